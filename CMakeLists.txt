@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(
+  scoring-proxy
+  VERSION 0.1.0
+  DESCRIPTION "Capacity-aware scores for Poolboy's ResourceHandles"
+  LANGUAGES C)
+
+option(SCORING_TESTS "Build the unit tests" OFF)
+option(SCORING_WERROR "Treat warnings as errors" OFF)
+set(SCORING_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Compiler)
+include(Dependencies)
+include(Modules)
+
+add_subdirectory(proto)
+
+add_subdirectory(lib/base)
+add_subdirectory(lib/io)
+add_subdirectory(lib/ranking)
+add_subdirectory(lib/capacity)
+
+if(SCORING_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

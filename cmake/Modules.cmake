@@ -1,0 +1,22 @@
+# scoring_module(NAME SOURCES file... [DEPENDS target...])
+#
+# Makes the current folder a static library whose headers are included as "NAME/file.h". They are
+# reached through a link that only the module's dependants have on their include path, so an
+# include that points the wrong way does not compile.
+function(scoring_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  set(root "${PROJECT_BINARY_DIR}/modules/${name}")
+  file(MAKE_DIRECTORY "${root}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_include_directories(${name} PUBLIC "${root}")
+  target_link_libraries(${name} PUBLIC ${arg_DEPENDS} PRIVATE strict_warnings)
+endfunction()
+
+# scoring_program(NAME SOURCES file... DEPENDS target...) builds bin/NAME.
+function(scoring_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_DEPENDS} strict_warnings)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endfunction()

@@ -1,0 +1,34 @@
+scoring_module(
+  base
+  SOURCES address.c
+          arena.c
+          base64.c
+          buf.c
+          clock.c
+          config.c
+          error.c
+          escape.c
+          file.c
+          hash.c
+          help.c
+          json.c
+          json_parse.c
+          json_write.c
+          log.c
+          map.c
+          mem.c
+          metrics.c
+          number.c
+          options.c
+          program.c
+          random.c
+          secret.c
+          slice.c
+          table.c
+          text.c
+          units.c
+          yaml.c
+  DEPENDS PkgConfig::cjson PkgConfig::crypto PkgConfig::yaml Threads::Threads m)
+target_include_directories(base SYSTEM PUBLIC "${UTHASH_INCLUDE_DIR}")
+set_source_files_properties(program.c PROPERTIES COMPILE_DEFINITIONS
+                                                 "SCORING_VERSION=\"${PROJECT_VERSION}\"")

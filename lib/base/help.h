@@ -1,0 +1,12 @@
+/* A program's table of options, written out for people. */
+#ifndef BASE_HELP_H
+#define BASE_HELP_H
+
+#include "base/buf.h"
+#include "base/options.h"
+
+void help_text(struct buf *out, const struct program *program);
+void help_man(struct buf *out, const struct program *program, const char *version);
+void help_markdown(struct buf *out, const struct program *program);
+
+#endif

@@ -1,0 +1,24 @@
+/* Checks on text. Nothing here allocates. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stdbool.h>
+
+#include "base/slice.h"
+
+/* The length of the UTF-8 character at the front of `text`, or 0 if it is malformed. */
+size_t text_char_len(struct slice text);
+/* How many bytes at the front are well-formed UTF-8 with no NUL. */
+size_t text_valid_len(struct slice text);
+bool text_is_valid(struct slice text);
+/* Whether it is visible ASCII with no spaces, and so safe as it stands in a header or a log. */
+bool text_is_token(struct slice text);
+/* strcmp and equality, where NULL is the same as "". */
+int text_compare(const char *a, const char *b);
+bool text_equal(const char *a, const char *b);
+/* For sorting and searching an array of `const char *`. */
+int text_compare_pointers(const void *a, const void *b);
+/* Whether `typed` is close enough to `known` to be a slip of the hand. */
+bool text_resembles(const char *typed, const char *known);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * YAML, read by libyaml into the same trees as JSON. Anchors, aliases and merge keys are expanded,
+ * within a limit. Each value remembers its line, and a number or boolean its text: see config.h.
+ */
+#ifndef BASE_YAML_H
+#define BASE_YAML_H
+
+#include "base/json.h"
+
+/*
+ * An array of the documents that are not empty, which the caller owns. An error starts with
+ * "line N: " and quotes no value.
+ */
+MUST_CHECK cJSON *yaml_parse_all(struct slice text, struct error *error);
+/* The only document, or an empty object if there is none. Several are an error. */
+MUST_CHECK cJSON *yaml_parse(struct slice text, struct error *error);
+/* As yaml_parse_all, for what kubectl prints: text that starts with "{" is tried as JSON first. */
+MUST_CHECK cJSON *yaml_parse_dump(struct slice text, struct error *error);
+
+/* The line of a value from these functions, from 1; 0 if it is not known. */
+int yaml_line(const cJSON *value);
+
+#endif

@@ -1,0 +1,1 @@
+scoring_module(capacity SOURCES capacity.c capacity_file.c DEPENDS ranking)

@@ -1,0 +1,36 @@
+/*
+ * Files that are read at the start and again when their contents change, however that happens:
+ * written in place, renamed over, or swapped by symlink as Kubernetes does. The reading is done off
+ * the loop, and a change is taken once two reads in a row agree, so that a file caught half written
+ * is not.
+ */
+#ifndef IO_WATCHED_FILE_H
+#define IO_WATCHED_FILE_H
+
+#include <uv.h>
+
+#include "base/error.h"
+#include "base/slice.h"
+
+#define WATCHED_FILES_MAX 3
+
+struct watched_file_options {
+    /* Files that change together, such as a certificate and its key. Ends at the first NULL. */
+    const char *paths[WATCHED_FILES_MAX];
+    size_t limit; /* bytes, for each */
+    /*
+     * Called on the loop with each file's text (see file_decode), which is wiped afterwards. On
+     * failure it must leave what was loaded before in force. Its error gets the paths in front.
+     */
+    bool (*load)(void *context, const struct slice *texts, struct error *error);
+    void *context;
+};
+
+struct watched_file;
+
+/* Loads once before it returns, and fails if that does. Later failures are logged, once each. */
+MUST_CHECK struct watched_file *
+watched_file_new(uv_loop_t *loop, const struct watched_file_options *options, struct error *error);
+void watched_file_free(struct watched_file *watched); /* NULL is fine */
+
+#endif

@@ -1,0 +1,1 @@
+scoring_module(ranking SOURCES ranking.c DEPENDS base)

@@ -1,0 +1,44 @@
+/* A scheduler's answer for one set of candidates. Its scores mean nothing outside that set. */
+#ifndef RANKING_RANKING_H
+#define RANKING_RANKING_H
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+/* One part of a score, such as "cpu". */
+struct ranking_part {
+    const char *name;
+    double value;
+};
+
+/* A text that is absent is NULL. */
+struct ranking_row {
+    const char *name;
+    const char *handle_name;
+    const char *handle_namespace;
+    bool has_score; /* always, on a ranked row */
+    double score;
+    struct ranking_part *parts;
+    size_t part_count;
+    bool eligible;
+    const char *reason;
+};
+
+struct ranking_rows {
+    struct ranking_row *items;
+    size_t count;
+};
+
+/* Everything that it points to lives in an arena of its maker's choosing. */
+struct ranking {
+    struct ranking_rows ranked; /* best first */
+    struct ranking_rows excluded;
+    const char *strategy;
+    const char *generated_at;
+};
+
+/* The first row for `cluster`, or NULL. Linear. */
+const struct ranking_row *ranking_find(const struct ranking_rows *rows, const char *cluster);
+
+#endif
