@@ -1,0 +1,1 @@
+scoring_module(http SOURCES grpc_wire.c DEPENDS base)

@@ -1,0 +1,1 @@
+scoring_module(serve SOURCES mailbox.c DEPENDS http io PkgConfig::ssl)
