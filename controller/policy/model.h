@@ -1,0 +1,154 @@
+/*
+ * Pools, handles and subjects, cut down to the fields that scoring needs. No credential is kept.
+ *
+ * Each reader returns one immutable allocation, which the caller releases with free(), or NULL when
+ * the object is malformed. An error names the field and never quotes a value. A text that is absent
+ * is NULL.
+ */
+#ifndef POLICY_MODEL_H
+#define POLICY_MODEL_H
+
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+
+#define MODEL_NAME_MAX 253 /* bytes in the name of an object, a namespace or a cluster */
+#define MODEL_LIST_MAX 100 /* resources or placements in one object */
+
+/* In the order that Poolboy prefers. */
+enum condition {
+    CONDITION_TRUE,
+    CONDITION_UNKNOWN,
+    CONDITION_FALSE,
+};
+
+/* A value of spec.preferenceScore. Zeroed, it is absent, which Poolboy counts as 0. */
+struct score {
+    bool present;
+    double value;
+};
+
+struct reference {
+    const char *namespace, *name;
+};
+
+struct references {
+    const struct reference *items;
+    size_t count;
+};
+
+/* One sandbox. Only `cluster` is always there. */
+struct placement {
+    const char *cluster, *name, *namespace;
+};
+
+struct placements {
+    const struct placement *items;
+    size_t count;
+};
+
+/* Clusters' names, sorted with strcmp, each once. */
+struct clusters {
+    const char *const *items;
+    size_t count;
+};
+
+/* An entry of spec.resources, as hashes that are good only for comparing within this process. */
+struct resource {
+    uint64_t provider, name, template;
+};
+
+struct resources {
+    const struct resource *items;
+    size_t count;
+};
+
+enum placement_source {
+    SOURCE_NONE,
+    SOURCE_STATUS, /* status.placements */
+    SOURCE_PROVISION_DATA,
+    SOURCE_SUBJECTS,
+};
+
+enum record_state {
+    RECORD_ABSENT,
+    RECORD_PRESENT,
+    RECORD_LATER, /* a later release wrote it, so the handle is left alone */
+};
+
+/* status.scoring. record.h says what it is for. */
+struct record {
+    enum record_state state;
+    enum placement_source source; /* of status.placements; SOURCE_STATUS if we found it there */
+    struct score score;           /* what we wrote, or were about to */
+    struct score previous;        /* what the spec held just before that write */
+    struct score original;        /* the last score that was not ours */
+    int64_t generation;           /* metadata.generation just before that write */
+    size_t step;                  /* under --spread, from 1; 0 for none */
+    struct clusters clusters;     /* those of its clusters that we ever scored it by */
+    struct references subjects;   /* what it ran when status.placements was last right */
+};
+
+struct handle {
+    const char *namespace, *name;
+    const char *resource_version;
+    struct reference pool; /* the name is NULL for a handle that no pool made */
+    int64_t generation;
+    nanos created;
+    bool bound, deleting;
+    enum condition healthy, ready;
+    struct score score;
+    struct resources resources;
+    struct placements cached;      /* status.placements */
+    struct placements provisioned; /* status.summary.provision_data */
+    struct references subjects;    /* the AnarchySubjects in status.resources */
+    struct record record;
+};
+
+struct pool {
+    const char *namespace, *name;
+    struct score score;
+    size_t min_available;
+    struct resources resources;
+    const char *const *unhealthy; /* handles that its status calls unhealthy, sorted */
+    size_t unhealthy_count;
+};
+
+enum subject_state {
+    SUBJECT_FOUND,
+    SUBJECT_MISSING,    /* the API server said 404 */
+    SUBJECT_UNREADABLE, /* any other failure, or a malformed object */
+};
+
+struct subject {
+    enum subject_state state;
+    struct placements placements;
+};
+
+MUST_CHECK struct handle *handle_read(const cJSON *object, struct error *error);
+MUST_CHECK struct pool *pool_read(const cJSON *object, struct error *error);
+MUST_CHECK struct subject *subject_read(const cJSON *object, struct error *error);
+/* Stands for a subject that could not be had. Released with free(). */
+NEVER_NULL struct subject *subject_absent(enum subject_state state);
+
+/* By the handle's own status or by its pool's entry for it. `pool` may be NULL. */
+bool handle_is_unhealthy(const struct handle *handle, const struct pool *pool);
+
+/* "namespace/name": the key of an object in a map. */
+struct object_key {
+    char text[2 * MODEL_NAME_MAX + 2];
+};
+struct object_key object_key(const char *namespace, const char *name);
+
+static inline struct score score_of(double value)
+{
+    return (struct score){.present = true, .value = value};
+}
+
+static inline bool score_equal(struct score a, struct score b)
+{
+    return a.present == b.present && (!a.present || a.value == b.value);
+}
+
+#endif

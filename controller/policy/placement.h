@@ -1,0 +1,39 @@
+/*
+ * Finds a handle's clusters: in status.placements, else in provision_data, else in its subjects.
+ *
+ * `subjects` maps an object_key to a `struct subject`, and holds whatever the caller has fetched.
+ * Subjects cannot be watched, so the caller forgets them all at each resync, and forgets a handle's
+ * own before it looks again at one whose `retry` is set.
+ */
+#ifndef POLICY_PLACEMENT_H
+#define POLICY_PLACEMENT_H
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "policy/model.h"
+
+enum subject_need {
+    SUBJECTS_UNUSED,
+    /* status.placements came from them, and serves until they are fetched. Only fetching them shows
+     * that one was replaced under the same name, so it is worth doing at a resync or a retry. */
+    SUBJECTS_TO_VERIFY,
+    SUBJECTS_NEEDED,
+};
+
+/* Whether to fetch those of `handle->subjects` that are not in the map. `pool` may be NULL. */
+enum subject_need placement_need(const struct handle *handle, const struct pool *pool);
+
+struct location {
+    enum placement_source source;
+    struct placements placements;
+    struct clusters clusters;
+    bool stale;      /* status.placements is there, and no longer right */
+    bool incomplete; /* a subject is missing, so there may be more clusters */
+    bool unreadable; /* a subject could not be read, so nothing is known */
+};
+
+/* The result points into the handle, the subjects and `arena`. */
+struct location placement_find(const struct handle *handle, const struct map *subjects,
+                               struct arena *arena);
+
+#endif

@@ -1,0 +1,19 @@
+/* What `kubectl get resourcepools,resourcehandles,anarchysubjects -A -o json` (or yaml) prints. */
+#ifndef REPORT_DUMP_H
+#define REPORT_DUMP_H
+
+#include "policy/fleet.h"
+
+#define DUMP_FILE_MAX (512 * MIB)
+
+/*
+ * Adds the objects of a list, or of several documents, to `fleet`. Other kinds are ignored, as are
+ * pools and handles outside `namespace` unless that is NULL. The caller frees the fleet either way.
+ */
+MUST_CHECK bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet,
+                           struct error *error);
+/* "-" is stdin. An error names the file. */
+MUST_CHECK bool dump_read(const char *path, const char *namespace, struct fleet *fleet,
+                          struct error *error);
+
+#endif

@@ -1,0 +1,12 @@
+/* The output of `plan`, from a fleet and the decided pass that was filled from it. */
+#ifndef REPORT_PLAN_H
+#define REPORT_PLAN_H
+
+#include "base/buf.h"
+#include "policy/fleet.h"
+
+/* For each pool, the line that Poolboy would bind in, before and after. */
+void plan_table(struct buf *out, const struct fleet *fleet, const struct pass *pass, bool color);
+void plan_json(struct buf *out, const struct fleet *fleet, const struct pass *pass);
+
+#endif
