@@ -6,6 +6,7 @@ project(
   LANGUAGES C)
 
 option(SCORING_TESTS "Build the unit tests" OFF)
+option(SCORING_FUZZ "Build the fuzz targets with libFuzzer; needs clang and SCORING_TESTS" OFF)
 option(SCORING_WERROR "Treat warnings as errors" OFF)
 set(SCORING_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
@@ -18,6 +19,11 @@ include(Compiler)
 include(Dependencies)
 include(Modules)
 
+if(SCORING_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
+
 add_subdirectory(proto)
 
 add_subdirectory(lib/base)
@@ -28,4 +34,5 @@ add_subdirectory(lib/capacity)
 if(SCORING_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()

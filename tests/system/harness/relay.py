@@ -1,0 +1,56 @@
+"""A TCP relay to another loopback port, for making the network between two programs misbehave."""
+
+import contextlib
+import socket
+import threading
+
+from .listener import Listener, hang_up
+
+
+class Relay(Listener):
+    """Passes bytes on unchanged, so TLS works through it. See Listener for cut() and kill()."""
+
+    def __init__(self, target_port):
+        super().__init__()
+        self.target_port = target_port
+        self.held = 0  # reads that hold() has kept waiting
+        self._flowing = threading.Event()
+        self._flowing.set()
+        self._silenced = set()
+
+    def hold(self):
+        """Keeps all bytes waiting, both ways and on new connections too, until release()."""
+        self._flowing.clear()
+
+    def release(self):
+        self._flowing.set()
+
+    def silence(self):
+        """Makes the open connections lose all bytes for good, yet stay open. New ones work."""
+        self._silenced |= self._connections.copy()
+
+    def kill(self):
+        super().kill()
+        self.release()
+
+    def serve(self, connection):
+        with socket.create_connection(("127.0.0.1", self.target_port)) as target:
+            target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            back = threading.Thread(
+                target=self._pump, args=(connection, target, connection), daemon=True
+            )
+            back.start()
+            self._pump(connection, connection, target)
+            hang_up(target)
+            back.join()
+
+    def _pump(self, caller, source, sink):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                if not self._flowing.is_set():
+                    self.held += 1
+                    self._flowing.wait()
+                if caller not in self._silenced:
+                    sink.sendall(data)
+        if caller not in self._silenced:
+            hang_up(sink)
