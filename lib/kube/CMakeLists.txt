@@ -1,0 +1,15 @@
+scoring_module(
+  kube
+  SOURCES access.c
+          client.c
+          credentials.c
+          informer.c
+          kubeconfig.c
+          kubeconfig_entry.c
+          list.c
+          options.c
+          plugin.c
+          request.c
+          stream.c
+  DEPENDS io)
+target_compile_definitions(kube PRIVATE "SCORING_VERSION=\"${PROJECT_VERSION}\"")
