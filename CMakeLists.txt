@@ -28,6 +28,7 @@ add_subdirectory(proto)
 
 add_subdirectory(lib/base)
 add_subdirectory(lib/io)
+add_subdirectory(lib/kube)
 add_subdirectory(lib/ranking)
 add_subdirectory(lib/capacity)
 

@@ -282,8 +282,8 @@ static void start_watch(struct kube_informer *informer)
     /* A sound watch may say nothing until it ends, so after a failure we ask for a short one. */
     nanos length =
         informer->state.failure != NULL ? SECOND : kube_client_watch_timeout(informer->client);
-    nanos deadline = length + MIN(MAX(kube_client_watch_timeout(informer->client) / 4, GRACE_MIN),
-                                  GRACE_MAX);
+    nanos deadline =
+        length + MIN(MAX(kube_client_watch_timeout(informer->client) / 4, GRACE_MIN), GRACE_MAX);
     AUTO_BUF struct buf query = {0};
     buf_printf(&query, "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=",
                (int)(length / SECOND));

@@ -199,8 +199,9 @@ static bool read_plugin(const cJSON *exec, const char *path, struct kube_access 
         return CONFIG_FAIL(error, exec, "exec needs apiVersion " PLUGIN_GROUP "/v1 or v1beta1");
     }
     if (mode != NULL && !text_equal(mode, "Never") && !text_equal(mode, "IfAvailable")) {
-        return CONFIG_FAIL(error, json_get(exec, "interactiveMode"),
-                           "interactiveMode must be Never or IfAvailable: a plugin gets no terminal");
+        return CONFIG_FAIL(
+            error, json_get(exec, "interactiveMode"),
+            "interactiveMode must be Never or IfAvailable: a plugin gets no terminal");
     }
     return read_plugin_arguments(exec, path, access, error) &&
            read_plugin_environment(exec, access, error);

@@ -1,6 +1,10 @@
 #include "kube/stream.h"
 
-enum step { STEP_OTHER, STEP_OPEN, STEP_CLOSE };
+enum step {
+    STEP_OTHER,
+    STEP_OPEN,
+    STEP_CLOSE
+};
 
 /* Follows strings and brackets, and nothing else: json_parse judges the rest. */
 static inline enum step step(struct kube_nesting *nesting, char byte)
