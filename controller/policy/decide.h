@@ -2,9 +2,9 @@
 #ifndef POLICY_DECIDE_H
 #define POLICY_DECIDE_H
 
+#include "policy/answer.h"
 #include "policy/placement.h"
 #include "policy/settings.h"
-#include "ranking/ranking.h"
 
 enum action {
     ACTION_SKIP,  /* not ours to score */
@@ -31,6 +31,7 @@ enum reason {
     REASON_EXCLUDED_ZERO,
     REASON_FOREIGN_SCORE,
     REASON_UNDONE,
+    REASON_NOTHING_TO_UNDO,
 };
 
 /* Points into the handle, its subjects, the ranking and the arena that it was made with. */
@@ -48,12 +49,6 @@ struct decision {
     bool write_status;
     struct record record;
     struct placements placements;
-};
-
-/* A ranking with its rows sorted by name, so that a lookup is cheap. */
-struct answer {
-    const struct ranking_row **ranked, **excluded;
-    size_t ranked_count, excluded_count;
 };
 
 /* The first half of a decision: all that can be said with no ranking. `pool` may be NULL. */

@@ -19,7 +19,7 @@
 
 #include "policy/decide.h"
 
-/* A set to rank, of 1 to CANDIDATES_MAX clusters. No two questions of a round are equal. */
+/* A set to rank, of 1 to CANDIDATES_MAX clusters. Pools with equal sets share one. */
 struct question {
     struct clusters clusters;
     const struct ranking *ranking; /* the caller's to set; it may live in the pass's arena */

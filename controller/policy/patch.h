@@ -11,7 +11,7 @@
 
 struct patch {
     bool status;   /* for the status subresource */
-    cJSON *fields; /* everything but the resourceVersion */
+    cJSON *fields; /* of the status or the spec */
 };
 
 /* Borrows nothing, so it may wait in a queue after its pass and its handle are gone. */

@@ -1,0 +1,18 @@
+/* Private: the model's small lists, compared and searched. */
+#ifndef POLICY_LISTS_H
+#define POLICY_LISTS_H
+
+#include "policy/model.h"
+
+/* Sorts `names` and drops repeats, in place. */
+struct clusters clusters_of(const char **names, size_t count);
+bool clusters_have(struct clusters clusters, const char *name);
+int clusters_compare(struct clusters a, struct clusters b);
+
+bool placement_equal(const struct placement *a, const struct placement *b);
+bool placements_equal(struct placements a, struct placements b);
+
+/* Whether each of `some` is among `all`. */
+bool references_cover(struct references all, struct references some);
+
+#endif

@@ -1,0 +1,222 @@
+#include "policy/pass.h"
+
+#include "base/mem.h"
+#include "policy/lists.h"
+#include "ranking/candidate.h"
+
+/* The ranking of one set, which every pool with that set shares. */
+struct inquiry {
+    struct clusters clusters;
+    size_t first_question, question_count; /* in the current round */
+    struct ranking_rows set_aside;         /* what the parts of a split set excluded */
+    struct answer answer;
+    const char *failure;
+};
+
+/* The clusters of the handles that need a ranking. */
+static struct clusters wanted_clusters(const struct decision *decisions, size_t count,
+                                       struct arena *arena)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += decisions[i].location.clusters.count;
+    }
+    const char **names = arena_array(arena, total, sizeof *names);
+    size_t next = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < decisions[i].location.clusters.count; j++) {
+            names[next++] = decisions[i].location.clusters.items[j];
+        }
+    }
+    return clusters_of(names, next);
+}
+
+void pass_add_pool(struct pass *pass, const struct pool *pool, const struct handle *const *handles,
+                   size_t count, const struct map *subjects)
+{
+    struct decision *decisions = arena_array(&pass->arena, count, sizeof *decisions);
+    for (size_t i = 0; i < count; i++) {
+        decisions[i] = decide_start(handles[i], pool, subjects, &pass->arena);
+    }
+    *ARRAY_PUSH(&pass->pools) = (struct pass_pool){
+        .pool = pool,
+        .decisions = decisions,
+        .count = count,
+        .clusters = wanted_clusters(decisions, count, &pass->arena),
+    };
+}
+
+static struct inquiry *add_inquiry(struct pass *pass, struct clusters clusters)
+{
+    struct inquiry *inquiry = arena_alloc(&pass->arena, sizeof *inquiry);
+    inquiry->clusters = clusters;
+    inquiry->first_question = pass->questions.count;
+    for (size_t start = 0; start < clusters.count; start += CANDIDATES_MAX) {
+        size_t count = MIN(clusters.count - start, CANDIDATES_MAX);
+        ARRAY_PUSH(&pass->questions)->clusters = (struct clusters){clusters.items + start, count};
+        inquiry->question_count++;
+    }
+    *ARRAY_PUSH(&pass->inquiries) = inquiry;
+    return inquiry;
+}
+
+static void ask_as_fleet(struct pass *pass)
+{
+    /* Pools mostly repeat a few clusters, which a table drops faster than a sort would. */
+    struct map seen = {0};
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        struct clusters clusters = pass->pools.items[i].clusters;
+        for (size_t j = 0; j < clusters.count; j++) {
+            map_put(&seen, slice_of(clusters.items[j]), (void *)clusters.items[j]);
+        }
+    }
+    const char **names = arena_array(&pass->arena, map_count(&seen), sizeof *names);
+    size_t count = 0;
+    MAP_EACH (entry, &seen) {
+        names[count++] = entry.value;
+    }
+    map_free(&seen, NULL);
+    struct inquiry *inquiry = add_inquiry(pass, clusters_of(names, count));
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        pass->pools.items[i].inquiry = inquiry;
+    }
+}
+
+static int compare_pools_by_set(const void *a, const void *b)
+{
+    return clusters_compare((*(struct pass_pool *const *)a)->clusters,
+                            (*(struct pass_pool *const *)b)->clusters);
+}
+
+static void ask_by_pool(struct pass *pass)
+{
+    size_t count = pass->pools.count;
+    struct pass_pool **pools = arena_array(&pass->arena, count, sizeof *pools);
+    for (size_t i = 0; i < count; i++) {
+        pools[i] = &pass->pools.items[i];
+    }
+    mem_sort(pools, count, sizeof *pools, compare_pools_by_set);
+    for (size_t i = 0; i < count; i++) {
+        bool repeats = i > 0 && compare_pools_by_set(&pools[i - 1], &pools[i]) == 0;
+        pools[i]->inquiry = repeats ? pools[i - 1]->inquiry : add_inquiry(pass, pools[i]->clusters);
+    }
+}
+
+/* Learns from the parts of a split set which clusters are left to rank. */
+static struct clusters sift(struct inquiry *inquiry, const struct question *parts,
+                            struct arena *arena)
+{
+    struct ranking_rows *aside = &inquiry->set_aside;
+    aside->items = arena_array(arena, inquiry->clusters.count, sizeof *aside->items);
+    const char **names = arena_array(arena, inquiry->clusters.count, sizeof *names);
+    size_t count = 0;
+    for (const struct question *part = parts; part < parts + inquiry->question_count; part++) {
+        struct answer answer = answer_of(part->ranking, arena);
+        for (size_t i = 0; i < part->clusters.count; i++) {
+            const struct verdict *verdict = answer_find(&answer, part->clusters.items[i]);
+            if (verdict != NULL && verdict->excluded) {
+                aside->items[aside->count++] = *verdict->row;
+            } else {
+                names[count++] = part->clusters.items[i];
+            }
+        }
+    }
+    return (struct clusters){names, count};
+}
+
+static void conclude(struct inquiry *inquiry, struct ranking ranking, struct arena *arena)
+{
+    struct ranking_rows *aside = &inquiry->set_aside;
+    if (aside->count > 0) {
+        struct ranking_row *rows =
+            arena_array(arena, aside->count + ranking.excluded.count, sizeof *rows);
+        memcpy(rows, aside->items, aside->count * sizeof *rows);
+        for (size_t i = 0; i < ranking.excluded.count; i++) {
+            rows[aside->count + i] = ranking.excluded.items[i];
+        }
+        ranking.excluded = (struct ranking_rows){rows, aside->count + ranking.excluded.count};
+    }
+    inquiry->answer = answer_of(&ranking, arena);
+}
+
+/* Returns the clusters that it must ask about next; none once it has an answer or a failure. */
+static struct clusters take_rankings(struct inquiry *inquiry, const struct question *questions,
+                                     struct arena *arena)
+{
+    for (size_t i = 0; i < inquiry->question_count; i++) {
+        if (questions[i].ranking == NULL) {
+            inquiry->failure = "the proxy gave no ranking";
+            return (struct clusters){0};
+        }
+    }
+    if (inquiry->question_count == 1) {
+        conclude(inquiry, *questions[0].ranking, arena);
+        return (struct clusters){0};
+    }
+    struct clusters rest = sift(inquiry, questions, arena);
+    if (rest.count > CANDIDATES_MAX) {
+        inquiry->failure = "more clusters are eligible than one ranking can hold";
+        return (struct clusters){0};
+    }
+    if (rest.count == 0) {
+        conclude(inquiry, (struct ranking){0}, arena);
+    }
+    return rest;
+}
+
+static void ask_again(struct pass *pass)
+{
+    struct question *answered = pass->questions.items;
+    pass->questions.items = NULL;
+    pass->questions.count = pass->questions.capacity = 0;
+    for (size_t i = 0; i < pass->inquiries.count; i++) {
+        struct inquiry *inquiry = pass->inquiries.items[i];
+        if (inquiry->question_count == 0) {
+            continue;
+        }
+        struct clusters rest =
+            take_rankings(inquiry, &answered[inquiry->first_question], &pass->arena);
+        inquiry->first_question = pass->questions.count;
+        inquiry->question_count = rest.count > 0 ? 1 : 0;
+        if (rest.count > 0) {
+            ARRAY_PUSH(&pass->questions)->clusters = rest;
+        }
+    }
+    free(answered);
+}
+
+bool pass_ask(struct pass *pass)
+{
+    if (pass->round++ > 0) {
+        ask_again(pass);
+    } else if (pass->settings.scope == SCOPE_FLEET) {
+        ask_as_fleet(pass);
+    } else {
+        ask_by_pool(pass);
+    }
+    return pass->questions.count > 0;
+}
+
+void pass_decide(struct pass *pass)
+{
+    while (pass_ask(pass)) {
+        /* Whatever the caller did not ask has no ranking. */
+    }
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        struct pass_pool *pool = &pass->pools.items[i];
+        const struct inquiry *inquiry = pool->inquiry;
+        pool->failure = pool->clusters.count > 0 ? inquiry->failure : NULL;
+        decide_pool(&pass->settings, pass->resync, pool->pool,
+                    inquiry->failure == NULL ? &inquiry->answer : NULL, pool->decisions,
+                    pool->count, &pass->arena);
+    }
+}
+
+void pass_free(struct pass *pass)
+{
+    free(pass->pools.items);
+    free(pass->questions.items);
+    free(pass->inquiries.items);
+    arena_free(&pass->arena);
+    *pass = (struct pass){0};
+}

@@ -1,0 +1,40 @@
+#include "policy/settings.h"
+
+#define FIELD(name) offsetof(struct policy_settings, name)
+
+const struct option policy_options[] = {
+    {.flag = "scope",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(scope),
+     .fallback = "pool",
+     .value_name = "pool|fleet",
+     .help = "Rank each pool's clusters alone, or all pools' clusters together. Claims match across "
+             "pools, and only scores from one ranking can be compared."},
+    {.flag = "spread",
+     .kind = OPTION_NUMBER,
+     .offset = FIELD(spread),
+     .fallback = "0",
+     .value_name = "POINTS",
+     .max = 100,
+     .help = "Step a pool's handles on one cluster down by this much each, so that a burst of "
+             "claims does not all land there."},
+    {.flag = "pool-bias",
+     .kind = OPTION_BOOL,
+     .offset = FIELD(pool_bias),
+     .fallback = "false",
+     .help = "Add the pool's own spec.preferenceScore to each score."},
+    {.flag = "excluded",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(excluded),
+     .fallback = "withdraw",
+     .value_name = "withdraw|keep|zero",
+     .help = "What a handle gets when its cluster is excluded: withdraw removes a score of ours, "
+             "keep leaves it, and zero writes 0 even to a handle that we never scored."},
+    {.flag = "min-change",
+     .kind = OPTION_NUMBER,
+     .offset = FIELD(min_change),
+     .fallback = "5",
+     .value_name = "POINTS",
+     .help = "Between resyncs, a smaller move of a score that we wrote waits."},
+    {0},
+};

@@ -1,0 +1,1 @@
+scoring_module(report SOURCES dump.c explain.c lineup.c plan.c DEPENDS policy)

@@ -1,0 +1,79 @@
+#include "report/dump.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/yaml.h"
+
+#define EXPECTED                                                                                   \
+    "expected the output of \"kubectl get resourcepools,resourcehandles,anarchysubjects -A -o "    \
+    "json\" (or yaml)"
+
+/* The API server's own lists, unlike kubectl's, give the kind once: "ResourceHandleList". */
+static void add_object(const cJSON *object, const char *list_kind, const char *namespace,
+                       struct fleet *fleet)
+{
+    const char *own_kind = json_text(object, "kind");
+    for (enum object_kind kind = KIND_POOL; kind <= KIND_SUBJECT; kind++) {
+        struct slice rest = slice_of(own_kind != NULL ? own_kind : list_kind);
+        if (slice_skip(&rest, object_kind_name(kind)) &&
+            slice_is(rest, own_kind != NULL ? "" : "List") &&
+            (kind == KIND_SUBJECT || namespace == NULL ||
+             text_equal(namespace, json_text(object, "metadata.namespace")))) {
+            fleet_add(fleet, kind, object);
+        }
+    }
+}
+
+static bool add_document(const cJSON *document, const char *namespace, struct fleet *fleet,
+                         struct error *error)
+{
+    const char *kind = json_text(document, "kind");
+    const cJSON *items = cJSON_IsArray(document) ? document : json_get(document, "items");
+    if (items == NULL && kind != NULL) {
+        add_object(document, NULL, namespace, fleet);
+        return true;
+    }
+    if (!cJSON_IsArray(items)) {
+        return FAIL(error, "it has neither a kind nor a list of items; " EXPECTED);
+    }
+    size_t position = 0;
+    JSON_EACH (item, items) {
+        position++;
+        bool inherits_kind = kind != NULL && strcmp(kind, "List") != 0;
+        if (!cJSON_IsObject(item) || (json_text(item, "kind") == NULL && !inherits_kind)) {
+            return FAIL(error, "item %zu has no kind; " EXPECTED, position);
+        }
+        add_object(item, kind, namespace, fleet);
+    }
+    return true;
+}
+
+bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, struct error *error)
+{
+    AUTO_JSON cJSON *documents = yaml_parse_dump(text, error);
+    if (documents == NULL) {
+        return false;
+    }
+    if (json_first(documents) == NULL) {
+        return FAIL(error, "it is empty; " EXPECTED);
+    }
+    JSON_EACH (document, documents) {
+        if (!add_document(document, namespace, fleet, error)) {
+            int line = yaml_line(document);
+            return line > 0 ? FAIL_WRAP(error, "line %d", line) : false;
+        }
+    }
+    return true;
+}
+
+bool dump_read(const char *path, const char *namespace, struct fleet *fleet, struct error *error)
+{
+    AUTO_BUF struct buf text = {0};
+    if (!file_read_text(path, DUMP_FILE_MAX, &text, error)) {
+        return false;
+    }
+    if (!dump_parse(buf_slice(&text), namespace, fleet, error)) {
+        return FAIL_WRAP(error, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
+    }
+    return true;
+}

@@ -1,0 +1,164 @@
+#include "report/plan.h"
+
+#include "base/escape.h"
+#include "base/table.h"
+#include "report/lineup.h"
+
+#define BOLD "1"
+#define DIM "2"
+#define GREEN "32"
+
+/* Adds text that may be anyone's. */
+static void add_line(struct buf *out, const char *text)
+{
+    escape_terminal(out, slice_of(text));
+    buf_add_char(out, '\n');
+}
+
+static void add_header(struct table *table, bool color)
+{
+    static const char *const titles[] = {"LINE",    "WAS",   "HANDLE", "CLUSTERS",
+                                         "CURRENT", "SCORE", "ACTION", "REASON"};
+    for (size_t i = 0; i < ARRAY_LEN(titles); i++) {
+        table_add(table, "%s", titles[i]);
+        table_style(table, color ? BOLD : NULL);
+    }
+}
+
+static void add_decision(struct table *table, const struct decision *decision, bool color)
+{
+    const char *style = decision->action == ACTION_PATCH ? GREEN : DIM;
+    table_add(table, "%s", decision->handle->name);
+    table_add(table, "%s", clusters_text(decision->location.clusters, &table->arena));
+    table_add(table, "%s", score_text(decision->handle->score).text);
+    table_add(table, "%s", score_text(decision->score).text);
+    table_add(table, "%s", action_name(decision->action));
+    table_style(table, color ? style : NULL);
+    table_add(table, "%s", reason_text(decision->reason));
+}
+
+static const char *describe(const struct place *place, struct arena *arena)
+{
+    const struct decision *decision = place->decision;
+    struct clusters clusters = decision->location.clusters;
+    if (clusters.count == 0) {
+        return decision->handle->name;
+    }
+    return arena_format(arena, "%s on %s", decision->handle->name, clusters_text(clusters, arena));
+}
+
+static void add_next_claim(struct buf *out, struct lineup line, struct arena *arena)
+{
+    for (size_t i = 0; i < line.count; i++) {
+        if (line.places[i].before == 1) {
+            const char *before =
+                i == 0 ? "as before"
+                       : arena_format(arena, "in place of %s", describe(&line.places[i], arena));
+            add_line(out, arena_format(arena, "  The next claim gets %s, %s.",
+                                       describe(&line.places[0], arena), before));
+        }
+    }
+}
+
+static void add_pool(struct buf *out, const struct pass_pool *pool, bool color)
+{
+    AUTO_ARENA struct arena arena = {0};
+    add_line(out, arena_format(&arena, "Pool %s/%s", pool->pool->namespace, pool->pool->name));
+    if (pool->failure != NULL) {
+        buf_printf(out, "  No score changes: %s.\n", pool->failure);
+    }
+    if (pool->count == 0) {
+        buf_add_text(out, "  It has no handles.\n\n");
+        return;
+    }
+    struct lineup line = lineup_of(pool, &arena);
+    struct table table = {.align = "rrllrrll", .indent = "  "};
+    add_header(&table, color);
+    for (size_t i = 0; i < line.count; i++) {
+        table_add(&table, "%zu", i + 1);
+        table_add(&table, "%zu", line.places[i].before);
+        add_decision(&table, line.places[i].decision, color);
+    }
+    for (size_t i = 0; i < pool->count; i++) {
+        if (!line_admits(pool->decisions[i].handle)) {
+            table_add(&table, "-");
+            table_add(&table, "-");
+            add_decision(&table, &pool->decisions[i], color);
+        }
+    }
+    table_finish(&table, out);
+    add_next_claim(out, line, &arena);
+    buf_add_char(out, '\n');
+}
+
+void plan_table(struct buf *out, const struct fleet *fleet, const struct pass *pass, bool color)
+{
+    size_t actions[ACTION_PATCH + 1] = {0};
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        const struct pass_pool *pool = &pass->pools.items[i];
+        if (pool->pool != NULL) {
+            add_pool(out, pool, color);
+        } else {
+            buf_printf(out, "Handles in no known pool: %zu\n\n", pool->count);
+        }
+        for (size_t j = 0; j < pool->count; j++) {
+            actions[pool->decisions[j].action]++;
+        }
+    }
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i < fleet->rejects.count; i++) {
+        const struct reject *reject = &fleet->rejects.items[i];
+        add_line(out, arena_format(&arena, "Malformed %s %s/%s: %s", object_kind_name(reject->kind),
+                                   reject->namespace, reject->name, reject->cause));
+        actions[ACTION_SKIP] += reject->kind == KIND_HANDLE ? 1 : 0;
+    }
+    buf_printf(out, "%zu to patch, %zu to keep, %zu to skip.\n", actions[ACTION_PATCH],
+               actions[ACTION_KEEP], actions[ACTION_SKIP]);
+}
+
+static void add_score(cJSON *row, const char *key, struct score score)
+{
+    cJSON_AddItemToObject(row, key,
+                          score.present ? cJSON_CreateNumber(score.value) : cJSON_CreateNull());
+}
+
+static void add_row(cJSON *rows, const struct decision *decision, const char *reason)
+{
+    const struct handle *handle = decision->handle;
+    cJSON *row = json_add_object(rows);
+    cJSON_AddStringToObject(row, "namespace", handle->namespace);
+    cJSON_AddStringToObject(row, "name", handle->name);
+    cJSON_AddItemToObject(row, "pool",
+                          handle->pool.name != NULL ? cJSON_CreateString(handle->pool.name)
+                                                    : cJSON_CreateNull());
+    cJSON *clusters = cJSON_AddArrayToObject(row, "clusters");
+    for (size_t i = 0; i < decision->location.clusters.count; i++) {
+        cJSON_AddItemToArray(clusters, cJSON_CreateString(decision->location.clusters.items[i]));
+    }
+    add_score(row, "current", handle->score);
+    add_score(row, "score", decision->score);
+    cJSON_AddStringToObject(row, "action", action_name(decision->action));
+    cJSON_AddStringToObject(row, "reason", reason);
+}
+
+void plan_json(struct buf *out, const struct fleet *fleet, const struct pass *pass)
+{
+    AUTO_JSON cJSON *plan = cJSON_CreateObject();
+    cJSON *rows = cJSON_AddArrayToObject(plan, "handles");
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        const struct pass_pool *pool = &pass->pools.items[i];
+        for (size_t j = 0; j < pool->count; j++) {
+            add_row(rows, &pool->decisions[j], reason_text(pool->decisions[j].reason));
+        }
+    }
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i < fleet->rejects.count; i++) {
+        const struct reject *reject = &fleet->rejects.items[i];
+        if (reject->kind == KIND_HANDLE) {
+            struct handle handle = {.namespace = reject->namespace, .name = reject->name};
+            add_row(rows, &(struct decision){.handle = &handle, .action = ACTION_SKIP},
+                    arena_format(&arena, "malformed: %s", reject->cause));
+        }
+    }
+    json_write_pretty(out, plan);
+}
