@@ -31,6 +31,7 @@ add_subdirectory(lib/io)
 add_subdirectory(lib/kube)
 add_subdirectory(lib/ranking)
 add_subdirectory(lib/capacity)
+add_subdirectory(controller)
 
 if(SCORING_TESTS)
   enable_testing()

@@ -22,7 +22,8 @@ static uint64_t hash_value(const cJSON *value)
     }
     uint64_t sum = cJSON_IsTrue(value) ? 1 : 0;
     uint64_t position = 0;
-    JSON_EACH (child, value) {
+    JSON_EACH(child, value)
+    {
         const char *key = child->string;
         uint64_t pair[] = {key != NULL ? hash_bytes(key, strlen(key)) : position++,
                            hash_value(child)};
@@ -38,7 +39,8 @@ static struct resources read_resources(struct reader *reader, const cJSON *objec
     size_t count = 0;
     /* Hashing cannot fail or change the size, so the measuring run leaves it out. */
     if (reader->block != NULL) {
-        JSON_EACH (entry, list) {
+        JSON_EACH(entry, list)
+        {
             items[count++] = (struct resource){
                 .provider = hash_value(json_at(entry, "provider.name")),
                 .name = hash_value(json_get(entry, "name")),
@@ -54,7 +56,8 @@ static struct placements read_cached(struct reader *reader, const cJSON *object)
     const cJSON *list = reader_list(reader, object, "status.placements", MODEL_LIST_MAX);
     struct placement *items = reader_alloc(reader, json_count(list), sizeof *items);
     size_t count = 0;
-    JSON_EACH (entry, list) {
+    JSON_EACH(entry, list)
+    {
         if (!cJSON_IsObject(entry)) {
             reader_fail(reader, "an entry of status.placements is not an object");
         }
@@ -62,7 +65,8 @@ static struct placements read_cached(struct reader *reader, const cJSON *object)
             reader_name_of(reader, json_get(entry, "clusterName"), "a placement's clusterName");
         if (cluster != NULL) {
             items[count].cluster = cluster;
-            items[count].name = reader_name_of(reader, json_get(entry, "name"), "a placement's name");
+            items[count].name =
+                reader_name_of(reader, json_get(entry, "name"), "a placement's name");
             items[count].namespace =
                 reader_name_of(reader, json_get(entry, "namespace"), "a placement's namespace");
             count++;
@@ -117,7 +121,8 @@ static struct references read_subjects(struct reader *reader, const cJSON *objec
     const cJSON *list = reader_list(reader, object, "status.resources", MODEL_LIST_MAX);
     struct reference *items = reader_alloc(reader, json_count(list), sizeof *items);
     size_t count = 0;
-    JSON_EACH (entry, list) {
+    JSON_EACH(entry, list)
+    {
         const cJSON *reference = json_get(entry, "reference");
         if (is_subject(reference)) {
             items[count++] =
@@ -140,7 +145,8 @@ static nanos read_created(struct reader *reader, const cJSON *object)
 static void fill_handle(struct reader *reader, const cJSON *object, void *result)
 {
     struct handle *handle = result;
-    struct reference self = reader_reference(reader, json_get(object, "metadata"), "metadata", NULL);
+    struct reference self =
+        reader_reference(reader, json_get(object, "metadata"), "metadata", NULL);
     handle->namespace = self.namespace;
     handle->name = self.name;
     handle->resource_version = reader_name(reader, object, "metadata.resourceVersion");
@@ -170,7 +176,8 @@ static void fill_handle(struct reader *reader, const cJSON *object, void *result
 static void fill_pool(struct reader *reader, const cJSON *object, void *result)
 {
     struct pool *pool = result;
-    struct reference self = reader_reference(reader, json_get(object, "metadata"), "metadata", NULL);
+    struct reference self =
+        reader_reference(reader, json_get(object, "metadata"), "metadata", NULL);
     pool->namespace = self.namespace;
     pool->name = self.name;
     pool->score = reader_score(reader, object, "spec.preferenceScore");
@@ -184,7 +191,8 @@ static void fill_pool(struct reader *reader, const cJSON *object, void *result)
 
     const cJSON *list = reader_list(reader, object, "status.resourceHandles", SIZE_MAX);
     const char **unhealthy = reader_alloc(reader, json_count(list), sizeof *unhealthy);
-    JSON_EACH (entry, list) {
+    JSON_EACH(entry, list)
+    {
         if (reader_condition(reader, entry, "healthy") == CONDITION_FALSE) {
             unhealthy[pool->unhealthy_count++] = reader_name(reader, entry, "name");
         }
@@ -199,12 +207,14 @@ static void fill_subject(struct reader *reader, const cJSON *object, void *resul
 {
     const cJSON *variables = reader_object(reader, object, "spec.vars.job_vars");
     size_t most = 1;
-    JSON_EACH (nested, variables) {
+    JSON_EACH(nested, variables)
+    {
         most += json_get(nested, SANDBOX_CLUSTER) != NULL ? 1 : 0;
     }
     struct placement *items = reader_alloc(reader, most, sizeof *items);
     size_t count = read_sandbox(reader, variables, &items[0]);
-    JSON_EACH (nested, variables) {
+    JSON_EACH(nested, variables)
+    {
         if (json_get(nested, SANDBOX_CLUSTER) != NULL) {
             count += read_sandbox(reader, nested, &items[count]);
         }

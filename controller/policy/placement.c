@@ -40,7 +40,8 @@ static void add_placements(struct testimony *testimony, struct placements more, 
     struct placement *items = arena_array(arena, known.count + more.count, sizeof *items);
     size_t count = 0;
     for (size_t i = 0; i < known.count + more.count; i++) {
-        const struct placement *next = i < known.count ? &known.items[i] : &more.items[i - known.count];
+        const struct placement *next =
+            i < known.count ? &known.items[i] : &more.items[i - known.count];
         bool repeated = false;
         for (size_t j = 0; i >= known.count && !repeated && j < count; j++) {
             repeated = placement_equal(next, &items[j]);
@@ -78,7 +79,8 @@ static struct location find_uncached(const struct handle *handle, const struct m
                                      struct arena *arena)
 {
     if (handle->provisioned.count > 0) {
-        return (struct location){.source = SOURCE_PROVISION_DATA, .placements = handle->provisioned};
+        return (struct location){.source = SOURCE_PROVISION_DATA,
+                                 .placements = handle->provisioned};
     }
     struct testimony testimony = ask_subjects(handle, subjects, arena);
     if (testimony.unreadable) {

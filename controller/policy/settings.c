@@ -8,8 +8,9 @@ const struct option policy_options[] = {
      .offset = FIELD(scope),
      .fallback = "pool",
      .value_name = "pool|fleet",
-     .help = "Rank each pool's clusters alone, or all pools' clusters together. Claims match across "
-             "pools, and only scores from one ranking can be compared."},
+     .help =
+         "Rank each pool's clusters alone, or all pools' clusters together. Claims match across "
+         "pools, and only scores from one ranking can be compared."},
     {.flag = "spread",
      .kind = OPTION_NUMBER,
      .offset = FIELD(spread),

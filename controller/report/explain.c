@@ -5,7 +5,8 @@
 
 static bool is_named(const char *wanted, const char *namespace, const char *name)
 {
-    return strcmp(wanted, strchr(wanted, '/') != NULL ? object_key(namespace, name).text : name) == 0;
+    return strcmp(wanted, strchr(wanted, '/') != NULL ? object_key(namespace, name).text : name) ==
+           0;
 }
 
 static void add_fact(struct table *table, const char *label, const char *text)

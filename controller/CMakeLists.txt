@@ -1,0 +1,2 @@
+add_subdirectory(policy)
+add_subdirectory(report)
