@@ -1,0 +1,50 @@
+/*
+ * What a route sees. An HTTP route or an RPC is one row in a table; by the time its `serve` runs,
+ * the key is checked and the body read, and when its exchange ends it is counted and logged.
+ */
+#ifndef API_ROUTE_H
+#define API_ROUTE_H
+
+#include "http/exchange.h"
+
+#define ROUTE_BODY_MAX MIB
+
+enum route_access {
+    ROUTE_KEYED,
+    ROUTE_ADMIN,
+    ROUTE_OPEN, /* needs no key, and so may send only a small body */
+};
+
+/* One request. It lives as long as its exchange, on that worker's thread. */
+struct call {
+    struct http_exchange *exchange;
+    const struct http_request *request;
+    struct worker *worker;
+    size_t worker_index;
+    void *context; /* of the route's table */
+    /*
+     * A route that leaves the exchange open when `serve` returns keeps its state in `pending`.
+     * `release` runs when the exchange ends, however it does; nothing may touch the call afterwards.
+     */
+    void *pending;
+    void (*release)(struct call *call);
+    void (*resume)(struct call *call); /* or NULL; grpc_can_send would now give true */
+};
+
+struct route {
+    const char *name;   /* the `route` label in metrics and logs */
+    const char *method; /* NULL for an RPC */
+    const char *path;   /* for an RPC, "/package.Service/Method" */
+    enum route_access access;
+    bool takes_stream; /* `serve` runs for each message of the request stream */
+    bool is_endless;   /* ended when the proxy drains, or when the caller's key is revoked */
+    /* On any worker. It ends the exchange, now or later. `body` is valid during the call only. */
+    void (*serve)(struct call *call, struct slice body);
+};
+
+struct route_table {
+    const struct route *routes; /* ends with one that has no name */
+    void *context;
+};
+
+#endif
