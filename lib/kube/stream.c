@@ -1,35 +1,11 @@
 #include "kube/stream.h"
 
-enum step {
-    STEP_OTHER,
-    STEP_OPEN,
-    STEP_CLOSE
-};
-
-/* Follows strings and brackets, and nothing else: json_parse judges the rest. */
-static inline enum step step(struct kube_nesting *nesting, char byte)
-{
-    if (nesting->in_string) {
-        nesting->in_string = nesting->escaped || byte != '"';
-        nesting->escaped = !nesting->escaped && byte == '\\';
-    } else if (byte == '"') {
-        nesting->in_string = true;
-    } else if (byte == '{' || byte == '[') {
-        nesting->depth++;
-        return STEP_OPEN;
-    } else if ((byte == '}' || byte == ']') && nesting->depth > 0) {
-        nesting->depth--;
-        return STEP_CLOSE;
-    }
-    return STEP_OTHER;
-}
-
 static void prune(struct buf *out, struct slice text)
 {
     struct kube_nesting nesting = {0};
     for (size_t i = 0; i < text.len; i++) {
         size_t before = nesting.depth;
-        step(&nesting, text.data[i]);
+        kube_nesting_step(&nesting, text.data[i]);
         if (MAX(before, nesting.depth) <= KUBE_DEPTH_MAX) {
             buf_add_char(out, text.data[i]);
         } else if (before == KUBE_DEPTH_MAX) {
@@ -117,7 +93,7 @@ static void feed_item(struct kube_stream *stream, struct slice *data)
     struct kube_nesting nesting = stream->nesting;
     size_t len = 0;
     while (len < data->len && nesting.depth > ITEMS_DEPTH) {
-        step(&nesting, data->data[len++]);
+        kube_nesting_step(&nesting, data->data[len++]);
     }
     stream->nesting = nesting;
     collect(&stream->value, &stream->value_too_large, slice_take(data, len));
@@ -130,7 +106,7 @@ static void feed_item(struct kube_stream *stream, struct slice *data)
 static void feed_envelope(struct kube_stream *stream, struct slice *data)
 {
     struct slice byte = slice_take(data, 1);
-    bool opens = step(&stream->nesting, byte.data[0]) == STEP_OPEN;
+    bool opens = kube_nesting_step(&stream->nesting, byte.data[0]);
     if (opens && stream->nesting.depth == ITEMS_DEPTH) {
         stream->in_array = byte.data[0] == '[';
     } else if (opens && stream->nesting.depth == ITEMS_DEPTH + 1 && stream->in_array) {

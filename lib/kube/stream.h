@@ -6,6 +6,7 @@
 #define KUBE_STREAM_H
 
 #include "base/json.h"
+#include "kube/nesting.h"
 
 /* etcd stores at most 1.5 MiB, which JSON's escapes can make several times longer. */
 #define KUBE_OBJECT_MAX (12 * MIB)
@@ -18,11 +19,6 @@
 MUST_CHECK cJSON *kube_json_parse(struct slice text, struct error *error);
 /* Frees a tree that held secrets, and sets the pointer to NULL. */
 void kube_json_wipe(cJSON **tree);
-
-struct kube_nesting {
-    size_t depth;
-    bool in_string, escaped;
-};
 
 /* Set the first three fields and leave the rest zero. */
 struct kube_stream {

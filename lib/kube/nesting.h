@@ -1,0 +1,34 @@
+/*
+ * Follows the strings and brackets of JSON text, so that a large document can be cut into objects
+ * that are parsed one at a time. It checks nothing: json_parse judges the pieces.
+ */
+#ifndef KUBE_NESTING_H
+#define KUBE_NESTING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Zeroed is the start of a text. */
+struct kube_nesting {
+    size_t depth;
+    bool in_string, escaped;
+};
+
+/* Takes the next byte. True if it opens an object or an array. */
+static inline bool kube_nesting_step(struct kube_nesting *nesting, char byte)
+{
+    if (nesting->in_string) {
+        nesting->in_string = nesting->escaped || byte != '"';
+        nesting->escaped = !nesting->escaped && byte == '\\';
+    } else if (byte == '"') {
+        nesting->in_string = true;
+    } else if (byte == '{' || byte == '[') {
+        nesting->depth++;
+        return true;
+    } else if ((byte == '}' || byte == ']') && nesting->depth > 0) {
+        nesting->depth--;
+    }
+    return false;
+}
+
+#endif

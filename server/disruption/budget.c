@@ -1,0 +1,156 @@
+#include "disruption/budget.h"
+
+#include "base/mem.h"
+#include "base/text.h"
+#include "disruption/field.h"
+
+static bool read_count(const cJSON *holder, const char *key, int64_t *count, struct error *error)
+{
+    const cJSON *number = NULL;
+    if (!field_get(holder, key, FIELD_NUMBER, &number, error)) {
+        return false;
+    }
+    double value = number != NULL ? number->valuedouble : 0;
+    if (value < -0x1p53 || value > 0x1p53 || value != (double)(int64_t)value) {
+        return FAIL(error, "%s must be a whole number", key);
+    }
+    *count = (int64_t)value;
+    return true;
+}
+
+static bool read_spec(const cJSON *spec, struct budget *budget, struct error *error)
+{
+    const cJSON *policy = NULL;
+    if (!field_get(spec, "unhealthyPodEvictionPolicy", FIELD_TEXT, &policy, error)) {
+        return false;
+    }
+    if (policy != NULL && !text_equal(policy->valuestring, "IfHealthyBudget")) {
+        budget->unready_policy =
+            text_equal(policy->valuestring, "AlwaysAllow") ? UNREADY_ALWAYS : UNREADY_UNRECOGNIZED;
+    }
+    return selector_read(json_get(spec, "selector"), &budget->arena, &budget->selector, error) ||
+           FAIL_WRAP(error, "selector");
+}
+
+static bool read_status(const cJSON *metadata, const cJSON *status, struct budget *budget,
+                        struct error *error)
+{
+    int64_t generation = 0;
+    int64_t observed = 0;
+    const cJSON *disrupted = NULL;
+    if (!read_count(metadata, "generation", &generation, error) ||
+        !read_count(status, "observedGeneration", &observed, error) ||
+        !read_count(status, "disruptionsAllowed", &budget->disruptions_allowed, error) ||
+        !read_count(status, "currentHealthy", &budget->current_healthy, error) ||
+        !read_count(status, "desiredHealthy", &budget->desired_healthy, error) ||
+        !field_get(status, "disruptedPods", FIELD_OBJECT, &disrupted, error)) {
+        return false;
+    }
+    budget->status_is_current = observed >= generation;
+    const char **names = arena_array(&budget->arena, json_count(disrupted), sizeof *names);
+    JSON_EACH(pod, disrupted)
+    {
+        names[budget->disrupted_count++] = arena_text(&budget->arena, pod->string);
+    }
+    mem_sort(names, budget->disrupted_count, sizeof *names, text_compare_pointers);
+    budget->disrupted_pods = names;
+    return true;
+}
+
+struct budget *budget_new(const cJSON *object)
+{
+    struct budget *budget = mem_alloc(sizeof *budget);
+    const cJSON *metadata = json_get(object, "metadata");
+    budget->namespace = arena_copy(&budget->arena, slice_of(json_text(metadata, "namespace")));
+    budget->name = arena_copy(&budget->arena, slice_of(json_text(metadata, "name")));
+    const cJSON *spec = NULL;
+    const cJSON *status = NULL;
+    struct error error;
+    if (!field_get(object, "spec", FIELD_OBJECT, &spec, &error) ||
+        !field_get(object, "status", FIELD_OBJECT, &status, &error) ||
+        !read_spec(spec, budget, &error) || !read_status(metadata, status, budget, &error)) {
+        budget->fault = arena_text(&budget->arena, error.message);
+    }
+    return budget;
+}
+
+void budget_free(struct budget *budget)
+{
+    if (budget != NULL) {
+        arena_free(&budget->arena);
+        free(budget);
+    }
+}
+
+bool budget_has_disrupted(const struct budget *budget, const char *pod_name)
+{
+    return bsearch(&pod_name, budget->disrupted_pods, budget->disrupted_count,
+                   sizeof *budget->disrupted_pods, text_compare_pointers) != NULL;
+}
+
+/* Finds where `name` is, or where it belongs. */
+static bool locate(const struct budget_list *list, const char *name, size_t *index)
+{
+    *index = 0;
+    while (*index < list->count && strcmp(list->items[*index]->name, name) < 0) {
+        ++*index;
+    }
+    return *index < list->count && strcmp(list->items[*index]->name, name) == 0;
+}
+
+void budgets_put(struct budgets *budgets, struct budget *budget)
+{
+    struct budget_list *list = map_get(&budgets->namespaces, slice_of(budget->namespace));
+    if (list == NULL) {
+        list = mem_alloc(sizeof *list);
+        map_put(&budgets->namespaces, slice_of(budget->namespace), list);
+    }
+    size_t index = 0;
+    if (locate(list, budget->name, &index)) {
+        budget_free(list->items[index]);
+    } else {
+        *ARRAY_PUSH(list) = NULL;
+        memmove(&list->items[index + 1], &list->items[index],
+                (list->count - 1 - index) * sizeof *list->items);
+        budgets->count++;
+    }
+    list->items[index] = budget;
+}
+
+static void list_free(void *pointer)
+{
+    struct budget_list *list = pointer;
+    for (size_t i = 0; i < list->count; i++) {
+        budget_free(list->items[i]);
+    }
+    free(list->items);
+    free(list);
+}
+
+void budgets_remove(struct budgets *budgets, const char *namespace, const char *name)
+{
+    struct budget_list *list = map_get(&budgets->namespaces, slice_of(namespace));
+    size_t index = 0;
+    if (list == NULL || !locate(list, name, &index)) {
+        return;
+    }
+    budget_free(list->items[index]);
+    list->count--;
+    memmove(&list->items[index], &list->items[index + 1],
+            (list->count - index) * sizeof *list->items);
+    budgets->count--;
+    if (list->count == 0) {
+        list_free(map_remove(&budgets->namespaces, slice_of(namespace)));
+    }
+}
+
+const struct budget_list *budgets_in(const struct budgets *budgets, const char *namespace)
+{
+    return map_get(&budgets->namespaces, slice_of(namespace));
+}
+
+void budgets_free(struct budgets *budgets)
+{
+    map_free(&budgets->namespaces, list_free);
+    budgets->count = 0;
+}

@@ -1,0 +1,35 @@
+/* Which pods the Eviction API would let go, were they evicted in order. A pure function. */
+#ifndef DISRUPTION_FILTER_H
+#define DISRUPTION_FILTER_H
+
+#include "disruption/budget.h"
+
+#define FILTER_PODS_MAX 20000
+
+enum protection {
+    PROTECTION_NONE, /* a victim */
+    PROTECTION_EXHAUSTED,
+    PROTECTION_OUTDATED,
+    PROTECTION_MULTIPLE,
+    PROTECTION_BACKLOGGED,
+    PROTECTION_INVALID,
+};
+
+#define PROTECTION_COUNT (PROTECTION_INVALID + 1)
+
+/* The API's `reason`; "" for PROTECTION_NONE. */
+NEVER_NULL const char *protection_reason(enum protection protection);
+
+struct verdict {
+    enum protection protection;
+    const char *budget; /* the name of the one that protects the pod; NULL for a victim */
+};
+
+/*
+ * Gives one verdict for each pod, in the arena. The pods have passed pod_prepare. One that is listed
+ * again gets the same verdict, at no charge; it is an error if the two listings differ.
+ */
+MUST_CHECK struct verdict *filter_victims(const struct budgets *budgets, const struct pod *pods,
+                                          size_t count, struct arena *arena, struct error *error);
+
+#endif

@@ -1,0 +1,40 @@
+/* What a budget needs to know of a pod. A pod borrows all that it points to. */
+#ifndef DISRUPTION_POD_H
+#define DISRUPTION_POD_H
+
+#include "base/error.h"
+
+struct pod_label {
+    const char *key, *value;
+};
+
+enum pod_phase {
+    POD_RUNNING,
+    POD_PENDING,
+    POD_SUCCEEDED,
+    POD_FAILED,
+    POD_UNKNOWN,
+};
+
+struct pod {
+    const char *namespace, *name;
+    struct pod_label *labels;
+    size_t label_count;
+    enum pod_phase phase;
+    bool ready;
+    bool deleting;
+};
+
+/*
+ * Sorts the labels, which the calls below rely on. Refuses a namespace or a label that Kubernetes
+ * would refuse: no budget could select it, so the pod that was meant would seem unprotected.
+ */
+MUST_CHECK bool pod_prepare(struct pod *pod, struct error *error);
+const char *pod_label(const struct pod *pod, const char *key); /* NULL if it has none */
+/* Whether the two have the same labels and state. */
+bool pod_same_state(const struct pod *a, const struct pod *b);
+
+/* "Running", as Kubernetes writes it, or "POD_PHASE_RUNNING", as the API does. */
+MUST_CHECK bool pod_phase_parse(const char *text, enum pod_phase *phase);
+
+#endif
