@@ -20,12 +20,12 @@ void config_error(struct error *error, const cJSON *at, const char *format, ...)
 MUST_CHECK bool config_known(const cJSON *map, const char *const *known, struct error *error);
 MUST_CHECK bool config_required(const cJSON *map, const char *const *needed, struct error *error);
 
-/* A scalar as it was typed, so that a name such as 007 or true stays text. NULL for other values. */
+/* A scalar as it was typed, so that a name such as 007 or true stays text. NULL for other values.
+ */
 const char *config_scalar(const cJSON *value);
 
 MUST_CHECK bool config_text(const cJSON *map, const char *key, const char **value,
                             struct error *error);
-/* Also yes, no, on and off, as Kubernetes' own YAML reader takes them. */
 MUST_CHECK bool config_bool(const cJSON *map, const char *key, bool *value, struct error *error);
 MUST_CHECK bool config_number(const cJSON *map, const char *key, double min, double max,
                               double *value, struct error *error);

@@ -44,9 +44,13 @@ bool json_bool(const cJSON *object, const char *path, bool *value);
 
 /* Visits the children of an array or an object; none for NULL or a scalar. */
 #define JSON_EACH(item, parent)                                                                    \
-    for (const cJSON * (item) = json_first(parent); (item) != NULL; (item) = (item)->next)
+    for (const cJSON *item = json_first(parent); (item) != NULL; (item) = (item)->next)
 const cJSON *json_first(const cJSON *parent);
 size_t json_count(const cJSON *parent);
+/* A member of `object` whose key an earlier member has, or NULL. */
+const cJSON *json_repeated_member(const cJSON *object);
+/* Whether `text` is a number by JSON's grammar. */
+bool json_is_number_text(struct slice text);
 /* Appends a new object to `array`, and returns it. */
 NEVER_NULL cJSON *json_add_object(cJSON *array);
 

@@ -1,4 +1,5 @@
-/* A table from text to pointers, kept in the order of insertion. A zeroed map is empty and ready. */
+/* A table from text to pointers, kept in the order of insertion. A zeroed map is empty and ready.
+ */
 #ifndef BASE_MAP_H
 #define BASE_MAP_H
 
@@ -25,7 +26,7 @@ struct map_cursor {
 
 /* The entry being visited may be removed; no other may. */
 #define MAP_EACH(cursor, map)                                                                      \
-    for (struct map_cursor(cursor) = {.next = (map)->entries}; map_advance(&(cursor));)
+    for (struct map_cursor cursor = {.next = (map)->entries}; map_advance(&(cursor));)
 bool map_advance(struct map_cursor *cursor);
 
 #endif

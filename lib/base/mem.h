@@ -11,8 +11,8 @@
 #include "base/macros.h"
 
 /* All of these are released with free(). */
-NEVER_NULL void *mem_alloc(size_t size);                  /* zeroed */
-NEVER_NULL void *mem_array(size_t count, size_t size);    /* zeroed */
+NEVER_NULL void *mem_alloc(size_t size);               /* zeroed */
+NEVER_NULL void *mem_array(size_t count, size_t size); /* zeroed */
 NEVER_NULL void *mem_resize(void *old, size_t count, size_t size);
 NEVER_NULL char *mem_copy(const void *data, size_t size); /* adds a NUL */
 NEVER_NULL char *mem_format(const char *format, ...) PRINTF_LIKE(1, 2);

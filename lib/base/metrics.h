@@ -23,7 +23,11 @@ static inline void counter_add(struct counter *counter, uint64_t amount)
     atomic_store_explicit(&counter->value, counter_get(counter) + amount, memory_order_relaxed);
 }
 
-enum metric_type { METRIC_COUNTER, METRIC_GAUGE, METRIC_HISTOGRAM };
+enum metric_type {
+    METRIC_COUNTER,
+    METRIC_GAUGE,
+    METRIC_HISTOGRAM
+};
 
 struct metric {
     const char *name;

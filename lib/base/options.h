@@ -10,7 +10,8 @@
 
 #include "base/error.h"
 
-/* Each kind names the C type of the field that it fills. Texts point into argv or the environment. */
+/* Each kind names the C type of the field that it fills. Texts point into argv or the environment.
+ */
 enum option_kind {
     OPTION_TEXT,     /* const char *; NULL when unset or empty */
     OPTION_BOOL,     /* bool */

@@ -5,7 +5,9 @@
 #include "base/buf.h"
 #include "base/options.h"
 
-enum { EXIT_USAGE = 2 };
+enum {
+    EXIT_USAGE = 2
+};
 
 /*
  * Reads the options, sets up logging and ignores SIGPIPE. It exits by itself after --help or

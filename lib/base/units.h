@@ -1,4 +1,4 @@
-/* Durations as Go writes them, and quantities as Kubernetes does. */
+/* Values as people type them: durations as in Go, quantities as in Kubernetes. */
 #ifndef BASE_UNITS_H
 #define BASE_UNITS_H
 
@@ -12,7 +12,10 @@ struct clock_text units_format_duration(nanos duration);
 
 /* "250m", "64Mi", "1.5G" or "1e3": never negative. */
 MUST_CHECK bool units_parse_quantity(const char *text, double *value, struct error *error);
-/* A quantity that is a whole number of bytes. */
+/* A quantity of bytes. It refuses "64m", which Kubernetes reads as 0.064 and nobody means. */
 MUST_CHECK bool units_parse_size(const char *text, size_t *bytes, struct error *error);
+
+/* Every spelling that Go's flags or Kubernetes' YAML take: true, yes, on, 1 and the like. */
+MUST_CHECK bool units_parse_bool(const char *text, bool *value, struct error *error);
 
 #endif

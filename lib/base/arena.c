@@ -1,0 +1,86 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+
+#include "base/buf.h"
+#include "base/mem.h"
+
+/* Blocks start small, since many arenas hold one small object, and double up to a limit. */
+#define BLOCK_MIN ((size_t)256)
+#define BLOCK_MAX (64 * KIB)
+
+struct arena_block {
+    struct arena_block *next;
+    size_t used, capacity;
+    alignas(max_align_t) char bytes[];
+};
+
+static void *take(struct arena *arena, size_t size, size_t alignment)
+{
+    if (size > SIZE_MAX / 2) {
+        mem_exhausted();
+    }
+    struct arena_block *block = arena->blocks;
+    size_t start = block != NULL ? (block->used + alignment - 1) & ~(alignment - 1) : 0;
+    if (block == NULL || start + size > block->capacity) {
+        size_t capacity = MAX(size, MIN(MAX(arena->size, BLOCK_MIN), BLOCK_MAX));
+        block = mem_alloc(sizeof *block + capacity);
+        block->capacity = capacity;
+        block->next = arena->blocks;
+        arena->blocks = block;
+        arena->size += sizeof *block + capacity;
+        start = 0;
+    }
+    block->used = start + size;
+    return block->bytes + start;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    return take(arena, size, alignof(max_align_t));
+}
+
+void *arena_array(struct arena *arena, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total)) {
+        mem_exhausted();
+    }
+    return arena_alloc(arena, total);
+}
+
+char *arena_copy(struct arena *arena, struct slice bytes)
+{
+    char *copy = take(arena, bytes.len + 1, 1);
+    if (bytes.len > 0) {
+        memcpy(copy, bytes.data, bytes.len);
+    }
+    return copy;
+}
+
+char *arena_text(struct arena *arena, const char *text)
+{
+    return text != NULL ? arena_copy(arena, slice_of(text)) : NULL;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    AUTO_BUF struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    return arena_copy(arena, buf_slice(&text));
+}
+
+void arena_free(struct arena *arena)
+{
+    /* The arena may itself live in one of its blocks. */
+    struct arena_block *block = arena->blocks;
+    *arena = (struct arena){0};
+    while (block != NULL) {
+        struct arena_block *next = block->next;
+        free(block);
+        block = next;
+    }
+}

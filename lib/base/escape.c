@@ -1,0 +1,130 @@
+#include "base/escape.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
+/* Writes the escaped form of an ASCII or C1 character, or returns false to keep it as it is. */
+typedef bool escaper(struct buf *out, unsigned code);
+
+static void escape(struct buf *out, struct slice text, escaper *replace)
+{
+    while (text.len > 0) {
+        size_t len = text_char_len(text);
+        struct slice character = slice_take(&text, MAX(len, 1));
+        unsigned char lead = (unsigned char)character.data[0];
+        if (len == 0) {
+            buf_add_text(out, REPLACEMENT_CHARACTER);
+        } else if (lead > 0xc2 || !replace(out, (unsigned char)character.data[len - 1])) {
+            buf_add_slice(out, character);
+        }
+    }
+}
+
+static bool replace_control(struct buf *out, unsigned code)
+{
+    if (code == '\n' || code == '\r' || code == '\t') {
+        buf_add_text(out, code == '\n' ? "\\n" : code == '\r' ? "\\r" : "\\t");
+        return true;
+    }
+    if (code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+        buf_printf(out, "\\u%04x", code);
+        return true;
+    }
+    return false;
+}
+
+static bool replace_quoting(struct buf *out, unsigned code)
+{
+    if (code != '"' && code != '\\') {
+        return false;
+    }
+    buf_add_char(out, '\\');
+    buf_add_char(out, (char)code);
+    return true;
+}
+
+static bool replace_json(struct buf *out, unsigned code)
+{
+    return replace_quoting(out, code) || replace_control(out, code);
+}
+
+static bool replace_label(struct buf *out, unsigned code)
+{
+    if (code < 0x20) {
+        buf_add_text(out, code == '\n' ? "\\n" : REPLACEMENT_CHARACTER);
+        return true;
+    }
+    return replace_quoting(out, code);
+}
+
+static bool replace_html(struct buf *out, unsigned code)
+{
+    const char *entity = code == '&'    ? "&amp;"
+                         : code == '<'  ? "&lt;"
+                         : code == '>'  ? "&gt;"
+                         : code == '"'  ? "&quot;"
+                         : code == '\'' ? "&#39;"
+                         : code == '\0' ? REPLACEMENT_CHARACTER
+                                        : NULL;
+    buf_add_text(out, entity);
+    return entity != NULL;
+}
+
+void escape_json(struct buf *out, struct slice text)
+{
+    buf_add_char(out, '"');
+    escape(out, text, replace_json);
+    buf_add_char(out, '"');
+}
+
+void escape_html(struct buf *out, struct slice text)
+{
+    escape(out, text, replace_html);
+}
+
+void escape_terminal(struct buf *out, struct slice text)
+{
+    escape(out, text, replace_control);
+}
+
+void escape_label(struct buf *out, struct slice text)
+{
+    escape(out, text, replace_label);
+}
+
+void escape_url(struct buf *out, struct slice text)
+{
+    /* As a path segment, "." and ".." would name another path. */
+    bool only_dots = slice_is(text, ".") || slice_is(text, "..");
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+        if (isalnum(byte) || (byte != '\0' && strchr("-._~", byte) != NULL && !only_dots)) {
+            buf_add_char(out, (char)byte);
+        } else {
+            buf_printf(out, "%%%02X", byte);
+        }
+    }
+}
+
+bool unescape_url(struct buf *out, struct slice text, bool plus_is_space)
+{
+    while (text.len > 0) {
+        char byte = slice_take(&text, 1).data[0];
+        if (byte == '%') {
+            struct slice hex = slice_take(&text, 2);
+            if (hex.len < 2 || !isxdigit((unsigned char)hex.data[0]) ||
+                !isxdigit((unsigned char)hex.data[1])) {
+                return false;
+            }
+            byte = (char)strtoul((const char[]){hex.data[0], hex.data[1], '\0'}, NULL, 16);
+        } else if (byte == '+' && plus_is_space) {
+            byte = ' ';
+        }
+        buf_add_char(out, byte);
+    }
+    return true;
+}

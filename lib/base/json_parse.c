@@ -1,0 +1,244 @@
+/* cJSON does the parsing. The text is screened before it, and the tree checked after it. */
+#include "base/json.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "base/mem.h"
+#include "base/text.h"
+
+#define UNICODE_ESCAPE_LEN (sizeof "\\u0000" - 1)
+
+struct screen {
+    struct slice text;
+    struct json_rules rules;
+    size_t at;
+    size_t depth, values;
+    struct buf repaired; /* a copy of the text, made once a \u0000 has to be replaced */
+    struct {
+        struct slice *items;
+        size_t count, capacity;
+    } numbers; /* in the order of the text, when their text is to be kept */
+    size_t numbers_used;
+};
+
+static bool fail_at(struct slice text, size_t offset, const char *cause, struct error *error)
+{
+    size_t line = 1;
+    size_t column = 1;
+    for (size_t i = 0; i < MIN(offset, text.len); i++) {
+        bool newline = text.data[i] == '\n';
+        line += newline;
+        column = newline ? 1 : column + 1;
+    }
+    return FAIL(error, "line %zu, column %zu: %s", line, column, cause);
+}
+
+static bool refuse(const struct screen *screen, const char *cause, struct error *error)
+{
+    return fail_at(screen->text, screen->at, cause, error);
+}
+
+static struct slice remaining(const struct screen *screen)
+{
+    struct slice rest = screen->text;
+    slice_take(&rest, screen->at);
+    return rest;
+}
+
+static size_t skip_digits(struct slice *rest)
+{
+    size_t count = 0;
+    while (count < rest->len && isdigit((unsigned char)rest->data[count])) {
+        count++;
+    }
+    return slice_take(rest, count).len;
+}
+
+bool json_is_number_text(struct slice text)
+{
+    slice_skip(&text, "-");
+    if (!slice_skip(&text, "0") && skip_digits(&text) == 0) {
+        return false;
+    }
+    if (slice_skip(&text, ".") && skip_digits(&text) == 0) {
+        return false;
+    }
+    if (slice_skip(&text, "e") || slice_skip(&text, "E")) {
+        if (!slice_skip(&text, "+")) {
+            slice_skip(&text, "-");
+        }
+        return skip_digits(&text) > 0 && text.len == 0;
+    }
+    return text.len == 0;
+}
+
+static bool screen_number(struct screen *screen, struct error *error)
+{
+    struct slice number = remaining(screen);
+    size_t len = 0;
+    while (len < number.len && number.data[len] != '\0' &&
+           strchr("0123456789+-.eE", number.data[len]) != NULL) {
+        len++;
+    }
+    number.len = len;
+    if (!json_is_number_text(number)) {
+        return refuse(screen, "malformed JSON number", error);
+    }
+    if (screen->rules.keep_number_text) {
+        *ARRAY_PUSH(&screen->numbers) = number;
+    }
+    screen->at += len;
+    return true;
+}
+
+static bool screen_escape(struct screen *screen, struct error *error)
+{
+    struct slice rest = remaining(screen);
+    if (!slice_skip(&rest, "\\u")) {
+        screen->at += 2;
+        return true;
+    }
+    /* cJSON reads bad digits as \u0000. */
+    struct slice digits = slice_take(&rest, 4);
+    for (size_t i = 0; i < 4; i++) {
+        if (i >= digits.len || !isxdigit((unsigned char)digits.data[i])) {
+            return refuse(screen, "malformed \\u escape", error);
+        }
+    }
+    if (slice_is(digits, "0000")) {
+        if (!screen->rules.replace_nul) {
+            return refuse(screen, "a string holds a NUL", error);
+        }
+        if (screen->repaired.len == 0) {
+            buf_add_slice(&screen->repaired, screen->text);
+        }
+        memcpy(&screen->repaired.data[screen->at], "\\ufffd", UNICODE_ESCAPE_LEN);
+    }
+    screen->at += UNICODE_ESCAPE_LEN;
+    return true;
+}
+
+static bool screen_string(struct screen *screen, struct error *error)
+{
+    screen->at++;
+    while (screen->at < screen->text.len) {
+        unsigned char byte = (unsigned char)screen->text.data[screen->at];
+        if (byte == '"') {
+            screen->at++;
+            return true;
+        }
+        if (byte < ' ') {
+            return refuse(screen, "a string holds a control character", error);
+        }
+        if (byte == '\\') {
+            if (!screen_escape(screen, error)) {
+                return false;
+            }
+            continue;
+        }
+        size_t len = byte < 0x80 ? 1 : text_char_len(remaining(screen));
+        if (len == 0) {
+            return refuse(screen, "a string is not UTF-8", error);
+        }
+        screen->at += len;
+    }
+    return refuse(screen, "the JSON ends inside a string", error);
+}
+
+static bool screen_punctuation(struct screen *screen, unsigned char byte, struct error *error)
+{
+    bool opens = byte == '[' || byte == '{';
+    if (opens && ++screen->depth > screen->rules.max_depth) {
+        return FAIL(error, "JSON nested more than %zu deep", screen->rules.max_depth);
+    }
+    if ((byte == ']' || byte == '}') && screen->depth > 0) {
+        screen->depth--;
+    }
+    /* Each value but the root follows a bracket or a comma. */
+    if ((opens || byte == ',') && ++screen->values > screen->rules.max_values) {
+        return FAIL(error, "JSON with more than %zu values", screen->rules.max_values);
+    }
+    if (byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r') {
+        return refuse(screen, "a control character in the JSON", error);
+    }
+    screen->at++;
+    return true;
+}
+
+static bool screen_text(struct screen *screen, struct error *error)
+{
+    bool passed = true;
+    while (passed && screen->at < screen->text.len) {
+        unsigned char byte = (unsigned char)screen->text.data[screen->at];
+        if (byte == '"') {
+            passed = screen_string(screen, error);
+        } else if (byte == '-' || (byte >= '0' && byte <= '9')) {
+            passed = screen_number(screen, error);
+        } else {
+            passed = screen_punctuation(screen, byte, error);
+        }
+    }
+    return passed;
+}
+
+static bool check_tree(struct screen *screen, cJSON *value, struct error *error)
+{
+    if (cJSON_IsNumber(value)) {
+        if (!isfinite(value->valuedouble)) {
+            return FAIL(error, "a JSON number is out of range");
+        }
+        if (screen->numbers_used < screen->numbers.count) {
+            struct slice text = screen->numbers.items[screen->numbers_used++];
+            value->valuestring = mem_copy(text.data, text.len);
+        }
+    }
+    if (value->child != NULL && cJSON_IsObject(value) && json_repeated_member(value) != NULL) {
+        return FAIL(error, "a JSON object repeats a key");
+    }
+    for (cJSON *child = value->child; child != NULL; child = child->next) {
+        if (!check_tree(screen, child, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static cJSON *parse_screened(struct screen *screen, struct error *error)
+{
+    struct slice text = screen->repaired.len > 0 ? buf_slice(&screen->repaired) : screen->text;
+    const char *end = text.data;
+    cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.len, &end, false);
+    size_t used = (size_t)(end - text.data);
+    struct slice rest = text;
+    slice_take(&rest, used);
+
+    bool passed = tree == NULL               ? fail_at(text, used, "malformed JSON", error)
+                  : slice_trim(rest).len > 0 ? fail_at(text, used, "text after the JSON", error)
+                                             : check_tree(screen, tree, error);
+    if (!passed) {
+        cJSON_Delete(tree);
+        return NULL;
+    }
+    return tree;
+}
+
+cJSON *json_parse(struct slice text, const struct json_rules *rules, struct error *error)
+{
+    slice_skip(&text, "\xef\xbb\xbf");
+    if (slice_trim(text).len == 0) {
+        error_set(error, "empty where JSON was expected");
+        return NULL;
+    }
+    struct screen screen = {.text = text, .rules = rules != NULL ? *rules : (struct json_rules){0}};
+    if (screen.rules.max_depth == 0) {
+        screen.rules.max_depth = JSON_DEPTH_DEFAULT;
+    }
+    if (screen.rules.max_values == 0) {
+        screen.rules.max_values = SIZE_MAX;
+    }
+    cJSON *tree = screen_text(&screen, error) ? parse_screened(&screen, error) : NULL;
+    buf_free(&screen.repaired);
+    free(screen.numbers.items);
+    return tree;
+}

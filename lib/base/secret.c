@@ -1,0 +1,77 @@
+#include "base/secret.h"
+
+#include "base/file.h"
+#include "base/mem.h"
+#include "base/text.h"
+
+/* Room for comments and for UTF-16. */
+#define SECRET_FILE_MAX (4 * SECRET_MAX)
+
+static bool find_secret(struct slice text, struct slice *secret, struct error *error)
+{
+    for (size_t number = 1; text.len > 0; number++) {
+        struct slice line = slice_trim(slice_split(&text, '\n'));
+        if (line.len == 0 || line.data[0] == '#') {
+            continue;
+        }
+        if (secret->len > 0) {
+            return FAIL(error, "line %zu: a second key, where one is expected", number);
+        }
+        if (!text_is_token(line) || line.len > SECRET_MAX) {
+            return FAIL(error, "line %zu: a key is one word of visible ASCII, up to %zu bytes",
+                        number, SECRET_MAX);
+        }
+        *secret = line;
+    }
+    return secret->len > 0 || FAIL(error, "holds no key");
+}
+
+char *secret_parse(struct slice text, struct error *error)
+{
+    /* A lone word is the key even if it starts with "#", as a generated one may. */
+    struct slice secret = slice_trim(text);
+    if (!text_is_token(secret) || secret.len > SECRET_MAX) {
+        secret = (struct slice){0};
+        if (!find_secret(text, &secret, error)) {
+            return NULL;
+        }
+    }
+    return mem_copy(secret.data, secret.len);
+}
+
+char *secret_read(const char *path, struct error *error)
+{
+    struct buf text = {0};
+    if (!file_read_text(path, SECRET_FILE_MAX, &text, error)) {
+        return NULL;
+    }
+    char *secret = secret_parse(buf_slice(&text), error);
+    buf_wipe(&text);
+    if (secret == NULL) {
+        error_wrap(error, "%s", path);
+    }
+    return secret;
+}
+
+void secret_free(char *secret)
+{
+    if (secret != NULL) {
+        explicit_bzero(secret, strlen(secret));
+        free(secret);
+    }
+}
+
+bool secret_equal(struct slice offered, struct slice secret)
+{
+    if (secret.len == 0) {
+        return offered.len == 0;
+    }
+    /* volatile, so that the compiler cannot stop at the first difference. */
+    volatile size_t difference = offered.len ^ secret.len;
+    size_t at = 0;
+    for (size_t i = 0; i < offered.len; i++) {
+        difference |= (unsigned char)(offered.data[i] ^ secret.data[at]);
+        at += at + 1 < secret.len;
+    }
+    return difference == 0;
+}
