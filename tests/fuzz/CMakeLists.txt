@@ -25,3 +25,5 @@ add_custom_target(fuzzers)
 add_library(fuzz_replay OBJECT replay.c)
 target_link_libraries(fuzz_replay PRIVATE strict_warnings)
 
+scoring_fuzzer(documents capacity)
+scoring_fuzzer(values base)

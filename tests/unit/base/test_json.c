@@ -1,0 +1,150 @@
+#include "unit.h"
+
+#include <math.h>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/random.h"
+
+static void assert_refused(struct slice text, const struct json_rules *rules, const char *cause)
+{
+    struct error error;
+    AUTO_JSON cJSON *tree = json_parse(text, rules, &error);
+    assert_null(tree);
+    assert_contains(error.message, cause);
+}
+
+static void assert_written(const char *text, const struct json_rules *rules, const char *expected)
+{
+    struct error error;
+    AUTO_JSON cJSON *tree = json_parse(slice_of(text), rules, &error);
+    require(tree != NULL);
+    AUTO_BUF struct buf out = {0};
+    json_write(&out, tree);
+    assert_string_equal(buf_text(&out), expected);
+}
+
+TEST(refuses_what_cjson_lets_through)
+{
+    static const char *const cases[][2] = {
+        {"{} x", "text after"},
+        {"{}{}", "text after"},
+        {"{\"a\":1,\"a\":2}", "repeats a key"},
+        {"[{\"a\":1,\"\\u0061\":2}]", "repeats a key"},
+        {"1e999", "out of range"},
+        {"\"\xff\"", "not UTF-8"},
+        {"\"\xed\xa0\x80\"", "not UTF-8"},
+        {"\"a\\u0000b\"", "NUL"},
+        {"\"a\\uZZZZb\"", "escape"},
+        {"\"a\nb\"", "control character"},
+        {"[1,\x01 2]", "control character"},
+        {"01", "number"},
+        {"1.", "number"},
+        {"-.5", "number"},
+        {"1e", "number"},
+        {"\"open\\", "ends inside"},
+        {" \n", "empty"},
+        {"{\n  \"a\": nope}", "line 2, column 8"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        assert_refused(slice_of(cases[i][0]), NULL, cases[i][1]);
+    }
+    assert_refused(SLICE("{}\0"), NULL, "control character");
+}
+
+TEST(finds_a_repeat_among_many_keys)
+{
+    AUTO_BUF struct buf text = {0};
+    for (int i = 0; i < 100; i++) {
+        buf_printf(&text, "%c\"k%d\":0", i == 0 ? '{' : ',', i);
+    }
+    size_t open_len = text.len;
+    buf_add_char(&text, '}');
+    assert_written(buf_text(&text), NULL, buf_text(&text));
+    text.len = open_len;
+    buf_add_text(&text, ",\"k57\":0}");
+    assert_refused(buf_slice(&text), NULL, "repeats a key");
+}
+
+TEST(limits_depth_and_size)
+{
+    assert_written("[[\"[[[\"]]", &(struct json_rules){.max_depth = 2}, "[[\"[[[\"]]");
+    assert_refused(SLICE("[[[]]]"), &(struct json_rules){.max_depth = 2}, "more than 2 deep");
+    assert_written("[1,2,3]", &(struct json_rules){.max_values = 3}, "[1,2,3]");
+    assert_refused(SLICE("[1,2,3,4]"), &(struct json_rules){.max_values = 3}, "more than 3 values");
+}
+
+TEST(writes_back_what_it_read)
+{
+    assert_written("\xef\xbb\xbf {\"a\": [true, null, {}], \"b\": \"\\\\u0000\\\"\\u00e9\"}\r\n",
+                   NULL, "{\"a\":[true,null,{}],\"b\":\"\\\\u0000\\\"\xc3\xa9\"}");
+    assert_written("[65.58000000000001,65.58,90.0]", NULL, "[65.58000000000001,65.58,90]");
+    assert_written("[\"1\",9223372036854775807,{\"n\":1.50}]",
+                   &(struct json_rules){.keep_number_text = true},
+                   "[\"1\",9223372036854775807,{\"n\":1.50}]");
+    assert_written("\"a\\u0000b\"", &(struct json_rules){.replace_nul = true},
+                   "\"a\xef\xbf\xbd"
+                   "b\"");
+}
+
+TEST(every_number_survives_the_round_trip)
+{
+    struct random random = {1};
+    for (int i = 0; i < 20000; i++) {
+        uint64_t bits = random_next(&random);
+        double value = random_unit(&random) * 100;
+        if (i % 2 == 0) {
+            memcpy(&value, &bits, sizeof value);
+        }
+        if (!isfinite(value)) {
+            continue;
+        }
+        struct error error;
+        struct number_text text = number_format(value);
+        AUTO_JSON cJSON *tree = json_parse(slice_of(text.text), NULL, &error);
+        require(tree != NULL);
+        assert_true(cJSON_GetNumberValue(tree) == value);
+    }
+    assert_string_equal(number_format(5e-324).text, "5e-324");
+}
+
+TEST(lookups_mind_case_type_and_null)
+{
+    struct error error;
+    AUTO_JSON cJSON *tree = json_parse(
+        SLICE("{\"Name\":\"x\",\"a\":{\"b\":\"c\",\"n\":2,\"t\":true,\"z\":null}}"), NULL, &error);
+    double number = 0;
+    bool truth = false;
+    assert_null(json_get(tree, "name"));
+    assert_null(json_at(tree, "a.z"));
+    assert_null(json_text(tree, "a.n"));
+    assert_null(json_at(tree, "a.b.c"));
+    assert_string_equal(json_text(tree, "a.b"), "c");
+    assert_false(json_number(tree, "a.b", &number));
+    assert_true(json_number(tree, "a.n", &number) && number == 2);
+    assert_false(json_bool(tree, "a.n", &truth));
+    assert_true(json_bool(tree, "a.t", &truth) && truth);
+}
+
+TEST(pretty_form_is_indented)
+{
+    struct error error;
+    AUTO_JSON cJSON *tree = json_parse(SLICE("{\"a\":[1,2],\"b\":[]}"), NULL, &error);
+    AUTO_BUF struct buf out = {0};
+    json_write_pretty(&out, tree);
+    assert_string_equal(buf_text(&out), "{\n  \"a\": [\n    1,\n    2\n  ],\n  \"b\": []\n}\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(refuses_what_cjson_lets_through),
+        cmocka_unit_test(finds_a_repeat_among_many_keys),
+        cmocka_unit_test(limits_depth_and_size),
+        cmocka_unit_test(writes_back_what_it_read),
+        cmocka_unit_test(every_number_survives_the_round_trip),
+        cmocka_unit_test(lookups_mind_case_type_and_null),
+        cmocka_unit_test(pretty_form_is_indented),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

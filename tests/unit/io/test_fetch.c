@@ -1,0 +1,156 @@
+#include "unit.h"
+
+#include <arpa/inet.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/mem.h"
+#include "io/fetch.h"
+#include "io/loop.h"
+
+/* A loopback peer that gives its one caller a canned answer, and what the call made of it. */
+struct scene {
+    const char *answer; /* NULL to say nothing */
+    int listener;
+    uv_thread_t peer;
+    uv_loop_t loop;
+    struct fetcher *fetcher;
+    struct fetch *fetch;
+    struct fetch_response response;
+    struct buf body;
+    int answers;
+};
+
+static void serve(void *context)
+{
+    const struct scene *scene = context;
+    int caller = accept(scene->listener, NULL, NULL);
+    if (caller < 0) {
+        return;
+    }
+    char request[1024];
+    if (read(caller, request, sizeof request) > 0 && scene->answer != NULL) {
+        send(caller, scene->answer, strlen(scene->answer), MSG_NOSIGNAL);
+    }
+    while (read(caller, request, sizeof request) > 0) {
+    }
+    close(caller);
+}
+
+static void on_done(void *context, const struct fetch_response *response)
+{
+    struct scene *scene = context;
+    scene->answers++;
+    scene->response = *response;
+    buf_add_slice(&scene->body, response->body);
+    fetcher_free(scene->fetcher);
+}
+
+static void play(struct scene *scene, struct fetch_request request)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t len = sizeof address;
+    struct error error;
+    scene->listener = socket(AF_INET, SOCK_STREAM, 0);
+    require(bind(scene->listener, (struct sockaddr *)&address, len) == 0 &&
+            listen(scene->listener, 1) == 0 &&
+            getsockname(scene->listener, (struct sockaddr *)&address, &len) == 0 &&
+            uv_thread_create(&scene->peer, serve, scene) == 0 && loop_open(&scene->loop, &error));
+
+    AUTO_FREE char *url = mem_format("http://127.0.0.1:%d/", ntohs(address.sin_port));
+    request.url = request.url != NULL ? request.url : url;
+    request.timeout = request.timeout > 0 ? request.timeout : MINUTE;
+    request.max_body = 4;
+    request.on_done = on_done;
+    request.context = scene;
+    scene->fetcher = fetcher_new(&scene->loop);
+    scene->fetch = fetch_start(scene->fetcher, &request);
+    assert_int_equal(scene->answers, 0);
+    loop_close(&scene->loop);
+
+    shutdown(scene->listener, SHUT_RDWR);
+    uv_thread_join(&scene->peer);
+    close(scene->listener);
+}
+
+TEST(no_redirect_is_followed_and_no_proxy_taken)
+{
+    setenv("http_proxy", "http://127.0.0.1:1", 1);
+    struct scene scene = {.answer = "HTTP/1.1 307 Moved\r\nLocation: /other\r\nRetry-After: 7\r\n"
+                                    "Content-Length: 4\r\n\r\nbody"};
+    play(&scene, (struct fetch_request){.method = "POST", .body = SLICE("{}")});
+    assert_int_equal(scene.response.outcome, FETCH_ANSWERED);
+    assert_int_equal(scene.response.status, 307);
+    assert_int_equal(scene.response.retry_after, 7 * SECOND);
+    assert_string_equal(buf_text(&scene.body), "body");
+    buf_free(&scene.body);
+}
+
+TEST(an_answer_has_a_limit)
+{
+    struct scene scene = {.answer = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n12345"};
+    play(&scene, (struct fetch_request){0});
+    assert_int_equal(scene.response.outcome, FETCH_TOO_LARGE);
+}
+
+TEST(silence_times_out)
+{
+    struct scene scene = {0};
+    play(&scene, (struct fetch_request){.timeout = 50 * MILLISECOND});
+    assert_int_equal(scene.response.outcome, FETCH_TIMED_OUT);
+}
+
+TEST(other_schemes_and_split_headers_are_refused)
+{
+    struct scene file = {0};
+    play(&file, (struct fetch_request){.url = "file:///dev/null"});
+    assert_int_equal(file.response.outcome, FETCH_FAILED);
+
+    struct scene header = {.answer = "HTTP/1.1 204 None\r\n\r\n"};
+    play(&header, (struct fetch_request){.headers = (const char *[]){"A: b\r\nC: d", NULL}});
+    assert_int_equal(header.response.outcome, FETCH_FAILED);
+}
+
+static bool cancel_on_data(void *context, struct slice data)
+{
+    struct scene *scene = context;
+    buf_add_slice(&scene->body, data);
+    fetch_cancel(scene->fetch);
+    fetcher_free(scene->fetcher);
+    return true;
+}
+
+TEST(a_stream_can_cancel_itself)
+{
+    struct scene scene = {.answer = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+                                    "5\r\nfirst\r\n6\r\nsecond\r\n"};
+    play(&scene, (struct fetch_request){.on_data = cancel_on_data});
+    assert_string_equal(buf_text(&scene.body), "first");
+    assert_int_equal(scene.answers, 0);
+    buf_free(&scene.body);
+}
+
+TEST(base_urls_are_checked)
+{
+    struct error error;
+    AUTO_FREE char *url = fetch_base_url("https://[::1]:8/prefix//", &error);
+    assert_string_equal(url, "https://[::1]:8/prefix");
+    static const char *const bad[] = {"localhost:80",          "ftp://localhost",    "http://",
+                                      "http://u:pw@localhost", "http://localhost/?", "http://a b"};
+    for (size_t i = 0; i < ARRAY_LEN(bad); i++) {
+        assert_null(fetch_base_url(bad[i], &error));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_redirect_is_followed_and_no_proxy_taken),
+        cmocka_unit_test(an_answer_has_a_limit),
+        cmocka_unit_test(silence_times_out),
+        cmocka_unit_test(other_schemes_and_split_headers_are_refused),
+        cmocka_unit_test(a_stream_can_cancel_itself),
+        cmocka_unit_test(base_urls_are_checked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
