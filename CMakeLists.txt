@@ -28,9 +28,11 @@ add_subdirectory(proto)
 
 add_subdirectory(lib/base)
 add_subdirectory(lib/io)
+add_subdirectory(lib/http)
 add_subdirectory(lib/kube)
 add_subdirectory(lib/ranking)
 add_subdirectory(lib/capacity)
+add_subdirectory(client)
 add_subdirectory(controller)
 
 if(SCORING_TESTS)

@@ -1,0 +1,3 @@
+add_subdirectory(libscoring)
+add_subdirectory(proxy_link)
+add_subdirectory(scorectl)

@@ -1,0 +1,85 @@
+/* `scorectl victims`: which of these pods may be evicted. */
+#include "base/table.h"
+#include "commands.h"
+#include "pods.h"
+
+static void name_pod(cJSON *object, const struct scoring_verdict *verdict)
+{
+    cJSON_AddStringToObject(object, "namespace", verdict->namespace_name);
+    cJSON_AddStringToObject(object, "name", verdict->name);
+}
+
+static int print_json(const struct scoring_result *result)
+{
+    cJSON *document = cJSON_CreateObject();
+    cJSON *victims = cJSON_AddArrayToObject(document, "victims");
+    cJSON *kept = cJSON_AddArrayToObject(document, "protected");
+    for (size_t i = 0; i < result->victim_count; i++) {
+        name_pod(json_add_object(victims), result->victims[i]);
+    }
+    for (size_t i = 0; i < result->protected_count; i++) {
+        const struct scoring_verdict *verdict = result->protected_pods[i];
+        cJSON *object = json_add_object(kept);
+        name_pod(cJSON_AddObjectToObject(object, "pod"), verdict);
+        cJSON_AddStringToObject(object, "budget", verdict->budget);
+        cJSON_AddStringToObject(object, "reason", verdict->reason);
+    }
+    cJSON_AddBoolToObject(document, "filtered", result->filtered);
+    return job_print_json(document);
+}
+
+static void add_row(struct table *table, const struct scoring_verdict *verdict, const char *word,
+                    const char *style)
+{
+    table_add(table, "%s", verdict->namespace_name);
+    table_add(table, "%s", verdict->name);
+    table_add(table, "%s", word);
+    table_style(table, style);
+    table_add(table, "%s", verdict->budget);
+    table_add(table, "%s", verdict->reason);
+}
+
+static int print_table(const struct scoring_result *result, bool color)
+{
+    struct table table = {.align = "lllll"};
+    add_row(&table, &(struct scoring_verdict){"NAMESPACE", "POD", "BUDGET", "REASON"}, "VERDICT",
+            NULL);
+    for (size_t i = 0; i < result->victim_count; i++) {
+        add_row(&table, result->victims[i], "victim", color ? "32" : NULL);
+    }
+    for (size_t i = 0; i < result->protected_count; i++) {
+        add_row(&table, result->protected_pods[i], "protected", color ? "31" : NULL);
+    }
+    struct buf text = {0};
+    table_finish(&table, &text);
+    if (result->filtered) {
+        buf_printf(&text, "%zu may go, %zu must stay.\n", result->victim_count,
+                   result->protected_count);
+    } else {
+        buf_add_text(&text, "No budget was checked: the proxy's --disruption-config turns the "
+                            "filter off for this --action.\n");
+    }
+    return job_print(&text);
+}
+
+int command_victims(const struct job *job)
+{
+    static const enum scoring_action actions[] = {
+        [ACTION_RECLAIM] = SCORING_ACTION_RECLAIM,
+        [ACTION_PREEMPT] = SCORING_ACTION_PREEMPT,
+        [ACTION_SHUFFLE] = SCORING_ACTION_SHUFFLE,
+    };
+    CLEANUP(pods_free) struct pods pods = {0};
+    struct error error;
+    if (!pods_read(&pods, job->arguments[0], &error)) {
+        return program_failure(job->program, "%s", error.message);
+    }
+    AUTO_CALL struct scoring_call *call = scoring_filter_victims(
+        job->client, actions[job->settings->action], pods.items, pods.count, job->timeout_ms);
+    const struct scoring_result *result = scoring_wait(call);
+    if (result->error.code != SCORING_OK) {
+        return job_fail(job, &result->error);
+    }
+    return job->settings->output == OUTPUT_JSON ? print_json(result)
+                                                : print_table(result, job->color);
+}
