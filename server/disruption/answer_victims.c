@@ -1,0 +1,204 @@
+#include "disruption/answers.h"
+
+#include "base/config.h"
+#include "base/escape.h"
+#include "disruption/field.h"
+#include "disruption/pod_json.h"
+#include "ranking/unpack.h"
+#include "ranking/wire.h"
+#include "scoring/v1/disruption.pb-c.h"
+
+/* A body of 1 MiB that is full of real pods stays within both. */
+#define JSON_VALUES_MAX 150000
+#define UNPACKED_MAX (16 * MIB)
+
+/* A FilterVictims call, in either encoding. */
+struct query {
+    struct arena arena;
+    enum action action;
+    struct pod *pods;
+    size_t count;
+    bool filtered;
+    struct verdict *verdicts;
+};
+
+static void query_free(struct query *query)
+{
+    arena_free(&query->arena);
+}
+
+static bool query_reserve(struct query *query, size_t count, struct error *error)
+{
+    if (count > FILTER_PODS_MAX) {
+        return FAIL(error, "more than %d pods", FILTER_PODS_MAX);
+    }
+    query->pods = arena_array(&query->arena, count, sizeof *query->pods);
+    return true;
+}
+
+static enum guard_outcome query_decide(struct query *query, struct guard *guard, nanos now,
+                                       struct error *error)
+{
+    query->filtered = guard_filters(guard, query->action);
+    if (!query->filtered) {
+        query->verdicts = arena_array(&query->arena, query->count, sizeof *query->verdicts);
+        return GUARD_ANSWERED;
+    }
+    return guard_judge(guard, query->pods, query->count, now, &query->arena, &query->verdicts,
+                       error);
+}
+
+static bool read_json(const cJSON *request, struct query *query, struct error *error)
+{
+    const cJSON *pods = NULL;
+    if (!field_only(request, FIELDS("action", "pods"), error) ||
+        !field_get(request, "pods", FIELD_ARRAY, &pods, error) ||
+        !query_reserve(query, json_count(pods), error)) {
+        return false;
+    }
+    if (!action_parse(json_text(request, "action"), &query->action)) {
+        return FAIL(error, "action must be reclaim, preempt or shuffle");
+    }
+    JSON_EACH(pod, pods)
+    {
+        if (!pod_from_message(pod, &query->arena, &query->pods[query->count], error)) {
+            return FAIL_WRAP(error, "pods[%zu]", query->count);
+        }
+        query->count++;
+    }
+    return true;
+}
+
+static void write_json_list(const cJSON *pods, const struct verdict *verdict, bool victims,
+                            struct buf *out)
+{
+    const char *separator = "";
+    for (const cJSON *pod = json_first(pods); pod != NULL; pod = pod->next, verdict++) {
+        if ((verdict->protection == PROTECTION_NONE) != victims) {
+            continue;
+        }
+        buf_add_text(out, separator);
+        separator = ",";
+        if (victims) {
+            json_write(out, pod);
+            continue;
+        }
+        buf_add_text(out, "{\"pod\":");
+        json_write(out, pod);
+        buf_add_text(out, ",\"budget\":");
+        escape_json(out, slice_of(verdict->budget));
+        buf_add_text(out, ",\"reason\":");
+        escape_json(out, slice_of(protection_reason(verdict->protection)));
+        buf_add_char(out, '}');
+    }
+}
+
+enum guard_outcome answer_victims_json(struct guard *guard, struct slice request, nanos now,
+                                       struct buf *out, struct error *error)
+{
+    CLEANUP(query_free) struct query query = {0};
+    AUTO_JSON cJSON *tree =
+        json_parse(request, &(struct json_rules){.max_values = JSON_VALUES_MAX}, error);
+    if (tree == NULL || !read_json(tree, &query, error)) {
+        return GUARD_MALFORMED;
+    }
+    enum guard_outcome outcome = query_decide(&query, guard, now, error);
+    if (outcome == GUARD_ANSWERED) {
+        buf_add_text(out, "{\"victims\":[");
+        write_json_list(json_get(tree, "pods"), query.verdicts, true, out);
+        buf_add_text(out, "],\"protected\":[");
+        write_json_list(json_get(tree, "pods"), query.verdicts, false, out);
+        buf_printf(out, "],\"filtered\":%s}", query.filtered ? "true" : "false");
+    }
+    return outcome;
+}
+
+static bool read_proto_pod(const Scoring__V1__Pod *message, struct arena *arena, struct pod *pod,
+                           struct error *error)
+{
+    static const enum pod_phase phases[] = {
+        [SCORING__V1__POD_PHASE__POD_PHASE_UNSPECIFIED] = POD_RUNNING,
+        [SCORING__V1__POD_PHASE__POD_PHASE_PENDING] = POD_PENDING,
+        [SCORING__V1__POD_PHASE__POD_PHASE_RUNNING] = POD_RUNNING,
+        [SCORING__V1__POD_PHASE__POD_PHASE_SUCCEEDED] = POD_SUCCEEDED,
+        [SCORING__V1__POD_PHASE__POD_PHASE_FAILED] = POD_FAILED,
+        [SCORING__V1__POD_PHASE__POD_PHASE_UNKNOWN] = POD_UNKNOWN,
+    };
+    if ((size_t)message->phase >= ARRAY_LEN(phases)) {
+        return FAIL(error, "unknown phase %d", (int)message->phase);
+    }
+    *pod = (struct pod){
+        .namespace = message->namespace_,
+        .name = message->name,
+        .labels = arena_array(arena, message->n_labels, sizeof *pod->labels),
+        .label_count = message->n_labels,
+        .phase = phases[message->phase],
+        .ready = message->optional_ready_case != SCORING__V1__POD__OPTIONAL_READY_READY ||
+                 message->ready,
+        .deleting = message->deleting,
+    };
+    for (size_t i = 0; i < message->n_labels; i++) {
+        pod->labels[i] = (struct pod_label){message->labels[i]->key, message->labels[i]->value};
+    }
+    return pod_prepare(pod, error);
+}
+
+static bool read_proto(const Scoring__V1__FilterVictimsRequest *request, struct query *query,
+                       struct error *error)
+{
+    const ProtobufCEnumValue *action =
+        protobuf_c_enum_descriptor_get_value(&scoring__v1__action__descriptor, (int)request->action);
+    if (action == NULL || !action_parse(action->name, &query->action)) {
+        return FAIL(error, "action must be ACTION_RECLAIM, ACTION_PREEMPT or ACTION_SHUFFLE");
+    }
+    if (!query_reserve(query, request->n_pods, error)) {
+        return false;
+    }
+    for (; query->count < request->n_pods; query->count++) {
+        if (!read_proto_pod(request->pods[query->count], &query->arena, &query->pods[query->count],
+                            error)) {
+            return FAIL_WRAP(error, "pods[%zu]", query->count);
+        }
+    }
+    return true;
+}
+
+static void write_proto(Scoring__V1__Pod **pods, struct query *query, struct buf *out)
+{
+    Scoring__V1__FilterVictimsResponse response = SCORING__V1__FILTER_VICTIMS_RESPONSE__INIT;
+    response.filtered = query->filtered;
+    response.victims = arena_array(&query->arena, query->count, sizeof *response.victims);
+    response.protected_ = arena_array(&query->arena, query->count, sizeof *response.protected_);
+    for (size_t i = 0; i < query->count; i++) {
+        const struct verdict *verdict = &query->verdicts[i];
+        if (verdict->protection == PROTECTION_NONE) {
+            response.victims[response.n_victims++] = pods[i];
+            continue;
+        }
+        Scoring__V1__ProtectedPod *kept = arena_alloc(&query->arena, sizeof *kept);
+        scoring__v1__protected_pod__init(kept);
+        kept->pod = pods[i];
+        /* protobuf-c only reads them, but has no const. */
+        kept->budget = (char *)verdict->budget;
+        kept->reason = (char *)protection_reason(verdict->protection);
+        response.protected_[response.n_protected_++] = kept;
+    }
+    wire_add_packed(out, &response.base);
+}
+
+enum guard_outcome answer_victims_proto(struct guard *guard, struct slice request, nanos now,
+                                        struct buf *out, struct error *error)
+{
+    CLEANUP(query_free) struct query query = {0};
+    const Scoring__V1__FilterVictimsRequest *message =
+        unpack_message(&scoring__v1__filter_victims_request__descriptor, request, UNPACKED_MAX,
+                       &query.arena, error);
+    if (message == NULL || !read_proto(message, &query, error)) {
+        return GUARD_MALFORMED;
+    }
+    enum guard_outcome outcome = query_decide(&query, guard, now, error);
+    if (outcome == GUARD_ANSWERED) {
+        write_proto(message->pods, &query, out);
+    }
+    return outcome;
+}

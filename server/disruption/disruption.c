@@ -1,0 +1,148 @@
+#include "disruption/disruption.h"
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "io/watched_file.h"
+#include "kube/informer.h"
+
+#define CONFIG_MAX (4 * MIB)
+
+const struct option disruption_option_table[] = {
+    {
+        .flag = "disruption-config",
+        .kind = OPTION_TEXT,
+        .offset = offsetof(struct disruption_options, config),
+        .value_name = "FILE",
+        .help = "A Volcano scheduler configuration, bare or in its ConfigMap. It turns on the "
+                "filter of victims by PodDisruptionBudget, and then a scheduler is optional.",
+    },
+    {
+        .flag = "disruption-max-stale",
+        .kind = OPTION_DURATION,
+        .offset = offsetof(struct disruption_options, max_stale),
+        .fallback = "30s",
+        .help = "How long the filter goes on answering after its watch of the budgets breaks.",
+    },
+    {
+        .flag = "extender-listen",
+        .kind = OPTION_ADDRESS,
+        .offset = offsetof(struct disruption_options, extender_listen),
+        .help = "Where to serve the extender routes of Volcano and kube-scheduler, in plaintext and "
+                "with no key. Needs --disruption-config.",
+    },
+    {0},
+};
+
+struct disruption {
+    struct guard *guard;
+    struct watched_file *config;
+    struct kube_client *client;
+    struct kube_informer *informer;
+    bool warned_of_version;
+};
+
+static bool load_config(void *context, const struct slice *texts, struct error *error)
+{
+    struct disruption *disruption = context;
+    unsigned filtered = 0;
+    if (!actions_read(texts[0], &filtered, error)) {
+        return false;
+    }
+    guard_set_actions(disruption->guard, filtered);
+    AUTO_BUF struct buf names = {0};
+    for (enum action action = 0; action < ACTION_COUNT; action++) {
+        if ((filtered & ACTION_BIT(action)) != 0) {
+            buf_printf(&names, "%s%s", names.len > 0 ? "," : "", action_name(action));
+        }
+    }
+    if (filtered == 0) {
+        log_warn("the disruption configuration filters no action: it needs the pdb plugin, and "
+                 "reclaim, preempt or shuffle among its actions");
+    } else {
+        log_info("filtering victims by budget", LOG_TEXT("actions", buf_text(&names)));
+    }
+    return true;
+}
+
+static void on_budget(void *context, const cJSON *object)
+{
+    struct disruption *disruption = context;
+    struct budget *budget = budget_new(object);
+    if (budget->fault != NULL) {
+        log_warn("cannot read a disruption budget; it protects every pod in its namespace",
+                 LOG_TEXT("namespace", budget->namespace), LOG_TEXT("budget", budget->name),
+                 LOG_TEXT("error", budget->fault));
+    }
+    guard_put(disruption->guard, budget);
+}
+
+static void on_removed(void *context, const char *namespace, const char *name, const cJSON *last)
+{
+    (void)last;
+    struct disruption *disruption = context;
+    guard_remove(disruption->guard, namespace, name);
+}
+
+static void on_state(void *context, const struct kube_informer_state *state)
+{
+    static const char too_old[] = "the API server does not serve PodDisruptionBudgets as policy/v1, "
+                                  "which needs Kubernetes 1.21 or later";
+    struct disruption *disruption = context;
+    if (state->failure == NULL) {
+        guard_set_current(disruption->guard);
+        return;
+    }
+    bool is_too_old = state->status == 404;
+    guard_set_broken(disruption->guard, state->broken_since, is_too_old ? too_old : state->failure);
+    if (is_too_old && !disruption->warned_of_version) {
+        disruption->warned_of_version = true;
+        log_error(too_old);
+    }
+}
+
+struct disruption *disruption_new(uv_loop_t *loop, const struct disruption_options *options,
+                                  const struct kube_options *kube, struct error *error)
+{
+    struct disruption *disruption = mem_alloc(sizeof *disruption);
+    disruption->guard = guard_new(options->max_stale);
+    struct watched_file_options file = {
+        .paths = {options->config},
+        .limit = CONFIG_MAX,
+        .load = load_config,
+        .context = disruption,
+    };
+    disruption->config = watched_file_new(loop, &file, error);
+    disruption->client = disruption->config != NULL ? kube_client_new(loop, kube, error) : NULL;
+    if (disruption->client == NULL) {
+        disruption_free(disruption);
+        return NULL;
+    }
+    struct kube_informer_options budgets = {
+        .resource = {"policy/v1", "poddisruptionbudgets"},
+        .on_object = on_budget,
+        .on_removed = on_removed,
+        .on_state = on_state,
+        .context = disruption,
+        /* Callers are refused while we wait, so we wait less than most. */
+        .max_backoff = 3 * SECOND,
+    };
+    disruption->informer = kube_informer_new(disruption->client, &budgets);
+    return disruption;
+}
+
+void disruption_free(struct disruption *disruption)
+{
+    if (disruption == NULL) {
+        return;
+    }
+    kube_informer_free(disruption->informer);
+    kube_client_free(disruption->client);
+    watched_file_free(disruption->config);
+    guard_free(disruption->guard);
+    free(disruption);
+}
+
+struct guard *disruption_guard(const struct disruption *disruption)
+{
+    return disruption != NULL ? disruption->guard : NULL;
+}

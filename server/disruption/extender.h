@@ -1,0 +1,23 @@
+/*
+ * The keyless port that schedulers call. It has a thread and a memory budget of its own, so that
+ * nothing sent to it can starve the main port. These functions belong to the main loop's thread.
+ */
+#ifndef DISRUPTION_EXTENDER_H
+#define DISRUPTION_EXTENDER_H
+
+#include "disruption/guard.h"
+#include "serve/server.h"
+
+struct extender;
+
+/* Starts serving. Of `limits`, it takes the timeouts. The guard must outlive it. */
+MUST_CHECK struct extender *extender_new(uv_loop_t *loop, const char *address,
+                                         const struct server_limits *limits, struct guard *guard,
+                                         struct error *error);
+void extender_free(struct extender *extender); /* NULL is fine */
+
+/* To drain, and for its metrics. NULL for NULL. */
+struct server *extender_server(const struct extender *extender);
+void extender_write_metrics(const struct extender *extender, struct buf *out);
+
+#endif

@@ -1,0 +1,57 @@
+#include "disruption/routes.h"
+
+bool disruption_respond(struct http_exchange *exchange, answer_function *answer,
+                        struct guard *guard, struct slice body, struct error *error)
+{
+    static const struct http_field retry_soon = {"retry-after", {"1", 1}};
+    static const struct http_failure failures[] = {
+        [GUARD_MALFORMED] = {.status = 400, .code = GRPC_INVALID_ARGUMENT},
+        [GUARD_TOO_LARGE] = {.status = 413, .code = GRPC_RESOURCE_EXHAUSTED},
+        [GUARD_UNAVAILABLE] = {.status = 503,
+                               .code = GRPC_UNAVAILABLE,
+                               .fields = &retry_soon,
+                               .field_count = 1},
+    };
+    const struct http_request *request = http_request(exchange);
+    AUTO_BUF struct buf out = {0};
+    enum guard_outcome outcome = answer(guard, body, request->now, &out, error);
+    if (outcome != GUARD_ANSWERED) {
+        struct http_failure failure = failures[outcome];
+        failure.detail = error->message;
+        http_fail(exchange, &failure);
+    } else if (request->protocol == HTTP_PROTOCOL_GRPC) {
+        grpc_respond(exchange, buf_slice(&out));
+    } else {
+        http_respond(exchange, &(struct http_response){.status = 200,
+                                                       .content_type = HTTP_JSON,
+                                                       .body = buf_slice(&out)});
+    }
+    return outcome == GUARD_ANSWERED;
+}
+
+static void serve_victims(struct call *call, struct slice body)
+{
+    if (call->context == NULL) {
+        http_fail(call->exchange,
+                  &(struct http_failure){
+                      .status = 501,
+                      .code = GRPC_UNIMPLEMENTED,
+                      .detail = "the budget filter is off: start the proxy with --disruption-config",
+                  });
+        return;
+    }
+    bool is_grpc = call->request->protocol == HTTP_PROTOCOL_GRPC;
+    struct error error;
+    disruption_respond(call->exchange, is_grpc ? answer_victims_proto : answer_victims_json,
+                       call->context, body, &error);
+}
+
+const struct route disruption_routes[] = {
+    {
+        .name = "FilterVictims",
+        .path = "/scoring.v1.DisruptionService/FilterVictims",
+        .serve = serve_victims,
+    },
+    {.name = "victims", .method = "POST", .path = "/api/v1/victims", .serve = serve_victims},
+    {0},
+};
