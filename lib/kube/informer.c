@@ -126,8 +126,7 @@ static void on_deleted(struct kube_informer *informer, const cJSON *object)
 
 static void drop_vanished(struct kube_informer *informer)
 {
-    MAP_EACH(entry, &informer->unconfirmed)
-    {
+    MAP_EACH (entry, &informer->unconfirmed) {
         struct slice name = slice_of(entry.key);
         struct slice front = slice_split(&name, '/');
         AUTO_FREE char *namespace = mem_copy(front.data, front.len);
@@ -155,8 +154,7 @@ static void on_listed(void *context, const struct kube_list_result *result)
 
 static void start_list(struct kube_informer *informer)
 {
-    MAP_EACH(entry, &informer->known)
-    {
+    MAP_EACH (entry, &informer->known) {
         map_put(&informer->unconfirmed, slice_of(entry.key), informer);
         map_remove(&informer->known, slice_of(entry.key));
     }

@@ -37,8 +37,7 @@ static bool check_entries(const cJSON *tree, const char *plural, const char *kin
     if (!config_list(tree, plural, &entries, error)) {
         return false;
     }
-    JSON_EACH(entry, entries)
-    {
+    JSON_EACH (entry, entries) {
         if (!config_known(entry, FIELDS("name", kind), error)) {
             return false;
         }
@@ -63,8 +62,7 @@ static bool find_entry(const struct merged *merged, const char *kind, const char
 {
     AUTO_FREE char *plural = mem_format("%ss", kind);
     for (size_t i = 0; i < merged->count; i++) {
-        JSON_EACH(entry, json_get(merged->trees[i], plural))
-        {
+        JSON_EACH (entry, json_get(merged->trees[i], plural)) {
             const cJSON *label = json_get(entry, "name");
             if (label != NULL && text_equal(config_scalar(label), name)) {
                 *found = (struct entry){json_get(entry, kind), merged->files[i].path};

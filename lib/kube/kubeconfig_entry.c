@@ -76,8 +76,7 @@ static bool is_given(const struct kube_material *material)
 
 static const char *plugin_extension(const cJSON *cluster, struct arena *arena)
 {
-    JSON_EACH(extension, json_get(cluster, "extensions"))
-    {
+    JSON_EACH (extension, json_get(cluster, "extensions")) {
         const cJSON *value = json_get(extension, "extension");
         if (value != NULL && text_equal(json_text(extension, "name"), PLUGIN_GROUP "/exec")) {
             AUTO_BUF struct buf json = {0};
@@ -142,8 +141,7 @@ static bool read_plugin_arguments(const cJSON *exec, const char *path, struct ku
     /* A bare name is looked up on the PATH. */
     *next++ = strchr(command, '/') != NULL ? beside(&access->arena, path, command)
                                            : arena_text(&access->arena, command);
-    JSON_EACH(argument, arguments)
-    {
+    JSON_EACH (argument, arguments) {
         const char *text = config_scalar(argument);
         if (text == NULL) {
             return CONFIG_FAIL(error, argument, "each of args must be text");
@@ -162,8 +160,7 @@ static bool read_plugin_environment(const cJSON *exec, struct kube_access *acces
     }
     char **next = arena_array(&access->arena, json_count(variables) + 1, sizeof *next);
     access->plugin.environment = next;
-    JSON_EACH(variable, variables)
-    {
+    JSON_EACH (variable, variables) {
         const char *name = NULL;
         const char *value = "";
         if (!config_known(variable, FIELDS("name", "value"), error) ||
@@ -231,8 +228,7 @@ static bool read_impersonation(const cJSON *user, struct kube_access *access, st
         !config_list(user, "as-groups", &groups, error)) {
         return false;
     }
-    JSON_EACH(group, groups)
-    {
+    JSON_EACH (group, groups) {
         if (!impersonate(group, "Impersonate-Group", access, error)) {
             return false;
         }

@@ -40,7 +40,8 @@ bool action_parse(const char *text, enum action *action)
 static bool refuse_slip(const cJSON *at, const char *typed, const char *known, struct error *error)
 {
     return text_equal(typed, known) || !text_resembles(typed, known) ||
-           CONFIG_FAIL(error, at, "Volcano does not know \"%s\"; did you mean \"%s\"?", typed, known);
+           CONFIG_FAIL(error, at, "Volcano does not know \"%s\"; did you mean \"%s\"?", typed,
+                       known);
 }
 
 static bool read_action_list(const cJSON *config, unsigned *listed, struct error *error)
@@ -98,10 +99,10 @@ static bool read_plugin(const cJSON *plugin, unsigned *enabled, struct error *er
     if (!text_equal(name, "pdb")) {
         /* Three letters resemble too much, such as Volcano's own "cdp" and "tdm". */
         bool slip = slice_is_nocase(slice_of(name), "pdb") || text_equal(name, "pbd");
-        return !slip || CONFIG_FAIL(error, label, "unknown plugin \"%s\"; did you mean \"pdb\"?", name);
+        return !slip ||
+               CONFIG_FAIL(error, label, "unknown plugin \"%s\"; did you mean \"pdb\"?", name);
     }
-    JSON_EACH(field, plugin)
-    {
+    JSON_EACH (field, plugin) {
         if (!check_switch(field, error)) {
             return false;
         }
@@ -125,15 +126,13 @@ static bool read_config(const cJSON *config, unsigned *filtered, struct error *e
         !read_action_list(config, &listed, error) || !config_list(config, "tiers", &tiers, error)) {
         return false;
     }
-    JSON_EACH(tier, tiers)
-    {
+    JSON_EACH (tier, tiers) {
         const cJSON *plugins = NULL;
         if (!config_known(tier, FIELDS("plugins"), error) ||
             !config_list(tier, "plugins", &plugins, error)) {
             return false;
         }
-        JSON_EACH(plugin, plugins)
-        {
+        JSON_EACH (plugin, plugins) {
             if (!read_plugin(plugin, &enabled, error)) {
                 return false;
             }
@@ -154,8 +153,7 @@ static void search_object(const cJSON *object, struct search *search)
     if (!text_equal(json_text(object, "kind"), "ConfigMap")) {
         return;
     }
-    JSON_EACH(entry, json_get(object, "data"))
-    {
+    JSON_EACH (entry, json_get(object, "data")) {
         if (cJSON_IsString(entry) && text_equal(entry->string, CONFIG_KEY)) {
             search->usual = entry;
             search->usual_count++;
@@ -170,11 +168,9 @@ static void search_object(const cJSON *object, struct search *search)
 static bool read_wrapped(const cJSON *documents, unsigned *filtered, struct error *error)
 {
     struct search search = {0};
-    JSON_EACH(document, documents)
-    {
+    JSON_EACH (document, documents) {
         search_object(document, &search);
-        JSON_EACH(item, json_get(document, "items"))
-        {
+        JSON_EACH (item, json_get(document, "items")) {
             search_object(item, &search);
         }
     }

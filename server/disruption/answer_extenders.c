@@ -35,8 +35,7 @@ static enum guard_outcome lineup_read(struct lineup *lineup, const struct outlin
     }
     lineup->pods = arena_array(&lineup->arena, count, sizeof *lineup->pods);
     lineup->echoes = arena_array(&lineup->arena, count, sizeof *lineup->echoes);
-    JSON_EACH(item, list)
-    {
+    JSON_EACH (item, list) {
         AUTO_JSON cJSON *piece = outline_open(outline, item, &lineup->echoes[lineup->count], error);
         if (piece == NULL || !read(piece, lineup, error)) {
             error_wrap(error, "%s[%zu]", list->string, lineup->count);
@@ -195,8 +194,7 @@ enum guard_outcome answer_kube_scheduler(struct guard *guard, struct slice reque
         return GUARD_UNAVAILABLE;
     }
     buf_add_text(out, "{\"NodeNameToMetaVictims\":{");
-    JSON_EACH(node, nodes)
-    {
+    JSON_EACH (node, nodes) {
         enum guard_outcome outcome = answer_node(guard, &outline, node, now, out, error);
         if (outcome != GUARD_ANSWERED) {
             error_wrap(error, "node %.100s", node->string);

@@ -59,8 +59,7 @@ static bool read_json(const cJSON *request, struct query *query, struct error *e
     if (!action_parse(json_text(request, "action"), &query->action)) {
         return FAIL(error, "action must be reclaim, preempt or shuffle");
     }
-    JSON_EACH(pod, pods)
-    {
+    JSON_EACH (pod, pods) {
         if (!pod_from_message(pod, &query->arena, &query->pods[query->count], error)) {
             return FAIL_WRAP(error, "pods[%zu]", query->count);
         }
@@ -146,8 +145,8 @@ static bool read_proto_pod(const Scoring__V1__Pod *message, struct arena *arena,
 static bool read_proto(const Scoring__V1__FilterVictimsRequest *request, struct query *query,
                        struct error *error)
 {
-    const ProtobufCEnumValue *action =
-        protobuf_c_enum_descriptor_get_value(&scoring__v1__action__descriptor, (int)request->action);
+    const ProtobufCEnumValue *action = protobuf_c_enum_descriptor_get_value(
+        &scoring__v1__action__descriptor, (int)request->action);
     if (action == NULL || !action_parse(action->name, &query->action)) {
         return FAIL(error, "action must be ACTION_RECLAIM, ACTION_PREEMPT or ACTION_SHUFFLE");
     }

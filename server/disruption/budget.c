@@ -48,8 +48,7 @@ static bool read_status(const cJSON *metadata, const cJSON *status, struct budge
     }
     budget->status_is_current = observed >= generation;
     const char **names = arena_array(&budget->arena, json_count(disrupted), sizeof *names);
-    JSON_EACH(pod, disrupted)
-    {
+    JSON_EACH (pod, disrupted) {
         names[budget->disrupted_count++] = arena_text(&budget->arena, pod->string);
     }
     mem_sort(names, budget->disrupted_count, sizeof *names, text_compare_pointers);

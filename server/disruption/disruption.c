@@ -27,8 +27,9 @@ const struct option disruption_option_table[] = {
         .flag = "extender-listen",
         .kind = OPTION_ADDRESS,
         .offset = offsetof(struct disruption_options, extender_listen),
-        .help = "Where to serve the extender routes of Volcano and kube-scheduler, in plaintext and "
-                "with no key. Needs --disruption-config.",
+        .help =
+            "Where to serve the extender routes of Volcano and kube-scheduler, in plaintext and "
+            "with no key. Needs --disruption-config.",
     },
     {0},
 };
@@ -85,8 +86,9 @@ static void on_removed(void *context, const char *namespace, const char *name, c
 
 static void on_state(void *context, const struct kube_informer_state *state)
 {
-    static const char too_old[] = "the API server does not serve PodDisruptionBudgets as policy/v1, "
-                                  "which needs Kubernetes 1.21 or later";
+    static const char too_old[] =
+        "the API server does not serve PodDisruptionBudgets as policy/v1, "
+        "which needs Kubernetes 1.21 or later";
     struct disruption *disruption = context;
     if (state->failure == NULL) {
         guard_set_current(disruption->guard);

@@ -23,8 +23,7 @@ bool field_only(const cJSON *object, const char *const *known, struct error *err
     if (!cJSON_IsObject(object)) {
         return FAIL(error, "expected an object");
     }
-    JSON_EACH(member, object)
-    {
+    JSON_EACH (member, object) {
         const char *const *name = known;
         while (*name != NULL && strcmp(*name, member->string) != 0) {
             name++;

@@ -26,8 +26,8 @@ struct verdict {
 };
 
 /*
- * Gives one verdict for each pod, in the arena. The pods have passed pod_prepare. One that is listed
- * again gets the same verdict, at no charge; it is an error if the two listings differ.
+ * Gives one verdict for each pod, in the arena. The pods have passed pod_prepare. One that is
+ * listed again gets the same verdict, at no charge; it is an error if the two listings differ.
  */
 MUST_CHECK struct verdict *filter_victims(const struct budgets *budgets, const struct pod *pods,
                                           size_t count, struct arena *arena, struct error *error);

@@ -21,8 +21,7 @@ static bool read_identity(const cJSON *holder, struct arena *arena, struct pod *
         .name = arena_text(arena, cJSON_GetStringValue(name)),
         .labels = arena_array(arena, json_count(labels), sizeof *pod->labels),
     };
-    JSON_EACH(label, labels)
-    {
+    JSON_EACH (label, labels) {
         if (!cJSON_IsString(label)) {
             return FAIL(error, "label \"%.100s\" must be a string", label->string);
         }
@@ -67,8 +66,7 @@ static bool read_readiness(const cJSON *status, struct pod *pod, struct error *e
         return false;
     }
     pod->ready = conditions == NULL && text_equal(json_text(status, "phase"), "");
-    JSON_EACH(condition, conditions)
-    {
+    JSON_EACH (condition, conditions) {
         const char *type = json_text(condition, "type");
         const char *value = json_text(condition, "status");
         if (type == NULL) {

@@ -32,12 +32,13 @@ bool disruption_respond(struct http_exchange *exchange, answer_function *answer,
 static void serve_victims(struct call *call, struct slice body)
 {
     if (call->context == NULL) {
-        http_fail(call->exchange,
-                  &(struct http_failure){
-                      .status = 501,
-                      .code = GRPC_UNIMPLEMENTED,
-                      .detail = "the budget filter is off: start the proxy with --disruption-config",
-                  });
+        http_fail(
+            call->exchange,
+            &(struct http_failure){
+                .status = 501,
+                .code = GRPC_UNIMPLEMENTED,
+                .detail = "the budget filter is off: start the proxy with --disruption-config",
+            });
         return;
     }
     bool is_grpc = call->request->protocol == HTTP_PROTOCOL_GRPC;

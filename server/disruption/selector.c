@@ -47,8 +47,7 @@ static bool read_expression(const cJSON *expression, struct arena *arena,
                     takes_values ? "needs" : "takes no");
     }
     requirement->values = arena_array(arena, count, sizeof *requirement->values);
-    JSON_EACH(value, values)
-    {
+    JSON_EACH (value, values) {
         if (!add_value(requirement, value, arena, error)) {
             return false;
         }
@@ -73,16 +72,14 @@ bool selector_read(const cJSON *json, struct arena *arena, struct selector *sele
     size_t count = json_count(labels) + json_count(expressions);
     struct requirement *requirements = arena_array(arena, count, sizeof *requirements);
     struct requirement *next = requirements;
-    JSON_EACH(label, labels)
-    {
+    JSON_EACH (label, labels) {
         next->key = arena_text(arena, label->string);
         next->values = arena_alloc(arena, sizeof *next->values);
         if (!add_value(next++, label, arena, error)) {
             return false;
         }
     }
-    JSON_EACH(expression, expressions)
-    {
+    JSON_EACH (expression, expressions) {
         if (!read_expression(expression, arena, next++, error)) {
             return false;
         }

@@ -1,4 +1,5 @@
-/* Kubernetes label selectors. A selector is immutable, and lives in the arena that it was read to. */
+/* Kubernetes label selectors. A selector is immutable, and lives in the arena that it was read to.
+ */
 #ifndef DISRUPTION_SELECTOR_H
 #define DISRUPTION_SELECTOR_H
 

@@ -26,7 +26,8 @@ static void play(struct peer *peer, const struct scene *scene)
 {
     assert_contains(buf_text(&peer->request), scene->expected);
     AUTO_BUF struct buf answer = {0};
-    buf_printf(&answer, "HTTP/1.1 %d X\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n%s\r\n",
+    buf_printf(&answer,
+               "HTTP/1.1 %d X\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n%s\r\n",
                scene->status, scene->header != NULL ? scene->header : "");
     if (scene->body[0] != '\0') {
         buf_printf(&answer, "%zx\r\n%s\r\n", strlen(scene->body), scene->body);

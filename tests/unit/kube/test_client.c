@@ -3,7 +3,10 @@
 #include "kube/list.h"
 #include "script.h"
 
-#define PODS {"v1", "pods"}
+#define PODS                                                                                       \
+    {                                                                                              \
+        "v1", "pods"                                                                               \
+    }
 #define SHELL_PLUGIN(code)                                                                         \
     "exec: {apiVersion: client.authentication.k8s.io/v1, command: sh, args: [-c, '" code "']}"
 /* Its process id makes each run's token new. */
@@ -72,7 +75,8 @@ TEST(each_verb_has_its_method_and_type)
     const char *patch = buf_text(&script.requests);
     assert_contains(patch, "Content-Type: application/merge-patch+json\r\n");
     assert_contains(patch, "Authorization: Bearer t0ken\r\n");
-    assert_contains(patch, "Impersonate-User: alice\r\nImpersonate-Group: a\r\nImpersonate-Group: b");
+    assert_contains(patch,
+                    "Impersonate-User: alice\r\nImpersonate-Group: a\r\nImpersonate-Group: b");
     assert_contains(patch, "gzip");
     assert_contains(patch, "\r\n\r\n{\"gone\":null}");
     script_stop(&script);
@@ -136,9 +140,12 @@ static size_t count_tokens(const char *requests)
 TEST(a_plugin_runs_once_until_its_token_is_refused)
 {
     static const struct scene scenes[] = {
-        {"GET", .status = 200, "{\"name\":\"\"}"}, {"GET", .status = 200, "{\"name\":\"\"}"},
-        {"GET", .status = 401, "{}"},              {"GET", .status = 200, "{\"name\":\"\"}"},
-        {"GET", .status = 401, "{}"},              {"GET", .status = 401, "{}"},
+        {"GET", .status = 200, "{\"name\":\"\"}"},
+        {"GET", .status = 200, "{\"name\":\"\"}"},
+        {"GET", .status = 401, "{}"},
+        {"GET", .status = 200, "{\"name\":\"\"}"},
+        {"GET", .status = 401, "{}"},
+        {"GET", .status = 401, "{}"},
         {0},
     };
     struct script script;

@@ -4,10 +4,11 @@
 #include "script.h"
 
 #define OBJECT(name, version)                                                                      \
-    "{\"metadata\":{\"namespace\":\"n\",\"name\":\"" name "\",\"resourceVersion\":\"" version "\"}}"
+    "{\"metadata\":{\"namespace\":\"n\",\"name\":\"" name "\",\"resourceVersion\":\"" version "\"" \
+                                                                                              "}}"
 #define PAGE(items, version, next)                                                                 \
-    "{\"items\":[" items "],\"metadata\":{\"resourceVersion\":\"" version "\",\"continue\":\"" next \
-    "\"}}"
+    "{\"items\":[" items "],\"metadata\":{\"resourceVersion\":\"" version                          \
+    "\",\"continue\":\"" next "\"}}"
 #define EVENT(type, object) "{\"type\":\"" type "\",\"object\":" object "}\n"
 #define BOOKMARK(version) EVENT("BOOKMARK", "{\"metadata\":{\"resourceVersion\":\"" version "\"}}")
 #define ERROR_EVENT(code) EVENT("ERROR", "{\"kind\":\"Status\",\"code\":" code "}")
@@ -82,7 +83,8 @@ TEST(it_lists_then_watches_from_the_last_version_that_it_saw)
         {WATCH_FROM("5"), .status = 200,
          EVENT("ADDED", OBJECT("c", "6")) EVENT("DELETED", OBJECT("a", "7"))},
         {WATCH_FROM("7"), .status = 200, BOOKMARK("opaque&text")},
-        {WATCH_FROM("opaque%26text"), 200, EVENT("MODIFIED", OBJECT("b", "9")), .ending = ENDS_NEVER},
+        {WATCH_FROM("opaque%26text"), 200, EVENT("MODIFIED", OBJECT("b", "9")),
+         .ending = ENDS_NEVER},
         {0},
     };
     follow(scenes, "+a +b current +c -a +b ");
@@ -92,7 +94,8 @@ TEST(an_expired_watch_lists_again_and_drops_what_vanished)
 {
     static const struct scene scenes[] = {
         {LIST, .status = 200, PAGE(OBJECT("a", "1") "," OBJECT("b", "2"), "5", "")},
-        {WATCH_FROM("5"), 200, ERROR_EVENT("410") EVENT("ADDED", OBJECT("x", "6")), .ending = ENDS_NEVER},
+        {WATCH_FROM("5"), 200, ERROR_EVENT("410") EVENT("ADDED", OBJECT("x", "6")),
+         .ending = ENDS_NEVER},
         {LIST, .status = 200, PAGE(OBJECT("b", "2"), "8", "")},
         {WATCH_FROM("8"), .status = 410, "{}"},
         {LIST, .status = 200, PAGE("", "9", "")},
@@ -132,7 +135,8 @@ TEST(a_throttled_or_cut_watch_resumes_with_no_list)
         {LIST, .status = 200, PAGE("", "5", "")},
         {WATCH_FROM("5"), .status = 429, "{}"},
         {WATCH_FROM("5"), .status = 200, ERROR_EVENT("429")},
-        {WATCH_FROM("5"), 200, EVENT("ADDED", OBJECT("a", "6")) "{\"type\":\"ADD", .ending = ENDS_CUT},
+        {WATCH_FROM("5"), 200, EVENT("ADDED", OBJECT("a", "6")) "{\"type\":\"ADD",
+         .ending = ENDS_CUT},
         {WATCH_FROM("6"), 200, EVENT("ADDED", OBJECT("b", "7")), .ending = ENDS_NEVER},
         {0},
     };

@@ -20,8 +20,8 @@ static bool parse(const char *cluster, const char *user, struct kube_access *acc
                                       "clusters: [{name: c, cluster: {%s}}]\n"
                                       "users: [{name: u, user: {%s}}]\n",
                                       cluster, user);
-    return kubeconfig_parse(&(struct kubeconfig_text){"/etc/kube/config", slice_of(text)}, 1, access,
-                            error);
+    return kubeconfig_parse(&(struct kubeconfig_text){"/etc/kube/config", slice_of(text)}, 1,
+                            access, error);
 }
 
 TEST(paths_are_relative_to_their_file)
@@ -145,7 +145,8 @@ TEST(a_wrong_reference_is_named)
     }
 }
 
-#define CREDENTIAL(status) "{\"kind\":\"ExecCredential\",\"apiVersion\":\"v\",\"status\":" status "}"
+#define CREDENTIAL(status)                                                                         \
+    "{\"kind\":\"ExecCredential\",\"apiVersion\":\"v\",\"status\":" status "}"
 
 TEST(a_plugin_gives_a_token_that_may_expire)
 {
@@ -157,8 +158,8 @@ TEST(a_plugin_gives_a_token_that_may_expire)
         &access, &expires, &error));
     assert_string_equal(buf_text(&access.token.text), "t");
     assert_int_equal(expires, MINUTE);
-    require(kube_credentials_parse(SLICE(CREDENTIAL("{\"token\":\"u\"}")), &access, &expires,
-                                   &error));
+    require(
+        kube_credentials_parse(SLICE(CREDENTIAL("{\"token\":\"u\"}")), &access, &expires, &error));
     assert_int_equal(expires, INT64_MAX);
 }
 

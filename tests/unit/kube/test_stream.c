@@ -50,8 +50,8 @@ TEST(events_may_be_split_anywhere)
 
 TEST(a_bad_event_costs_only_itself)
 {
-    check_every_split(false, "{\"a\":{\"\n[]\n{\"a\":1,\"a\":2}\n{\"b\":1}\n", "!\n!\n!\n{\"b\":1}\n",
-                      NULL);
+    check_every_split(false, "{\"a\":{\"\n[]\n{\"a\":1,\"a\":2}\n{\"b\":1}\n",
+                      "!\n!\n!\n{\"b\":1}\n", NULL);
 }
 
 TEST(items_may_be_split_anywhere)
