@@ -1,0 +1,14 @@
+scoring_module(
+  simulator
+  SOURCES claims.c
+          page.c
+          pools.c
+          results.c
+          run.c
+          scenario.c
+          scorer.c
+          simulate.c
+          strategy.c
+          study.c
+          world.c
+  DEPENDS capacity report)

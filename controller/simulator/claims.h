@@ -1,0 +1,24 @@
+/* Private: the claims of one seed. They are drawn beforehand, so every strategy meets the same. */
+#ifndef SIMULATOR_CLAIMS_H
+#define SIMULATOR_CLAIMS_H
+
+#include "base/random.h"
+#include "simulator/scenario.h"
+
+struct claim {
+    nanos start, end;
+    const struct demand *demand;
+    size_t pool;    /* it asks for what this pool makes */
+    size_t cluster; /* where it landed */
+};
+
+/* Both arrays are the caller's to free(). */
+struct claims {
+    struct claim *items; /* by start */
+    size_t count, capacity;
+    struct claim **by_end;
+};
+
+struct claims claims_draw(const struct scenario *scenario, struct random *random);
+
+#endif

@@ -1,0 +1,241 @@
+#include "simulator/pools.h"
+
+#include "base/config.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+#define TOO_MANY "a scenario holds at most %d pools and %d handles"
+
+static bool find_cluster(const struct scenario *scenario, const char *name, size_t *index)
+{
+    for (*index = 0; *index < scenario->capacity.count; ++*index) {
+        if (text_equal(scenario->capacity.clusters[*index].name, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool pools_find_cluster(const struct scenario *scenario, const cJSON *name, size_t *index,
+                        struct error *error)
+{
+    const char *text = config_scalar(name);
+    if (text == NULL) {
+        return CONFIG_FAIL(error, name, "expected the name of a cluster");
+    }
+    if (!find_cluster(scenario, text, index)) {
+        return CONFIG_FAIL(error, name, "there is no cluster named \"%s\"", text);
+    }
+    return true;
+}
+
+/* Poolboy matches a handle that has no more resources than the claim, from the same providers. */
+static bool serves(struct resources held, struct resources wanted)
+{
+    bool matches = held.count > 0 && held.count <= wanted.count;
+    for (size_t i = 0; matches && i < held.count; i++) {
+        matches = held.items[i].provider == wanted.items[i].provider;
+    }
+    return matches;
+}
+
+static void find_rivals(struct scenario *scenario, struct arena *arena)
+{
+    AUTO_FREE size_t *found = mem_array(scenario->pool_count, sizeof *found);
+    for (size_t i = 0; i < scenario->pool_count; i++) {
+        struct scenario_pool *pool = &scenario->pools[i];
+        size_t count = 0;
+        for (size_t j = 0; j < scenario->pool_count; j++) {
+            if (i == j || serves(scenario->pools[j].pool.resources, pool->pool.resources)) {
+                found[count++] = j;
+            }
+        }
+        pool->rivals = (struct indexes){arena_array(arena, count, sizeof *found), count};
+        memcpy(pool->rivals.items, found, count * sizeof *found);
+    }
+}
+
+static bool read_clusters(const cJSON *entry, const struct scenario *scenario, struct arena *arena,
+                          struct indexes *clusters, struct error *error)
+{
+    const cJSON *list = NULL;
+    if (!config_list(entry, "clusters", &list, error)) {
+        return false;
+    }
+    size_t count = list != NULL ? json_count(list) : scenario->capacity.count;
+    if (count == 0 || count > SCENARIO_CLUSTERS_MAX) {
+        return CONFIG_FAIL(error, list, "\"clusters\" must have from 1 to %d names, or be left out",
+                           SCENARIO_CLUSTERS_MAX);
+    }
+    *clusters = (struct indexes){arena_array(arena, count, sizeof *clusters->items), count};
+    for (size_t i = 0; i < count; i++) {
+        clusters->items[i] = i;
+    }
+    size_t *next = clusters->items;
+    JSON_EACH (name, list) {
+        if (!pools_find_cluster(scenario, name, next++, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* One entry of the file, which stands for `count` pools. */
+struct pool_entry {
+    struct scenario_pool model;
+    size_t count;
+    bool pinned;
+    const char *provider, *template;
+};
+
+static bool read_entry(const cJSON *entry, const struct scenario *scenario, struct arena *arena,
+                       struct pool_entry *result, struct error *error)
+{
+    *result = (struct pool_entry){
+        .model = {.provisioning = scenario->provisioning, .unclaimed = scenario->unclaimed},
+        .count = 1,
+        .template = "",
+    };
+    struct scenario_pool *model = &result->model;
+    bool read = config_known(entry,
+                             FIELDS("name", "count", "size", "clusters", "pinned", "provider",
+                                    "template", "score", "provisioning", "unclaimed"),
+                             error) &&
+                config_required(entry, FIELDS("name", "size"), error) &&
+                config_text(entry, "name", &model->group, error) &&
+                config_count(entry, "count", 1, SCENARIO_POOLS_MAX, &result->count, error) &&
+                config_count(entry, "size", 1, SCENARIO_HANDLES_MAX, &model->pool.min_available,
+                             error) &&
+                config_bool(entry, "pinned", &result->pinned, error) &&
+                config_text(entry, "provider", &result->provider, error) &&
+                config_text(entry, "template", &result->template, error) &&
+                config_number(entry, "score", -1e6, 1e6, &model->pool.score.value, error) &&
+                config_duration(entry, "provisioning", &model->provisioning, error) &&
+                config_duration(entry, "unclaimed", &model->unclaimed, error) &&
+                read_clusters(entry, scenario, arena, &model->clusters, error);
+    if (!read) {
+        return false;
+    }
+    model->pool.score.present = json_get(entry, "score") != NULL;
+    model->group = arena_text(arena, model->group);
+    for (size_t i = 0; i < scenario->pool_count; i++) {
+        if (text_equal(scenario->pools[i].group, model->group)) {
+            return CONFIG_FAIL(error, entry, "there are two pools named \"%s\"", model->group);
+        }
+    }
+    return true;
+}
+
+static struct scenario_pool make_copy(const struct pool_entry *entry, size_t index,
+                                      struct arena *arena)
+{
+    struct scenario_pool pool = entry->model;
+    pool.pool.name = pool.group;
+    if (entry->pinned) {
+        pool.clusters = (struct indexes){&pool.clusters.items[index % pool.clusters.count], 1};
+    }
+    if (entry->provider != NULL) {
+        struct resource *resource = arena_alloc(arena, sizeof *resource);
+        resource->provider = hash_bytes(entry->provider, strlen(entry->provider));
+        resource->template = hash_bytes(entry->template, strlen(entry->template));
+        pool.pool.resources = (struct resources){resource, 1};
+    }
+    return pool;
+}
+
+bool pools_read(const cJSON *list, struct arena *arena, struct scenario *scenario,
+                struct error *error)
+{
+    scenario->pools = arena_array(arena, SCENARIO_POOLS_MAX, sizeof *scenario->pools);
+    size_t handles = 0;
+    JSON_EACH (item, list) {
+        struct pool_entry entry;
+        if (!read_entry(item, scenario, arena, &entry, error)) {
+            return false;
+        }
+        handles += entry.count * entry.model.pool.min_available;
+        if (scenario->pool_count + entry.count > SCENARIO_POOLS_MAX ||
+            handles > SCENARIO_HANDLES_MAX) {
+            return CONFIG_FAIL(error, item, TOO_MANY, SCENARIO_POOLS_MAX, SCENARIO_HANDLES_MAX);
+        }
+        for (size_t i = 0; i < entry.count; i++) {
+            scenario->pools[scenario->pool_count++] = make_copy(&entry, i, arena);
+        }
+    }
+    find_rivals(scenario, arena);
+    return true;
+}
+
+static struct resources copy_resources(struct resources resources, struct arena *arena)
+{
+    struct resource *items = arena_array(arena, resources.count, sizeof *items);
+    for (size_t i = 0; i < resources.count; i++) {
+        items[i] = resources.items[i];
+    }
+    return (struct resources){items, resources.count};
+}
+
+/* The pool refills wherever any of its handles is, bound ones included. */
+static struct scenario_pool adopt_pool(const struct pass_pool *source, const struct map *subjects,
+                                       const struct scenario *scenario, struct arena *arena)
+{
+    struct scenario_pool pool = {
+        .group = arena_text(arena, source->pool->name),
+        .provisioning = scenario->provisioning,
+        .unclaimed = scenario->unclaimed,
+        .clusters.items = arena_array(arena, scenario->capacity.count, sizeof(size_t)),
+        .stock.items = arena_array(arena, source->count, sizeof(size_t)),
+    };
+    bool seen[SCENARIO_CLUSTERS_MAX] = {0};
+    for (size_t i = 0; i < source->count; i++) {
+        const struct decision *decision = &source->decisions[i];
+        struct clusters names = placement_find(decision->handle, subjects, arena).clusters;
+        size_t cluster = 0;
+        bool known = false;
+        for (size_t j = 0; !known && j < names.count; j++) {
+            known = find_cluster(scenario, names.items[j], &cluster);
+        }
+        if (known && !seen[cluster]) {
+            seen[cluster] = true;
+            pool.clusters.items[pool.clusters.count++] = cluster;
+        }
+        if (known && decide_needs_ranking(decision)) {
+            pool.stock.items[pool.stock.count++] = cluster;
+        }
+    }
+    pool.pool = (struct pool){
+        .name = pool.group,
+        .score = source->pool->score,
+        .min_available = MAX(source->pool->min_available, pool.stock.count),
+        .resources = copy_resources(source->pool->resources, arena),
+    };
+    return pool;
+}
+
+bool pools_adopt(const struct fleet *fleet, struct arena *arena, struct scenario *scenario,
+                 struct error *error)
+{
+    AUTO_PASS struct pass pass = {0};
+    fleet_fill_pass(fleet, &pass);
+    scenario->pools = arena_array(arena, pass.pools.count, sizeof *scenario->pools);
+    size_t handles = 0;
+    for (size_t i = 0; i < pass.pools.count && pass.pools.items[i].pool != NULL; i++) {
+        struct scenario_pool pool =
+            adopt_pool(&pass.pools.items[i], &fleet->subjects, scenario, arena);
+        if (pool.clusters.count == 0 || pool.pool.min_available == 0) {
+            scenario->pools_left_out++;
+        } else {
+            scenario->pools[scenario->pool_count++] = pool;
+            handles += pool.pool.min_available;
+        }
+    }
+    if (scenario->pool_count == 0) {
+        return FAIL(error, "no pool of the dump has a handle on any of these clusters");
+    }
+    if (scenario->pool_count > SCENARIO_POOLS_MAX || handles > SCENARIO_HANDLES_MAX) {
+        return FAIL(error, "the dump is too large: " TOO_MANY, SCENARIO_POOLS_MAX,
+                    SCENARIO_HANDLES_MAX);
+    }
+    find_rivals(scenario, arena);
+    return true;
+}

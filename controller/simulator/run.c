@@ -1,0 +1,160 @@
+#include "simulator/run.h"
+
+#include <math.h>
+
+#include "base/mem.h"
+#include "simulator/world.h"
+
+/* How long the controller takes to score a new handle. */
+#define REACTION SECOND
+/* Loads are tallied in tenths of a percent, up to ten times full. */
+#define TALLY_BINS 10001
+#define NEVER INT64_MAX
+
+struct run {
+    struct world world;
+    struct claims claims;
+    size_t started, ended;
+    nanos next_refresh, next_resync, next_reaction;
+    struct outcome outcome;
+    struct trace *traces;
+    size_t traced; /* the last point that has every cluster's load */
+    size_t *tally;
+    size_t samples;
+};
+
+static double percent(const struct run *run, size_t cluster)
+{
+    return 100 * capacity_load(&run->world.truth.clusters[cluster]);
+}
+
+/* Notes that the present loads have held until `now`. Call it before any change of load. */
+static void observe(struct run *run, nanos now)
+{
+    if (now <= 0) {
+        return;
+    }
+    double share = (double)now / (double)run->world.scenario->duration;
+    size_t point = MIN((size_t)(share * TRACE_POINTS), TRACE_POINTS - 1);
+    double *peak = &run->outcome.measures[MEASURE_PEAK];
+    for (size_t i = 0; i < run->world.truth.count; i++) {
+        double load = percent(run, i);
+        *peak = fmax(*peak, load);
+        for (size_t j = run->traced; run->traces != NULL && j <= point; j++) {
+            run->traces[i].loads[j] = fmax(run->traces[i].loads[j], load);
+        }
+    }
+    run->traced = point;
+}
+
+static void sample(struct run *run)
+{
+    for (size_t i = 0; i < run->world.truth.count; i++) {
+        run->tally[(size_t)fmax(0, fmin(round(percent(run, i) * 10), TALLY_BINS - 1))]++;
+        run->samples++;
+    }
+}
+
+static double percentile(const struct run *run, double share)
+{
+    size_t bin = 0;
+    for (size_t below = run->tally[0]; (double)below < share * (double)run->samples;) {
+        below += run->tally[++bin];
+    }
+    return (double)bin / 10;
+}
+
+static void score(struct run *run, nanos now, bool resync)
+{
+    size_t changes = world_score(&run->world, resync);
+    run->outcome.measures[MEASURE_CHANGES] += now >= 0 ? (double)changes : 0;
+    run->next_reaction = NEVER;
+}
+
+static void refresh(struct run *run, nanos now)
+{
+    const struct strategy *strategy = run->world.strategy;
+    world_refresh(&run->world, now);
+    if (now >= 0) {
+        sample(run);
+    }
+    if (now >= run->next_resync) {
+        score(run, now, true);
+        run->next_resync = now + strategy->resync_interval;
+    } else if (strategy->kind == STRATEGY_WATCHING) {
+        score(run, now, false);
+    }
+    run->next_refresh = now + run->world.scenario->staleness;
+}
+
+static void start_claim(struct run *run, struct claim *claim)
+{
+    struct world *world = &run->world;
+    /* Only a claim can tell when a new handle was scored, so the scoring waits for one. */
+    if (run->next_reaction <= claim->start) {
+        score(run, claim->start, false);
+    }
+    world_bind(world, claim);
+    if (claim->start >= 0) {
+        const struct capacity_cluster *cluster = &world->truth.clusters[claim->cluster];
+        double *measures = run->outcome.measures;
+        measures[MEASURE_CLAIMS]++;
+        measures[MEASURE_OVERLOADED] += capacity_load(cluster) >= world->scenario->overload ? 1 : 0;
+        measures[MEASURE_CLOSED] += cluster->maintenance ? 1 : 0;
+    }
+    world_load(world, claim, 1);
+    if (world->strategy->kind == STRATEGY_WATCHING) {
+        run->next_reaction = MIN(run->next_reaction, claim->start + REACTION);
+    }
+}
+
+/* Does the next thing that happens; false when the time is up. */
+static bool advance(struct run *run)
+{
+    const struct claims *claims = &run->claims;
+    nanos start = run->started < claims->count ? claims->items[run->started].start : NEVER;
+    nanos end = run->ended < claims->count ? claims->by_end[run->ended]->end : NEVER;
+    nanos now = MIN(run->next_refresh, MIN(start, end));
+    observe(run, MIN(now, run->world.scenario->duration));
+    if (now > run->world.scenario->duration) {
+        return false;
+    }
+    if (now == run->next_refresh) {
+        refresh(run, now);
+    } else if (now == end) {
+        world_load(&run->world, claims->by_end[run->ended++], -1);
+    } else {
+        start_claim(run, &claims->items[run->started++]);
+    }
+    return true;
+}
+
+struct outcome run_once(const struct scenario *scenario, const struct strategy *strategy,
+                        uint64_t seed, struct trace *traces)
+{
+    struct random random = {seed};
+    bool scores = strategy->kind == STRATEGY_PERIODIC || strategy->kind == STRATEGY_WATCHING;
+    struct run run = {
+        .claims = claims_draw(scenario, &random),
+        .next_refresh = -scenario->warm_up,
+        .next_resync = scores ? -scenario->warm_up : NEVER,
+        .next_reaction = NEVER,
+        .traces = traces,
+        .tally = mem_array(TALLY_BINS, sizeof *run.tally),
+    };
+    world_start(&run.world, scenario, strategy, &random);
+    while (advance(&run)) {
+    }
+    if (run.samples == 0) {
+        sample(&run);
+    }
+    double *measures = run.outcome.measures;
+    measures[MEASURE_P95] = percentile(&run, 0.95);
+    measures[MEASURE_CHANGES] /= fmax(measures[MEASURE_CLAIMS], 1);
+
+    world_free(&run.world);
+    free(run.tally);
+    free(run.claims.items);
+    free(run.claims.by_end);
+    return run.outcome;
+}

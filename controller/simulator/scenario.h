@@ -1,0 +1,68 @@
+/* What to simulate. docs/placement.md describes the file. Everything lives in the given arena. */
+#ifndef SIMULATOR_SCENARIO_H
+#define SIMULATOR_SCENARIO_H
+
+#include "capacity/capacity.h"
+#include "policy/fleet.h"
+
+#define SCENARIO_FILE_MAX (4 * MIB)
+#define SCENARIO_CLUSTERS_MAX 200
+#define SCENARIO_POOLS_MAX 2000
+#define SCENARIO_HANDLES_MAX 50000
+#define SCENARIO_CLAIMS_MAX 1000000
+#define SCENARIO_TICKS_MAX 1000000
+#define SCENARIO_SEEDS_MAX 1000
+
+/* Positions in one of the scenario's arrays. */
+struct indexes {
+    size_t *items;
+    size_t count;
+};
+
+struct scenario_pool {
+    struct pool pool;  /* min_available is its size */
+    const char *group; /* the name that its copies share */
+    nanos provisioning, unclaimed;
+    struct indexes clusters; /* where it refills */
+    struct indexes stock;    /* the clusters of the handles that it starts with, from a dump */
+    struct indexes rivals;   /* the pools whose handles match its claims, itself included */
+};
+
+/* A stream of claims, at random times from `start` to `start + within`. */
+struct demand {
+    struct indexes pools;
+    double per_hour; /* 0 if there is a count */
+    size_t count;
+    nanos start, within;
+    double cpu, memory;
+    nanos lifetime;
+};
+
+struct closure {
+    size_t cluster;
+    nanos start, end;
+};
+
+/* Time 0 is the end of the warm-up. */
+struct scenario {
+    const char *name, *description;
+    nanos warm_up, duration, staleness;
+    nanos provisioning, unclaimed; /* for pools that give none */
+    bool refill_best;
+    double overload; /* a share of capacity */
+    size_t seeds;
+    struct capacity capacity; /* `used` is the load that is not our claims' */
+    struct scenario_pool *pools;
+    size_t pool_count;
+    size_t pools_left_out; /* of a dump, for having no handle on any of the clusters */
+    struct demand *demands;
+    size_t demand_count;
+    struct closure *closures;
+    size_t closure_count;
+};
+
+/* The pools of `fleet`, unless that is NULL, replace the text's. An error names the line. */
+MUST_CHECK bool scenario_parse(struct slice text, const struct fleet *fleet, struct arena *arena,
+                               struct scenario *scenario, struct error *error);
+
+#endif

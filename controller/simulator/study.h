@@ -1,0 +1,37 @@
+/* Every strategy on every seed of a scenario, and what they come to. */
+#ifndef SIMULATOR_STUDY_H
+#define SIMULATOR_STUDY_H
+
+#include "simulator/run.h"
+
+/* Across seeds. */
+struct statistic {
+    double mean, deviation, min, max;
+};
+
+struct finding {
+    const struct strategy *strategy;
+    struct outcome *outcomes; /* one for each seed */
+    struct trace *traces;     /* one for each cluster, on the first seed */
+    struct statistic measures[MEASURE_COUNT];
+    /* The share, in percent, of the distance in mean peak load from "none" to "oracle" that it
+     * covers. There is no such distance unless the oracle does better. */
+    bool has_gap_closed;
+    double gap_closed;
+    /* Its peak less that of "go", paired by seed: the mean, and the mean's standard error. */
+    double versus_go, versus_go_error;
+};
+
+struct study {
+    const struct scenario *scenario;
+    uint64_t first_seed;
+    size_t seeds;
+    struct finding *findings; /* in the order of the strategies */
+    size_t count;
+};
+
+/* Uses every CPU, with a result that does not depend on how many. It lives in `arena`. */
+struct study study_run(const struct scenario *scenario, const struct strategies *strategies,
+                       uint64_t first_seed, size_t seeds, struct arena *arena);
+
+#endif

@@ -1,0 +1,185 @@
+#include "simulator/world.h"
+
+#include "policy/line.h"
+
+/* Larger than any load, and so last in the oracle's line. */
+#define CLOSED_PENALTY 1e6
+
+/* An open cluster, unless the pool has none. */
+static size_t draw_cluster(const struct world *world, struct world_pool *pool, bool best)
+{
+    struct indexes allowed = pool->plan->clusters;
+    double ticket = random_unit(&pool->random);
+    size_t open[SCENARIO_CLUSTERS_MAX];
+    size_t count = 0;
+    size_t emptiest = 0;
+    for (size_t i = 0; i < allowed.count; i++) {
+        const struct capacity_cluster *cluster = &world->seen.clusters[allowed.items[i]];
+        if (cluster->maintenance) {
+            continue;
+        }
+        if (count == 0 ||
+            capacity_load(cluster) < capacity_load(&world->seen.clusters[emptiest])) {
+            emptiest = allowed.items[i];
+        }
+        open[count++] = allowed.items[i];
+    }
+    if (count == 0) {
+        return allowed.items[(size_t)(ticket * (double)allowed.count)];
+    }
+    return best ? emptiest : open[(size_t)(ticket * (double)count)];
+}
+
+static void fill(struct world *world, struct world_pool *pool, struct slot *slot, size_t cluster,
+                 nanos created)
+{
+    const struct pool *model = &pool->plan->pool;
+    slot->cluster = cluster;
+    slot->handle = (struct handle){
+        .name = model->name,
+        .created = created,
+        .healthy = CONDITION_TRUE,
+        .ready = CONDITION_FALSE,
+        .score = model->score,
+        .resources = model->resources,
+        .cached = {&world->placements[cluster], 1},
+    };
+    pool->has_newcomer = true;
+}
+
+static void refill(struct world *world, struct world_pool *pool, struct slot *slot, nanos now)
+{
+    fill(world, pool, slot, draw_cluster(world, pool, world->scenario->refill_best), now);
+}
+
+/* The first handles are ready, and of all ages, so that they do not expire together. */
+static void stock(struct world *world, struct world_pool *pool, nanos now)
+{
+    const struct scenario_pool *plan = pool->plan;
+    size_t size = plan->pool.min_available;
+    pool->slots = arena_array(&world->arena, size, sizeof *pool->slots);
+    pool->handles = arena_array(&world->arena, size, sizeof *pool->handles);
+    double span = (double)MAX(plan->unclaimed - plan->provisioning, SECOND);
+    for (size_t i = 0; i < size; i++) {
+        nanos age = plan->provisioning + (nanos)(random_unit(&pool->random) * span);
+        size_t cluster =
+            i < plan->stock.count ? plan->stock.items[i] : draw_cluster(world, pool, false);
+        fill(world, pool, &pool->slots[i], cluster, now - age);
+        pool->handles[i] = &pool->slots[i].handle;
+    }
+}
+
+static struct capacity copy_capacity(struct capacity capacity, struct arena *arena)
+{
+    size_t size = capacity.count * sizeof *capacity.clusters;
+    capacity.clusters = memcpy(arena_alloc(arena, size), capacity.clusters, size);
+    return capacity;
+}
+
+void world_start(struct world *world, const struct scenario *scenario,
+                 const struct strategy *strategy, struct random *random)
+{
+    *world = (struct world){.scenario = scenario, .strategy = strategy};
+    struct arena *arena = &world->arena;
+    world->truth = copy_capacity(scenario->capacity, arena);
+    world->seen = copy_capacity(scenario->capacity, arena);
+    world->placements = arena_array(arena, world->truth.count, sizeof *world->placements);
+    for (size_t i = 0; i < world->truth.count; i++) {
+        world->placements[i].cluster = world->truth.clusters[i].name;
+    }
+    world->pools = arena_array(arena, scenario->pool_count, sizeof *world->pools);
+    for (size_t i = 0; i < scenario->pool_count; i++) {
+        world->pools[i].plan = &scenario->pools[i];
+        world->pools[i].random = (struct random){random_next(random)};
+        stock(world, &world->pools[i], -scenario->warm_up);
+    }
+}
+
+void world_free(struct world *world)
+{
+    arena_free(&world->arena);
+}
+
+static void show_truth(struct world *world, nanos now)
+{
+    const struct scenario *scenario = world->scenario;
+    for (size_t i = 0; i < world->truth.count; i++) {
+        world->truth.clusters[i].maintenance = scenario->capacity.clusters[i].maintenance;
+    }
+    for (size_t i = 0; i < scenario->closure_count; i++) {
+        const struct closure *closure = &scenario->closures[i];
+        if (closure->start <= now && now < closure->end) {
+            world->truth.clusters[closure->cluster].maintenance = true;
+        }
+    }
+    for (size_t i = 0; i < world->truth.count; i++) {
+        const struct capacity_cluster *truth = &world->truth.clusters[i];
+        struct capacity_cluster *seen = &world->seen.clusters[i];
+        if (seen->maintenance != truth->maintenance || capacity_load(seen) != capacity_load(truth)) {
+            world->ranking_changed = true;
+        }
+        *seen = *truth;
+    }
+}
+
+static void check_ready(const struct world_pool *pool, struct slot *slot, nanos now)
+{
+    if (now - slot->handle.created >= pool->plan->provisioning) {
+        slot->handle.ready = CONDITION_TRUE;
+    }
+}
+
+void world_refresh(struct world *world, nanos now)
+{
+    show_truth(world, now);
+    for (size_t i = 0; i < world->scenario->pool_count; i++) {
+        struct world_pool *pool = &world->pools[i];
+        for (size_t j = 0; j < pool->plan->pool.min_available; j++) {
+            struct slot *slot = &pool->slots[j];
+            if (pool->plan->unclaimed > 0 && now - slot->handle.created >= pool->plan->unclaimed) {
+                refill(world, pool, slot, now);
+            }
+            check_ready(pool, slot, now);
+        }
+    }
+}
+
+static struct score score_in_line(const struct world *world, const struct slot *slot)
+{
+    if (world->strategy->kind != STRATEGY_ORACLE) {
+        return slot->handle.score;
+    }
+    const struct capacity_cluster *cluster = &world->truth.clusters[slot->cluster];
+    return score_of(-capacity_load(cluster) - (cluster->maintenance ? CLOSED_PENALTY : 0));
+}
+
+void world_bind(struct world *world, struct claim *claim)
+{
+    const struct scenario_pool *wanted = &world->scenario->pools[claim->pool];
+    struct world_pool *first_pool = &world->pools[claim->pool];
+    struct slot *first_slot = &first_pool->slots[0];
+    struct line_entry first = {0};
+    for (size_t i = 0; i < wanted->rivals.count; i++) {
+        struct world_pool *pool = &world->pools[wanted->rivals.items[i]];
+        for (size_t j = 0; j < pool->plan->pool.min_available; j++) {
+            struct slot *slot = &pool->slots[j];
+            check_ready(pool, slot, claim->start);
+            struct line_entry entry =
+                line_entry(&slot->handle, score_in_line(world, slot), wanted->pool.resources);
+            if (first.handle == NULL || line_compare(&entry, &first) < 0) {
+                first = entry;
+                first_pool = pool;
+                first_slot = slot;
+            }
+        }
+    }
+    claim->cluster = first_slot->cluster;
+    refill(world, first_pool, first_slot, claim->start);
+}
+
+void world_load(struct world *world, const struct claim *claim, double sign)
+{
+    struct capacity_cluster *cluster = &world->truth.clusters[claim->cluster];
+    cluster->cpu.used += sign * claim->demand->cpu;
+    cluster->memory.used += sign * claim->demand->memory;
+}

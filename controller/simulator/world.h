@@ -1,0 +1,47 @@
+/* Private: the simulated clusters, pools and handles, and what Poolboy and a scorer do to them. */
+#ifndef SIMULATOR_WORLD_H
+#define SIMULATOR_WORLD_H
+
+#include "simulator/claims.h"
+#include "simulator/strategy.h"
+
+/* A place in a pool. Poolboy fills it anew as soon as its handle is bound or expires. */
+struct slot {
+    struct handle handle;
+    size_t cluster;
+};
+
+struct world_pool {
+    const struct scenario_pool *plan;
+    struct slot *slots;
+    const struct handle **handles; /* of the slots */
+    struct random random;          /* its own, so that its refills do not depend on other pools' */
+    bool has_newcomer;             /* since it was last scored */
+};
+
+struct world {
+    const struct scenario *scenario;
+    const struct strategy *strategy;
+    struct arena arena;
+    struct capacity truth;
+    struct capacity seen;         /* by the scheduler: the truth at the last refresh */
+    struct placement *placements; /* one for each cluster */
+    struct world_pool *pools;
+    bool ranking_changed; /* since the pools were last scored */
+};
+
+void world_start(struct world *world, const struct scenario *scenario,
+                 const struct strategy *strategy, struct random *random);
+void world_free(struct world *world);
+
+/* Opens and closes clusters, shows the scheduler the truth, and replaces expired handles. */
+void world_refresh(struct world *world, nanos now);
+/* Binds the first handle in line, sets the claim's cluster, and refills the pool. */
+void world_bind(struct world *world, struct claim *claim);
+/* Adds (1) or removes (-1) a bound claim's load. */
+void world_load(struct world *world, const struct claim *claim, double sign);
+
+/* Runs the policy on the pools that are due, and returns how many scores it changed. */
+size_t world_score(struct world *world, bool resync);
+
+#endif
