@@ -1,2 +1,3 @@
 add_subdirectory(policy)
 add_subdirectory(report)
+add_subdirectory(simulator)

@@ -75,12 +75,10 @@ void fleet_fill_pass(const struct fleet *fleet, struct pass *pass)
     AUTO_FREE struct member *members = mem_array(total, sizeof *members);
     AUTO_FREE const struct handle **handles = mem_array(total, sizeof *handles);
     size_t next = 0;
-    MAP_EACH(entry, &fleet->pools)
-    {
+    MAP_EACH (entry, &fleet->pools) {
         members[next++].pool = entry.value;
     }
-    MAP_EACH(entry, &fleet->handles)
-    {
+    MAP_EACH (entry, &fleet->handles) {
         const struct handle *handle = entry.value;
         struct object_key key = object_key(handle->pool.namespace, handle->pool.name);
         members[next++] = (struct member){map_get(&fleet->pools, slice_of(key.text)), handle};

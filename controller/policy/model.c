@@ -22,8 +22,7 @@ static uint64_t hash_value(const cJSON *value)
     }
     uint64_t sum = cJSON_IsTrue(value) ? 1 : 0;
     uint64_t position = 0;
-    JSON_EACH(child, value)
-    {
+    JSON_EACH (child, value) {
         const char *key = child->string;
         uint64_t pair[] = {key != NULL ? hash_bytes(key, strlen(key)) : position++,
                            hash_value(child)};
@@ -39,8 +38,7 @@ static struct resources read_resources(struct reader *reader, const cJSON *objec
     size_t count = 0;
     /* Hashing cannot fail or change the size, so the measuring run leaves it out. */
     if (reader->block != NULL) {
-        JSON_EACH(entry, list)
-        {
+        JSON_EACH (entry, list) {
             items[count++] = (struct resource){
                 .provider = hash_value(json_at(entry, "provider.name")),
                 .name = hash_value(json_get(entry, "name")),
@@ -56,8 +54,7 @@ static struct placements read_cached(struct reader *reader, const cJSON *object)
     const cJSON *list = reader_list(reader, object, "status.placements", MODEL_LIST_MAX);
     struct placement *items = reader_alloc(reader, json_count(list), sizeof *items);
     size_t count = 0;
-    JSON_EACH(entry, list)
-    {
+    JSON_EACH (entry, list) {
         if (!cJSON_IsObject(entry)) {
             reader_fail(reader, "an entry of status.placements is not an object");
         }
@@ -121,8 +118,7 @@ static struct references read_subjects(struct reader *reader, const cJSON *objec
     const cJSON *list = reader_list(reader, object, "status.resources", MODEL_LIST_MAX);
     struct reference *items = reader_alloc(reader, json_count(list), sizeof *items);
     size_t count = 0;
-    JSON_EACH(entry, list)
-    {
+    JSON_EACH (entry, list) {
         const cJSON *reference = json_get(entry, "reference");
         if (is_subject(reference)) {
             items[count++] =
@@ -191,8 +187,7 @@ static void fill_pool(struct reader *reader, const cJSON *object, void *result)
 
     const cJSON *list = reader_list(reader, object, "status.resourceHandles", SIZE_MAX);
     const char **unhealthy = reader_alloc(reader, json_count(list), sizeof *unhealthy);
-    JSON_EACH(entry, list)
-    {
+    JSON_EACH (entry, list) {
         if (reader_condition(reader, entry, "healthy") == CONDITION_FALSE) {
             unhealthy[pool->unhealthy_count++] = reader_name(reader, entry, "name");
         }
@@ -207,14 +202,12 @@ static void fill_subject(struct reader *reader, const cJSON *object, void *resul
 {
     const cJSON *variables = reader_object(reader, object, "spec.vars.job_vars");
     size_t most = 1;
-    JSON_EACH(nested, variables)
-    {
+    JSON_EACH (nested, variables) {
         most += json_get(nested, SANDBOX_CLUSTER) != NULL ? 1 : 0;
     }
     struct placement *items = reader_alloc(reader, most, sizeof *items);
     size_t count = read_sandbox(reader, variables, &items[0]);
-    JSON_EACH(nested, variables)
-    {
+    JSON_EACH (nested, variables) {
         if (json_get(nested, SANDBOX_CLUSTER) != NULL) {
             count += read_sandbox(reader, nested, &items[count]);
         }

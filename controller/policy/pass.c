@@ -72,8 +72,7 @@ static void ask_as_fleet(struct pass *pass)
     }
     const char **names = arena_array(&pass->arena, map_count(&seen), sizeof *names);
     size_t count = 0;
-    MAP_EACH(entry, &seen)
-    {
+    MAP_EACH (entry, &seen) {
         names[count++] = entry.value;
     }
     map_free(&seen, NULL);

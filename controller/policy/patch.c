@@ -1,6 +1,5 @@
 #include "policy/patch.h"
 
-#include "base/escape.h"
 #include "policy/lists.h"
 #include "policy/record.h"
 
@@ -57,16 +56,6 @@ struct patches patches_of(const struct decision *decision)
         add_status(&patches, decision);
     }
     return patches;
-}
-
-void patch_write(struct buf *out, const struct patch *patch, const char *resource_version)
-{
-    buf_add_text(out, "{\"metadata\":{\"resourceVersion\":");
-    /* An empty version would mean "unconditionally"; one that no object has is refused. */
-    escape_json(out, slice_of(slice_of(resource_version).len > 0 ? resource_version : "unknown"));
-    buf_add_text(out, patch->status ? "},\"status\":" : "},\"spec\":");
-    json_write(out, patch->fields);
-    buf_add_char(out, '}');
 }
 
 void patches_free(struct patches *patches)

@@ -1,12 +1,11 @@
 /*
- * A decision as JSON merge patches. Each carries a resourceVersion, so that it gets 409 if the
- * handle was bound in the meantime: the handle's own for the first patch, and the one in the API
- * server's reply for the second. After any failure, drop the rest and decide again.
+ * A decision as JSON merge patches. Each must be sent with a resourceVersion, so that it gets 409
+ * if the handle was bound in the meantime: the handle's own for the first patch, and the one in the
+ * API server's reply for the second. After any failure, drop the rest and decide again.
  */
 #ifndef POLICY_PATCH_H
 #define POLICY_PATCH_H
 
-#include "base/buf.h"
 #include "policy/decide.h"
 
 struct patch {
@@ -21,7 +20,6 @@ struct patches {
 };
 
 struct patches patches_of(const struct decision *decision);
-void patch_write(struct buf *out, const struct patch *patch, const char *resource_version);
 void patches_free(struct patches *patches);
 
 #endif

@@ -27,8 +27,7 @@ static struct clusters read_clusters(struct reader *reader, const cJSON *handle)
     const cJSON *list = reader_list(reader, handle, "status.scoring.clusters", MODEL_LIST_MAX);
     const char **names = reader_alloc(reader, json_count(list), sizeof *names);
     size_t count = 0;
-    JSON_EACH(entry, list)
-    {
+    JSON_EACH (entry, list) {
         const char *name = reader_name_of(reader, entry, "an entry of status.scoring.clusters");
         if (name != NULL) {
             names[count++] = name;
@@ -42,8 +41,7 @@ static struct references read_references(struct reader *reader, const cJSON *han
     const cJSON *list = reader_list(reader, handle, "status.scoring.subjects", MODEL_LIST_MAX);
     struct reference *items = reader_alloc(reader, json_count(list), sizeof *items);
     size_t count = 0;
-    JSON_EACH(entry, list)
-    {
+    JSON_EACH (entry, list) {
         items[count++] = reader_reference(reader, entry, "status.scoring.subjects", NULL);
     }
     return (struct references){items, count};

@@ -37,8 +37,7 @@ static bool add_document(const cJSON *document, const char *namespace, struct fl
         return FAIL(error, "it has neither a kind nor a list of items; " EXPECTED);
     }
     size_t position = 0;
-    JSON_EACH(item, items)
-    {
+    JSON_EACH (item, items) {
         position++;
         bool inherits_kind = kind != NULL && strcmp(kind, "List") != 0;
         if (!cJSON_IsObject(item) || (json_text(item, "kind") == NULL && !inherits_kind)) {
@@ -58,8 +57,7 @@ bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, s
     if (json_first(documents) == NULL) {
         return FAIL(error, "it is empty; " EXPECTED);
     }
-    JSON_EACH(document, documents)
-    {
+    JSON_EACH (document, documents) {
         if (!add_document(document, namespace, fleet, error)) {
             int line = yaml_line(document);
             return line > 0 ? FAIL_WRAP(error, "line %d", line) : false;

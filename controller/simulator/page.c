@@ -26,7 +26,8 @@ static const char head[] =
     "h1{font-size:1.6rem;margin:.4rem 0}h2{font-size:1.15rem;margin:1.4rem 0 .4rem}p{margin:.4rem "
     "0}\n"
     ".note{color:var(--soft);font-size:.85rem}.scroll{overflow-x:auto}\n"
-    "table{border-collapse:collapse;width:100%;font-size:.85rem;font-variant-numeric:tabular-nums}\n"
+    "table{border-collapse:collapse;width:100%;font-size:.85rem;font-variant-numeric:tabular-nums}"
+    "\n"
     "th,td{padding:.3rem .55rem;text-align:right;white-space:nowrap;"
     "border-bottom:1px solid var(--rule)}\n"
     "thead{color:var(--soft);font-size:.75rem}tr>:first-child,tr>:last-child{text-align:left}\n"
@@ -107,17 +108,17 @@ static void add_axes(struct buf *out, const struct scenario *scenario, double ce
     for (int i = 0; i <= GRID_LINES; i++) {
         double load = ceiling * i / GRID_LINES;
         double y = height_of(load, ceiling);
-        buf_printf(out, "<line x1=\"%g\" x2=\"%g\" y1=\"%.1f\" y2=\"%.1f\"/>", LEFT, LEFT + WIDTH, y,
-                   y);
-        buf_printf(out, "<text x=\"%g\" y=\"%.1f\" text-anchor=\"end\">%g%%</text>", LEFT - 2, y + 4,
-                   load);
+        buf_printf(out, "<line x1=\"%g\" x2=\"%g\" y1=\"%.1f\" y2=\"%.1f\"/>", LEFT, LEFT + WIDTH,
+                   y, y);
+        buf_printf(out, "<text x=\"%g\" y=\"%.1f\" text-anchor=\"end\">%g%%</text>", LEFT - 2,
+                   y + 4, load);
         buf_printf(out, "<text x=\"%g\" y=\"195\" text-anchor=\"%s\">%s</text>\n",
                    LEFT + WIDTH * i / GRID_LINES, i == GRID_LINES ? "end" : "middle",
                    i > 0 ? units_format_duration(scenario->duration / GRID_LINES * i).text : "0");
     }
     double mark = height_of(100 * scenario->overload, ceiling);
-    buf_printf(out, "<line class=\"overload\" x1=\"%g\" x2=\"%g\" y1=\"%.1f\" y2=\"%.1f\"/>\n", LEFT,
-               LEFT + WIDTH, mark, mark);
+    buf_printf(out, "<line class=\"overload\" x1=\"%g\" x2=\"%g\" y1=\"%.1f\" y2=\"%.1f\"/>\n",
+               LEFT, LEFT + WIDTH, mark, mark);
     for (size_t i = 0; i < scenario->closure_count; i++) {
         const struct closure *closure = &scenario->closures[i];
         double scale = WIDTH / (double)scenario->duration;

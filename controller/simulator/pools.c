@@ -97,22 +97,22 @@ static bool read_entry(const cJSON *entry, const struct scenario *scenario, stru
         .template = "",
     };
     struct scenario_pool *model = &result->model;
-    bool read = config_known(entry,
-                             FIELDS("name", "count", "size", "clusters", "pinned", "provider",
-                                    "template", "score", "provisioning", "unclaimed"),
-                             error) &&
-                config_required(entry, FIELDS("name", "size"), error) &&
-                config_text(entry, "name", &model->group, error) &&
-                config_count(entry, "count", 1, SCENARIO_POOLS_MAX, &result->count, error) &&
-                config_count(entry, "size", 1, SCENARIO_HANDLES_MAX, &model->pool.min_available,
-                             error) &&
-                config_bool(entry, "pinned", &result->pinned, error) &&
-                config_text(entry, "provider", &result->provider, error) &&
-                config_text(entry, "template", &result->template, error) &&
-                config_number(entry, "score", -1e6, 1e6, &model->pool.score.value, error) &&
-                config_duration(entry, "provisioning", &model->provisioning, error) &&
-                config_duration(entry, "unclaimed", &model->unclaimed, error) &&
-                read_clusters(entry, scenario, arena, &model->clusters, error);
+    bool read =
+        config_known(entry,
+                     FIELDS("name", "count", "size", "clusters", "pinned", "provider", "template",
+                            "score", "provisioning", "unclaimed"),
+                     error) &&
+        config_required(entry, FIELDS("name", "size"), error) &&
+        config_text(entry, "name", &model->group, error) &&
+        config_count(entry, "count", 1, SCENARIO_POOLS_MAX, &result->count, error) &&
+        config_count(entry, "size", 1, SCENARIO_HANDLES_MAX, &model->pool.min_available, error) &&
+        config_bool(entry, "pinned", &result->pinned, error) &&
+        config_text(entry, "provider", &result->provider, error) &&
+        config_text(entry, "template", &result->template, error) &&
+        config_number(entry, "score", -1e6, 1e6, &model->pool.score.value, error) &&
+        config_duration(entry, "provisioning", &model->provisioning, error) &&
+        config_duration(entry, "unclaimed", &model->unclaimed, error) &&
+        read_clusters(entry, scenario, arena, &model->clusters, error);
     if (!read) {
         return false;
     }

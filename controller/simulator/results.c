@@ -45,12 +45,13 @@ const char *results_scope(const struct study *study, struct arena *arena)
 {
     const struct scenario *scenario = study->scenario;
     unsigned long long first = study->first_seed;
-    const char *seeds = study->seeds > 1
-                            ? arena_format(arena, "Seeds %llu to %llu", first, first + study->seeds - 1)
-                            : arena_format(arena, "Seed %llu", first);
+    const char *seeds = study->seeds > 1 ? arena_format(arena, "Seeds %llu to %llu", first,
+                                                        first + study->seeds - 1)
+                                         : arena_format(arena, "Seed %llu", first);
     const char *left_out =
         scenario->pools_left_out > 0
-            ? arena_format(arena, " Pools of the dump left out, with no handle on these clusters: %zu.",
+            ? arena_format(arena,
+                           " Pools of the dump left out, with no handle on these clusters: %zu.",
                            scenario->pools_left_out)
             : "";
     return arena_format(arena, "%s. Duration %s, clusters %zu, pools %zu, claims %.0f.%s", seeds,
@@ -63,13 +64,17 @@ const char *results_key(const struct study *study, struct arena *arena)
 {
     return arena_format(
         arena,
-        "PEAK and P95 are cluster load. GAP CLOSED is the share of the way from the peak of none to\n"
-        "that of the oracle, and VS GO the difference in peak. OVERLOADED counts claims that landed\n"
-        "on a cluster at %g%% or more, and CLOSED on one in maintenance. CHANGES are of score, per\n"
+        "PEAK and P95 are cluster load. GAP CLOSED is the share of the way from the peak of none "
+        "to\n"
+        "that of the oracle, and VS GO the difference in peak. OVERLOADED counts claims that "
+        "landed\n"
+        "on a cluster at %g%% or more, and CLOSED on one in maintenance. CHANGES are of score, "
+        "per\n"
         "claim.%s",
         100 * study->scenario->overload,
-        study->seeds > 1 ? " ± is the standard deviation across seeds; for VS GO, the standard error."
-                         : " One seed says little: try --seeds 30.");
+        study->seeds > 1
+            ? " ± is the standard deviation across seeds; for VS GO, the standard error."
+            : " One seed says little: try --seeds 30.");
 }
 
 void results_table(struct buf *out, const struct study *study)
@@ -111,7 +116,8 @@ static void add_finding(cJSON *list, const struct study *study, const struct fin
     cJSON_AddStringToObject(entry, "name", finding->strategy->name);
     cJSON_AddStringToObject(entry, "about", finding->strategy->about);
     cJSON_AddItemToObject(entry, "gapClosed",
-                          finding->has_gap_closed ? rounded(finding->gap_closed) : cJSON_CreateNull());
+                          finding->has_gap_closed ? rounded(finding->gap_closed)
+                                                  : cJSON_CreateNull());
     cJSON *versus = cJSON_AddObjectToObject(entry, "peakVersusGo");
     cJSON_AddItemToObject(versus, "mean", rounded(finding->versus_go));
     cJSON_AddItemToObject(versus, "standardError", rounded(finding->versus_go_error));

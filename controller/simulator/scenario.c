@@ -191,9 +191,10 @@ bool scenario_parse(struct slice text, const struct fleet *fleet, struct arena *
         return false;
     }
     if (json_get(root, "items") != NULL) {
-        return CONFIG_FAIL(error, root,
-                           "this is a dump, which holds no capacities or demand; give it as --from, "
-                           "with a scenario such as examples/scenarios/own-fleet.yaml");
+        return CONFIG_FAIL(
+            error, root,
+            "this is a dump, which holds no capacities or demand; give it as --from, "
+            "with a scenario such as examples/scenarios/own-fleet.yaml");
     }
     *scenario = (struct scenario){
         .name = "Scenario",

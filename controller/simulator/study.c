@@ -21,9 +21,9 @@ static void *do_work(void *argument)
     for (size_t job = work->next++; job < study->count * study->seeds; job = work->next++) {
         struct finding *finding = &study->findings[job % study->count];
         size_t seed = job / study->count;
-        finding->outcomes[seed] = run_once(study->scenario, finding->strategy,
-                                           study->first_seed + seed,
-                                           seed == 0 ? finding->traces : NULL);
+        finding->outcomes[seed] =
+            run_once(study->scenario, finding->strategy, study->first_seed + seed,
+                     seed == 0 ? finding->traces : NULL);
     }
     return NULL;
 }

@@ -18,8 +18,7 @@ static size_t draw_cluster(const struct world *world, struct world_pool *pool, b
         if (cluster->maintenance) {
             continue;
         }
-        if (count == 0 ||
-            capacity_load(cluster) < capacity_load(&world->seen.clusters[emptiest])) {
+        if (count == 0 || capacity_load(cluster) < capacity_load(&world->seen.clusters[emptiest])) {
             emptiest = allowed.items[i];
         }
         open[count++] = allowed.items[i];
@@ -115,7 +114,8 @@ static void show_truth(struct world *world, nanos now)
     for (size_t i = 0; i < world->truth.count; i++) {
         const struct capacity_cluster *truth = &world->truth.clusters[i];
         struct capacity_cluster *seen = &world->seen.clusters[i];
-        if (seen->maintenance != truth->maintenance || capacity_load(seen) != capacity_load(truth)) {
+        if (seen->maintenance != truth->maintenance ||
+            capacity_load(seen) != capacity_load(truth)) {
             world->ranking_changed = true;
         }
         *seen = *truth;

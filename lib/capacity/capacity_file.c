@@ -66,18 +66,17 @@ static bool count_clusters(const cJSON *documents, size_t *count, struct error *
     return *count > 0 || FAIL(error, "line 1: no cluster is listed under \"clusters\"");
 }
 
-static bool read_clusters(const cJSON *documents, struct arena *arena, struct map *seen,
-                          struct capacity *capacity, struct error *error)
+/* `capacity` has room for them. */
+static bool add_clusters(const cJSON *list, struct arena *arena, struct map *seen,
+                         struct capacity *capacity, struct error *error)
 {
-    JSON_EACH (document, documents) {
-        JSON_EACH (item, json_get(document, "clusters")) {
-            struct capacity_cluster *cluster = &capacity->clusters[capacity->count++];
-            if (!read_cluster(item, arena, cluster, error)) {
-                return false;
-            }
-            if (map_put(seen, slice_of(cluster->name), cluster) != NULL) {
-                return CONFIG_FAIL(error, item, "cluster \"%s\" is listed twice", cluster->name);
-            }
+    JSON_EACH (item, list) {
+        struct capacity_cluster *cluster = &capacity->clusters[capacity->count++];
+        if (!read_cluster(item, arena, cluster, error)) {
+            return false;
+        }
+        if (map_put(seen, slice_of(cluster->name), cluster) != NULL) {
+            return CONFIG_FAIL(error, item, "cluster \"%s\" is listed twice", cluster->name);
         }
     }
     return true;
@@ -99,11 +98,28 @@ bool capacity_parse(struct slice text, struct arena *arena, struct capacity *cap
     }
     struct capacity parsed = {.clusters = arena_array(arena, count, sizeof *parsed.clusters)};
     struct map seen = {0};
-    bool good = read_clusters(documents, arena, &seen, &parsed, error);
+    bool good = true;
+    JSON_EACH (document, documents) {
+        good = good && add_clusters(json_get(document, "clusters"), arena, &seen, &parsed, error);
+    }
     map_free(&seen, NULL);
     if (good) {
         mem_sort(parsed.clusters, parsed.count, sizeof *parsed.clusters, by_name);
         *capacity = parsed;
+    }
+    return good;
+}
+
+bool capacity_read_clusters(const cJSON *list, struct arena *arena, struct capacity *capacity,
+                            struct error *error)
+{
+    *capacity =
+        (struct capacity){arena_array(arena, json_count(list), sizeof *capacity->clusters), 0};
+    struct map seen = {0};
+    bool good = add_clusters(list, arena, &seen, capacity, error);
+    map_free(&seen, NULL);
+    if (good) {
+        mem_sort(capacity->clusters, capacity->count, sizeof *capacity->clusters, by_name);
     }
     return good;
 }
