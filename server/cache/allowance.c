@@ -1,0 +1,20 @@
+#include "cache/allowance.h"
+
+bool allowance_spend(struct allowance *allowance, double rate, nanos now, struct failure *failure)
+{
+    if (rate <= 0) {
+        return true;
+    }
+    nanos cost = (nanos)((double)SECOND / rate);
+    nanos full_at = MAX(allowance->full_at, now) + cost;
+    nanos wait = full_at - now - MAX(cost, SECOND);
+    if (wait > 0) {
+        *failure = failure_of(FAILURE_OVER_LIMIT,
+                              "this key has spent its rate limit of %g scheduler calls a second",
+                              rate);
+        failure->retry_after = wait;
+        return false;
+    }
+    allowance->full_at = full_at;
+    return true;
+}

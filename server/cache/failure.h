@@ -1,0 +1,28 @@
+/* Why a caller gets no ranking, in terms that belong to neither protocol. */
+#ifndef CACHE_FAILURE_H
+#define CACHE_FAILURE_H
+
+#include "base/clock.h"
+
+enum failure_kind {
+    FAILURE_NONE,
+    FAILURE_UNAUTHENTICATED,
+    FAILURE_FORBIDDEN,
+    FAILURE_INVALID, /* by our rules or by the scheduler's */
+    FAILURE_NO_ROUTE,
+    FAILURE_UNSUPPORTED,
+    FAILURE_OVER_LIMIT, /* the caller asks for too much */
+    FAILURE_SCHEDULER,  /* it is down, refuses our key or answers nonsense */
+    FAILURE_HELD_BACK,  /* we did not ask it */
+    FAILURE_TIMEOUT,
+};
+
+struct failure {
+    enum failure_kind kind;
+    nanos retry_after; /* or 0 */
+    char message[240]; /* for the caller; valid UTF-8 */
+};
+
+struct failure failure_of(enum failure_kind kind, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

@@ -1,0 +1,146 @@
+#include "scheduler/endpoint.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include "base/mem.h"
+#include "base/secret.h"
+#include "io/watched_file.h"
+
+#define CA_FILE_MAX (4 * MIB)
+
+struct endpoint {
+    struct fetcher *fetcher;
+    char *url;
+    char *api_key;
+    char *ca;
+    struct watched_file *api_key_file, *ca_file;
+};
+
+static bool load_api_key(void *context, const struct slice *texts, struct error *error)
+{
+    struct endpoint *endpoint = context;
+    char *api_key = secret_parse(texts[0], error);
+    if (api_key == NULL) {
+        return false;
+    }
+    secret_free(endpoint->api_key);
+    endpoint->api_key = api_key;
+    return true;
+}
+
+/* libcurl would not look at the text until the next call, and then fail every one. */
+static bool holds_certificates(struct slice pem)
+{
+    if (pem.len == 0) {
+        return false;
+    }
+    BIO *input = mem_check(BIO_new_mem_buf(pem.data, (int)pem.len));
+    STACK_OF(X509_INFO) *items = PEM_X509_INFO_read_bio(input, NULL, NULL, (char[]){""});
+    bool found = false;
+    for (int i = 0; i < sk_X509_INFO_num(items); i++) {
+        found = found || sk_X509_INFO_value(items, i)->x509 != NULL;
+    }
+    sk_X509_INFO_pop_free(items, X509_INFO_free);
+    BIO_free(input);
+    ERR_clear_error();
+    return found;
+}
+
+static bool load_ca(void *context, const struct slice *texts, struct error *error)
+{
+    struct endpoint *endpoint = context;
+    if (!holds_certificates(texts[0])) {
+        return FAIL(error, "not a file of PEM certificates");
+    }
+    free(endpoint->ca);
+    endpoint->ca = mem_copy(texts[0].data, texts[0].len);
+    return true;
+}
+
+static bool configure(struct endpoint *endpoint, uv_loop_t *loop,
+                      const struct endpoint_settings *settings, struct error *error)
+{
+    endpoint->url = fetch_base_url(settings->url, error);
+    if (endpoint->url == NULL) {
+        return FAIL_WRAP(error, "--scheduler-url");
+    }
+    if (settings->api_key_file != NULL) {
+        struct watched_file_options file = {
+            {settings->api_key_file}, SECRET_MAX, load_api_key, endpoint};
+        endpoint->api_key_file = watched_file_new(loop, &file, error);
+        if (endpoint->api_key_file == NULL) {
+            return FAIL_WRAP(error, "--scheduler-api-key-file");
+        }
+    } else if (settings->api_key != NULL &&
+               !load_api_key(endpoint, (struct slice[]){slice_of(settings->api_key)}, error)) {
+        return FAIL_WRAP(error, "CLUSTER_SCHEDULER_API_KEY");
+    }
+    if (settings->ca_file != NULL) {
+        struct watched_file_options file = {{settings->ca_file}, CA_FILE_MAX, load_ca, endpoint};
+        endpoint->ca_file = watched_file_new(loop, &file, error);
+        if (endpoint->ca_file == NULL) {
+            return FAIL_WRAP(error, "--scheduler-ca");
+        }
+    }
+    return true;
+}
+
+struct endpoint *endpoint_new(uv_loop_t *loop, const struct endpoint_settings *settings,
+                              struct error *error)
+{
+    struct endpoint *endpoint = mem_alloc(sizeof *endpoint);
+    if (!configure(endpoint, loop, settings, error)) {
+        endpoint_free(endpoint);
+        return NULL;
+    }
+    endpoint->fetcher = fetcher_new(loop);
+    return endpoint;
+}
+
+void endpoint_free(struct endpoint *endpoint)
+{
+    fetcher_free(endpoint->fetcher);
+    watched_file_free(endpoint->api_key_file);
+    watched_file_free(endpoint->ca_file);
+    secret_free(endpoint->api_key);
+    free(endpoint->ca);
+    free(endpoint->url);
+    free(endpoint);
+}
+
+struct fetch *endpoint_post(struct endpoint *endpoint, enum scheduler_route route,
+                            const struct trace *trace, struct fetch_request request)
+{
+    const struct {
+        const char *name, *value;
+    } fields[] = {
+        {"Content-Type", "application/json"}, {"Accept", "application/json"},
+        {"X-API-Key", endpoint->api_key},     {"X-Request-Id", trace->request_id},
+        {"traceparent", trace->parent},       {"tracestate", trace->state},
+    };
+    char *headers[ARRAY_LEN(fields) + 1] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
+        if (slice_of(fields[i].value).len > 0) {
+            headers[count++] = mem_format("%s: %s", fields[i].name, fields[i].value);
+        }
+    }
+    AUTO_FREE char *url = mem_format("%s/api/v1/evaluate/%s", endpoint->url,
+                                     route == SCHEDULER_CLUSTERS ? "clusters" : "controllers");
+    struct fetch_tls tls = {.ca = slice_of(endpoint->ca)};
+    request.method = "POST";
+    request.url = url;
+    request.headers = (const char *const *)headers;
+    request.tls = &tls;
+    struct fetch *fetch = fetch_start(endpoint->fetcher, &request);
+    for (size_t i = 0; i < count; i++) {
+        secret_free(headers[i]);
+    }
+    return fetch;
+}
+
+const char *endpoint_api_key(const struct endpoint *endpoint)
+{
+    return endpoint->api_key;
+}

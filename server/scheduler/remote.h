@@ -1,0 +1,17 @@
+/* The cluster-scheduler, over HTTP: a few calls at once, a queue for the rest, and a breaker. */
+#ifndef SCHEDULER_REMOTE_H
+#define SCHEDULER_REMOTE_H
+
+#include "scheduler/endpoint.h"
+
+struct remote_settings {
+    struct endpoint_settings endpoint;
+    nanos timeout; /* for the wait in the queue and the call together */
+    size_t concurrency;
+};
+
+/* An error names the flag at fault. */
+MUST_CHECK struct scheduler *remote_new(uv_loop_t *loop, const struct remote_settings *settings,
+                                        struct error *error);
+
+#endif

@@ -1,0 +1,94 @@
+#include "scheduler/reply.h"
+
+#include "ranking/ranking_json.h"
+
+static void fail(struct judged_reply *judged, enum scheduler_outcome outcome,
+                 struct failure failure)
+{
+    judged->outcome = outcome;
+    judged->reply.failure = failure;
+}
+
+static bool read_answer(struct judged_reply *judged, enum scheduler_route route, struct slice body,
+                        struct error *error)
+{
+    judged->tree = ranking_json_parse(body, error);
+    if (judged->tree == NULL) {
+        return FAIL_WRAP(error, "not valid JSON");
+    }
+    judged->reply.json = body;
+    if (route == SCHEDULER_CONTROLLERS) {
+        return true;
+    }
+    judged->reply.ranking = &judged->ranking;
+    return ranking_json_read(judged->tree, &judged->arena, &judged->ranking, error);
+}
+
+/* The scheduler's own words help the caller to mend the request. */
+static struct failure rejection(const struct fetch_response *response, const char *api_key)
+{
+    struct error ignored;
+    AUTO_JSON cJSON *tree = ranking_json_parse(response->body, &ignored);
+    const cJSON *list = json_get(tree, "detail");
+    const char *detail =
+        cJSON_IsArray(list) ? json_text(json_first(list), "msg") : json_text(tree, "detail");
+    if (detail == NULL || (api_key != NULL && strstr(detail, api_key) != NULL)) {
+        return failure_of(FAILURE_INVALID, "the scheduler finds the request invalid (HTTP %d)",
+                          response->status);
+    }
+    return failure_of(FAILURE_INVALID, "the scheduler finds the request invalid: %s", detail);
+}
+
+static void judge_status(struct judged_reply *judged, enum scheduler_route route,
+                         const struct fetch_response *response, const char *api_key)
+{
+    int status = response->status;
+    struct error error;
+    if (status == 200) {
+        if (!read_answer(judged, route, response->body, &error)) {
+            fail(judged, SCHEDULER_MALFORMED,
+                 failure_of(FAILURE_SCHEDULER, "the scheduler's answer is malformed: %s",
+                            error.message));
+        }
+    } else if (status == 400 || status == 422) {
+        fail(judged, SCHEDULER_REJECTED, rejection(response, api_key));
+    } else if (status == 401 || status == 403) {
+        fail(judged, SCHEDULER_UNAUTHORIZED,
+             failure_of(FAILURE_SCHEDULER, "the scheduler refuses the proxy's key (HTTP %d)",
+                        status));
+    } else {
+        fail(judged, SCHEDULER_ERROR,
+             failure_of(FAILURE_SCHEDULER, "the scheduler answered HTTP %d", status));
+        judged->reply.failure.retry_after = MIN(response->retry_after, BREAKER_RETRY_AFTER_MAX);
+    }
+}
+
+void reply_judge(struct judged_reply *judged, enum scheduler_route route,
+                 const struct fetch_response *response, const char *api_key)
+{
+    *judged = (struct judged_reply){.outcome = SCHEDULER_OK};
+    switch (response->outcome) {
+    case FETCH_ANSWERED:
+        judge_status(judged, route, response, api_key);
+        break;
+    case FETCH_FAILED:
+        fail(judged, SCHEDULER_UNREACHABLE,
+             failure_of(FAILURE_SCHEDULER, "cannot reach the scheduler: %s", response->failure));
+        break;
+    case FETCH_TIMED_OUT:
+        fail(judged, SCHEDULER_TIMEOUT,
+             failure_of(FAILURE_TIMEOUT, "the scheduler did not answer in time"));
+        break;
+    case FETCH_TOO_LARGE:
+        fail(judged, SCHEDULER_MALFORMED,
+             failure_of(FAILURE_SCHEDULER, "the scheduler's answer is larger than %zu MiB",
+                        REPLY_SIZE_MAX / MIB));
+        break;
+    }
+}
+
+void reply_free(struct judged_reply *judged)
+{
+    cJSON_Delete(judged->tree);
+    arena_free(&judged->arena);
+}

@@ -1,0 +1,75 @@
+/* Whatever ranks clusters for us. Everything here belongs to the main loop's thread. */
+#ifndef SCHEDULER_SCHEDULER_H
+#define SCHEDULER_SCHEDULER_H
+
+#include "base/metrics.h"
+#include "cache/failure.h"
+#include "cache/trace.h"
+#include "ranking/ranking.h"
+#include "scheduler/breaker.h"
+
+enum scheduler_route {
+    SCHEDULER_CLUSTERS,
+    SCHEDULER_CONTROLLERS,
+};
+
+/* Valid during the callback only. Unless it failed, `json` has been validated. */
+struct scheduler_reply {
+    struct failure failure;
+    struct slice json;
+    const struct ranking *ranking; /* what `json` says; NULL for controllers */
+};
+
+/* What it points to must stay until `done` is called. */
+struct scheduler_request {
+    enum scheduler_route route;
+    struct slice key;  /* the set of candidates; empty for controllers */
+    struct slice body; /* to send as it is; empty to send the set */
+    const struct trace *trace;
+    /* Called exactly once, perhaps before `ask` returns. It must not ask again. */
+    void (*done)(void *context, const struct scheduler_reply *reply);
+    void *context;
+};
+
+/* How a call that was made ended. */
+enum scheduler_outcome {
+    SCHEDULER_OK,
+    SCHEDULER_REJECTED,
+    SCHEDULER_UNAUTHORIZED,
+    SCHEDULER_ERROR,
+    SCHEDULER_MALFORMED,
+    SCHEDULER_TIMEOUT,
+    SCHEDULER_UNREACHABLE,
+    SCHEDULER_OUTCOME_COUNT,
+};
+
+struct scheduler_health {
+    const char *kind; /* "remote", "built-in" or "none" */
+    enum breaker_state breaker;
+    size_t active, queued;
+    uint64_t calls[SCHEDULER_OUTCOME_COUNT];
+    uint64_t held_back; /* requests that failed with no call made */
+    struct histogram duration;
+    uint64_t consecutive_failures;
+    nanos last_success, last_failure; /* by clock_wall(); 0 for never */
+    struct failure failure;           /* the last */
+};
+
+struct scheduler {
+    void (*ask)(struct scheduler *scheduler, const struct scheduler_request *request);
+    /* Fails the requests that are under way, then frees. */
+    void (*free)(struct scheduler *scheduler);
+    struct scheduler_health health;
+};
+
+extern const struct metric scheduler_duration_metric;
+
+/* For the schedulers themselves: counts a call, and fails a request. */
+void scheduler_count(struct scheduler *scheduler, enum scheduler_outcome outcome,
+                     const struct failure *failure, nanos duration);
+void scheduler_fail(const struct scheduler_request *request, struct failure failure);
+
+/* One that fails every request, for a proxy that serves only the disruption filter. */
+NEVER_NULL struct scheduler *scheduler_none(void);
+
+#endif
