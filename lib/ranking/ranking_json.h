@@ -18,7 +18,8 @@ void ranking_json_write_candidates(struct buf *out, struct slice key);
 
 /* Parses an answer into a tree that the caller owns, and that json_write gives back unchanged. */
 MUST_CHECK cJSON *ranking_json_parse(struct slice body, struct error *error);
-/* Checks that the tree is an answer. The ranking lives in `arena`; its texts point into the tree. */
+/* Checks that the tree is an answer. The ranking lives in `arena`; its texts point into the tree.
+ */
 MUST_CHECK bool ranking_json_read(const cJSON *tree, struct arena *arena, struct ranking *ranking,
                                   struct error *error);
 

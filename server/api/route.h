@@ -19,16 +19,20 @@ enum route_access {
 struct call {
     struct http_exchange *exchange;
     const struct http_request *request;
-    struct worker *worker;
+    struct caller *caller;
+    struct api_worker *worker;
     size_t worker_index;
-    void *context; /* of the route's table */
+    void *context;           /* of the route's table */
+    const char *cache_state; /* for the access log; or NULL */
     /*
      * A route that leaves the exchange open when `serve` returns keeps its state in `pending`.
-     * `release` runs when the exchange ends, however it does; nothing may touch the call afterwards.
+     * `release` runs when the exchange ends, however it does; nothing may touch the call
+     * afterwards.
      */
     void *pending;
     void (*release)(struct call *call);
     void (*resume)(struct call *call); /* or NULL; grpc_can_send would now give true */
+    void (*part)(struct call *call);   /* or NULL; a last word before the proxy ends it, draining */
 };
 
 struct route {

@@ -9,9 +9,9 @@ bool allowance_spend(struct allowance *allowance, double rate, nanos now, struct
     nanos full_at = MAX(allowance->full_at, now) + cost;
     nanos wait = full_at - now - MAX(cost, SECOND);
     if (wait > 0) {
-        *failure = failure_of(FAILURE_OVER_LIMIT,
-                              "this key has spent its rate limit of %g scheduler calls a second",
-                              rate);
+        *failure =
+            failure_of(FAILURE_OVER_LIMIT,
+                       "this key has spent its rate limit of %g scheduler calls a second", rate);
         failure->retry_after = wait;
         return false;
     }

@@ -58,7 +58,9 @@ static uint64_t hash_rows(const struct ranking_rows *rows, char list)
 static struct slice place(char **room, struct slice bytes)
 {
     struct slice placed = {*room, bytes.len};
-    *room = mempcpy(*room, bytes.data, bytes.len);
+    if (bytes.len > 0) {
+        *room = mempcpy(*room, bytes.data, bytes.len);
+    }
     return placed;
 }
 

@@ -13,7 +13,8 @@
 
 struct cache {
     struct cache_settings settings;
-    /* Rises with each change of the drain. An answer of an older epoch is redone when it is used. */
+    /* Rises with each change of the drain. An answer of an older epoch is redone when it is used.
+     */
     _Atomic uint64_t epoch;
     struct drain drain;
     struct store store;
@@ -24,6 +25,13 @@ struct cache {
     void (*launch)(void *context, struct flight *flight);
     void *context;
 };
+
+const char *cache_state_name(enum cache_state state)
+{
+    static const char *const names[] = {
+        [CACHE_MISS] = "MISS", [CACHE_HIT] = "HIT", [CACHE_STALE] = "STALE"};
+    return names[state];
+}
 
 struct cache *cache_new(const struct cache_settings *settings,
                         void (*launch)(void *context, struct flight *flight), void *context)

@@ -29,6 +29,8 @@ enum cache_state {
     CACHE_STATE_COUNT,
 };
 
+NEVER_NULL const char *cache_state_name(enum cache_state state); /* "HIT" */
+
 /* Either an answer, whose reference the receiver owns, or a failure. */
 struct cache_result {
     struct answer *answer;
@@ -49,7 +51,6 @@ struct waiter {
 struct flight {
     struct slice key;   /* never changes, so it may be read with no lock */
     struct trace trace; /* the same; of the caller that set it off */
-    void *owner;        /* for the cache's owner */
     bool is_void;       /* invalidated on the way: its answer goes to its waiters alone */
     LIST_HEAD(, waiter) waiters;
     char bytes[];

@@ -49,8 +49,7 @@ void watcher_offer(struct watcher *watcher, struct answer *answer)
 {
     answer_release(watcher->news);
     watcher->news = answer->verdict != watcher->verdict ? answer_hold(answer) : NULL;
-    if (watcher->news != NULL && !watcher->is_woken) {
-        watcher->is_woken = true;
+    if (watcher->news != NULL) {
         watcher->wake(watcher);
     }
 }
@@ -70,6 +69,5 @@ struct answer *watcher_take(struct watcher *watcher)
         watcher->verdict = news->verdict;
     }
     watcher->news = NULL;
-    watcher->is_woken = false;
     return news;
 }

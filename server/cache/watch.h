@@ -14,9 +14,8 @@
 
 /* Its owner sets `wake` and leaves the rest zeroed. */
 struct watcher {
-    /* Called once when there is news, and not again until watcher_take. It must not block. */
+    /* Called whenever there is news. It must not block, nor use the cache. */
     void (*wake)(struct watcher *watcher);
-    bool is_woken;
     uint64_t verdict; /* of the last answer that it took */
     struct answer *news;
     struct watched_set *set;

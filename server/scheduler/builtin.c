@@ -36,8 +36,8 @@ static void ask(struct scheduler *scheduler, const struct scheduler_request *req
 {
     struct builtin *builtin = CONTAINER_OF(scheduler, struct builtin, scheduler);
     if (request->route != SCHEDULER_CLUSTERS) {
-        scheduler_fail(request, failure_of(FAILURE_UNSUPPORTED,
-                                           "the built-in scheduler ranks clusters only"));
+        scheduler_fail(
+            request, failure_of(FAILURE_UNSUPPORTED, "the built-in scheduler ranks clusters only"));
         return;
     }
     nanos started = clock_now();

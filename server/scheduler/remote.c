@@ -128,9 +128,8 @@ static struct failure refusal(const struct remote *remote, enum breaker_advice a
     if (advice == BREAKER_REJECT) {
         return failure_of(FAILURE_INVALID, "the scheduler keeps finding this request invalid");
     }
-    struct failure failure =
-        failure_of(FAILURE_HELD_BACK, "holding back after a failure: %s",
-                   remote->scheduler.health.failure.message);
+    struct failure failure = failure_of(FAILURE_HELD_BACK, "holding back after a failure: %s",
+                                        remote->scheduler.health.failure.message);
     failure.retry_after = MAX(wait, SECOND);
     return failure;
 }

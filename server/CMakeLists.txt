@@ -1,0 +1,7 @@
+add_subdirectory(cache)
+add_subdirectory(scheduler)
+add_subdirectory(broker)
+add_subdirectory(api)
+add_subdirectory(admin)
+
+scoring_program(scoring-proxy SOURCES main.c proxy.c settings.c DEPENDS admin api)

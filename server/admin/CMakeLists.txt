@@ -1,0 +1,1 @@
+scoring_module(admin SOURCES report.c snapshot.c DEPENDS api)

@@ -1,0 +1,43 @@
+#include "admin/snapshot.h"
+
+/* Of the rankings' JSON. The main loop must not be long over them. */
+#define SNAPSHOT_BYTES_MAX MIB
+
+static void take_rankings(struct snapshot *snapshot, struct broker *broker, size_t max_rankings,
+                          nanos now, struct arena *arena)
+{
+    snapshot->rankings = arena_array(arena, max_rankings, sizeof *snapshot->rankings);
+    size_t cursor = 0;
+    size_t bytes = 0;
+    bool goes_on = true;
+    while (goes_on && snapshot->ranking_count < max_rankings && bytes < SNAPSHOT_BYTES_MAX) {
+        struct answer *answer = NULL;
+        goes_on = cache_walk(broker_lock(broker), &cursor, NULL, now, &answer);
+        broker_unlock(broker);
+        if (answer != NULL) {
+            snapshot->rankings[snapshot->ranking_count++] = (struct snapshot_ranking){
+                .ranking = answer_ranking(answer, arena),
+                .state = cache_state_of(broker_cache(broker), answer, now),
+                .age = answer_age(answer, now),
+            };
+            bytes += answer->json.len;
+            answer_release(answer);
+        }
+    }
+}
+
+struct snapshot snapshot_take(const struct api *api, struct broker *broker, size_t max_rankings,
+                              struct arena *arena)
+{
+    nanos now = clock_now();
+    struct stats_view stats = api_stats(api);
+    struct snapshot snapshot = {
+        .is_draining = api_is_draining(api),
+        .answers = stats_answers(&stats, now),
+        .scheduler = broker_health(broker),
+    };
+    take_rankings(&snapshot, broker, max_rankings, now, arena);
+    snapshot.cache = cache_stats(broker_lock(broker));
+    broker_unlock(broker);
+    return snapshot;
+}

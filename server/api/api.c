@@ -1,0 +1,151 @@
+#include "api/api.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "api/routes.h"
+#include "api/worker.h"
+#include "base/log.h"
+#include "base/mem.h"
+
+/* Shared out among the workers' memos. */
+#define MEMO_BYTES (4 * MIB)
+
+struct keyring_letter {
+    struct letter letter;
+    struct api_worker *worker;
+    struct keyring *keyring;
+};
+
+static struct caller *caller_named(struct api *api, const char *name)
+{
+    struct caller *caller = map_get(&api->callers, slice_of(name));
+    if (caller != NULL) {
+        return caller;
+    }
+    caller = mem_alloc(sizeof *caller);
+    snprintf(caller->name, sizeof caller->name, "%s", name);
+    map_put(&api->callers, slice_of(name), caller);
+    /* Once the statistics are full, further names are counted as the first, "anonymous". */
+    if (api->caller_count < STATS_CALLERS_MAX) {
+        caller->index = api->caller_count++;
+        api->caller_names[caller->index] = caller->name;
+    }
+    return caller;
+}
+
+static void add_routes(struct api *api, const struct route *routes, void *context)
+{
+    for (const struct route *route = routes; route->name != NULL; route++) {
+        assert(api->route_count + 1 < STATS_ROUTES_MAX);
+        api->route_names[api->route_count] = route->name;
+        api->routes[api->route_count++] =
+            (struct served_route){route, slice_of(route->path), context};
+    }
+}
+
+struct api *api_new(const struct api_options *options)
+{
+    struct api *api = mem_alloc(sizeof *api);
+    api->broker = options->broker;
+    api->access_log = options->access_log;
+    api->anonymous = caller_named(api, "anonymous");
+    add_routes(api, api_routes, NULL);
+    for (const struct route_table *table = options->tables; table->routes != NULL; table++) {
+        add_routes(api, table->routes, table->context);
+    }
+    api->route_names[api->route_count] = "unknown";
+
+    api->worker_count = workers_count(options->workers);
+    for (size_t i = 0; i < api->worker_count; i++) {
+        struct api_worker *worker = mem_alloc(sizeof *worker);
+        worker->api = api;
+        worker->index = i;
+        worker->mailbox = workers_mailbox(options->workers, i);
+        worker->json_memo.limit = worker->proto_memo.limit = MEMO_BYTES / 2 / api->worker_count;
+        api->workers[i] = worker;
+        api->stats[i] = &worker->stats;
+    }
+    return api;
+}
+
+void *const *api_contexts(const struct api *api)
+{
+    return api->workers;
+}
+
+void api_free(struct api *api)
+{
+    if (api == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < api->worker_count; i++) {
+        struct api_worker *worker = api->workers[i];
+        keyring_release(worker->keyring);
+        buf_free(&worker->scratch);
+        memo_free(&worker->json_memo);
+        memo_free(&worker->proto_memo);
+        stats_free(&worker->stats);
+        free(worker);
+    }
+    map_free(&api->callers, free);
+    free(api);
+}
+
+static void swap_keyring(struct letter *letter)
+{
+    struct keyring_letter *swap = CONTAINER_OF(letter, struct keyring_letter, letter);
+    keyring_release(swap->worker->keyring);
+    swap->worker->keyring = swap->keyring;
+    dispatch_end_revoked(swap->worker);
+    free(swap);
+}
+
+bool api_load_keys(struct api *api, struct slice text, struct error *error)
+{
+    struct keyring *keyring = keyring_parse(text, error);
+    if (keyring == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < keyring->count; i++) {
+        keyring->items[i].caller = caller_named(api, keyring->items[i].name);
+    }
+    for (size_t i = 0; i < api->worker_count; i++) {
+        struct api_worker *worker = api->workers[i];
+        if (api->has_keys) {
+            struct keyring_letter *swap = mem_alloc(sizeof *swap);
+            *swap =
+                (struct keyring_letter){{.deliver = swap_keyring}, worker, keyring_hold(keyring)};
+            mailbox_post(worker->mailbox, &swap->letter);
+        } else {
+            /* Not by letter, which a first request could overtake. */
+            worker->keyring = keyring_hold(keyring);
+        }
+    }
+    api->has_keys = true;
+    log_info("keys loaded", LOG_INT("count", keyring->count));
+    keyring_release(keyring);
+    return true;
+}
+
+void api_start_draining(struct api *api)
+{
+    api->is_draining = true;
+}
+
+bool api_is_draining(const struct api *api)
+{
+    return api->is_draining;
+}
+
+struct stats_view api_stats(const struct api *api)
+{
+    return (struct stats_view){
+        .workers = api->stats,
+        .worker_count = api->worker_count,
+        .routes = api->route_names,
+        .route_count = api->route_count + 1,
+        .callers = api->caller_names,
+        .caller_count = api->caller_count,
+    };
+}

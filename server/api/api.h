@@ -1,0 +1,43 @@
+/* The proxy's routes and RPCs, as a handler for a server. All here belongs to the main thread. */
+#ifndef API_API_H
+#define API_API_H
+
+#include "api/route.h"
+#include "api/stats.h"
+#include "broker/broker.h"
+#include "serve/workers.h"
+
+struct api_options {
+    struct workers *workers;
+    struct broker *broker;
+    /* Served besides the ranking routes, health and reflection. Ends with one that has no routes.
+     */
+    const struct route_table *tables;
+    bool access_log;
+};
+
+struct api;
+
+extern const struct http_handler api_handler;
+
+/* Until it has keys, it lets everyone do everything. */
+NEVER_NULL struct api *api_new(const struct api_options *options);
+/* The handler's context on each worker. */
+NEVER_NULL void *const *api_contexts(const struct api *api);
+/* Call after workers_free. NULL is fine. */
+void api_free(struct api *api);
+
+/*
+ * Puts the keys of a key file in force, and ends the streams of keys that it lacks. Make the first
+ * call before the server exists.
+ */
+MUST_CHECK bool api_load_keys(struct api *api, struct slice text, struct error *error);
+
+/* Health checks fail from now on. */
+void api_start_draining(struct api *api);
+bool api_is_draining(const struct api *api); /* from any thread */
+
+/* Valid until the keys next change. */
+struct stats_view api_stats(const struct api *api);
+
+#endif

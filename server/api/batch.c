@@ -1,0 +1,250 @@
+/*
+ * BatchEvaluate, in three stages: read the requests and ask for their sets, wait for the results,
+ * and write them. The first and the last are done in steps, and the requests are unpacked one at a
+ * time, so that a large batch neither holds up its worker nor swells in memory.
+ */
+#include "api/call.h"
+#include "api/encode.h"
+#include "api/errand.h"
+#include "api/fields.h"
+#include "api/merge.h"
+#include "api/routes.h"
+#include "base/mem.h"
+#include "ranking/ranking_proto.h"
+#include "ranking/wire.h"
+
+#define BATCH_REQUESTS_MAX 1000
+#define BATCH_RESPONSE_MAX (8 * MIB)
+/* A step ends once it has read or written this much, counting each request as a little more. */
+#define STEP_BYTES (16 * KIB)
+#define STEP_BYTES_PER_REQUEST 128
+/* A request's ticket and its place in the table of sets. */
+#define OVERHEAD_PER_REQUEST 512
+
+struct item {
+    struct batch *batch;
+    struct slice key;
+    const struct item *source; /* whose result it gets: itself, an equal set, or the union */
+    struct ticket *ticket;
+    struct cache_result result;
+};
+
+struct batch {
+    struct call *call;
+    struct arena arena;
+    struct slice unread;
+    struct item *items; /* the one at `count` is the union of a merge */
+    size_t count, read, waiting, written;
+    struct map items_by_key;
+    bool is_merged;
+    struct merge merge;
+    struct errand *errand;
+    struct buf response;
+    size_t held_bytes;
+};
+
+static void release(struct call *call)
+{
+    struct batch *batch = call->pending;
+    for (size_t i = 0; i <= batch->count; i++) {
+        ticket_cancel(batch->items[i].ticket);
+        answer_release(batch->items[i].result.answer);
+    }
+    errand_cancel(batch->errand);
+    broker_release(call_broker(call), batch->held_bytes);
+    map_free(&batch->items_by_key, NULL);
+    merge_free(&batch->merge);
+    buf_free(&batch->response);
+    arena_free(&batch->arena);
+    free(batch);
+}
+
+static void write_error(struct buf *out, const struct failure *failure)
+{
+    size_t error = wire_open(out, BATCH_RESULT_ERROR);
+    wire_add_uint(out, ERROR_CODE, call_grpc_code(failure->kind));
+    wire_add_bytes(out, ERROR_MESSAGE, slice_of(failure->message));
+    wire_close(out, error);
+}
+
+/* Counts `bytes` more of the response against its limits. */
+static bool make_room(struct batch *batch, size_t bytes, struct failure *failure)
+{
+    if (batch->response.len > BATCH_RESPONSE_MAX) {
+        *failure = failure_of(FAILURE_OVER_LIMIT, "the batch's results pass %zu MiB; split it",
+                              BATCH_RESPONSE_MAX / MIB);
+        return false;
+    }
+    if (!broker_hold(call_broker(batch->call), bytes, failure)) {
+        return false;
+    }
+    batch->held_bytes += bytes;
+    return true;
+}
+
+/* Returns how many bytes it had to encode. */
+static size_t write_result(struct batch *batch, const struct item *item, nanos now)
+{
+    const struct cache_result *result = &item->source->result;
+    struct buf *out = &batch->response;
+    size_t start = wire_open(out, BATCH_RESPONSE_RESULTS);
+    size_t encoded = 0;
+    if (result->answer == NULL) {
+        write_error(out, &result->failure);
+    } else {
+        size_t response = wire_open(out, BATCH_RESULT_RESPONSE);
+        if (batch->is_merged) {
+            merge_write_share(&batch->merge, result->answer, item->key, out);
+        } else {
+            buf_add_slice(out, result->answer->proto);
+        }
+        encode_cache_info(out, result->answer, result->state, now);
+        wire_close(out, response);
+        encoded = out->len - start;
+
+        struct failure failure;
+        if (make_room(batch, encoded, &failure)) {
+            call_count_answer(batch->call, result->answer, result->state, now);
+        } else {
+            out->len = start;
+            write_error(out, &failure);
+        }
+    }
+    wire_close(out, start);
+    return encoded;
+}
+
+static void write_step(void *context)
+{
+    struct batch *batch = context;
+    nanos now = clock_now();
+    batch->errand = NULL;
+    for (size_t work = 0; work < STEP_BYTES && batch->written < batch->count;) {
+        work += write_result(batch, &batch->items[batch->written++], now) + STEP_BYTES_PER_REQUEST;
+    }
+    if (batch->written < batch->count) {
+        batch->errand = errand_post(batch->call->worker->mailbox, write_step, batch);
+    } else {
+        grpc_respond(batch->call->exchange, buf_slice(&batch->response));
+    }
+}
+
+static void write_if_complete(struct batch *batch)
+{
+    if (batch->read == batch->count && batch->waiting == 0) {
+        write_step(batch);
+    }
+}
+
+static void on_result(void *context, struct cache_result *result)
+{
+    struct item *item = context;
+    item->ticket = NULL;
+    item->result = *result;
+    item->batch->waiting--;
+    write_if_complete(item->batch);
+}
+
+static void ask(struct batch *batch, struct item *item, struct slice key)
+{
+    item->batch = batch;
+    item->ticket = call_get(batch->call, key, on_result, item, &item->result);
+    batch->waiting += item->ticket != NULL ? 1 : 0;
+}
+
+/* A bad request fails alone; an error here fails the whole batch. */
+static bool read_request(struct batch *batch, struct slice message, struct error *error)
+{
+    struct item *item = &batch->items[batch->read++];
+    AUTO_BUF struct buf key = {0};
+    item->source = item;
+    if (!ranking_proto_read_request(message, &key, error)) {
+        item->result.failure = failure_of(FAILURE_INVALID, "%s", error->message);
+        return true;
+    }
+    if (batch->is_merged) {
+        item->key = (struct slice){arena_copy(&batch->arena, buf_slice(&key)), key.len};
+        item->source = &batch->items[batch->count];
+        return merge_add(&batch->merge, item->key, error);
+    }
+    const struct item *equal = map_get(&batch->items_by_key, buf_slice(&key));
+    if (equal != NULL) {
+        item->source = equal;
+    } else {
+        map_put(&batch->items_by_key, buf_slice(&key), item);
+        ask(batch, item, buf_slice(&key));
+    }
+    return true;
+}
+
+static void read_step(void *context)
+{
+    struct batch *batch = context;
+    struct error error;
+    struct wire_field field;
+    batch->errand = NULL;
+    for (size_t work = 0; work < STEP_BYTES && wire_next(&batch->unread, &field);) {
+        if (field.number == BATCH_REQUEST_REQUESTS && !read_request(batch, field.bytes, &error)) {
+            call_refuse(batch->call, FAILURE_INVALID, error.message);
+            return;
+        }
+        work += field.bytes.len + STEP_BYTES_PER_REQUEST;
+    }
+    if (batch->read < batch->count) {
+        batch->errand = errand_post(batch->call->worker->mailbox, read_step, batch);
+        return;
+    }
+    AUTO_BUF struct buf key = {0};
+    if (batch->is_merged && merge_key(&batch->merge, &key, &error)) {
+        ask(batch, &batch->items[batch->count], buf_slice(&key));
+    }
+    write_if_complete(batch);
+}
+
+static bool survey(struct slice message, size_t *count, bool *is_merged, struct error *error)
+{
+    bool is_valid = true;
+    for (struct wire_field field; is_valid && wire_next(&message, &field);) {
+        if (field.number == BATCH_REQUEST_REQUESTS) {
+            is_valid = field.type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+            ++*count;
+        } else if (field.number == BATCH_REQUEST_MERGE) {
+            is_valid = field.type == PROTOBUF_C_WIRE_TYPE_VARINT;
+            *is_merged = field.value != 0;
+        }
+    }
+    if (!is_valid || message.len > 0) {
+        return FAIL(error, "not a valid BatchEvaluateRequest");
+    }
+    if (*count > BATCH_REQUESTS_MAX) {
+        return FAIL(error, "%zu requests in the batch: the limit is %d", *count,
+                    BATCH_REQUESTS_MAX);
+    }
+    return true;
+}
+
+void serve_batch(struct call *call, struct slice body)
+{
+    size_t count = 0;
+    bool is_merged = false;
+    struct error error;
+    if (!survey(body, &count, &is_merged, &error)) {
+        call_refuse(call, FAILURE_INVALID, error.message);
+        return;
+    }
+    /* The body, and the keys, which are no longer than it. */
+    size_t held_bytes = 2 * body.len + (count + 1) * (sizeof(struct item) + OVERHEAD_PER_REQUEST);
+    struct failure failure;
+    if (!broker_hold(call_broker(call), held_bytes, &failure)) {
+        call_fail(call, &failure);
+        return;
+    }
+    struct batch *batch = mem_alloc(sizeof *batch);
+    *batch = (struct batch){
+        .call = call, .count = count, .is_merged = is_merged, .held_bytes = held_bytes};
+    batch->unread = (struct slice){arena_copy(&batch->arena, body), body.len};
+    batch->items = arena_array(&batch->arena, count + 1, sizeof *batch->items);
+    call->pending = batch;
+    call->release = release;
+    read_step(batch);
+}

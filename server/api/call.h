@@ -1,0 +1,40 @@
+/* What the routes have in common. */
+#ifndef API_CALL_H
+#define API_CALL_H
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "api/worker.h"
+
+/* Each of these three ends the call, with the status that the kind of failure has. */
+void call_fail(struct call *call, const struct failure *failure);
+void call_refuse(struct call *call, enum failure_kind kind, const char *message);
+/* Reads a small request message into `arena`; or ends the call and gives NULL. */
+MUST_CHECK void *call_unpack(struct call *call, const ProtobufCMessageDescriptor *type,
+                             struct slice message, struct arena *arena);
+
+enum grpc_code call_grpc_code(enum failure_kind kind);
+
+struct trace call_trace(const struct call *call);
+/* broker_get, for this caller on this worker. */
+MUST_CHECK struct ticket *call_get(struct call *call, struct slice key,
+                                   void (*deliver)(void *context, struct cache_result *result),
+                                   void *context, struct cache_result *result);
+/* Counts an answer that is about to be sent. */
+void call_count_answer(struct call *call, const struct answer *answer, enum cache_state state,
+                       nanos now);
+
+/* The worker's own buffer, emptied, for building a message that is sent at once. */
+NEVER_NULL struct buf *call_scratch(struct call *call);
+
+static inline struct broker *call_broker(const struct call *call)
+{
+    return call->worker->api->broker;
+}
+
+static inline bool call_is_rpc(const struct call *call)
+{
+    return call->request->protocol == HTTP_PROTOCOL_GRPC;
+}
+
+#endif

@@ -1,0 +1,191 @@
+/* What happens to every request: it is routed, its key is checked, and it is counted and logged. */
+#include "api/call.h"
+#include "base/log.h"
+
+/* A caller with no key must not be able to make us buffer much. */
+#define OPEN_BODY_MAX (2 * KIB)
+
+struct exchange_state {
+    struct call call;
+    const struct route *route; /* NULL if there is none */
+    size_t route_index;
+    bool is_keyed_stream;
+    LIST_ENTRY(exchange_state) link;
+};
+
+static void find_route(const struct api *api, struct exchange_state *state)
+{
+    const struct http_request *request = state->call.request;
+    bool is_rpc = request->protocol == HTTP_PROTOCOL_GRPC;
+    for (state->route_index = 0; state->route_index < api->route_count; state->route_index++) {
+        const struct served_route *served = &api->routes[state->route_index];
+        if (slice_equal(served->path, request->path) && is_rpc == (served->route->method == NULL)) {
+            state->route = served->route;
+            state->call.context = served->context;
+            return;
+        }
+    }
+}
+
+/* Answers 405 unless the route takes the request's method. */
+static bool check_method(const struct exchange_state *state)
+{
+    const char *method = state->route->method;
+    if (method == NULL || slice_is(state->call.request->method, method)) {
+        return true;
+    }
+    bool is_get = strcmp(method, "GET") == 0;
+    if (is_get && slice_is(state->call.request->method, "HEAD")) {
+        return true;
+    }
+    struct http_field allow = {"allow", slice_of(is_get ? "GET, HEAD" : method)};
+    http_fail(state->call.exchange,
+              &(struct http_failure){405, GRPC_UNIMPLEMENTED, "method not allowed", &allow, 1});
+    return false;
+}
+
+/* Ends the call unless its key is good for the route. */
+static bool check_key(struct exchange_state *state)
+{
+    struct call *call = &state->call;
+    if (state->route->access == ROUTE_OPEN || call->worker->keyring == NULL) {
+        return true;
+    }
+    struct slice offered = call->request->headers[HTTP_HEADER_API_KEY];
+    const struct key *key = keyring_find(call->worker->keyring, offered);
+    if (key == NULL) {
+        call_refuse(call, FAILURE_UNAUTHENTICATED,
+                    offered.len == 0 ? "no API key: send one in the x-api-key header"
+                                     : "the API key is not valid");
+        return false;
+    }
+    call->caller = key->caller;
+    if (state->route->access == ROUTE_ADMIN && !key->is_admin) {
+        call_refuse(call, FAILURE_FORBIDDEN, "this call needs an admin key");
+        return false;
+    }
+    return true;
+}
+
+static void on_head(void *context, struct http_exchange *exchange)
+{
+    struct api_worker *worker = context;
+    struct exchange_state *state = http_state(exchange);
+    state->call.exchange = exchange;
+    state->call.request = http_request(exchange);
+    state->call.caller = worker->api->anonymous;
+    state->call.worker = worker;
+    state->call.worker_index = worker->index;
+
+    find_route(worker->api, state);
+    const struct route *route = state->route;
+    if (route == NULL) {
+        call_refuse(&state->call, FAILURE_NO_ROUTE, "no such route or method");
+        return;
+    }
+    if (!check_method(state) || !check_key(state)) {
+        return;
+    }
+    if (route->is_endless && route->access != ROUTE_OPEN) {
+        state->is_keyed_stream = true;
+        LIST_INSERT_HEAD(&worker->keyed_streams, state, link);
+    }
+    size_t limit = route->access == ROUTE_OPEN ? OPEN_BODY_MAX : ROUTE_BODY_MAX;
+    if (route->takes_stream) {
+        grpc_read_messages(exchange, limit);
+    } else {
+        http_read_body(exchange, limit);
+    }
+}
+
+void dispatch_end_revoked(struct api_worker *worker)
+{
+    for (struct exchange_state *state = LIST_FIRST(&worker->keyed_streams), *next = NULL;
+         state != NULL; state = next) {
+        next = LIST_NEXT(state, link);
+        check_key(state);
+    }
+}
+
+static void on_body(void *context, struct http_exchange *exchange, struct slice body)
+{
+    (void)context;
+    struct exchange_state *state = http_state(exchange);
+    state->route->serve(&state->call, body);
+}
+
+static void on_last_message(void *context, struct http_exchange *exchange)
+{
+    (void)context;
+    grpc_finish(exchange, GRPC_OK, NULL);
+}
+
+static void on_writable(void *context, struct http_exchange *exchange)
+{
+    (void)context;
+    struct exchange_state *state = http_state(exchange);
+    if (state->call.resume != NULL) {
+        state->call.resume(&state->call);
+    }
+}
+
+static void on_drain(void *context, struct http_exchange *exchange)
+{
+    (void)context;
+    struct exchange_state *state = http_state(exchange);
+    if (state->route->is_endless) {
+        if (state->call.part != NULL) {
+            state->call.part(&state->call);
+        }
+        grpc_finish(exchange, GRPC_UNAVAILABLE, "the proxy is shutting down");
+    }
+}
+
+/* The path and the query are left out, since a confused caller may put its key there. */
+static void log_access(const struct exchange_state *state, size_t status, nanos duration)
+{
+    static const char *const protocols[] = {[HTTP_PROTOCOL_1] = "http/1.1",
+                                            [HTTP_PROTOCOL_2] = "http/2",
+                                            [HTTP_PROTOCOL_GRPC] = "grpc"};
+    const struct call *call = &state->call;
+    log_info("request", LOG_TEXT("route", call->worker->api->route_names[state->route_index]),
+             LOG_TEXT("status", stats_status_name(status)), LOG_TEXT("cache", call->cache_state),
+             LOG_NUMBER("seconds", clock_seconds(duration)), LOG_TEXT("caller", call->caller->name),
+             LOG_TEXT("peer", call->request->peer->address),
+             LOG_TEXT("protocol", protocols[call->request->protocol]),
+             LOG_SLICE("request_id", call->request->headers[HTTP_HEADER_REQUEST_ID]));
+}
+
+static void on_end(void *context, struct http_exchange *exchange,
+                   const struct http_outcome *outcome)
+{
+    struct api_worker *worker = context;
+    struct exchange_state *state = http_state(exchange);
+    struct call *call = &state->call;
+    if (state->is_keyed_stream) {
+        LIST_REMOVE(state, link);
+    }
+    if (call->release != NULL) {
+        call->release(call);
+    }
+    size_t status = stats_status(call->request->protocol, outcome);
+    nanos duration = clock_now() - call->request->started;
+    stats_count_request(&worker->stats, call->caller->index, state->route_index, status);
+    if (state->route == NULL || !state->route->is_endless) {
+        stats_count_duration(&worker->stats, state->route_index, duration);
+    }
+    if (worker->api->access_log) {
+        log_access(state, status, duration);
+    }
+}
+
+const struct http_handler api_handler = {
+    .state_size = sizeof(struct exchange_state),
+    .on_head = on_head,
+    .on_body = on_body,
+    .on_message = on_body,
+    .on_last_message = on_last_message,
+    .on_writable = on_writable,
+    .on_drain = on_drain,
+    .on_end = on_end,
+};

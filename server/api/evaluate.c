@@ -1,0 +1,112 @@
+/* Ranking one set, as JSON or as an RPC, and the requests that are forwarded as they are. */
+#include "api/call.h"
+#include "api/encode.h"
+#include "api/routes.h"
+#include "ranking/ranking_json.h"
+#include "ranking/ranking_proto.h"
+
+static void send_answer(struct call *call, const struct answer *answer, enum cache_state state,
+                        nanos now)
+{
+    struct buf *scratch = call_scratch(call);
+    call_count_answer(call, answer, state, now);
+    if (call_is_rpc(call)) {
+        encode_response(scratch, answer, state, now);
+        grpc_respond(call->exchange, buf_slice(scratch));
+        return;
+    }
+    buf_add_uint(scratch, (uint64_t)(answer_age(answer, now) / SECOND));
+    const struct http_field fields[] = {
+        {"x-cache", slice_of(cache_state_name(state))},
+        {"age", buf_slice(scratch)},
+    };
+    http_respond(call->exchange,
+                 &(struct http_response){200, HTTP_JSON, answer->json, fields, ARRAY_LEN(fields)});
+}
+
+static void send_result(void *context, struct cache_result *result)
+{
+    struct call *call = context;
+    call->pending = NULL;
+    if (result->answer == NULL) {
+        call_fail(call, &result->failure);
+        return;
+    }
+    send_answer(call, result->answer, result->state, clock_now());
+    answer_release(result->answer);
+}
+
+static void cancel_ticket(struct call *call)
+{
+    ticket_cancel(call->pending);
+}
+
+static void send_or_await(struct call *call, struct ticket *ticket, struct cache_result *result)
+{
+    if (ticket == NULL) {
+        send_result(call, result);
+    } else {
+        call->pending = ticket;
+        call->release = cancel_ticket;
+    }
+}
+
+static void forward(struct call *call, enum scheduler_route route, struct slice key,
+                    struct slice body)
+{
+    struct trace trace = call_trace(call);
+    struct cache_query query = {key, &trace, &call->caller->allowance};
+    struct recipient recipient = {call->worker->mailbox, send_result, call};
+    struct cache_result result;
+    struct ticket *ticket =
+        broker_forward(call_broker(call), route, body, &query, &recipient, clock_now(), &result);
+    send_or_await(call, ticket, &result);
+}
+
+static void parse_and_evaluate(struct call *call, struct slice body, struct memo *memo)
+{
+    AUTO_BUF struct buf key = {0};
+    struct error error;
+    bool is_extended = false;
+    if (call_is_rpc(call) ? !ranking_proto_read_request(body, &key, &error)
+                          : !ranking_json_read_request(body, &key, &is_extended, &error)) {
+        call_refuse(call, FAILURE_INVALID, error.message);
+        return;
+    }
+    if (is_extended) {
+        forward(call, SCHEDULER_CLUSTERS, buf_slice(&key), body);
+        return;
+    }
+    struct cache_result result;
+    struct ticket *ticket = call_get(call, buf_slice(&key), send_result, call, &result);
+    /* Only a hit is remembered, so that sets which are asked for once push out nothing. */
+    if (ticket == NULL && result.answer != NULL && result.state == CACHE_HIT) {
+        memo_put(memo, body, result.answer);
+    }
+    send_or_await(call, ticket, &result);
+}
+
+void serve_evaluate(struct call *call, struct slice body)
+{
+    struct memo *memo = call_is_rpc(call) ? &call->worker->proto_memo : &call->worker->json_memo;
+    struct answer *answer = memo_get(memo, body);
+    nanos now = call->request->now;
+    if (answer != NULL && cache_hit(broker_cache(call_broker(call)), answer, now)) {
+        send_answer(call, answer, CACHE_HIT, now);
+    } else {
+        parse_and_evaluate(call, body, memo);
+    }
+}
+
+void serve_controllers(struct call *call, struct slice body)
+{
+    static const struct json_rules rules = {.max_values = RANKING_REQUEST_VALUES_MAX};
+    struct error error;
+    AUTO_JSON cJSON *tree = json_parse(body, &rules, &error);
+    if (tree == NULL) {
+        error_wrap(&error, "the body is not valid JSON");
+        call_refuse(call, FAILURE_INVALID, error.message);
+        return;
+    }
+    forward(call, SCHEDULER_CONTROLLERS, (struct slice){0}, body);
+}

@@ -1,0 +1,30 @@
+/* The numbers of the fields in scoring.proto that are read or written with wire.h. */
+#ifndef API_FIELDS_H
+#define API_FIELDS_H
+
+enum {
+    TIMESTAMP_SECONDS = 1,
+    TIMESTAMP_NANOS = 2,
+
+    CACHE_INFO_STATE = 1,
+    CACHE_INFO_FETCHED_AT = 2,
+    CACHE_INFO_AGE_SECONDS = 3,
+
+    EVALUATE_RESPONSE_CACHE = 5,
+
+    BATCH_REQUEST_REQUESTS = 1,
+    BATCH_REQUEST_MERGE = 2,
+    BATCH_RESPONSE_RESULTS = 1,
+    BATCH_RESULT_RESPONSE = 1,
+    BATCH_RESULT_ERROR = 2,
+    ERROR_CODE = 1,
+    ERROR_MESSAGE = 2,
+
+    LIST_RESPONSE_RANKINGS = 1,
+    LIST_RESPONSE_NEXT_PAGE_TOKEN = 2,
+    RANKING_RESPONSE = 2,
+
+    WATCH_RESPONSE_RESPONSE = 1,
+};
+
+#endif

@@ -1,0 +1,30 @@
+/* The two ends of a merged batch: the union of its sets, and each set's share of the answer. */
+#ifndef API_MERGE_H
+#define API_MERGE_H
+
+#include "cache/answer.h"
+#include "scoring/v1/scoring.pb-c.h"
+
+/* Zeroed, it is empty and ready. */
+struct merge {
+    struct map members;
+    struct buf candidates; /* the members, as in a key but unsorted */
+    struct arena arena;
+    const Scoring__V1__EvaluateResponse *response;
+    struct merge_row *rows; /* of the response, sorted by candidate */
+    size_t row_count;
+};
+
+/* Fails when the union would pass the limit on candidates. */
+MUST_CHECK bool merge_add(struct merge *merge, struct slice key, struct error *error);
+/* Appends the union's key. Fails if it is empty. */
+MUST_CHECK bool merge_key(struct merge *merge, struct buf *key, struct error *error);
+/*
+ * Appends the EvaluateResponse for one set, without `cache`: its own rows of the union's `answer`,
+ * which must be the same each time, in their order.
+ */
+void merge_write_share(struct merge *merge, const struct answer *answer, struct slice key,
+                       struct buf *out);
+void merge_free(struct merge *merge);
+
+#endif

@@ -1,0 +1,56 @@
+/* What the files of this module share. */
+#ifndef API_WORKER_H
+#define API_WORKER_H
+
+#include "api/api.h"
+#include "api/keyring.h"
+#include "cache/memo.h"
+
+/* All keys with one name. It outlives them, so that its budget and its counts survive a reload. */
+struct caller {
+    size_t index;               /* in the statistics */
+    struct allowance allowance; /* under the broker's lock */
+    char name[KEY_NAME_MAX + 1];
+};
+
+struct served_route {
+    const struct route *route;
+    struct slice path;
+    void *context;
+};
+
+/* Workers read only what never changes once they run, and `is_draining`. */
+struct api {
+    struct broker *broker;
+    bool access_log;
+    _Atomic bool is_draining;
+    struct served_route routes[STATS_ROUTES_MAX];
+    size_t route_count; /* in the statistics, an unknown route comes after these */
+    struct caller *anonymous;
+
+    bool has_keys;
+    struct map callers;
+    const char *caller_names[STATS_CALLERS_MAX];
+    size_t caller_count;
+    const char *route_names[STATS_ROUTES_MAX];
+    size_t worker_count;
+    void *workers[WORKERS_MAX];
+    const struct stats *stats[WORKERS_MAX];
+};
+
+/* It belongs to one worker's thread. */
+struct api_worker {
+    struct api *api;
+    size_t index;
+    struct mailbox *mailbox;
+    struct keyring *keyring; /* NULL lets everyone in */
+    LIST_HEAD(, exchange_state) keyed_streams;
+    struct buf scratch; /* for the answer that is being sent */
+    struct memo json_memo, proto_memo;
+    struct stats stats;
+};
+
+/* Ends the streams whose keys the worker's keyring no longer has. */
+void dispatch_end_revoked(struct api_worker *worker);
+
+#endif

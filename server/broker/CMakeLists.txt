@@ -1,0 +1,1 @@
+scoring_module(broker SOURCES broker.c DEPENDS cache scheduler serve)

@@ -1,0 +1,205 @@
+#include "proxy.h"
+
+#include "admin/report.h"
+#include "api/keyring.h"
+#include "base/log.h"
+#include "base/program.h"
+#include "io/loop.h"
+#include "io/watched_file.h"
+#include "scheduler/builtin.h"
+#include "serve/probes.h"
+
+struct proxy {
+    const struct settings *settings;
+    uv_loop_t loop;
+    struct stop_signals *signals;
+    struct workers *workers;
+    struct broker *broker;
+    struct api *api;
+    struct watched_file *keys_file, *overrides_file;
+    struct server *server;
+    struct probes *admin;
+};
+
+static bool load_keys(void *context, const struct slice *texts, struct error *error)
+{
+    struct proxy *proxy = context;
+    return api_load_keys(proxy->api, texts[0], error);
+}
+
+static bool load_overrides(void *context, const struct slice *texts, struct error *error)
+{
+    struct proxy *proxy = context;
+    struct drain drain = {0};
+    if (!drain_parse(texts[0], &drain, error)) {
+        return false;
+    }
+    size_t drained = map_count(&drain.clusters);
+    cache_set_drain(broker_lock(proxy->broker), &drain, clock_now());
+    broker_unlock(proxy->broker);
+    log_info("overrides loaded", LOG_INT("drained", drained));
+    return true;
+}
+
+/* The built-in scheduler costs nothing to ask, so no answer needs to outlive its figures. */
+static void on_capacity_changed(void *context)
+{
+    struct proxy *proxy = context;
+    cache_invalidate(broker_lock(proxy->broker), NULL, clock_now());
+    broker_unlock(proxy->broker);
+}
+
+static bool open_scheduler(struct proxy *proxy, struct error *error)
+{
+    const struct settings *settings = proxy->settings;
+    struct scheduler *scheduler = NULL;
+    if (settings->capacity_file != NULL) {
+        scheduler =
+            builtin_new(&proxy->loop, settings->capacity_file, on_capacity_changed, proxy, error);
+    } else if (settings->remote.endpoint.url != NULL) {
+        scheduler = remote_new(&proxy->loop, &settings->remote, error);
+    } else {
+        return true;
+    }
+    if (scheduler != NULL) {
+        broker_use(proxy->broker, scheduler);
+    }
+    return scheduler != NULL;
+}
+
+static bool watch(struct proxy *proxy, const char *flag, struct watched_file_options options,
+                  struct watched_file **watched, struct error *error)
+{
+    if (options.paths[0] == NULL) {
+        return true;
+    }
+    *watched = watched_file_new(&proxy->loop, &options, error);
+    return *watched != NULL || FAIL_WRAP(error, "%s", flag);
+}
+
+/* Everything that can fail here is a wrong setting. */
+static bool configure(struct proxy *proxy, struct error *error)
+{
+    const struct settings *settings = proxy->settings;
+    proxy->broker =
+        broker_new(&proxy->loop, workers_main_mailbox(proxy->workers), &settings->cache);
+    const struct route_table tables[] = {{0}};
+    proxy->api = api_new(&(struct api_options){.workers = proxy->workers,
+                                               .broker = proxy->broker,
+                                               .tables = tables,
+                                               .access_log = settings->access_log});
+    struct watched_file_options keys = {
+        {settings->api_keys_file}, KEYRING_FILE_MAX, load_keys, proxy};
+    struct watched_file_options overrides = {
+        {settings->overrides_file}, DRAIN_FILE_MAX, load_overrides, proxy};
+    return open_scheduler(proxy, error) &&
+           watch(proxy, "--api-keys-file", keys, &proxy->keys_file, error) &&
+           watch(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);
+}
+
+static const char *why_unready(void *context)
+{
+    struct proxy *proxy = context;
+    return api_is_draining(proxy->api) ? "shutting down" : NULL;
+}
+
+static void write_metrics(void *context, struct buf *out)
+{
+    struct proxy *proxy = context;
+    report_metrics(out, proxy->api, proxy->broker);
+    server_write_metrics(out, "scoring_proxy", &proxy->server, 1);
+}
+
+static bool open_server(struct proxy *proxy, struct error *error)
+{
+    const struct settings *settings = proxy->settings;
+    struct server_options options = {.name = "api",
+                                     .tls = settings->tls,
+                                     .limits = settings->limits,
+                                     .handler = &api_handler,
+                                     .workers = proxy->workers,
+                                     .contexts = api_contexts(proxy->api)};
+    if (address_parse(settings->listen, &options.address, error)) {
+        proxy->server = server_new(&proxy->loop, &options, error);
+    }
+    return proxy->server != NULL || FAIL_WRAP(error, "--listen");
+}
+
+static bool open_admin(struct proxy *proxy, struct error *error)
+{
+    const struct settings *settings = proxy->settings;
+    if (settings->admin_listen == NULL) {
+        return true;
+    }
+    struct probes_options options = {.name = "admin",
+                                     .why_unready = why_unready,
+                                     .write_metrics = write_metrics,
+                                     .username = settings->metrics_username,
+                                     .password = settings->metrics_password,
+                                     .context = proxy};
+    if (address_parse(settings->admin_listen, &options.address, error)) {
+        proxy->admin = probes_new(&proxy->loop, &options, error);
+    }
+    return proxy->admin != NULL || FAIL_WRAP(error, "--admin-listen");
+}
+
+static void on_drained(void *context)
+{
+    struct proxy *proxy = context;
+    uv_stop(&proxy->loop);
+}
+
+static void on_stop_signal(void *context)
+{
+    struct proxy *proxy = context;
+    if (!api_is_draining(proxy->api)) {
+        log_info("shutting down");
+        api_start_draining(proxy->api);
+        server_drain(proxy->server, proxy->settings->shutdown_timeout, on_drained, proxy);
+    }
+}
+
+static int serve(struct proxy *proxy, struct error *error)
+{
+    size_t count = proxy->settings->workers;
+    proxy->workers = workers_new(&proxy->loop, count > 0 ? count : workers_default_count(), error);
+    if (proxy->workers == NULL) {
+        return EXIT_FAILURE;
+    }
+    if (!configure(proxy, error)) {
+        return EXIT_USAGE;
+    }
+    if (!open_server(proxy, error) || !open_admin(proxy, error) ||
+        !workers_start(proxy->workers, error)) {
+        return EXIT_FAILURE;
+    }
+    log_info("serving", LOG_TEXT("version", program_version()),
+             LOG_TEXT("scheduler", broker_health(proxy->broker)->kind),
+             LOG_INT("workers", workers_count(proxy->workers)));
+    uv_run(&proxy->loop, UV_RUN_DEFAULT);
+    workers_stop(proxy->workers);
+    return EXIT_SUCCESS;
+}
+
+int proxy_run(const struct settings *settings, struct error *error)
+{
+    struct proxy proxy = {.settings = settings};
+    if (!loop_open(&proxy.loop, error)) {
+        return EXIT_FAILURE;
+    }
+    proxy.signals = stop_signals_new(&proxy.loop, on_stop_signal, &proxy);
+    int status = serve(&proxy, error);
+
+    probes_free(proxy.admin);
+    server_free(proxy.server);
+    watched_file_free(proxy.keys_file);
+    watched_file_free(proxy.overrides_file);
+    broker_stop(proxy.broker);
+    /* This delivers the last letters, which still need the API and the broker. */
+    workers_free(proxy.workers);
+    api_free(proxy.api);
+    broker_free(proxy.broker);
+    stop_signals_free(proxy.signals);
+    loop_close(&proxy.loop);
+    return status;
+}

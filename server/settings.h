@@ -1,0 +1,35 @@
+/* What scoring-proxy can be told. Its texts point into argv or the environment. */
+#ifndef SERVER_SETTINGS_H
+#define SERVER_SETTINGS_H
+
+#include "base/options.h"
+#include "cache/cache.h"
+#include "scheduler/remote.h"
+#include "serve/server.h"
+
+struct settings {
+    const char *listen;
+    size_t workers; /* 0 for the CPUs that it may use */
+    struct server_tls tls;
+    struct server_limits limits;
+    nanos shutdown_timeout;
+    bool access_log;
+
+    const char *api_keys_file;
+    bool allow_anonymous;
+
+    struct remote_settings remote;
+    const char *capacity_file;
+    const char *overrides_file;
+    struct cache_settings cache;
+
+    const char *admin_listen;
+    const char *metrics_username, *metrics_password;
+};
+
+extern const struct program proxy_program;
+
+/* Checks that the settings make sense together. An error names the flags. */
+MUST_CHECK bool settings_check(const struct settings *settings, struct error *error);
+
+#endif
