@@ -12,6 +12,10 @@ static void fail(struct judged_reply *judged, enum scheduler_outcome outcome,
 static bool read_answer(struct judged_reply *judged, enum scheduler_route route, struct slice body,
                         struct error *error)
 {
+    /* The text is passed on as it is, also inside other JSON, where a BOM would not do. */
+    const char *bom = "\xef\xbb\xbf";
+    while (slice_skip(&body, bom)) {
+    }
     judged->tree = ranking_json_parse(body, error);
     if (judged->tree == NULL) {
         return FAIL_WRAP(error, "not valid JSON");
