@@ -2,6 +2,7 @@
 #ifndef SERVE_MAILBOX_H
 #define SERVE_MAILBOX_H
 
+#include <stdbool.h>
 #include <uv.h>
 
 #include "base/macros.h"
