@@ -28,7 +28,6 @@ add_subdirectory(proto)
 
 add_subdirectory(lib/base)
 add_subdirectory(lib/io)
-add_subdirectory(lib/http)
 add_subdirectory(lib/kube)
 add_subdirectory(lib/http)
 add_subdirectory(lib/serve)

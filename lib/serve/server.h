@@ -54,7 +54,7 @@ void server_drain(struct server *server, nanos grace, void (*done)(void *context
 void server_free(struct server *server);
 
 /*
- * Writes PREFIX_connections, PREFIX_connections_total, PREFIX_buffered_bytes and
+ * Writes PREFIX_open_connections, PREFIX_connections_total, PREFIX_buffered_bytes and
  * PREFIX_limit_hits_total{limit}, each with the label `listener`. NULL servers are skipped.
  */
 void server_write_metrics(struct buf *out, const char *prefix, struct server *const *servers,

@@ -1,0 +1,198 @@
+/* Answers, the handler's and the transport's own, in the shape that the request's protocol wants.
+ */
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "http/internal.h"
+
+/* Past this, streams wait for the loop to send what it has, so that a broadcast goes in waves. */
+#define STREAM_BURST_MAX (2 * MIB)
+#define NO_LIMIT HTTP_LIMIT_COUNT
+
+static const struct {
+    int status;
+    enum grpc_code code;
+    enum http_limit limit;
+    const char *detail;
+} refusals[] = {
+    [REFUSAL_MALFORMED] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
+                           "the request is not well-formed HTTP"},
+    [REFUSAL_HOST] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
+                      "the request must have exactly one Host header"},
+    [REFUSAL_VERSION] = {505, GRPC_UNIMPLEMENTED, HTTP_LIMIT_PROTOCOL,
+                         "this version of HTTP is not served"},
+    [REFUSAL_CODING] = {501, GRPC_UNIMPLEMENTED, HTTP_LIMIT_PROTOCOL,
+                        "the only transfer coding served is chunked"},
+    [REFUSAL_EXPECTATION] = {417, GRPC_UNIMPLEMENTED, HTTP_LIMIT_PROTOCOL,
+                             "the only expectation served is 100-continue"},
+    [REFUSAL_CONNECT] = {501, GRPC_UNIMPLEMENTED, HTTP_LIMIT_PROTOCOL, "CONNECT is not served"},
+    [REFUSAL_HEAD_SIZE] = {431, GRPC_RESOURCE_EXHAUSTED, HTTP_LIMIT_HEAD_SIZE,
+                           "the request's headers are larger than"},
+    [REFUSAL_BODY_SIZE] = {413, GRPC_RESOURCE_EXHAUSTED, HTTP_LIMIT_BODY_SIZE,
+                           "the request's body is larger than"},
+    [REFUSAL_SLOW] = {408, GRPC_DEADLINE_EXCEEDED, HTTP_LIMIT_REQUEST_TIME,
+                      "the request took too long to arrive"},
+    [REFUSAL_MEMORY] = {503, GRPC_UNAVAILABLE, HTTP_LIMIT_BUFFERED_BYTES,
+                        "the server is buffering all that it may; try again"},
+    [REFUSAL_DEADLINE] = {504, GRPC_DEADLINE_EXCEEDED, NO_LIMIT, "the call's deadline passed"},
+    [REFUSAL_BAD_TIMEOUT] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
+                             "grpc-timeout is malformed"},
+    [REFUSAL_COMPRESSION] = {415, GRPC_UNIMPLEMENTED, HTTP_LIMIT_PROTOCOL,
+                             "compressed messages are not served"},
+    [REFUSAL_MESSAGE_FLAGS] = {400, GRPC_INTERNAL, HTTP_LIMIT_PROTOCOL,
+                               "a message is marked as compressed, with no grpc-encoding"},
+    [REFUSAL_MESSAGE_CUT] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
+                             "the request ends inside a message"},
+    [REFUSAL_MESSAGE_COUNT] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
+                               "this method takes exactly one message"},
+    [REFUSAL_MESSAGES_UNREAD] = {429, GRPC_RESOURCE_EXHAUSTED, HTTP_LIMIT_UNREAD_ANSWER,
+                                 "too many messages were sent without reading the answers"},
+    [REFUSAL_NO_ANSWER] = {500, GRPC_INTERNAL, NO_LIMIT, "the request was not handled"},
+};
+
+bool answer_field_is_safe(const struct http_field *field)
+{
+    for (size_t i = 0; i < field->value.len; i++) {
+        unsigned char byte = (unsigned char)field->value.data[i];
+        if (byte < ' ' || byte == 0x7f) {
+            return false;
+        }
+    }
+    return field->value.len > 0;
+}
+
+bool answer_has_body(const struct http_exchange *exchange, const struct http_response *response)
+{
+    return response->body.len > 0 && response->status != 204 &&
+           !slice_equal(buf_slice(&exchange->parts[PART_METHOD]), SLICE("HEAD"));
+}
+
+static void fail(struct http_exchange *exchange, const struct http_failure *failure,
+                 enum http_end end)
+{
+    if (exchange->stage == STAGE_ENDED) {
+        return;
+    }
+    if (exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
+        http2_send_status(exchange, failure);
+    } else {
+        AUTO_BUF struct buf body = {0};
+        buf_add_text(&body, "{\"detail\":");
+        escape_json(&body, slice_of(failure->detail));
+        buf_add_char(&body, '}');
+        exchange->connection->codec->respond(
+            exchange, &(struct http_response){failure->status, HTTP_JSON, buf_slice(&body),
+                                              failure->fields, failure->field_count});
+    }
+    connection_wake(exchange->connection);
+    exchange_end(exchange, (struct http_outcome){end, failure->status, failure->code});
+}
+
+void http_fail(struct http_exchange *exchange, const struct http_failure *failure)
+{
+    fail(exchange, failure, HTTP_END_ANSWERED);
+}
+
+void answer_refuse(struct http_exchange *exchange, enum refusal refusal)
+{
+    if (exchange->stage == STAGE_ENDED) {
+        return;
+    }
+    struct http_failure failure = {
+        .status = refusals[refusal].status,
+        .code = refusals[refusal].code,
+        .detail = refusals[refusal].detail,
+    };
+    char detail[96];
+    if (refusal == REFUSAL_HEAD_SIZE || refusal == REFUSAL_BODY_SIZE) {
+        snprintf(detail, sizeof detail, "%s %zu bytes", failure.detail,
+                 refusal == REFUSAL_HEAD_SIZE ? HTTP_HEAD_MAX : exchange->limit);
+        failure.detail = detail;
+    }
+    struct http_field accepted = {"grpc-accept-encoding", SLICE("identity")};
+    if (refusal == REFUSAL_COMPRESSION) {
+        failure.fields = &accepted;
+        failure.field_count = 1;
+    }
+    if (refusals[refusal].limit != NO_LIMIT) {
+        service_count(exchange->connection->service, refusals[refusal].limit);
+    }
+    /* While the handler has the body, it is dropped when the handler returns. */
+    bool was_buffering = exchange->stage == STAGE_BODY;
+    fail(exchange, &failure, HTTP_END_REFUSED);
+    if (was_buffering) {
+        exchange->borrowed = (struct slice){0};
+        buf_recycle(&exchange->body);
+    }
+}
+
+/*
+ * Memory is only weighed once answers have been sent. Until then, this bounds what one event (a
+ * large ranking that many callers wait for) can have us copy.
+ */
+static bool admit(struct http_exchange *exchange, size_t size)
+{
+    struct http_service *service = exchange->connection->service;
+    if (service->burst > service->options.burst_max) {
+        answer_refuse(exchange, REFUSAL_MEMORY);
+    }
+    service->burst += size;
+    return exchange->stage != STAGE_ENDED;
+}
+
+void http_respond(struct http_exchange *exchange, const struct http_response *response)
+{
+    if (exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
+        answer_refuse(exchange, REFUSAL_NO_ANSWER);
+    } else if (admit(exchange, response->body.len)) {
+        exchange->connection->codec->respond(exchange, response);
+        connection_wake(exchange->connection);
+        exchange_end(exchange, (struct http_outcome){HTTP_END_ANSWERED, response->status, GRPC_OK});
+    }
+}
+
+bool answer_has_room(const struct http_exchange *exchange)
+{
+    return exchange->answer.len == 0;
+}
+
+bool grpc_can_send(struct http_exchange *exchange)
+{
+    struct http_connection *connection = exchange->connection;
+    bool has_room = answer_has_room(exchange);
+    if (has_room && connection->service->burst <= STREAM_BURST_MAX) {
+        return true;
+    }
+    exchange->wants_writable = true;
+    connection->has_waiting = true;
+    if (has_room) {
+        connection_wake(connection);
+    }
+    return false;
+}
+
+void grpc_send(struct http_exchange *exchange, struct slice message)
+{
+    if (exchange->stage != STAGE_ENDED && exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
+        exchange->connection->service->burst += message.len;
+        http2_send_message(exchange, message);
+        connection_wake(exchange->connection);
+    }
+}
+
+void grpc_finish(struct http_exchange *exchange, enum grpc_code code, const char *message)
+{
+    if (exchange->request.protocol != HTTP_PROTOCOL_GRPC) {
+        answer_refuse(exchange, REFUSAL_NO_ANSWER);
+        return;
+    }
+    http_fail(exchange, &(struct http_failure){.status = 200, .code = code, .detail = message});
+}
+
+void grpc_respond(struct http_exchange *exchange, struct slice message)
+{
+    if (admit(exchange, 0)) {
+        grpc_send(exchange, message);
+        grpc_finish(exchange, GRPC_OK, NULL);
+    }
+}

@@ -1,0 +1,317 @@
+#include "http/connection.h"
+
+#include <utlist.h>
+
+#include "base/mem.h"
+#include "http/internal.h"
+
+#define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+#define SPARE_OUT_MAX (4 * OUTPUT_HIGH)
+
+struct http_connection *http_connection_new(struct http_service *service,
+                                            const struct http_peer *peer, void *owner, nanos now)
+{
+    struct http_connection *connection = mem_alloc(sizeof *connection);
+    connection->service = service;
+    connection->peer = peer;
+    connection->owner = owner;
+    connection->now = now;
+    connection->last_request = now;
+    connection->retire_at = NEVER;
+    return connection;
+}
+
+void http_connection_free(struct http_connection *connection)
+{
+    if (connection == NULL) {
+        return;
+    }
+    /* One on_end may answer another exchange, which must not wake an owner that is going. */
+    connection->is_awake = true;
+    struct http_exchange *exchange = NULL;
+    DL_FOREACH(connection->exchanges, exchange)
+    {
+        exchange_end_as_gone(exchange);
+    }
+    if (connection->codec != NULL) {
+        connection->codec->free(connection);
+    }
+    struct http_exchange *next = NULL;
+    DL_FOREACH_SAFE(connection->exchanges, exchange, next)
+    {
+        exchange_release(exchange);
+    }
+    buf_free(&connection->out);
+    free(connection);
+}
+
+/* An idle connection has no buffer: it borrows the service's, and gives it back once it is sent. */
+struct buf *connection_out(struct http_connection *connection)
+{
+    if (connection->out.data == NULL) {
+        connection->out = connection->service->spare_out;
+        connection->service->spare_out = (struct buf){0};
+        connection->last_output = NEVER;
+    }
+    return &connection->out;
+}
+
+static void return_out(struct http_connection *connection)
+{
+    struct buf *spare = &connection->service->spare_out;
+    if (spare->data == NULL && connection->out.capacity <= SPARE_OUT_MAX) {
+        *spare = connection->out;
+        spare->len = 0;
+        connection->out = (struct buf){0};
+    } else {
+        buf_free(&connection->out);
+    }
+    connection->out_sent = 0;
+}
+
+void connection_wake(struct http_connection *connection)
+{
+    if (!connection->is_awake) {
+        connection->is_awake = true;
+        connection->service->options.wake(connection->owner);
+    }
+}
+
+static void warn(struct http_connection *connection)
+{
+    if (connection->codec != NULL && connection->codec->warn != NULL) {
+        connection->codec->warn(connection);
+    }
+}
+
+/* Picks the protocol once `bytes` settle it, and replays the earlier bytes, which all matched. */
+static void sniff(struct http_connection *connection, struct slice bytes)
+{
+    struct slice expected = SLICE(HTTP2_PREFACE);
+    struct slice earlier = slice_take(&expected, connection->preface_len);
+    size_t count = MIN(bytes.len, expected.len);
+    if (memcmp(bytes.data, expected.data, count) != 0) {
+        http1_start(connection);
+    } else if (count == expected.len) {
+        http2_start(connection);
+    } else {
+        connection->preface_len += count;
+        return;
+    }
+    if (connection->is_draining) {
+        warn(connection);
+    }
+    connection->codec->receive(connection, earlier);
+}
+
+void http_connection_receive(struct http_connection *connection, struct slice bytes, nanos now)
+{
+    connection->now = now;
+    connection->is_awake = true;
+    if (bytes.len == 0 || connection->is_finishing || connection->is_dead) {
+        return;
+    }
+    if (connection->codec == NULL) {
+        sniff(connection, bytes);
+    }
+    if (connection->codec != NULL) {
+        connection->codec->receive(connection, bytes);
+        request_keep_borrowed(connection);
+    }
+}
+
+void http_connection_receive_end(struct http_connection *connection)
+{
+    connection->has_input_ended = true;
+    connection->is_dead |= connection->codec == NULL;
+}
+
+struct slice http_connection_output(struct http_connection *connection, nanos now)
+{
+    connection->now = now;
+    connection->service->burst = 0;
+    if (connection->is_dead) {
+        return (struct slice){0};
+    }
+    connection->is_awake = true;
+    if (connection->codec != NULL && connection_unsent(connection) == 0) {
+        connection->codec->produce(connection);
+    }
+    connection->is_awake = false;
+    if (connection->last_output == NEVER) {
+        connection->last_output = now;
+    }
+    struct slice output = buf_slice(&connection->out);
+    slice_take(&output, connection->out_sent);
+    return output;
+}
+
+void http_connection_sent(struct http_connection *connection, size_t count)
+{
+    if (count == 0) {
+        return;
+    }
+    connection->out_sent += MIN(count, connection_unsent(connection));
+    connection->last_output = connection->now;
+    if (connection_unsent(connection) == 0) {
+        return_out(connection);
+    } else if (connection->out_sent > connection->out.len / 2) {
+        buf_consume(&connection->out, connection->out_sent);
+        connection->out_sent = 0;
+    }
+}
+
+/* When an exchange will have waited too long for its caller. */
+static nanos patience_ends(struct http_exchange *exchange)
+{
+    const struct http_connection *connection = exchange->connection;
+    const struct http_service_options *options = &connection->service->options;
+    if (exchange->stage == STAGE_MESSAGES) {
+        return exchange->request.now + options->idle_timeout;
+    }
+    if (exchange->stage == STAGE_ENDED) {
+        if (exchange->ended == 0) {
+            exchange->ended = connection->now;
+        }
+        nanos since = MAX(exchange->ended, exchange->answer.len > 0 ? connection->last_answer : 0);
+        return exchange->stream.is_reset ? NEVER : since + options->request_timeout;
+    }
+    return exchange->is_request_whole ? NEVER
+                                      : exchange->request.started + options->request_timeout;
+}
+
+static nanos deadline(const struct http_exchange *exchange)
+{
+    bool applies = exchange->request.deadline != 0 && exchange->stage != STAGE_ENDED;
+    return applies ? exchange->request.deadline : NEVER;
+}
+
+static nanos stall_ends(const struct http_connection *connection)
+{
+    bool is_waiting = connection_unsent(connection) > 0 && connection->last_output != NEVER;
+    return is_waiting ? connection->last_output + connection->service->options.request_timeout
+                      : NEVER;
+}
+
+static nanos idleness_ends(const struct http_connection *connection)
+{
+    const struct http_service_options *options = &connection->service->options;
+    if (connection->exchanges != NULL || connection_unsent(connection) > 0) {
+        return NEVER;
+    }
+    return connection->last_request +
+           (connection->codec != NULL ? options->idle_timeout : options->request_timeout);
+}
+
+static enum http_phase phase(const struct http_connection *connection)
+{
+    if (connection->is_dead) {
+        return HTTP_PHASE_DEAD;
+    }
+    if (!connection->is_finishing || connection_unsent(connection) > 0) {
+        return HTTP_PHASE_OPEN;
+    }
+    bool has_been_quiet = connection->now - connection->last_request >= HTTP_DRAIN_QUIET &&
+                          connection->exchanges == NULL;
+    bool is_drained = connection->is_draining && has_been_quiet;
+    return connection->has_input_ended || is_drained ? HTTP_PHASE_DEAD : HTTP_PHASE_FINISHED;
+}
+
+struct http_status http_connection_status(struct http_connection *connection)
+{
+    struct http_status status = {
+        .phase = phase(connection),
+        .wants_input = !connection->has_input_ended && !connection->is_blocked &&
+                       (connection->is_finishing || connection_unsent(connection) < OUTPUT_HIGH),
+        .held = buf_held(&connection->out),
+        .due = MIN(connection->retire_at, MIN(stall_ends(connection), idleness_ends(connection))),
+    };
+    if (connection->codec != NULL) {
+        status.held += connection->codec->held(connection);
+    }
+    struct http_exchange *exchange = NULL;
+    DL_FOREACH(connection->exchanges, exchange)
+    {
+        nanos patience = patience_ends(exchange);
+        status.due = MIN(status.due, MIN(patience, deadline(exchange)));
+        status.held += exchange_held(exchange);
+        status.is_serving |= exchange->stage == STAGE_HANDLING;
+    }
+    return status;
+}
+
+static void expire_exchange(struct http_exchange *exchange, nanos now)
+{
+    if (deadline(exchange) <= now) {
+        answer_refuse(exchange, REFUSAL_DEADLINE);
+    } else if (patience_ends(exchange) > now) {
+        return;
+    } else if (exchange->stage == STAGE_ENDED) {
+        exchange->connection->codec->abandon(exchange);
+    } else if (exchange->stage == STAGE_HEAD && exchange->stream.id != 0) {
+        /* An unfinished header block holds up every stream of its connection. */
+        service_count(exchange->connection->service, HTTP_LIMIT_REQUEST_TIME);
+        exchange->connection->is_dead = true;
+    } else {
+        answer_refuse(exchange, REFUSAL_SLOW);
+    }
+}
+
+void http_connection_expire(struct http_connection *connection, nanos now)
+{
+    connection->now = now;
+    connection->is_awake = true;
+    if (stall_ends(connection) <= now) {
+        service_count(connection->service, HTTP_LIMIT_UNREAD_ANSWER);
+        connection->is_dead = true;
+        return;
+    }
+    struct http_exchange *exchange = NULL;
+    DL_FOREACH(connection->exchanges, exchange)
+    {
+        expire_exchange(exchange, now);
+    }
+    if (connection->retire_at <= now || idleness_ends(connection) <= now) {
+        connection->retire_at = NEVER;
+        if (connection->codec != NULL) {
+            connection->codec->retire(connection);
+        } else {
+            connection->is_dead = true;
+        }
+    }
+}
+
+void http_connection_drain(struct http_connection *connection, nanos now)
+{
+    if (connection->is_draining) {
+        return;
+    }
+    connection->now = now;
+    connection->is_awake = true;
+    connection->is_draining = true;
+    connection->retire_at = now + HTTP_DRAIN_QUIET;
+    warn(connection);
+    struct http_exchange *exchange = NULL;
+    DL_FOREACH(connection->exchanges, exchange)
+    {
+        request_advance(exchange);
+    }
+}
+
+void http_connection_shed(struct http_connection *connection)
+{
+    bool has_refused = false;
+    connection->is_awake = true;
+    struct http_exchange *exchange = NULL;
+    DL_FOREACH(connection->exchanges, exchange)
+    {
+        if (exchange->stage == STAGE_BODY) {
+            answer_refuse(exchange, REFUSAL_MEMORY);
+            has_refused = true;
+        }
+    }
+    if (!has_refused) {
+        service_count(connection->service, HTTP_LIMIT_BUFFERED_BYTES);
+        connection->is_dead = true;
+    }
+}

@@ -1,0 +1,39 @@
+/* What the HTTP/2 files share. */
+#ifndef HTTP_HTTP2_H
+#define HTTP_HTTP2_H
+
+#include <nghttp2/nghttp2.h>
+
+#include "http/internal.h"
+#include "http/pool.h"
+
+struct http2_shared {
+    nghttp2_session_callbacks *callbacks;
+    nghttp2_option *option;
+    struct pool pool;
+};
+
+struct http2 {
+    nghttp2_session *session;
+    struct pool_account memory;
+    struct http_exchange *heading; /* the one whose header block is arriving */
+    unsigned faults;               /* streams that we had to reset, less those that ended well */
+    bool has_retired;
+};
+
+/* Applies the policy for a failed allocation to a result from nghttp2. True for success. */
+bool http2_check(ssize_t result);
+
+/* http2_receive.c */
+void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks);
+
+/* http2_send.c */
+void http2_set_send_callbacks(nghttp2_session_callbacks *callbacks);
+void http2_send_continue(struct http_exchange *exchange);
+void http2_respond(struct http_exchange *exchange, const struct http_response *response);
+
+/* http2.c */
+void http2_retire(struct http_connection *connection);
+void http2_reset(struct http_exchange *exchange, uint32_t code);
+
+#endif

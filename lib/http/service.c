@@ -1,0 +1,61 @@
+#include "http/service.h"
+
+#include "base/mem.h"
+#include "http/internal.h"
+
+static const char *const limit_names[HTTP_LIMIT_COUNT] = {
+    [HTTP_LIMIT_HEAD_SIZE] = "head_size",       [HTTP_LIMIT_BODY_SIZE] = "body_size",
+    [HTTP_LIMIT_REQUEST_TIME] = "request_time", [HTTP_LIMIT_UNREAD_ANSWER] = "unread_answer",
+    [HTTP_LIMIT_PROTOCOL] = "protocol",         [HTTP_LIMIT_BUFFERED_BYTES] = "buffered_bytes",
+    [HTTP_LIMIT_CONNECTIONS] = "connections",   [HTTP_LIMIT_TLS] = "tls",
+};
+
+struct http_service *http_service_new(const struct http_service_options *options)
+{
+    struct http_service *service = mem_alloc(sizeof *service);
+    service->options = *options;
+    service->http2 = http2_shared_new();
+    return service;
+}
+
+void http_service_free(struct http_service *service)
+{
+    if (service == NULL) {
+        return;
+    }
+    while (service->spare_exchanges != NULL) {
+        struct http_exchange *exchange = service->spare_exchanges;
+        service->spare_exchanges = exchange->next;
+        exchange_free(exchange);
+    }
+    buf_free(&service->spare_out);
+    http2_shared_free(service->http2);
+    free(service);
+}
+
+struct counter *http_service_hits(struct http_service *service, enum http_limit limit)
+{
+    return &service->hits[limit];
+}
+
+const char *http_limit_name(enum http_limit limit)
+{
+    return limit_names[limit];
+}
+
+void service_count(struct http_service *service, enum http_limit limit)
+{
+    counter_add(&service->hits[limit], 1);
+}
+
+struct slice service_date(struct http_service *service)
+{
+    time_t second = time(NULL);
+    struct tm parts;
+    if (second != service->date_second && gmtime_r(&second, &parts) != NULL) {
+        service->date_second = second;
+        /* No program of ours leaves the C locale, so the names are English. */
+        strftime(service->date, sizeof service->date, "%a, %d %b %Y %H:%M:%S GMT", &parts);
+    }
+    return slice_of(service->date);
+}

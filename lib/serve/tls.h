@@ -1,0 +1,16 @@
+/* The server's TLS settings, kept in step with their files. They belong to one loop's thread. */
+#ifndef SERVE_TLS_H
+#define SERVE_TLS_H
+
+#include "serve/server.h"
+#include "serve/tls_session.h"
+
+struct tls;
+
+MUST_CHECK struct tls *tls_new(uv_loop_t *loop, const struct server_tls *files,
+                               struct error *error);
+/* A session under the settings of this moment. It may move to another thread, and outlive `tls`. */
+NEVER_NULL struct tls_session *tls_accept(struct tls *tls);
+void tls_free(struct tls *tls); /* NULL is fine */
+
+#endif

@@ -1,0 +1,152 @@
+#include "serve/workers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/mem.h"
+#include "io/loop.h"
+#include "serve/cpus.h"
+
+struct worker {
+    uv_loop_t loop;
+    struct mailbox *mailbox;
+    struct letter stop;
+    pthread_t thread;
+};
+
+struct workers {
+    struct mailbox *main_mailbox;
+    size_t count, running;
+    struct worker items[];
+};
+
+size_t workers_default_count(void)
+{
+    cpu_set_t allowed;
+    long cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                    : sysconf(_SC_NPROCESSORS_ONLN);
+    size_t count = (size_t)MIN(MAX(cpus, 1), WORKERS_MAX);
+    AUTO_BUF struct buf membership = {0};
+    struct error ignored;
+    if (!file_read_text("/proc/self/cgroup", 64 * KIB, &membership, &ignored)) {
+        return count;
+    }
+    size_t quota = cpus_by_quota("/sys/fs/cgroup", buf_slice(&membership));
+    return MIN(count, quota);
+}
+
+static void on_stop(struct letter *letter)
+{
+    uv_stop(&CONTAINER_OF(letter, struct worker, stop)->loop);
+}
+
+struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *error)
+{
+    if (count < 1 || count > WORKERS_MAX) {
+        error_set(error, "there must be from 1 to %d workers", WORKERS_MAX);
+        return NULL;
+    }
+    struct workers *workers = mem_alloc(sizeof *workers + count * sizeof workers->items[0]);
+    workers->main_mailbox = mailbox_new(main_loop);
+    for (; workers->count < count; workers->count++) {
+        struct worker *worker = &workers->items[workers->count];
+        if (!loop_open(&worker->loop, error)) {
+            workers_free(workers);
+            return NULL;
+        }
+        worker->mailbox = mailbox_new(&worker->loop);
+        worker->stop.deliver = on_stop;
+    }
+    return workers;
+}
+
+static void *work(void *context)
+{
+    struct worker *worker = context;
+    pthread_setname_np(pthread_self(), "worker");
+    uv_run(&worker->loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+bool workers_start(struct workers *workers, struct error *error)
+{
+    /* A thread inherits the mask, and these are the main loop's to handle. */
+    sigset_t blocked;
+    sigset_t before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
+    sigaddset(&blocked, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int failure = 0;
+    while (workers->running < workers->count && failure == 0) {
+        struct worker *worker = &workers->items[workers->running];
+        failure = pthread_create(&worker->thread, NULL, work, worker);
+        workers->running += failure == 0;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure != 0) {
+        workers_stop(workers);
+        return FAIL(error, "cannot start a worker thread: %s", strerror(failure));
+    }
+    return true;
+}
+
+static void deliver_all(struct workers *workers)
+{
+    bool had_any = true;
+    while (had_any) {
+        had_any = mailbox_deliver(workers->main_mailbox);
+        for (size_t i = 0; i < workers->count; i++) {
+            had_any |= mailbox_deliver(workers->items[i].mailbox);
+        }
+    }
+}
+
+void workers_stop(struct workers *workers)
+{
+    for (size_t i = 0; i < workers->running; i++) {
+        mailbox_post(workers->items[i].mailbox, &workers->items[i].stop);
+    }
+    for (size_t i = 0; i < workers->running; i++) {
+        pthread_join(workers->items[i].thread, NULL);
+    }
+    workers->running = 0;
+    deliver_all(workers);
+}
+
+void workers_free(struct workers *workers)
+{
+    if (workers == NULL) {
+        return;
+    }
+    workers_stop(workers);
+    for (size_t i = 0; i < workers->count; i++) {
+        mailbox_free(workers->items[i].mailbox);
+        loop_close(&workers->items[i].loop);
+    }
+    mailbox_free(workers->main_mailbox);
+    free(workers);
+}
+
+size_t workers_count(const struct workers *workers)
+{
+    return workers->count;
+}
+
+uv_loop_t *workers_loop(struct workers *workers, size_t index)
+{
+    return &workers->items[index].loop;
+}
+
+struct mailbox *workers_mailbox(struct workers *workers, size_t index)
+{
+    return workers->items[index].mailbox;
+}
+
+struct mailbox *workers_main_mailbox(struct workers *workers)
+{
+    return workers->main_mailbox;
+}
