@@ -21,7 +21,7 @@ static void respond(struct http_exchange *exchange, int status, const char *type
         {"x-content-type-options", SLICE("nosniff")},
         {"content-security-policy",
          SLICE("default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-               "frame-ancestors 'none'")},
+               "base-uri 'none'; form-action 'none'; frame-ancestors 'none'")},
     };
     http_respond(exchange, &(struct http_response){status, type, body, fields, ARRAY_LEN(fields)});
 }
