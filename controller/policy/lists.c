@@ -27,7 +27,7 @@ bool clusters_have(struct clusters clusters, const char *name)
 int clusters_compare(struct clusters a, struct clusters b)
 {
     for (size_t i = 0; i < a.count && i < b.count; i++) {
-        int order = strcmp(a.items[i], b.items[i]);
+        int order = a.items[i] == b.items[i] ? 0 : strcmp(a.items[i], b.items[i]);
         if (order != 0) {
             return order;
         }

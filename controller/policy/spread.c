@@ -12,6 +12,7 @@
 
 struct rules {
     double spread, bias, min_change;
+    bool resync;
 };
 
 /* Drops the noise of binary arithmetic, so that 73.69 less 5 is written as 68.69. */
@@ -90,31 +91,47 @@ static void assign_steps(struct target *group, size_t count)
     }
 }
 
-/* The handles on one cluster move together or wait together, so that their order never flaps. */
+static bool keeps_its_step(const struct target *target)
+{
+    return holds_our_score(target) && target->step == target->decision->handle->record.step;
+}
+
+/* Poolboy takes the ready ones first whatever their scores, so they get the first steps. */
+static int compare_ready_first(const void *left, const void *right)
+{
+    enum condition a = ((const struct target *)left)->decision->handle->ready;
+    enum condition b = ((const struct target *)right)->decision->handle->ready;
+    return a != b ? (int)a - (int)b : compare_targets(left, right);
+}
+
+/*
+ * The handles on one cluster wait together or move together, so that they keep their order.
+ *
+ * A gap in the steps stands for a bind that the ranking has not seen. Once the cluster's score
+ * falls far enough to be followed, the gap would count that load twice. They are all rewritten
+ * then anyway, so closing it costs no write.
+ */
 static void place_group(const struct rules *rules, struct target *group, size_t count)
 {
     assign_steps(group, count);
     double base = group[0].decision->row->score;
-    const struct target *anchor = NULL;
-    bool waits = true;
-    for (size_t i = 0; i < count; i++) {
-        struct target *target = &group[i];
+    double rise = 0;
+    double fall = 0;
+    for (struct target *target = group; target < group + count; target++) {
         target->score = score_at(rules, base, target->step);
-        if (holds_our_score(target) && target->step == target->decision->handle->record.step) {
-            waits = waits && fabs(move_of(target)) < rules->min_change;
-            anchor = anchor != NULL ? anchor : target;
+        double move = keeps_its_step(target) ? move_of(target) : 0;
+        rise = MAX(rise, move);
+        fall = MAX(fall, -move);
+    }
+    if (MAX(rise, fall) < rules->min_change) {
+        for (size_t i = 0; i < count; i++) {
+            group[i].waits = keeps_its_step(&group[i]);
         }
-    }
-    if (!waits || anchor == NULL) {
-        return;
-    }
-    double held_base = move_of(anchor) != 0 ? tidy(base - move_of(anchor)) : base;
-    for (size_t i = 0; i < count; i++) {
-        struct target *target = &group[i];
-        if (holds_our_score(target) && target->step == target->decision->handle->record.step) {
-            target->waits = true;
-        } else {
-            target->score = score_at(rules, held_base, target->step);
+    } else if (!rules->resync && fall > 0 && fall >= rules->min_change) {
+        mem_sort(group, count, sizeof *group, compare_ready_first);
+        for (size_t i = 0; i < count; i++) {
+            group[i].step = i + 1;
+            group[i].score = score_at(rules, base, i + 1);
         }
     }
 }
@@ -126,6 +143,7 @@ void spread_targets(const struct policy_settings *settings, bool resync, const s
         .spread = settings->spread,
         .bias = settings->pool_bias ? pool->score.value : 0,
         .min_change = resync ? 0 : settings->min_change,
+        .resync = resync,
     };
     if (rules.spread == 0) {
         for (size_t i = 0; i < count; i++) {

@@ -6,7 +6,10 @@
 
 #define DEFAULT_MIN_CHANGE 5
 #define DEFAULT_RESYNC (5 * MINUTE)
+/* docs/placement.md shows what these achieve. */
 #define RECOMMENDED_SPREAD 1
+#define RECOMMENDED_MIN_CHANGE 6.5
+#define RECOMMENDED_RESYNC (24 * HOUR)
 
 static const char *flags_of(const struct policy_settings *policy, nanos resync_interval,
                             struct arena *arena)
@@ -67,12 +70,13 @@ struct strategies strategies_with(const struct policy_settings *policy, nanos re
     bias.pool_bias = true;
     struct policy_settings recommended = fleet;
     recommended.spread = RECOMMENDED_SPREAD;
+    recommended.min_change = RECOMMENDED_MIN_CHANGE;
 
     add_ours(&all, "default", usual, DEFAULT_RESYNC, arena);
     add_ours(&all, "fleet", fleet, DEFAULT_RESYNC, arena);
     add_ours(&all, "spread", spread, DEFAULT_RESYNC, arena);
     add_ours(&all, "pool-bias", bias, DEFAULT_RESYNC, arena);
-    add_ours(&all, "recommended", recommended, 6 * HOUR, arena);
+    add_ours(&all, "recommended", recommended, RECOMMENDED_RESYNC, arena);
     add_ours(&all, "yours", *policy, resync_interval, arena);
     all.items[all.count++] = (struct strategy){
         .name = "oracle", .about = "knows the true load at each bind", .kind = STRATEGY_ORACLE};
