@@ -117,13 +117,7 @@ void answer_refuse(struct http_exchange *exchange, enum refusal refusal)
     if (refusals[refusal].limit != NO_LIMIT) {
         service_count(exchange->connection->service, refusals[refusal].limit);
     }
-    /* While the handler has the body, it is dropped when the handler returns. */
-    bool was_buffering = exchange->stage == STAGE_BODY;
     fail(exchange, &failure, HTTP_END_REFUSED);
-    if (was_buffering) {
-        exchange->borrowed = (struct slice){0};
-        buf_recycle(&exchange->body);
-    }
 }
 
 /*

@@ -243,7 +243,7 @@ struct http_status http_connection_status(struct http_connection *connection)
 static void expire_exchange(struct http_exchange *exchange, nanos now)
 {
     if (deadline(exchange) <= now) {
-        answer_refuse(exchange, REFUSAL_DEADLINE);
+        request_refuse(exchange, REFUSAL_DEADLINE);
     } else if (patience_ends(exchange) > now) {
         return;
     } else if (exchange->stage == STAGE_ENDED) {
@@ -253,7 +253,7 @@ static void expire_exchange(struct http_exchange *exchange, nanos now)
         service_count(exchange->connection->service, HTTP_LIMIT_REQUEST_TIME);
         exchange->connection->is_dead = true;
     } else {
-        answer_refuse(exchange, REFUSAL_SLOW);
+        request_refuse(exchange, REFUSAL_SLOW);
     }
 }
 
@@ -306,7 +306,7 @@ void http_connection_shed(struct http_connection *connection)
     DL_FOREACH(connection->exchanges, exchange)
     {
         if (exchange->stage == STAGE_BODY) {
-            answer_refuse(exchange, REFUSAL_MEMORY);
+            request_refuse(exchange, REFUSAL_MEMORY);
             has_refused = true;
         }
     }

@@ -174,6 +174,8 @@ void request_head_done(struct http_exchange *exchange);
 void request_data(struct http_exchange *exchange, struct slice data);
 void request_done(struct http_exchange *exchange);
 void request_keep_borrowed(struct http_connection *connection);
+/* answer_refuse, which also frees the body; so not for use while the handler may be reading it. */
+void request_refuse(struct http_exchange *exchange, enum refusal refusal);
 /* Gives the handler whatever it may now be given. */
 void request_advance(struct http_exchange *exchange);
 

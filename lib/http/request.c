@@ -157,6 +157,12 @@ static void drop_body(struct http_exchange *exchange)
     buf_recycle(&exchange->body);
 }
 
+void request_refuse(struct http_exchange *exchange, enum refusal refusal)
+{
+    answer_refuse(exchange, refusal);
+    drop_body(exchange);
+}
+
 void request_keep_borrowed(struct http_connection *connection)
 {
     struct http_exchange *exchange = connection->borrower;
@@ -203,7 +209,7 @@ static void advance_body(struct http_exchange *exchange)
     struct slice body = body_so_far(exchange);
     enum refusal refusal = judge_body(exchange, body);
     if (refusal != REFUSAL_NONE) {
-        answer_refuse(exchange, refusal);
+        request_refuse(exchange, refusal);
         return;
     }
     if (!exchange->is_request_whole) {
@@ -252,7 +258,7 @@ static void advance_messages(struct http_exchange *exchange)
     if (exchange->stage != STAGE_MESSAGES) {
         drop_body(exchange);
     } else if (refusal != REFUSAL_NONE) {
-        answer_refuse(exchange, refusal);
+        request_refuse(exchange, refusal);
     } else if (rest.len > 0) {
         buf_consume(&exchange->body, exchange->body.len - rest.len);
     } else {
