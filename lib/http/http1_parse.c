@@ -56,6 +56,9 @@ static int on_header_field_complete(llhttp_t *parser)
     message->name.len = 0;
     message->value = NULL;
     message->short_value = NULL;
+    if (name.len == 0) {
+        return -1;
+    }
     if (message->has_head) {
         return 0; /* A trailer, which must not pass for a header. */
     }

@@ -122,6 +122,8 @@ TEST(a_flood_of_resets_ends_the_connection)
     for (uint32_t stream = 1; stream < 40000; stream += 2) {
         caller_head(&caller, stream, HEADERS(POST("/later")), true);
         caller_number(&caller, NGHTTP2_RST_STREAM, stream, NGHTTP2_CANCEL);
+        rig_feed(&caller.rig, buf_slice(&caller.unsent));
+        caller.unsent.len = 0;
     }
     assert_contains(caller_hear(&caller), "goaway ");
     assert_in_range(caller.rig.bodies, 1000, 10000);
