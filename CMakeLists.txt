@@ -33,6 +33,7 @@ add_subdirectory(lib/http)
 add_subdirectory(lib/serve)
 add_subdirectory(lib/ranking)
 add_subdirectory(lib/capacity)
+add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(controller)
 

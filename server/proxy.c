@@ -1,5 +1,7 @@
 #include "proxy.h"
 
+#include <stdlib.h>
+
 #include "admin/report.h"
 #include "api/keyring.h"
 #include "base/log.h"
