@@ -31,9 +31,9 @@ scoring_module(
           http1_parse.c
           http1_send.c
           http2.c
+          http2_memory.c
           http2_receive.c
           http2_send.c
-          pool.c
           request.c
           service.c
   DEPENDS base llhttp PkgConfig::nghttp2)

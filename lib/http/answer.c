@@ -50,7 +50,7 @@ static const struct {
     [REFUSAL_NO_ANSWER] = {500, GRPC_INTERNAL, NO_LIMIT, "the request was not handled"},
 };
 
-bool answer_field_is_safe(const struct http_field *field)
+bool http_answer_field_is_safe(const struct http_field *field)
 {
     for (size_t i = 0; i < field->value.len; i++) {
         unsigned char byte = (unsigned char)field->value.data[i];
@@ -61,7 +61,8 @@ bool answer_field_is_safe(const struct http_field *field)
     return field->value.len > 0;
 }
 
-bool answer_has_body(const struct http_exchange *exchange, const struct http_response *response)
+bool http_answer_has_body(const struct http_exchange *exchange,
+                          const struct http_response *response)
 {
     return response->body.len > 0 && response->status != 204 &&
            !slice_equal(buf_slice(&exchange->parts[PART_METHOD]), SLICE("HEAD"));
@@ -84,8 +85,8 @@ static void fail(struct http_exchange *exchange, const struct http_failure *fail
             exchange, &(struct http_response){failure->status, HTTP_JSON, buf_slice(&body),
                                               failure->fields, failure->field_count});
     }
-    connection_wake(exchange->connection);
-    exchange_end(exchange, (struct http_outcome){end, failure->status, failure->code});
+    http_connection_wake(exchange->connection);
+    http_exchange_end(exchange, (struct http_outcome){end, failure->status, failure->code});
 }
 
 void http_fail(struct http_exchange *exchange, const struct http_failure *failure)
@@ -93,7 +94,7 @@ void http_fail(struct http_exchange *exchange, const struct http_failure *failur
     fail(exchange, failure, HTTP_END_ANSWERED);
 }
 
-void answer_refuse(struct http_exchange *exchange, enum refusal refusal)
+void http_answer_refuse(struct http_exchange *exchange, enum refusal refusal)
 {
     if (exchange->stage == STAGE_ENDED) {
         return;
@@ -115,7 +116,7 @@ void answer_refuse(struct http_exchange *exchange, enum refusal refusal)
         failure.field_count = 1;
     }
     if (refusals[refusal].limit != NO_LIMIT) {
-        service_count(exchange->connection->service, refusals[refusal].limit);
+        http_service_count(exchange->connection->service, refusals[refusal].limit);
     }
     fail(exchange, &failure, HTTP_END_REFUSED);
 }
@@ -128,7 +129,7 @@ static bool admit(struct http_exchange *exchange, size_t size)
 {
     struct http_service *service = exchange->connection->service;
     if (service->burst > service->options.burst_max) {
-        answer_refuse(exchange, REFUSAL_MEMORY);
+        http_answer_refuse(exchange, REFUSAL_MEMORY);
     }
     service->burst += size;
     return exchange->stage != STAGE_ENDED;
@@ -137,15 +138,16 @@ static bool admit(struct http_exchange *exchange, size_t size)
 void http_respond(struct http_exchange *exchange, const struct http_response *response)
 {
     if (exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
-        answer_refuse(exchange, REFUSAL_NO_ANSWER);
+        http_answer_refuse(exchange, REFUSAL_NO_ANSWER);
     } else if (admit(exchange, response->body.len)) {
         exchange->connection->codec->respond(exchange, response);
-        connection_wake(exchange->connection);
-        exchange_end(exchange, (struct http_outcome){HTTP_END_ANSWERED, response->status, GRPC_OK});
+        http_connection_wake(exchange->connection);
+        http_exchange_end(exchange,
+                          (struct http_outcome){HTTP_END_ANSWERED, response->status, GRPC_OK});
     }
 }
 
-bool answer_has_room(const struct http_exchange *exchange)
+bool http_answer_has_room(const struct http_exchange *exchange)
 {
     return exchange->answer.len == 0;
 }
@@ -153,14 +155,14 @@ bool answer_has_room(const struct http_exchange *exchange)
 bool grpc_can_send(struct http_exchange *exchange)
 {
     struct http_connection *connection = exchange->connection;
-    bool has_room = answer_has_room(exchange);
+    bool has_room = http_answer_has_room(exchange);
     if (has_room && connection->service->burst <= STREAM_BURST_MAX) {
         return true;
     }
     exchange->wants_writable = true;
     connection->has_waiting = true;
     if (has_room) {
-        connection_wake(connection);
+        http_connection_wake(connection);
     }
     return false;
 }
@@ -170,14 +172,14 @@ void grpc_send(struct http_exchange *exchange, struct slice message)
     if (exchange->stage != STAGE_ENDED && exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
         exchange->connection->service->burst += message.len;
         http2_send_message(exchange, message);
-        connection_wake(exchange->connection);
+        http_connection_wake(exchange->connection);
     }
 }
 
 void grpc_finish(struct http_exchange *exchange, enum grpc_code code, const char *message)
 {
     if (exchange->request.protocol != HTTP_PROTOCOL_GRPC) {
-        answer_refuse(exchange, REFUSAL_NO_ANSWER);
+        http_answer_refuse(exchange, REFUSAL_NO_ANSWER);
         return;
     }
     http_fail(exchange, &(struct http_failure){.status = 200, .code = code, .detail = message});

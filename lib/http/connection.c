@@ -31,7 +31,7 @@ void http_connection_free(struct http_connection *connection)
     struct http_exchange *exchange = NULL;
     DL_FOREACH(connection->exchanges, exchange)
     {
-        exchange_end_as_gone(exchange);
+        http_exchange_end_as_gone(exchange);
     }
     if (connection->codec != NULL) {
         connection->codec->free(connection);
@@ -39,14 +39,14 @@ void http_connection_free(struct http_connection *connection)
     struct http_exchange *next = NULL;
     DL_FOREACH_SAFE(connection->exchanges, exchange, next)
     {
-        exchange_release(exchange);
+        http_exchange_release(exchange);
     }
     buf_free(&connection->out);
     free(connection);
 }
 
 /* An idle connection has no buffer: it borrows the service's, and gives it back once it is sent. */
-struct buf *connection_out(struct http_connection *connection)
+struct buf *http_connection_out(struct http_connection *connection)
 {
     if (connection->out.data == NULL) {
         connection->out = connection->service->spare_out;
@@ -69,7 +69,7 @@ static void return_out(struct http_connection *connection)
     connection->out_sent = 0;
 }
 
-void connection_wake(struct http_connection *connection)
+void http_connection_wake(struct http_connection *connection)
 {
     if (!connection->is_awake) {
         connection->is_awake = true;
@@ -116,7 +116,7 @@ void http_connection_receive(struct http_connection *connection, struct slice by
     }
     if (connection->codec != NULL) {
         connection->codec->receive(connection, bytes);
-        request_keep_borrowed(connection);
+        http_request_keep_borrowed(connection);
     }
 }
 
@@ -134,7 +134,7 @@ struct slice http_connection_output(struct http_connection *connection, nanos no
         return (struct slice){0};
     }
     connection->is_awake = true;
-    if (connection->codec != NULL && connection_unsent(connection) == 0) {
+    if (connection->codec != NULL && http_connection_unsent(connection) == 0) {
         connection->codec->produce(connection);
     }
     connection->is_awake = false;
@@ -151,9 +151,9 @@ void http_connection_sent(struct http_connection *connection, size_t count)
     if (count == 0) {
         return;
     }
-    connection->out_sent += MIN(count, connection_unsent(connection));
+    connection->out_sent += MIN(count, http_connection_unsent(connection));
     connection->last_output = connection->now;
-    if (connection_unsent(connection) == 0) {
+    if (http_connection_unsent(connection) == 0) {
         return_out(connection);
     } else if (connection->out_sent > connection->out.len / 2) {
         buf_consume(&connection->out, connection->out_sent);
@@ -188,7 +188,7 @@ static nanos deadline(const struct http_exchange *exchange)
 
 static nanos stall_ends(const struct http_connection *connection)
 {
-    bool is_waiting = connection_unsent(connection) > 0 && connection->last_output != NEVER;
+    bool is_waiting = http_connection_unsent(connection) > 0 && connection->last_output != NEVER;
     return is_waiting ? connection->last_output + connection->service->options.request_timeout
                       : NEVER;
 }
@@ -196,7 +196,7 @@ static nanos stall_ends(const struct http_connection *connection)
 static nanos idleness_ends(const struct http_connection *connection)
 {
     const struct http_service_options *options = &connection->service->options;
-    if (connection->exchanges != NULL || connection_unsent(connection) > 0) {
+    if (connection->exchanges != NULL || http_connection_unsent(connection) > 0) {
         return NEVER;
     }
     return connection->last_request +
@@ -208,7 +208,7 @@ static enum http_phase phase(const struct http_connection *connection)
     if (connection->is_dead) {
         return HTTP_PHASE_DEAD;
     }
-    if (!connection->is_finishing || connection_unsent(connection) > 0) {
+    if (!connection->is_finishing || http_connection_unsent(connection) > 0) {
         return HTTP_PHASE_OPEN;
     }
     bool has_been_quiet = connection->now - connection->last_request >= HTTP_DRAIN_QUIET &&
@@ -221,9 +221,10 @@ struct http_status http_connection_status(struct http_connection *connection)
 {
     struct http_status status = {
         .phase = phase(connection),
-        .wants_input = !connection->has_input_ended && !connection->is_blocked &&
-                       (connection->is_finishing || connection_unsent(connection) < OUTPUT_HIGH),
-        .held = buf_held(&connection->out),
+        .wants_input =
+            !connection->has_input_ended && !connection->is_blocked &&
+            (connection->is_finishing || http_connection_unsent(connection) < OUTPUT_HIGH),
+        .held = http_buf_held(&connection->out),
         .due = MIN(connection->retire_at, MIN(stall_ends(connection), idleness_ends(connection))),
     };
     if (connection->codec != NULL) {
@@ -234,7 +235,7 @@ struct http_status http_connection_status(struct http_connection *connection)
     {
         nanos patience = patience_ends(exchange);
         status.due = MIN(status.due, MIN(patience, deadline(exchange)));
-        status.held += exchange_held(exchange);
+        status.held += http_exchange_held(exchange);
         status.is_serving |= exchange->stage == STAGE_HANDLING;
     }
     return status;
@@ -243,17 +244,17 @@ struct http_status http_connection_status(struct http_connection *connection)
 static void expire_exchange(struct http_exchange *exchange, nanos now)
 {
     if (deadline(exchange) <= now) {
-        request_refuse(exchange, REFUSAL_DEADLINE);
+        http_request_refuse(exchange, REFUSAL_DEADLINE);
     } else if (patience_ends(exchange) > now) {
         return;
     } else if (exchange->stage == STAGE_ENDED) {
         exchange->connection->codec->abandon(exchange);
     } else if (exchange->stage == STAGE_HEAD && exchange->stream.id != 0) {
         /* An unfinished header block holds up every stream of its connection. */
-        service_count(exchange->connection->service, HTTP_LIMIT_REQUEST_TIME);
+        http_service_count(exchange->connection->service, HTTP_LIMIT_REQUEST_TIME);
         exchange->connection->is_dead = true;
     } else {
-        request_refuse(exchange, REFUSAL_SLOW);
+        http_request_refuse(exchange, REFUSAL_SLOW);
     }
 }
 
@@ -262,7 +263,7 @@ void http_connection_expire(struct http_connection *connection, nanos now)
     connection->now = now;
     connection->is_awake = true;
     if (stall_ends(connection) <= now) {
-        service_count(connection->service, HTTP_LIMIT_UNREAD_ANSWER);
+        http_service_count(connection->service, HTTP_LIMIT_UNREAD_ANSWER);
         connection->is_dead = true;
         return;
     }
@@ -294,7 +295,7 @@ void http_connection_drain(struct http_connection *connection, nanos now)
     struct http_exchange *exchange = NULL;
     DL_FOREACH(connection->exchanges, exchange)
     {
-        request_advance(exchange);
+        http_request_advance(exchange);
     }
 }
 
@@ -306,12 +307,12 @@ void http_connection_shed(struct http_connection *connection)
     DL_FOREACH(connection->exchanges, exchange)
     {
         if (exchange->stage == STAGE_BODY) {
-            request_refuse(exchange, REFUSAL_MEMORY);
+            http_request_refuse(exchange, REFUSAL_MEMORY);
             has_refused = true;
         }
     }
     if (!has_refused) {
-        service_count(connection->service, HTTP_LIMIT_BUFFERED_BYTES);
+        http_service_count(connection->service, HTTP_LIMIT_BUFFERED_BYTES);
         connection->is_dead = true;
     }
 }

@@ -19,7 +19,7 @@ void *http_state(struct http_exchange *exchange)
     return exchange->state;
 }
 
-void buf_recycle(struct buf *buf)
+void http_buf_recycle(struct buf *buf)
 {
     if (buf->capacity > SPARE_BUF_MAX) {
         buf_free(buf);
@@ -27,7 +27,7 @@ void buf_recycle(struct buf *buf)
     buf->len = 0;
 }
 
-size_t buf_held(const struct buf *buf)
+size_t http_buf_held(const struct buf *buf)
 {
     return MIN(buf->capacity, buf->len + 256 * KIB);
 }
@@ -37,7 +37,8 @@ static size_t exchange_size(const struct http_service *service)
     return sizeof(struct http_exchange) + service->options.handler->state_size;
 }
 
-struct http_exchange *exchange_new(struct http_connection *connection, enum http_protocol protocol)
+struct http_exchange *http_exchange_new(struct http_connection *connection,
+                                        enum http_protocol protocol)
 {
     struct http_service *service = connection->service;
     struct http_exchange *exchange = service->spare_exchanges;
@@ -58,7 +59,7 @@ struct http_exchange *exchange_new(struct http_connection *connection, enum http
     return exchange;
 }
 
-void exchange_end(struct http_exchange *exchange, struct http_outcome outcome)
+void http_exchange_end(struct http_exchange *exchange, struct http_outcome outcome)
 {
     const struct http_service_options *options = &exchange->connection->service->options;
     enum stage before = exchange->stage;
@@ -72,9 +73,9 @@ void exchange_end(struct http_exchange *exchange, struct http_outcome outcome)
     }
 }
 
-void exchange_end_as_gone(struct http_exchange *exchange)
+void http_exchange_end_as_gone(struct http_exchange *exchange)
 {
-    exchange_end(exchange, (struct http_outcome){HTTP_END_GONE, 499, GRPC_CANCELLED});
+    http_exchange_end(exchange, (struct http_outcome){HTTP_END_GONE, 499, GRPC_CANCELLED});
 }
 
 static void wipe(struct buf *buf)
@@ -84,11 +85,11 @@ static void wipe(struct buf *buf)
     }
 }
 
-void exchange_release(struct http_exchange *exchange)
+void http_exchange_release(struct http_exchange *exchange)
 {
     struct http_connection *connection = exchange->connection;
     struct http_service *service = connection->service;
-    exchange_end_as_gone(exchange);
+    http_exchange_end_as_gone(exchange);
     DL_DELETE(connection->exchanges, exchange);
     connection->unsent_answers -= exchange->answer.len - exchange->stream.sent;
     connection->last_request = connection->now;
@@ -100,20 +101,20 @@ void exchange_release(struct http_exchange *exchange)
     wipe(&exchange->parts[HTTP_HEADER_AUTHORIZATION]);
     free(exchange->stream.trailers);
     if (service->spare_count == SPARE_EXCHANGES_MAX) {
-        exchange_free(exchange);
+        http_exchange_free(exchange);
         return;
     }
     for (size_t i = 0; i < PART_COUNT; i++) {
-        buf_recycle(&exchange->parts[i]);
+        http_buf_recycle(&exchange->parts[i]);
     }
-    buf_recycle(&exchange->body);
-    buf_recycle(&exchange->answer);
+    http_buf_recycle(&exchange->body);
+    http_buf_recycle(&exchange->answer);
     exchange->next = service->spare_exchanges;
     service->spare_exchanges = exchange;
     service->spare_count++;
 }
 
-void exchange_free(struct http_exchange *exchange)
+void http_exchange_free(struct http_exchange *exchange)
 {
     for (size_t i = 0; i < PART_COUNT; i++) {
         buf_free(&exchange->parts[i]);
@@ -123,10 +124,10 @@ void exchange_free(struct http_exchange *exchange)
     free(exchange);
 }
 
-size_t exchange_held(const struct http_exchange *exchange)
+size_t http_exchange_held(const struct http_exchange *exchange)
 {
-    size_t held = exchange_size(exchange->connection->service) + buf_held(&exchange->body) +
-                  buf_held(&exchange->answer);
+    size_t held = exchange_size(exchange->connection->service) + http_buf_held(&exchange->body) +
+                  http_buf_held(&exchange->answer);
     for (size_t i = 0; i < PART_COUNT; i++) {
         held += exchange->parts[i].capacity;
     }

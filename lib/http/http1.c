@@ -8,7 +8,8 @@ static void fail(struct http_connection *connection, enum refusal refusal)
     struct http_exchange *exchange = connection->exchanges;
     connection->http1->is_last = true;
     connection->http1->message.keeps_alive = false;
-    answer_refuse(exchange != NULL ? exchange : exchange_new(connection, HTTP_PROTOCOL_1), refusal);
+    http_answer_refuse(exchange != NULL ? exchange : http_exchange_new(connection, HTTP_PROTOCOL_1),
+                       refusal);
     connection->is_finishing = true;
 }
 
@@ -19,7 +20,7 @@ static bool make_way(struct http_connection *connection)
     struct http_exchange *exchange = connection->exchanges;
     if (exchange != NULL && exchange->stage == STAGE_ENDED &&
         (state->message.is_whole || state->has_said_close || connection->is_finishing)) {
-        exchange_release(exchange);
+        http_exchange_release(exchange);
         state->message = (struct http1_message){0};
         connection->is_finishing |= state->has_said_close || state->is_last;
     }
@@ -27,7 +28,7 @@ static bool make_way(struct http_connection *connection)
         return false;
     }
     return connection->exchanges != NULL ? !state->message.is_whole
-                                         : connection_unsent(connection) < OUTPUT_HIGH;
+                                         : http_connection_unsent(connection) < OUTPUT_HIGH;
 }
 
 /* Parses until the bytes run out or a request has to wait, and returns what is left. */
@@ -46,21 +47,21 @@ static struct slice run(struct http_connection *connection, struct slice bytes)
             is_starved = state->input.len == 0;
             break;
         case HTTP1_HEAD:
-            request_head_done(connection->exchanges);
+            http_request_head_done(connection->exchanges);
             break;
         case HTTP1_DATA:
-            request_data(connection->exchanges, step.data);
+            http_request_data(connection->exchanges, step.data);
             break;
         case HTTP1_END:
             state->message.is_whole = true;
-            request_done(connection->exchanges);
+            http_request_done(connection->exchanges);
             break;
         case HTTP1_FAILED:
             fail(connection, step.refusal);
             break;
         }
     }
-    request_keep_borrowed(connection);
+    http_request_keep_borrowed(connection);
     struct slice rest = connection->is_finishing ? (struct slice){0} : state->input;
     state->input = (struct slice){0};
     return rest;

@@ -32,7 +32,7 @@ static struct slice text_of(const struct short_text *text)
 
 static int on_message_begin(llhttp_t *parser)
 {
-    exchange_new(parser->data, HTTP_PROTOCOL_1);
+    http_exchange_new(parser->data, HTTP_PROTOCOL_1);
     return 0;
 }
 
@@ -62,9 +62,9 @@ static int on_header_field_complete(llhttp_t *parser)
     if (message->has_head) {
         return 0; /* A trailer, which must not pass for a header. */
     }
-    enum head_part part = request_part_named(name);
+    enum head_part part = http_request_part_named(name);
     if (part != PART_NONE) {
-        message->value = request_open_part(exchange_of(parser), part);
+        message->value = http_request_open_part(exchange_of(parser), part);
     } else if (slice_equal(name, SLICE("host"))) {
         message->hosts++;
     } else if (slice_equal(name, SLICE("transfer-encoding"))) {

@@ -67,22 +67,22 @@ static void add_field(struct buf *out, const char *name, struct slice value)
 
 void http1_send_continue(struct http_exchange *exchange)
 {
-    buf_add_text(connection_out(exchange->connection), "HTTP/1.1 100 Continue\r\n\r\n");
+    buf_add_text(http_connection_out(exchange->connection), "HTTP/1.1 100 Continue\r\n\r\n");
 }
 
 void http1_respond(struct http_exchange *exchange, const struct http_response *response)
 {
     struct http_connection *connection = exchange->connection;
-    struct buf *out = connection_out(connection);
+    struct buf *out = http_connection_out(connection);
     buf_add_text(out, "HTTP/1.1 ");
     buf_add_uint(out, (uint64_t)response->status);
     buf_add_char(out, ' ');
     buf_add_text(out, reason_phrase(response->status));
     buf_add_text(out, "\r\n");
-    add_field(out, "date", service_date(connection->service));
+    add_field(out, "date", http_service_date(connection->service));
     if (response->content_type != NULL) {
         struct http_field type = {"content-type", slice_of(response->content_type)};
-        if (answer_field_is_safe(&type)) {
+        if (http_answer_field_is_safe(&type)) {
             add_field(out, type.name, type.value);
         }
     }
@@ -92,7 +92,7 @@ void http1_respond(struct http_exchange *exchange, const struct http_response *r
         buf_add_text(out, "\r\n");
     }
     for (size_t i = 0; i < MIN(response->field_count, HTTP_FIELDS_MAX); i++) {
-        if (answer_field_is_safe(&response->fields[i])) {
+        if (http_answer_field_is_safe(&response->fields[i])) {
             add_field(out, response->fields[i].name, response->fields[i].value);
         }
     }
@@ -103,7 +103,7 @@ void http1_respond(struct http_exchange *exchange, const struct http_response *r
         add_field(out, "connection", SLICE("keep-alive"));
     }
     buf_add_text(out, "\r\n");
-    if (answer_has_body(exchange, response)) {
+    if (http_answer_has_body(exchange, response)) {
         buf_add_slice(out, response->body);
     }
 }

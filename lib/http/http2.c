@@ -40,7 +40,7 @@ void http2_shared_free(struct http2_shared *shared)
 {
     nghttp2_session_callbacks_del(shared->callbacks);
     nghttp2_option_del(shared->option);
-    pool_free(&shared->pool);
+    http2_pool_free(&shared->pool);
     free(shared);
 }
 
@@ -50,7 +50,7 @@ static void receive(struct http_connection *connection, struct slice bytes)
     if (bytes.len > 0 &&
         !http2_check(nghttp2_session_mem_recv(session, (const uint8_t *)bytes.data, bytes.len))) {
         /* A flood, after which nghttp2 allows nothing but to drop the session. */
-        service_count(connection->service, HTTP_LIMIT_PROTOCOL);
+        http_service_count(connection->service, HTTP_LIMIT_PROTOCOL);
         connection->is_dead = true;
     }
 }
@@ -67,20 +67,20 @@ static void produce(struct http_connection *connection)
     if (connection->is_finishing || !send_frames(connection)) {
         return;
     }
-    bool may_progress = connection_unsent(connection) < OUTPUT_HIGH;
+    bool may_progress = http_connection_unsent(connection) < OUTPUT_HIGH;
     while (connection->has_waiting && may_progress) {
         connection->has_waiting = false;
         connection->service->burst = 0;
         struct http_exchange *exchange = NULL;
         DL_FOREACH(connection->exchanges, exchange)
         {
-            request_advance(exchange);
+            http_request_advance(exchange);
         }
         if (!send_frames(connection)) {
             return;
         }
         /* With output, we will be asked again. Without, some may have waited only for the burst. */
-        may_progress = connection_unsent(connection) == 0 && connection->service->burst > 0;
+        may_progress = http_connection_unsent(connection) == 0 && connection->service->burst > 0;
     }
     bool is_over = !nghttp2_session_want_read(session) && !nghttp2_session_want_write(session);
     connection->is_finishing = is_over || connection->has_input_ended;
@@ -98,7 +98,7 @@ static void abandon(struct http_exchange *exchange)
     nghttp2_session *session = exchange->connection->http2->session;
     bool is_answered = nghttp2_session_get_stream_local_close(session, exchange->stream.id) == 1;
     if (!is_answered) {
-        service_count(exchange->connection->service, HTTP_LIMIT_UNREAD_ANSWER);
+        http_service_count(exchange->connection->service, HTTP_LIMIT_UNREAD_ANSWER);
     }
     http2_reset(exchange, is_answered ? NGHTTP2_NO_ERROR : NGHTTP2_CANCEL);
 }
@@ -155,7 +155,7 @@ void http2_start(struct http_connection *connection)
     connection->codec = &codec;
     connection->http2 = state;
     state->memory.pool = &shared->pool;
-    nghttp2_mem allocator = pool_allocator(&state->memory);
+    nghttp2_mem allocator = http2_pool_allocator(&state->memory);
     http2_check(nghttp2_session_server_new3(&state->session, shared->callbacks, connection,
                                             shared->option, &allocator));
     http2_check(

@@ -4,18 +4,18 @@
 
 #include <nghttp2/nghttp2.h>
 
+#include "http/http2_memory.h"
 #include "http/internal.h"
-#include "http/pool.h"
 
 struct http2_shared {
     nghttp2_session_callbacks *callbacks;
     nghttp2_option *option;
-    struct pool pool;
+    struct http2_pool pool;
 };
 
 struct http2 {
     nghttp2_session *session;
-    struct pool_account memory;
+    struct http2_pool_account memory;
     struct http_exchange *heading; /* the one whose header block is arriving */
     unsigned faults;               /* streams that we had to reset, less those that ended well */
     bool has_retired;

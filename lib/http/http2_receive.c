@@ -16,7 +16,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     struct http_connection *connection = context;
     struct http_exchange *exchange = NULL;
     if (is_request_head(frame)) {
-        exchange = exchange_new(connection, HTTP_PROTOCOL_2);
+        exchange = http_exchange_new(connection, HTTP_PROTOCOL_2);
         exchange->stream.id = frame->hd.stream_id;
         nghttp2_session_set_stream_user_data(session, frame->hd.stream_id, exchange);
     } else {
@@ -45,9 +45,9 @@ static void take_field(struct http_exchange *exchange, struct slice name, struct
     } else if (slice_equal(name, SLICE("expect"))) {
         exchange->expects_continue = slice_is_nocase(value, "100-continue");
     } else {
-        enum head_part part = request_part_named(name);
+        enum head_part part = http_request_part_named(name);
         if (part != PART_NONE) {
-            buf_add_slice(request_open_part(exchange, part), value);
+            buf_add_slice(http_request_open_part(exchange, part), value);
         }
     }
 }
@@ -71,7 +71,7 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     }
     exchange->stream.head_size += name_len + value_len + FIELD_OVERHEAD;
     if (exchange->stream.head_size > HEAD_READ_MAX) {
-        service_count(connection->service, HTTP_LIMIT_HEAD_SIZE);
+        http_service_count(connection->service, HTTP_LIMIT_HEAD_SIZE);
         http2_reset(exchange, NGHTTP2_ENHANCE_YOUR_CALM);
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
@@ -94,7 +94,7 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream_id, c
     (void)context;
     struct http_exchange *exchange = nghttp2_session_get_stream_user_data(session, stream_id);
     if (exchange != NULL) {
-        request_data(exchange, (struct slice){(const char *)data, len});
+        http_request_data(exchange, (struct slice){(const char *)data, len});
     }
     return 0;
 }
@@ -117,10 +117,10 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     bool is_last = (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
     if (is_request_head(frame)) {
         exchange->expects_continue &= !is_last;
-        request_head_done(exchange);
+        http_request_head_done(exchange);
     }
     if (is_last) {
-        request_done(exchange);
+        http_request_done(exchange);
     }
     return 0;
 }
@@ -135,7 +135,7 @@ static int on_stream_close(nghttp2_session *session, int32_t stream_id, uint32_t
     }
     if (exchange != NULL) {
         state->heading = state->heading == exchange ? NULL : state->heading;
-        exchange_release(exchange);
+        http_exchange_release(exchange);
     }
     return 0;
 }

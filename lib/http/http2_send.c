@@ -45,7 +45,7 @@ static void add(struct fields *fields, const char *name, struct slice value, uin
 static void add_if_safe(struct fields *fields, const struct http_field *more, size_t count)
 {
     for (size_t i = 0; i < MIN(count, HTTP_FIELDS_MAX); i++) {
-        if (answer_field_is_safe(&more[i])) {
+        if (http_answer_field_is_safe(&more[i])) {
             add(fields, more[i].name, slice_trim(more[i].value), STATIC_NAME);
         }
     }
@@ -98,7 +98,7 @@ static int write_data(nghttp2_session *session, nghttp2_frame *frame, const uint
     struct http_exchange *exchange = source->ptr;
     struct slice data = buf_slice(&exchange->answer);
     slice_take(&data, exchange->stream.sent);
-    struct buf *out = connection_out(connection);
+    struct buf *out = http_connection_out(connection);
     buf_add(out, header, FRAME_HEADER_LEN);
     buf_add_slice(out, slice_take(&data, len));
     exchange->stream.sent += len;
@@ -107,10 +107,10 @@ static int write_data(nghttp2_session *session, nghttp2_frame *frame, const uint
         connection->unsent_answers -= len;
     }
     if (data.len == 0) {
-        buf_recycle(&exchange->answer);
+        http_buf_recycle(&exchange->answer);
         exchange->stream.sent = 0;
     }
-    return connection_unsent(connection) < OUTPUT_HIGH ? 0 : NGHTTP2_ERR_PAUSE;
+    return http_connection_unsent(connection) < OUTPUT_HIGH ? 0 : NGHTTP2_ERR_PAUSE;
 }
 
 static ssize_t write_frame(nghttp2_session *session, const uint8_t *data, size_t len, int flags,
@@ -118,7 +118,7 @@ static ssize_t write_frame(nghttp2_session *session, const uint8_t *data, size_t
 {
     (void)session;
     (void)flags;
-    buf_add(connection_out(context), data, len);
+    buf_add(http_connection_out(context), data, len);
     return (ssize_t)len;
 }
 
@@ -155,13 +155,13 @@ void http2_respond(struct http_exchange *exchange, const struct http_response *r
     struct fields fields;
     fields.count = 0;
     add(&fields, ":status", format_uint(&status, (uint64_t)response->status), STATIC_NAME);
-    add(&fields, "date", service_date(exchange->connection->service), STATIC_NAME);
+    add(&fields, "date", http_service_date(exchange->connection->service), STATIC_NAME);
     add_if_safe(&fields, &(struct http_field){"content-type", slice_of(response->content_type)}, 1);
     if (response->status != 204) {
         add(&fields, "content-length", format_uint(&length, response->body.len), STATIC_NAME);
     }
     add_if_safe(&fields, response->fields, response->field_count);
-    bool has_body = answer_has_body(exchange, response);
+    bool has_body = http_answer_has_body(exchange, response);
     if (has_body) {
         buf_add_slice(&exchange->answer, response->body);
     }
@@ -258,7 +258,7 @@ static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, v
         break;
     case NGHTTP2_GOAWAY:
         if (frame->goaway.error_code != NGHTTP2_NO_ERROR) {
-            service_count(connection->service, HTTP_LIMIT_PROTOCOL);
+            http_service_count(connection->service, HTTP_LIMIT_PROTOCOL);
         } else if (frame->goaway.last_stream_id == INT32_MAX) {
             /* Not sooner: nghttp2 sends a PING ahead of any GOAWAY that is queued. */
             http2_check(nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, NULL));

@@ -120,7 +120,7 @@ struct http_connection {
     nanos last_answer;  /* when any of an answer's body last entered the output */
     nanos retire_at;    /* NEVER unless it is draining and has not retired */
     bool is_awake;      /* the owner will ask for output without being told */
-    bool has_waiting;   /* some exchange needs request_advance */
+    bool has_waiting;   /* some exchange needs http_request_advance */
     bool is_blocked;    /* the codec has all the input that it can hold */
     bool is_draining, has_input_ended, is_finishing, is_dead;
 };
@@ -138,52 +138,54 @@ struct http_service {
 };
 
 /* service.c */
-struct slice service_date(struct http_service *service);
-void service_count(struct http_service *service, enum http_limit limit);
+struct slice http_service_date(struct http_service *service);
+void http_service_count(struct http_service *service, enum http_limit limit);
 
 /* connection.c */
-NEVER_NULL struct buf *connection_out(struct http_connection *connection);
-void connection_wake(struct http_connection *connection);
+NEVER_NULL struct buf *http_connection_out(struct http_connection *connection);
+void http_connection_wake(struct http_connection *connection);
 
-static inline size_t connection_unsent(const struct http_connection *connection)
+static inline size_t http_connection_unsent(const struct http_connection *connection)
 {
     return connection->out.len - connection->out_sent;
 }
 
 /* exchange.c */
-NEVER_NULL struct http_exchange *exchange_new(struct http_connection *connection,
-                                              enum http_protocol protocol);
+NEVER_NULL struct http_exchange *http_exchange_new(struct http_connection *connection,
+                                                   enum http_protocol protocol);
 /* Tells the handler, if it knows of the exchange and has not been told yet. */
-void exchange_end(struct http_exchange *exchange, struct http_outcome outcome);
-void exchange_end_as_gone(struct http_exchange *exchange);
+void http_exchange_end(struct http_exchange *exchange, struct http_outcome outcome);
+void http_exchange_end_as_gone(struct http_exchange *exchange);
 /* Ends it as gone, if it has not ended, and keeps its memory for the next. */
-void exchange_release(struct http_exchange *exchange);
-void exchange_free(struct http_exchange *exchange);
-size_t exchange_held(const struct http_exchange *exchange);
+void http_exchange_release(struct http_exchange *exchange);
+void http_exchange_free(struct http_exchange *exchange);
+size_t http_exchange_held(const struct http_exchange *exchange);
 /* Empties a buffer, and keeps its memory only if that is small. */
-void buf_recycle(struct buf *buf);
+void http_buf_recycle(struct buf *buf);
 /* What of a buffer counts against the budget; room that was never written to is not resident. */
-size_t buf_held(const struct buf *buf);
+size_t http_buf_held(const struct buf *buf);
 
 /* request.c: a codec reports a request's parts, in this order. */
-enum head_part request_part_named(struct slice lower_case_name);
+enum head_part http_request_part_named(struct slice lower_case_name);
 /* The buffer for one more value of a header. */
-NEVER_NULL struct buf *request_open_part(struct http_exchange *exchange, enum head_part part);
-void request_head_done(struct http_exchange *exchange);
-/* `data` must stay valid until request_keep_borrowed. */
-void request_data(struct http_exchange *exchange, struct slice data);
-void request_done(struct http_exchange *exchange);
-void request_keep_borrowed(struct http_connection *connection);
-/* answer_refuse, which also frees the body; so not for use while the handler may be reading it. */
-void request_refuse(struct http_exchange *exchange, enum refusal refusal);
+NEVER_NULL struct buf *http_request_open_part(struct http_exchange *exchange, enum head_part part);
+void http_request_head_done(struct http_exchange *exchange);
+/* `data` must stay valid until http_request_keep_borrowed. */
+void http_request_data(struct http_exchange *exchange, struct slice data);
+void http_request_done(struct http_exchange *exchange);
+void http_request_keep_borrowed(struct http_connection *connection);
+/* http_answer_refuse, which also frees the body; so not for use while the handler may be reading
+ * it. */
+void http_request_refuse(struct http_exchange *exchange, enum refusal refusal);
 /* Gives the handler whatever it may now be given. */
-void request_advance(struct http_exchange *exchange);
+void http_request_advance(struct http_exchange *exchange);
 
 /* answer.c */
-void answer_refuse(struct http_exchange *exchange, enum refusal refusal);
-bool answer_has_room(const struct http_exchange *exchange);
-bool answer_field_is_safe(const struct http_field *field);
-bool answer_has_body(const struct http_exchange *exchange, const struct http_response *response);
+void http_answer_refuse(struct http_exchange *exchange, enum refusal refusal);
+bool http_answer_has_room(const struct http_exchange *exchange);
+bool http_answer_field_is_safe(const struct http_field *field);
+bool http_answer_has_body(const struct http_exchange *exchange,
+                          const struct http_response *response);
 
 /* http1.c, http2.c */
 void http1_start(struct http_connection *connection);

@@ -20,7 +20,7 @@ static const struct slice header_names[HTTP_HEADER_COUNT] = {
     [HTTP_HEADER_TRACESTATE] = NAME("tracestate"),
 };
 
-enum head_part request_part_named(struct slice lower_case_name)
+enum head_part http_request_part_named(struct slice lower_case_name)
 {
     for (size_t i = 0; i < HTTP_HEADER_COUNT; i++) {
         if (slice_equal(lower_case_name, header_names[i])) {
@@ -30,7 +30,7 @@ enum head_part request_part_named(struct slice lower_case_name)
     return PART_NONE;
 }
 
-struct buf *request_open_part(struct http_exchange *exchange, enum head_part part)
+struct buf *http_request_open_part(struct http_exchange *exchange, enum head_part part)
 {
     struct buf *value = &exchange->parts[part];
     if (value->len > 0) {
@@ -112,7 +112,7 @@ static enum refusal judge_head(const struct http_exchange *exchange)
     return exchange->flaw;
 }
 
-void request_head_done(struct http_exchange *exchange)
+void http_request_head_done(struct http_exchange *exchange)
 {
     const struct http_service_options *options = &exchange->connection->service->options;
     if (exchange->stage != STAGE_HEAD) {
@@ -120,11 +120,11 @@ void request_head_done(struct http_exchange *exchange)
     }
     fill_request(exchange);
     if (exchange->flaw == REFUSAL_HEAD_SIZE) {
-        answer_refuse(exchange, REFUSAL_HEAD_SIZE);
+        http_answer_refuse(exchange, REFUSAL_HEAD_SIZE);
         return;
     }
     if (slice_equal(exchange->request.method, SLICE("CONNECT"))) {
-        answer_refuse(exchange, REFUSAL_CONNECT);
+        http_answer_refuse(exchange, REFUSAL_CONNECT);
         return;
     }
     exchange->stage = STAGE_ASKING;
@@ -134,7 +134,7 @@ void request_head_done(struct http_exchange *exchange)
     }
     enum refusal refusal = judge_head(exchange);
     if (refusal != REFUSAL_NONE) {
-        answer_refuse(exchange, refusal);
+        http_answer_refuse(exchange, refusal);
         return;
     }
     if (exchange->expects_continue) {
@@ -142,7 +142,7 @@ void request_head_done(struct http_exchange *exchange)
         exchange->connection->codec->send_continue(exchange);
     }
     if (exchange->stage == STAGE_MESSAGES) {
-        request_advance(exchange);
+        http_request_advance(exchange);
     }
 }
 
@@ -154,16 +154,16 @@ static struct slice body_so_far(const struct http_exchange *exchange)
 static void drop_body(struct http_exchange *exchange)
 {
     exchange->borrowed = (struct slice){0};
-    buf_recycle(&exchange->body);
+    http_buf_recycle(&exchange->body);
 }
 
-void request_refuse(struct http_exchange *exchange, enum refusal refusal)
+void http_request_refuse(struct http_exchange *exchange, enum refusal refusal)
 {
-    answer_refuse(exchange, refusal);
+    http_answer_refuse(exchange, refusal);
     drop_body(exchange);
 }
 
-void request_keep_borrowed(struct http_connection *connection)
+void http_request_keep_borrowed(struct http_connection *connection)
 {
     struct http_exchange *exchange = connection->borrower;
     connection->borrower = NULL;
@@ -209,7 +209,7 @@ static void advance_body(struct http_exchange *exchange)
     struct slice body = body_so_far(exchange);
     enum refusal refusal = judge_body(exchange, body);
     if (refusal != REFUSAL_NONE) {
-        request_refuse(exchange, refusal);
+        http_request_refuse(exchange, refusal);
         return;
     }
     if (!exchange->is_request_whole) {
@@ -239,7 +239,7 @@ static enum refusal deliver_messages(struct http_exchange *exchange, struct slic
         if (rest->len - GRPC_PREFIX_LEN < prefix.len) {
             break;
         }
-        if (!answer_has_room(exchange)) {
+        if (!http_answer_has_room(exchange)) {
             exchange->connection->has_waiting = true;
             bool is_far_ahead = rest->len - prefix.len > MESSAGES_WAITING_MAX;
             return is_far_ahead ? REFUSAL_MESSAGES_UNREAD : REFUSAL_NONE;
@@ -258,7 +258,7 @@ static void advance_messages(struct http_exchange *exchange)
     if (exchange->stage != STAGE_MESSAGES) {
         drop_body(exchange);
     } else if (refusal != REFUSAL_NONE) {
-        request_refuse(exchange, refusal);
+        http_request_refuse(exchange, refusal);
     } else if (rest.len > 0) {
         buf_consume(&exchange->body, exchange->body.len - rest.len);
     } else {
@@ -275,7 +275,7 @@ static bool is_with_handler(const struct http_exchange *exchange)
     return exchange->stage == STAGE_MESSAGES || exchange->stage == STAGE_HANDLING;
 }
 
-void request_advance(struct http_exchange *exchange)
+void http_request_advance(struct http_exchange *exchange)
 {
     struct http_connection *connection = exchange->connection;
     const struct http_service_options *options = &connection->service->options;
@@ -298,25 +298,25 @@ void request_advance(struct http_exchange *exchange)
     }
 }
 
-void request_data(struct http_exchange *exchange, struct slice data)
+void http_request_data(struct http_exchange *exchange, struct slice data)
 {
     struct http_connection *connection = exchange->connection;
     if (exchange->stage != STAGE_BODY && exchange->stage != STAGE_MESSAGES) {
         return;
     }
     exchange->request.now = connection->now;
-    request_keep_borrowed(connection);
+    http_request_keep_borrowed(connection);
     if (exchange->stage == STAGE_BODY && exchange->body.len == 0) {
         exchange->borrowed = data;
         connection->borrower = exchange;
     } else {
         buf_add_slice(&exchange->body, data);
     }
-    request_advance(exchange);
+    http_request_advance(exchange);
 }
 
-void request_done(struct http_exchange *exchange)
+void http_request_done(struct http_exchange *exchange)
 {
     exchange->is_request_whole = true;
-    request_advance(exchange);
+    http_request_advance(exchange);
 }

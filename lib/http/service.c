@@ -26,7 +26,7 @@ void http_service_free(struct http_service *service)
     while (service->spare_exchanges != NULL) {
         struct http_exchange *exchange = service->spare_exchanges;
         service->spare_exchanges = exchange->next;
-        exchange_free(exchange);
+        http_exchange_free(exchange);
     }
     buf_free(&service->spare_out);
     http2_shared_free(service->http2);
@@ -43,12 +43,12 @@ const char *http_limit_name(enum http_limit limit)
     return limit_names[limit];
 }
 
-void service_count(struct http_service *service, enum http_limit limit)
+void http_service_count(struct http_service *service, enum http_limit limit)
 {
     counter_add(&service->hits[limit], 1);
 }
 
-struct slice service_date(struct http_service *service)
+struct slice http_service_date(struct http_service *service)
 {
     time_t second = time(NULL);
     struct tm parts;

@@ -1,4 +1,4 @@
-#include "http/pool.h"
+#include "http/http2_memory.h"
 
 #include <stdalign.h>
 #include <string.h>
@@ -8,18 +8,18 @@
 #define CLASS_STEP 32
 #define SPARE_BYTES_MAX (512 * KIB)
 
-struct pool_block {
+struct http2_pool_block {
     size_t size; /* of `bytes` */
-    struct pool_block *next;
+    struct http2_pool_block *next;
     alignas(max_align_t) char bytes[];
 };
 
 static void *take(size_t size, void *context)
 {
-    struct pool_account *account = context;
-    struct pool *pool = account->pool;
+    struct http2_pool_account *account = context;
+    struct http2_pool *pool = account->pool;
     size_t class = size / CLASS_STEP;
-    struct pool_block *block = class < POOL_CLASSES ? pool->spare[class] : NULL;
+    struct http2_pool_block *block = class < HTTP2_POOL_CLASSES ? pool->spare[class] : NULL;
     if (block != NULL) {
         pool->spare[class] = block->next;
         pool->spare_bytes -= block->size;
@@ -41,12 +41,12 @@ static void give_back(void *bytes, void *context)
     if (bytes == NULL) {
         return;
     }
-    struct pool_account *account = context;
-    struct pool *pool = account->pool;
-    struct pool_block *block = CONTAINER_OF(bytes, struct pool_block, bytes);
+    struct http2_pool_account *account = context;
+    struct http2_pool *pool = account->pool;
+    struct http2_pool_block *block = CONTAINER_OF(bytes, struct http2_pool_block, bytes);
     size_t class = block->size / CLASS_STEP;
     account->bytes -= block->size;
-    if (class >= POOL_CLASSES || pool->spare_bytes >= SPARE_BYTES_MAX) {
+    if (class >= HTTP2_POOL_CLASSES || pool->spare_bytes >= SPARE_BYTES_MAX) {
         free(block);
         return;
     }
@@ -68,22 +68,22 @@ static void *resize(void *old, size_t size, void *context)
 {
     void *bytes = take(size, context);
     if (old != NULL) {
-        memcpy(bytes, old, MIN(size, CONTAINER_OF(old, struct pool_block, bytes)->size));
+        memcpy(bytes, old, MIN(size, CONTAINER_OF(old, struct http2_pool_block, bytes)->size));
         give_back(old, context);
     }
     return bytes;
 }
 
-nghttp2_mem pool_allocator(struct pool_account *account)
+nghttp2_mem http2_pool_allocator(struct http2_pool_account *account)
 {
     return (nghttp2_mem){account, take, give_back, take_zeroed, resize};
 }
 
-void pool_free(struct pool *pool)
+void http2_pool_free(struct http2_pool *pool)
 {
-    for (size_t i = 0; i < POOL_CLASSES; i++) {
+    for (size_t i = 0; i < HTTP2_POOL_CLASSES; i++) {
         while (pool->spare[i] != NULL) {
-            struct pool_block *block = pool->spare[i];
+            struct http2_pool_block *block = pool->spare[i];
             pool->spare[i] = block->next;
             free(block);
         }
