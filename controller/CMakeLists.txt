@@ -1,3 +1,8 @@
 add_subdirectory(policy)
 add_subdirectory(report)
 add_subdirectory(simulator)
+add_subdirectory(lease)
+add_subdirectory(engine)
+add_subdirectory(commands)
+
+scoring_program(scoring-controller SOURCES main.c DEPENDS commands)

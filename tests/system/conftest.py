@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from harness.controller import Controller
 from harness.kube import Cluster
 from harness.paths import MissingToolError
 from harness.pki import Authority
@@ -96,6 +97,13 @@ def kube(cluster):
     """The API server, with no pools, handles, subjects, pods, budgets, nodes or leases."""
     cluster.reset()
     return cluster
+
+
+@pytest.fixture
+def controller(programs, kube, start_proxy):
+    """Behind it is `controller.proxy`, whose answers are fresh for 200 ms and never served stale."""
+    proxy = start_proxy(cache_ttl="200ms", stale_while_revalidate=0, stale_if_error=0)
+    return Controller(programs, kube, proxy)
 
 
 def _refuse_skip_in_ci(report):

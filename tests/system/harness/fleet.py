@@ -163,3 +163,21 @@ def scores(api, namespace=None):
 def bind(api, name, namespace=NAMESPACE):
     """Binds a handle to a claim, as Poolboy does, and returns it."""
     return api.patch("ResourceHandle", namespace, name, {"spec": {"resourceClaim": claim()}})
+
+
+def pool_on(name, clusters, **options):
+    """A pool with a handle on each cluster in turn, named guid-NAME-0 and so on."""
+    handles = [
+        handle(f"guid-{name}-{index}", name, placements=[cluster], **options)
+        for index, cluster in enumerate(clusters)
+    ]
+    return [*handles, pool(name, handles)]
+
+
+def score(api, name, namespace=NAMESPACE):
+    return api.get("ResourceHandle", namespace, name)["spec"].get("preferenceScore")
+
+
+def set_score(api, name, value, namespace=NAMESPACE):
+    """Sets a score as someone other than the controller."""
+    api.patch("ResourceHandle", namespace, name, {"spec": {"preferenceScore": value}})

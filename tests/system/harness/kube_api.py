@@ -51,6 +51,10 @@ class Api:
         self._local = threading.local()
         self._namespaces = set()
 
+    def acting_as(self, token):
+        """A client of the same server with another token."""
+        return Api(self.address, self._context, token)
+
     def request(self, method, path, body=None, content_type="application/json"):
         """Returns the Response, whatever its status."""
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}

@@ -1,0 +1,11 @@
+scoring_module(
+  commands
+  SOURCES check.c
+          context.c
+          load.c
+          pass.c
+          plan.c
+          progress.c
+          run.c
+          settings.c
+  DEPENDS engine lease report serve simulator)

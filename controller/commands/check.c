@@ -1,0 +1,232 @@
+/* `check`: tries everything that the controller depends on, and changes nothing. */
+#include "base/escape.h"
+#include "base/mem.h"
+#include "base/program.h"
+#include "base/text.h"
+#include "commands/commands.h"
+#include "commands/load.h"
+#include "engine/resources.h"
+#include "lease/lease.h"
+
+struct check {
+    struct context *context;
+    struct arena arena;
+    size_t problems;
+};
+
+/* `problem` is NULL when all is well. */
+static void report(struct check *check, const char *what, const char *problem, const char *fix)
+{
+    AUTO_BUF struct buf out = {0};
+    buf_add_text(&out, problem == NULL ? "ok    " : "FAIL  ");
+    escape_terminal(&out, slice_of(what));
+    if (problem != NULL) {
+        check->problems++;
+        buf_add_text(&out, ": ");
+        escape_terminal(&out, slice_of(problem));
+        buf_add_text(&out, "\n      fix: ");
+        escape_terminal(&out, slice_of(fix));
+    }
+    buf_add_char(&out, '\n');
+    program_print(buf_slice(&out));
+}
+
+static const char *group_of(struct check *check, struct kube_resource resource)
+{
+    struct slice version = slice_of(resource.api_version);
+    return arena_copy(&check->arena, slice_split(&version, '/'));
+}
+
+static struct reply discover(struct check *check, const char *api_version)
+{
+    return context_call(check->context, (struct kube_request){.resource = {api_version, NULL}});
+}
+
+static bool check_server(struct check *check)
+{
+    struct reply reply = discover(check, "v1");
+    AUTO_JSON cJSON *document = reply.object;
+    report(check,
+           arena_format(&check->arena, "API server %s", kube_client_server(check->context->client)),
+           document == NULL ? reply.failure.message : NULL,
+           "correct the address and the credentials in --kubeconfig, or the pod's service account");
+    return document != NULL;
+}
+
+static bool lists(const cJSON *document, const char *name)
+{
+    JSON_EACH (resource, json_get(document, "resources")) {
+        if (text_equal(json_text(resource, "name"), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void check_crd(struct check *check, struct kube_resource resource, const char *owner,
+                      bool with_status)
+{
+    struct reply reply = discover(check, resource.api_version);
+    AUTO_JSON cJSON *document = reply.object;
+    struct arena *arena = &check->arena;
+    const char *problem = NULL;
+    if (document == NULL && reply.status != 404) {
+        problem = reply.failure.message;
+    } else if (!lists(document, resource.plural)) {
+        problem = "missing";
+    } else if (with_status && !lists(document, arena_format(arena, "%s/status", resource.plural))) {
+        problem = "it has no status subresource";
+    }
+    report(check, arena_format(arena, "CRD %s.%s", resource.plural, group_of(check, resource)),
+           problem, arena_format(arena, "install the CRDs of %s", owner));
+}
+
+struct access {
+    struct kube_resource resource;
+    const char *subresource; /* or NULL */
+    const char *namespace;   /* NULL for all */
+    const char *name;        /* NULL for any */
+};
+
+static void add_optional(cJSON *object, const char *key, const char *value)
+{
+    if (value != NULL) {
+        cJSON_AddStringToObject(object, key, value);
+    }
+}
+
+/* NULL if it is allowed. Any user may ask this about itself. */
+static const char *why_denied(struct check *check, const struct access *access, const char *verb)
+{
+    static const struct kube_resource reviews = {"authorization.k8s.io/v1",
+                                                 "selfsubjectaccessreviews"};
+    AUTO_JSON cJSON *review = cJSON_CreateObject();
+    cJSON_AddStringToObject(review, "apiVersion", reviews.api_version);
+    cJSON_AddStringToObject(review, "kind", "SelfSubjectAccessReview");
+    cJSON *asked =
+        cJSON_AddObjectToObject(cJSON_AddObjectToObject(review, "spec"), "resourceAttributes");
+    cJSON_AddStringToObject(asked, "verb", verb);
+    cJSON_AddStringToObject(asked, "group", group_of(check, access->resource));
+    cJSON_AddStringToObject(asked, "resource", access->resource.plural);
+    add_optional(asked, "subresource", access->subresource);
+    add_optional(asked, "namespace", access->namespace);
+    add_optional(asked, "name", access->name);
+
+    struct reply reply = context_call(
+        check->context,
+        (struct kube_request){.verb = KUBE_CREATE, .resource = reviews, .body = review});
+    AUTO_JSON cJSON *answer = reply.object;
+    if (answer == NULL) {
+        return arena_format(&check->arena, "cannot tell: %s", reply.failure.message);
+    }
+    bool allowed = false;
+    return json_bool(answer, "status.allowed", &allowed) && allowed ? NULL : "not allowed";
+}
+
+static void check_verb(struct check *check, struct access access, const char *verb)
+{
+    struct arena *arena = &check->arena;
+    const char *resource =
+        access.subresource == NULL
+            ? access.resource.plural
+            : arena_format(arena, "%s/%s", access.resource.plural, access.subresource);
+    const char *where = access.namespace == NULL
+                            ? "all namespaces"
+                            : arena_format(arena, "namespace %s", access.namespace);
+    report(check, arena_format(arena, "%s %s in %s", verb, resource, where),
+           why_denied(check, &access, verb),
+           arena_format(arena, "add {apiGroups: [%s], resources: [%s], verbs: [%s]} to our %s",
+                        group_of(check, access.resource), resource, verb,
+                        access.namespace == NULL ? "ClusterRole" : "role there"));
+}
+
+/* Roles in just the namespaces that handles point to are as good as a ClusterRole. */
+static void check_subjects(struct check *check)
+{
+    struct access access = {.resource = SUBJECT_RESOURCE};
+    struct map namespaces = {0};
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error unused;
+    if (why_denied(check, &access, "get") != NULL &&
+        load_handles(check->context, &fleet, &unused)) {
+        MAP_EACH (entry, &fleet.handles) {
+            const struct handle *handle = entry.value;
+            for (size_t i = 0; !handle->bound && i < handle->subjects.count; i++) {
+                map_put(&namespaces, slice_of(handle->subjects.items[i].namespace), &namespaces);
+            }
+        }
+    }
+    if (map_count(&namespaces) == 0) {
+        check_verb(check, access, "get");
+    }
+    MAP_EACH (namespace, &namespaces) {
+        access.namespace = namespace.key;
+        check_verb(check, access, "get");
+    }
+    map_free(&namespaces, NULL);
+}
+
+static void check_verbs(struct check *check)
+{
+    const struct settings *settings = check->context->settings;
+    struct access pools = {.resource = POOL_RESOURCE, .namespace = settings->engine.namespace};
+    check_verb(check, pools, "list");
+    check_verb(check, pools, "watch");
+
+    struct access handles = {.resource = HANDLE_RESOURCE, .namespace = settings->engine.namespace};
+    check_verb(check, handles, "get");
+    check_verb(check, handles, "list");
+    check_verb(check, handles, "watch");
+    check_verb(check, handles, "patch");
+    handles.subresource = "status";
+    check_verb(check, handles, "patch");
+
+    check_subjects(check);
+
+    if (settings->election) {
+        struct access lease = {.resource = lease_resource,
+                               .namespace = context_lease_namespace(check->context)};
+        check_verb(check, lease, "create");
+        lease.name = settings->lease_name;
+        check_verb(check, lease, "get");
+        check_verb(check, lease, "update");
+    }
+}
+
+static bool check_call(struct check *check, const char *what, struct scoring_call *call)
+{
+    const struct scoring_error *failure = &scoring_wait(call)->error;
+    bool passed = failure->code == SCORING_OK;
+    report(check, what, passed ? NULL : failure->message,
+           passed ? NULL : proxy_link_advice(check->context->link, failure));
+    scoring_call_free(call);
+    return passed;
+}
+
+static void check_proxy(struct check *check)
+{
+    const struct settings *settings = check->context->settings;
+    struct scoring_client *client = proxy_link_client(check->context->link);
+    uint32_t timeout = (uint32_t)(settings->engine.score_timeout / MILLISECOND);
+    const char *proxy = arena_format(&check->arena, "proxy %s", settings->proxy.url);
+    /* Health needs no key. Listing the cache does, and costs the scheduler nothing. */
+    if (check_call(check, proxy, scoring_check_health(client, NULL, timeout))) {
+        check_call(check, "key", scoring_list_rankings(client, NULL, 1, NULL, timeout));
+    }
+}
+
+int command_check(struct context *context)
+{
+    struct check check = {.context = context};
+    if (check_server(&check)) {
+        check_crd(&check, POOL_RESOURCE, "Poolboy", false);
+        check_crd(&check, HANDLE_RESOURCE, "Poolboy", true);
+        check_crd(&check, SUBJECT_RESOURCE, "Anarchy", false);
+        check_verbs(&check);
+    }
+    check_proxy(&check);
+    arena_free(&check.arena);
+    return check.problems == 0
+               ? EXIT_SUCCESS
+               : program_failure(&controller_program, "checks that failed: %zu", check.problems);
+}

@@ -1,0 +1,16 @@
+/* The controller's commands. Each returns the program's exit status. */
+#ifndef COMMANDS_COMMANDS_H
+#define COMMANDS_COMMANDS_H
+
+#include <stdlib.h>
+
+#include "commands/context.h"
+
+int command_run(struct context *context);
+/* JOB_ONCE or JOB_UNDO. */
+int command_pass(struct context *context, enum engine_job job);
+/* `plan`, or `explain` when given a handle. */
+int command_plan(struct context *context, const char *handle);
+int command_check(struct context *context);
+
+#endif

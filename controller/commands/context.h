@@ -1,0 +1,33 @@
+/* What a command works with: the settings, an event loop, and the two servers. */
+#ifndef COMMANDS_CONTEXT_H
+#define COMMANDS_CONTEXT_H
+
+#include "commands/settings.h"
+
+struct context {
+    const struct settings *settings;
+    uv_loop_t loop;
+    struct kube_client *client; /* NULL with --from */
+    struct proxy_link *link;    /* NULL for undo */
+};
+
+/* Runs the loop until `is_done`, which is asked each time the loop is about to sleep. */
+void context_wait(struct context *context, bool (*is_done)(void *subject), void *subject);
+/* Runs the loop until a callback sets the flag. */
+void context_wait_for(struct context *context, bool *flag);
+
+struct reply {
+    int status;           /* 0 if no answer came */
+    struct error failure; /* empty on success */
+    cJSON *object;        /* the caller's to free; NULL on failure */
+};
+
+/* Makes a call to the API server, and waits for it. */
+MUST_CHECK struct reply context_call(struct context *context, struct kube_request request);
+
+const char *context_lease_namespace(const struct context *context);
+/* With no guard on its writes. */
+struct engine_options context_engine_options(struct context *context, enum engine_job job,
+                                             struct fleet *fleet);
+
+#endif

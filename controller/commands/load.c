@@ -1,0 +1,125 @@
+#include "commands/load.h"
+
+#include "commands/progress.h"
+#include "engine/resources.h"
+#include "engine/store.h"
+#include "engine/subjects.h"
+#include "kube/list.h"
+#include "report/dump.h"
+
+struct listing {
+    struct fleet *fleet;
+    enum object_kind kind;
+    size_t count;
+    bool done, failed;
+    struct error *error;
+    struct progress progress;
+};
+
+struct fetching {
+    struct subjects *subjects;
+    size_t total;
+    struct progress progress;
+};
+
+static void on_object(void *context, const cJSON *object)
+{
+    struct listing *listing = context;
+    fleet_add(listing->fleet, listing->kind, object);
+    listing->count++;
+}
+
+static void on_listed(void *context, const struct kube_list_result *result)
+{
+    struct listing *listing = context;
+    listing->done = true;
+    listing->failed = result->failure != NULL;
+    if (listing->failed) {
+        error_set(listing->error, "%s", result->failure);
+    }
+}
+
+static bool is_listed(void *subject)
+{
+    struct listing *listing = subject;
+    progress_show(&listing->progress, "listing %ss: %zu", object_kind_name(listing->kind),
+                  listing->count);
+    return listing->done;
+}
+
+static bool list(struct context *context, enum object_kind kind, struct fleet *fleet,
+                 struct error *error)
+{
+    struct listing listing = {
+        .fleet = fleet, .kind = kind, .error = error, .progress = progress_start()};
+    struct kube_list_options options = {
+        .resource = kind == KIND_POOL ? POOL_RESOURCE : HANDLE_RESOURCE,
+        .namespace = context->settings->engine.namespace,
+        .on_object = on_object,
+        .on_done = on_listed,
+        .context = &listing,
+    };
+    kube_list_start(context->client, &options);
+    context_wait(context, is_listed, &listing);
+    progress_end(&listing.progress);
+    return !listing.failed || FAIL_WRAP(error, "cannot list %s", options.resource.plural);
+}
+
+static bool is_fetched(void *subject)
+{
+    struct fetching *fetching = subject;
+    size_t pending = subjects_pending(fetching->subjects);
+    progress_show(&fetching->progress, "reading subjects: %zu of %zu", fetching->total - pending,
+                  fetching->total);
+    return pending == 0;
+}
+
+static void fetch_subjects(struct context *context, struct fleet *fleet)
+{
+    struct subjects *subjects = subjects_new(
+        &(struct subjects_options){.client = context->client, .known = &fleet->subjects});
+    MAP_EACH (entry, &fleet->handles) {
+        const struct handle *handle = entry.value;
+        const struct pool *pool = map_get(&fleet->pools, slice_of(store_slot_key(handle).text));
+        subjects_want(subjects, handle, pool);
+    }
+    struct fetching fetching = {subjects, subjects_pending(subjects), progress_start()};
+    context_wait(context, is_fetched, &fetching);
+    progress_end(&fetching.progress);
+    subjects_free(subjects);
+}
+
+static void log_rejects(const struct fleet *fleet)
+{
+    for (size_t i = 0; i < fleet->rejects.count; i++) {
+        const struct reject *reject = &fleet->rejects.items[i];
+        store_log_malformed(reject->kind, object_key(reject->namespace, reject->name).text,
+                            reject->cause);
+    }
+}
+
+bool load_handles(struct context *context, struct fleet *fleet, struct error *error)
+{
+    if (!list(context, KIND_HANDLE, fleet, error)) {
+        return false;
+    }
+    log_rejects(fleet);
+    return true;
+}
+
+bool load_fleet(struct context *context, struct fleet *fleet, struct error *error)
+{
+    const struct settings *settings = context->settings;
+    if (settings->from != NULL) {
+        if (!dump_read(settings->from, settings->engine.namespace, fleet, error)) {
+            return false;
+        }
+        log_rejects(fleet);
+        return true;
+    }
+    if (!list(context, KIND_POOL, fleet, error) || !load_handles(context, fleet, error)) {
+        return false;
+    }
+    fetch_subjects(context, fleet);
+    return true;
+}

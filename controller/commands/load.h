@@ -1,0 +1,11 @@
+/* Reads the fleet once, for the commands that end. Malformed objects are logged and set aside. */
+#ifndef COMMANDS_LOAD_H
+#define COMMANDS_LOAD_H
+
+#include "commands/context.h"
+
+/* Pools, handles and the subjects that they need: from --from, or else from the API server. */
+MUST_CHECK bool load_fleet(struct context *context, struct fleet *fleet, struct error *error);
+MUST_CHECK bool load_handles(struct context *context, struct fleet *fleet, struct error *error);
+
+#endif

@@ -1,0 +1,126 @@
+/* With no command: the engine, under the Lease, with probes and metrics, until a signal. */
+#include "base/program.h"
+#include "commands/commands.h"
+#include "io/loop.h"
+#include "lease/lease.h"
+#include "serve/probes.h"
+
+struct run {
+    struct context *context;
+    struct fleet fleet;
+    struct engine *engine;
+    struct lease *lease; /* NULL with no election */
+    struct probes *probes, *metrics;
+    bool stopping, stopped;
+};
+
+static bool may_write(void *context)
+{
+    const struct run *run = context;
+    return run->lease == NULL || lease_leads(run->lease);
+}
+
+static void on_lease_change(void *context, bool leads)
+{
+    engine_set_active(((struct run *)context)->engine, leads);
+}
+
+static void on_stopped(void *context)
+{
+    ((struct run *)context)->stopped = true;
+}
+
+static void on_signal(void *context)
+{
+    struct run *run = context;
+    if (run->stopping || run->lease == NULL) {
+        on_stopped(run);
+        return;
+    }
+    run->stopping = true;
+    engine_set_active(run->engine, false);
+    lease_release(run->lease, on_stopped);
+}
+
+/* A standby is ready too, and so is a leader with no proxy: neither should hold up a rollout. */
+static const char *why_unready(void *context)
+{
+    const struct run *run = context;
+    return engine_is_synced(run->engine) ? NULL : "pools and handles are not listed yet";
+}
+
+static void write_metrics(void *context, struct buf *out)
+{
+    const struct run *run = context;
+    engine_write_metrics(run->engine, run->context->settings->cluster_domain, out);
+}
+
+static bool listen_on(struct run *run, const char *address, struct probes_options options,
+                      struct probes **probes, struct error *error)
+{
+    options.context = run;
+    return address == NULL ||
+           (address_parse(address, &options.address, error) &&
+            (*probes = probes_new(&run->context->loop, &options, error)) != NULL);
+}
+
+static bool open_listeners(struct run *run, struct error *error)
+{
+    const struct settings *settings = run->context->settings;
+    struct probes_options probes = {.name = "probes", .why_unready = why_unready};
+    if (!listen_on(run, settings->probe_address, probes, &run->probes, error)) {
+        return FAIL_WRAP(error, "--health-probe-bind-address");
+    }
+    struct probes_options metrics = {
+        .name = "metrics",
+        .write_metrics = write_metrics,
+        .username = settings->metrics_username != NULL ? settings->metrics_username : "",
+        .password = settings->metrics_password,
+    };
+    return listen_on(run, settings->metrics_address, metrics, &run->metrics, error) ||
+           FAIL_WRAP(error, "--metrics-bind-address");
+}
+
+static void serve(struct run *run)
+{
+    struct context *context = run->context;
+    const struct settings *settings = context->settings;
+    log_info("starting", LOG_TEXT("version", program_version()),
+             LOG_TEXT("api_server", kube_client_server(context->client)),
+             LOG_TEXT("dry_run", settings->engine.dry_run ? "true" : "false"));
+    struct engine_options options = context_engine_options(context, JOB_RUN, &run->fleet);
+    options.may_write = may_write;
+    options.context = run;
+    run->engine = engine_new(&options);
+    if (settings_use_lease(settings)) {
+        run->lease = lease_new(context->client, &(struct lease_options){
+                                                    .namespace = context_lease_namespace(context),
+                                                    .name = settings->lease_name,
+                                                    .timings = settings->lease_timings,
+                                                    .on_change = on_lease_change,
+                                                    .context = run,
+                                                });
+    } else {
+        engine_set_active(run->engine, true);
+    }
+    context_wait_for(context, &run->stopped);
+    log_info("stopped");
+}
+
+int command_run(struct context *context)
+{
+    struct run run = {.context = context};
+    struct stop_signals *signals = stop_signals_new(&context->loop, on_signal, &run);
+    struct error error;
+    bool listening = open_listeners(&run, &error);
+    if (listening) {
+        serve(&run);
+    }
+    probes_free(run.probes);
+    probes_free(run.metrics);
+    lease_free(run.lease);
+    engine_free(run.engine);
+    fleet_free(&run.fleet);
+    stop_signals_free(signals);
+    return listening ? EXIT_SUCCESS : program_failure(&controller_program, "%s", error.message);
+}

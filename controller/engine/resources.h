@@ -1,0 +1,14 @@
+/* Where the API server keeps the objects that we score by. */
+#ifndef ENGINE_RESOURCES_H
+#define ENGINE_RESOURCES_H
+
+#include "kube/client.h"
+
+#define POOLBOY_API "poolboy.gpte.redhat.com/v1"
+#define ANARCHY_API "anarchy.gpte.redhat.com/v1"
+
+#define POOL_RESOURCE ((struct kube_resource){POOLBOY_API, "resourcepools"})
+#define HANDLE_RESOURCE ((struct kube_resource){POOLBOY_API, "resourcehandles"})
+#define SUBJECT_RESOURCE ((struct kube_resource){ANARCHY_API, "anarchysubjects"})
+
+#endif

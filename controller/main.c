@@ -1,0 +1,87 @@
+#include <stdlib.h>
+
+#include "base/program.h"
+#include "commands/commands.h"
+#include "io/loop.h"
+
+static int command_simulate(const struct settings *settings, const char *scenario)
+{
+    struct simulate_request request = {
+        .scenario = scenario,
+        .settings = settings->simulate,
+        .from = settings->from,
+        .namespace = settings->engine.namespace,
+        .json = settings->output == OUTPUT_JSON,
+        .policy = settings->policy,
+        .resync_interval = settings->engine.resync_interval,
+    };
+    struct error error;
+    AUTO_BUF struct buf out = {0};
+    if (!simulate(&request, &out, &error)) {
+        return program_failure(&controller_program, "%s", error.message);
+    }
+    program_print(buf_slice(&out));
+    return EXIT_SUCCESS;
+}
+
+static bool open_clients(struct context *context, enum command_name command, struct error *error)
+{
+    const struct settings *settings = context->settings;
+    if (command != COMMAND_UNDO) {
+        context->link = proxy_link_new(&settings->proxy, &context->loop, error);
+        if (context->link == NULL) {
+            return false;
+        }
+    }
+    if (settings->from == NULL) {
+        context->client = kube_client_new(&context->loop, &settings->kube, error);
+        return context->client != NULL;
+    }
+    return true;
+}
+
+static int dispatch(struct context *context, const struct invocation *invocation)
+{
+    switch (invocation->command) {
+    case COMMAND_PLAN:
+        return command_plan(context, NULL);
+    case COMMAND_EXPLAIN:
+        return command_plan(context, invocation->arguments[0]);
+    case COMMAND_UNDO:
+        return command_pass(context, JOB_UNDO);
+    case COMMAND_CHECK:
+        return command_check(context);
+    default:
+        return context->settings->once ? command_pass(context, JOB_ONCE) : command_run(context);
+    }
+}
+
+static int with_clients(const struct settings *settings, const struct invocation *invocation)
+{
+    struct error error;
+    struct context context = {.settings = settings};
+    if (!loop_open(&context.loop, &error)) {
+        return program_failure(&controller_program, "%s", error.message);
+    }
+    int status = open_clients(&context, (enum command_name)invocation->command, &error)
+                     ? dispatch(&context, invocation)
+                     : program_usage_error(&controller_program, "%s", error.message);
+    kube_client_free(context.client);
+    proxy_link_free(context.link);
+    loop_close(&context.loop);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct settings settings = {0};
+    struct invocation invocation = program_start(&controller_program, argc, argv, &settings);
+    struct error error;
+    if (!settings_validate(&settings, (enum command_name)invocation.command, &error)) {
+        return program_usage_error(&controller_program, "%s", error.message);
+    }
+    int status = invocation.command == COMMAND_SIMULATE
+                     ? command_simulate(&settings, invocation.arguments[0])
+                     : with_clients(&settings, &invocation);
+    return program_finish(&controller_program, status);
+}

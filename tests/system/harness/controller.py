@@ -1,0 +1,64 @@
+"""Runs scoring-controller under the roles that its manual shows."""
+
+import re
+
+import yaml
+
+from . import web
+from .paths import ROOT
+from .programs import flags
+
+LEASE_NAMESPACE = "default"
+LEASE_NAME = "poolboy-scoring"
+
+
+def documented_roles():
+    """The rules in docs/controller.md, as {"ClusterRole": [...], "Role": [...]}."""
+    manual = (ROOT / "docs/controller.md").read_text()
+    manifest = re.search(r"## RBAC\n.*?```yaml\n(.*?)```", manual, re.DOTALL)[1]
+    return {role["kind"]: role["rules"] for role in yaml.safe_load_all(manifest)}
+
+
+class Controller:
+    """One service account's runs of the controller. `user` has its requests and writes.
+
+    In each method, keywords become flags (write_rate=5) and `env` adds variables.
+    """
+
+    def __init__(self, programs, kube, proxy, roles=None):
+        roles = roles or documented_roles()
+        self.user = kube.user(roles["ClusterRole"], {LEASE_NAMESPACE: roles["Role"]})
+        self.env = {"KUBECONFIG": self.user.kubeconfig, **proxy.client_env}
+        self.proxy = proxy
+        self._programs = programs
+
+    def spawn(self, *args, env=None, prefix=(), stdin=None, **settings):
+        return self._programs.start(
+            "scoring-controller",
+            *args,
+            *flags(**settings),
+            env=self.env | (env or {}),
+            prefix=prefix,
+            stdin=stdin,
+        )
+
+    def run(self, *args, status=0, **options):
+        """Runs a command to its end."""
+        process = self.spawn(*args, **options)
+        assert process.wait() == status, process.stdout + process.stderr
+        return process
+
+    def start(self, *args, env=None, **settings):
+        """Starts it with no command, and its listeners on free ports."""
+        listeners = {
+            "HEALTH_PROBE_BIND_ADDRESS": "127.0.0.1:0",
+            "METRICS_BIND_ADDRESS": "127.0.0.1:0",
+        }
+        process = self.spawn(*args, env=listeners | (env or {}), **settings)
+        process.wait_log("starting")
+        return process
+
+
+def metric(process, name, **labels):
+    """The value of poolboy_scoring_`name` in a running controller."""
+    return web.Metrics.scrape(process.address("metrics")).value(f"poolboy_scoring_{name}", **labels)
