@@ -205,7 +205,9 @@ def test_fleet_scope_puts_a_lone_handle_on_a_full_cluster_last(kube, controller,
 
 def test_namespace_limits_the_pass(kube, controller):
     other = fleet.handle("guid-far", "lab", placements=["ocpv05"], namespace="other")
-    kube.create_all([*fleet.pool_on("lab", ["ocpv06"]), other, fleet.pool("lab", namespace="other")])
+    kube.create_all(
+        [*fleet.pool_on("lab", ["ocpv06"]), other, fleet.pool("lab", namespace="other")]
+    )
     controller.run("--once", namespace="other")
     assert fleet.scores(kube) == {"guid-lab-0": None, "guid-far": 65.58}
 

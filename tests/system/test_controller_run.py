@@ -238,7 +238,9 @@ def test_metrics_count_binds_with_no_label_for_a_tenant_cluster(kube, controller
     assert {labels["cluster_domain"] for _, labels, _ in scraped.samples} == {'a"b.example'}
     documented = re.findall(r"\| `(poolboy_\w+)`", (ROOT / "docs/controller.md").read_text())
     assert re.findall(r"# TYPE (\w+)", scraped.text) == documented
-    subprocess.run([tool("promtool"), "check", "metrics"], input=scraped.text, text=True, check=True)
+    subprocess.run(
+        [tool("promtool"), "check", "metrics"], input=scraped.text, text=True, check=True
+    )
 
 
 def test_is_alive_but_unready_until_it_has_listed(kube, controller, start_relay):
@@ -270,7 +272,9 @@ def test_no_secret_shows_anywhere_with_debug_on(kube, controller):
     runs.append(controller.run("--once", env={"SCORING_API_KEY": fleet.SECRET}, status=1))
     runs.append(controller.start(log_format="json"))
     wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER | {"guid-x": None})
-    shown = web.Metrics.scrape(runs[-1].address("metrics"), web.basic_auth("metrics", password)).text
+    shown = web.Metrics.scrape(
+        runs[-1].address("metrics"), web.basic_auth("metrics", password)
+    ).text
     assert runs[-1].stop() == 0
     shown += "".join(run.stdout + run.stderr + " ".join(run.command) for run in runs)
     shown += "".join(str(write.body) for write in controller.user.writes(None))

@@ -24,7 +24,9 @@ def test_plan_foretells_the_pass_from_the_cluster_or_a_dump(kube, controller):
     live = planned(controller.run("plan", output="json"))
     assert {name: row["score"] for name, row in live.items()} == fleet.SAMPLE_AFTER
     for form in ("json", "yaml"):
-        dump = kube.kubectl("get", "resourcepools,resourcehandles,anarchysubjects", "-A", "-o", form)
+        dump = kube.kubectl(
+            "get", "resourcepools,resourcehandles,anarchysubjects", "-A", "-o", form
+        )
         offline = {"stdin": dump, "env": {"KUBECONFIG": None}}
         assert planned(controller.run("plan", "--from=-", output="json", **offline)) == live
     assert "guid-subject" in controller.run("plan").stdout
@@ -122,7 +124,10 @@ def test_check_names_servers_that_are_down(kube, controller):
         "SCORING_PROXY_URL": f"http://127.0.0.1:{port}",
     }
     found = failures(controller.run("check", env=env, status=1))
-    assert found.keys() == {f"API server https://127.0.0.1:{port}", f"proxy http://127.0.0.1:{port}"}
+    assert found.keys() == {
+        f"API server https://127.0.0.1:{port}",
+        f"proxy http://127.0.0.1:{port}",
+    }
 
 
 @pytest.mark.parametrize(
