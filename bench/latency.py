@@ -75,7 +75,7 @@ def _large_caller(proxy: Proxy) -> Iterator[None]:
 
 def run(bench: Bench) -> list[Table]:
     scheduler = bench.scheduler()
-    proxy = bench.proxy(scheduler, SERVER_CORE, cache_ttl="1h", scheduler_timeout="1m")
+    proxy = bench.proxy(scheduler, SERVER_CORE, cache_ttl="1h")
     identity = Authority(bench.folder).issue()
     secure = Server.of(bench.proxy(scheduler, SERVER_CORE, cache_ttl="1h", tls=identity))
     plain = Server.of(proxy)

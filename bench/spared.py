@@ -1,4 +1,4 @@
-"""The scheduler's calls in an hour, with the hour run faster and the proxy's times cut to match."""
+"""The scheduler's calls in an hour, with time run faster and the proxy's times cut to match."""
 
 import random
 import time
@@ -21,7 +21,8 @@ def _pools() -> Sets:
 
 def _calls(quick: bool, sets: Sets, ttl: int, watched: bool) -> int:
     with Bench(quick) as bench:
-        speed, resyncs = bench.size((120, _HOUR // _RESYNC), (300, 1))
+        # Any faster, and the 100 ms tick that starts refreshes would stretch the TTL noticeably.
+        speed, resyncs = bench.size((15, 2), (300, 1))
         scheduler = bench.scheduler()
         scheduler.set_free({name: 10 + index for index, name in enumerate(CLUSTERS[:10])})
         proxy = bench.proxy(
