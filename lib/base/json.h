@@ -44,7 +44,7 @@ bool json_bool(const cJSON *object, const char *path, bool *value);
 
 /* Visits the children of an array or an object; none for NULL or a scalar. */
 #define JSON_EACH(item, parent)                                                                    \
-    for (const cJSON *item = json_first(parent); (item) != NULL; (item) = (item)->next)
+    for (const cJSON *(item) = json_first(parent); (item) != NULL; (item) = (item)->next)
 const cJSON *json_first(const cJSON *parent);
 size_t json_count(const cJSON *parent);
 /* A member of `object` whose key an earlier member has, or NULL. */

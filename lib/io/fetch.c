@@ -4,7 +4,7 @@
  */
 #include "io/fetch.h"
 
-#include <utlist.h>
+#include <sys/queue.h>
 
 #include "base/mem.h"
 #include "io/timer.h"
@@ -17,14 +17,14 @@ struct fetch {
     struct fetcher *fetcher;
     void (*on_done)(void *context, const struct fetch_response *response);
     bool added; /* to the multi handle */
-    struct fetch *prev, *next;
+    TAILQ_ENTRY(fetch) link;
 };
 
 struct fetcher {
     uv_loop_t *loop;
     CURLM *multi;
     struct timer *curl_timer, *start_timer;
-    struct fetch *fetches;
+    TAILQ_HEAD(, fetch) fetches;
     bool unsettled; /* some call is yet to be added, or cancelled and yet to be removed */
     bool driving;
     bool freed;
@@ -41,7 +41,7 @@ static void detach(struct fetcher *fetcher, struct fetch *fetch)
     if (fetch->added) {
         curl_multi_remove_handle(fetcher->multi, fetch->transfer.easy);
     }
-    DL_DELETE(fetcher->fetches, fetch);
+    TAILQ_REMOVE(&fetcher->fetches, fetch, link);
 }
 
 static void discard(struct fetcher *fetcher, struct fetch *fetch)
@@ -65,8 +65,8 @@ static void finish(struct fetcher *fetcher, struct fetch *fetch, CURLcode result
 static void settle(struct fetcher *fetcher)
 {
     fetcher->unsettled = false;
-    for (struct fetch *fetch = fetcher->fetches, *next; fetch != NULL; fetch = next) {
-        next = fetch->next;
+    for (struct fetch *fetch = TAILQ_FIRST(&fetcher->fetches), *next; fetch != NULL; fetch = next) {
+        next = TAILQ_NEXT(fetch, link);
         if (fetch->transfer.cancelled) {
             discard(fetcher, fetch);
         } else if (!fetch->added) {
@@ -180,6 +180,7 @@ struct fetcher *fetcher_new(uv_loop_t *loop)
 {
     struct fetcher *fetcher = mem_alloc(sizeof *fetcher);
     fetcher->loop = loop;
+    TAILQ_INIT(&fetcher->fetches);
     fetcher->multi =
         mem_check(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : NULL);
     fetcher->curl_timer = timer_new(loop, on_timer, fetcher);
@@ -197,7 +198,8 @@ void fetcher_free(struct fetcher *fetcher)
     if (fetcher == NULL) {
         return;
     }
-    for (struct fetch *fetch = fetcher->fetches; fetch != NULL; fetch = fetch->next) {
+    struct fetch *fetch;
+    TAILQ_FOREACH (fetch, &fetcher->fetches, link) {
         fetch->transfer.cancelled = true;
     }
     fetcher->freed = true;
@@ -219,7 +221,7 @@ struct fetch *fetch_start(struct fetcher *fetcher, const struct fetch_request *r
     fetch->on_done = request->on_done;
     transfer_open(&fetch->transfer, request);
     curl_easy_setopt(fetch->transfer.easy, CURLOPT_PRIVATE, fetch);
-    DL_APPEND(fetcher->fetches, fetch);
+    TAILQ_INSERT_TAIL(&fetcher->fetches, fetch, link);
     settle_soon(fetcher);
     return fetch;
 }
