@@ -1,7 +1,9 @@
 """Child processes, with their output in files."""
 
 import ctypes
+import os
 import re
+import selectors
 import signal
 import subprocess
 import tempfile
@@ -88,7 +90,12 @@ class Process:
 
     def wait(self, timeout=DEADLINE):
         """Waits for the exit and returns the status, which is then the caller's to judge."""
-        self.expected_status = self._child.wait(timeout)
+        if self.running:
+            # Popen's own wait polls, which would add up to 50 ms to a timed run.
+            with open(os.pidfd_open(self.pid)) as exited, selectors.PollSelector() as selector:
+                selector.register(exited, selectors.EVENT_READ)
+                assert selector.select(timeout), f"waited {timeout:g} s for {self.name} to exit"
+        self.expected_status = self._child.wait()
         return self.expected_status
 
     def stop(self):
