@@ -1,0 +1,57 @@
+/*
+ * Budgets with their selectors, and pods by each way in. The input is a JSON array of budgets, a
+ * form feed, and a request.
+ */
+#include "fuzz.h"
+
+#include "disruption/answers.h"
+
+/* Whatever else the input says, this budget keeps every running pod in the namespace "locked". */
+static const char lock[] = "{\"metadata\":{\"namespace\":\"locked\",\"name\":\"lock\"},"
+                           "\"spec\":{\"selector\":{}}}";
+
+static void put_budgets(struct guard *guard, struct slice text)
+{
+    struct error error;
+    AUTO_JSON cJSON *objects = json_parse(text, NULL, &error);
+    JSON_EACH (object, objects) {
+        guard_put(guard, budget_new(object));
+    }
+    AUTO_JSON cJSON *object = json_parse(slice_of(lock), NULL, &error);
+    guard_put(guard, budget_new(object));
+}
+
+static void require_sound(const struct buf *out)
+{
+    struct error error;
+    struct json_rules rules = {.max_depth = 2 * JSON_DEPTH_DEFAULT, .replace_nul = true};
+    AUTO_JSON cJSON *answer = json_parse(buf_slice(out), &rules, &error);
+    fuzz_require(answer != NULL);
+    JSON_EACH (pod, json_get(answer, "victims")) {
+        bool runs = json_get(pod, "phase") == NULL && json_get(pod, "deleting") == NULL;
+        bool is_task = json_get(pod, "Pod") != NULL;
+        fuzz_require(is_task || !runs || !slice_is(slice_of(json_text(pod, "namespace")), "locked"));
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static answer_function *const answers[] = {answer_victims_proto, answer_victims_json,
+                                               answer_volcano, answer_kube_scheduler};
+    struct slice request = {(const char *)data, size};
+    struct guard *guard = guard_new(0);
+    put_budgets(guard, slice_split(&request, '\f'));
+    guard_set_actions(guard, ACTION_BIT(ACTION_COUNT) - 1);
+    guard_set_current(guard);
+    for (size_t i = 0; i < ARRAY_LEN(answers); i++) {
+        AUTO_BUF struct buf out = {0};
+        struct error error = {""};
+        if (answers[i](guard, request, 0, &out, &error) != GUARD_ANSWERED) {
+            fuzz_require(error.message[0] != '\0');
+        } else if (answers[i] != answer_victims_proto) {
+            require_sound(&out);
+        }
+    }
+    guard_free(guard);
+    return 0;
+}

@@ -1,0 +1,167 @@
+"""The keyless port: Volcano's requests, and a real kube-scheduler."""
+
+import json
+import socket
+
+import pytest
+import yaml
+
+from harness import ROOT, SAMPLE_SCORES, wait_for
+from harness.budgets import NAMESPACE, budget, extend, filter_flags, pod, pod_object, settle
+from harness.paths import tool
+from harness.process import Process
+
+MIB = 1 << 20
+
+
+@pytest.fixture
+def proxy(kube, start_proxy):
+    started = start_proxy(**filter_flags(kube.kubeconfig))
+    settle(kube, started)
+    return started
+
+
+def task(stored):
+    """A pod in Volcano's TaskInfo, which has no JSON tags and so keeps Go's names."""
+    resources = {
+        "MilliCPU": 1000,
+        "Memory": 1e21,
+        "ScalarResources": {"nvidia.com/gpu": 0.1},
+        "MaxTaskNum": 2**53 + 1,
+    }
+    stored["spec"]["activeDeadlineSeconds"] = 2**63 - 1
+    stored["spec"]["tolerations"] = [{"operator": "Exists", "tolerationSeconds": -(2**63)}]
+    stored["metadata"]["annotations"] = {"note": '<a href="]}">\0 \u2028 \U0001f30b'}
+    return {
+        "UID": stored["metadata"]["uid"],
+        "Job": f"{NAMESPACE}/job",
+        "Name": stored["metadata"]["name"],
+        "Namespace": NAMESPACE,
+        "Resreq": resources,
+        "InitResreq": resources,
+        "NodeName": "node-a",
+        "Status": 32,
+        "LastTransaction": None,
+        "Priority": 1,
+        "VolumeReady": False,
+        "Preemptable": True,
+        "BestEffort": False,
+        "RevocableZone": "",
+        "NumaInfo": {"Policy": "", "ResMap": {"0": {"cpu": "1"}}},
+        "PodVolumes": None,
+        "Pod": stored,
+    }
+
+
+@pytest.mark.parametrize("verb", ["preemptable", "reclaimable"])
+def test_volcano_gets_each_task_back_intact(kube, proxy, verb):
+    kube.create(budget("web", 1))
+    names = ["urgent", "web-1", "web-2", "db-1"]
+    evictor, *evictees = (task(kube.create(pod_object(pod(name)))) for name in names)
+    settle(kube, proxy)
+
+    response = extend(proxy, f"/volcano/{verb}", {"evictor": evictor, "evictees": evictees})
+    assert response.json() == {"status": 1, "victims": [evictees[0], evictees[2]]}
+    assert json.dumps(evictees[0]) in response.text
+
+    empty = extend(proxy, f"/volcano/{verb}", {"evictor": evictor, "evictees": None})
+    assert empty.json() == {"status": 1, "victims": []}
+
+
+def test_the_port_serves_only_its_routes_and_logs_why_it_refuses(proxy):
+    assert extend(proxy, "/api/v1/victims", {}).status == 404
+    assert extend(proxy, "/volcano/preemptable", None, "GET").headers["Allow"] == "POST"
+    assert proxy.http("POST", "/volcano/preemptable", {"evictees": None}).status == 404
+
+    by_uid = {"NodeNameToVictims": None, "NodeNameToMetaVictims": {"a": {"Pods": [{"UID": "u"}]}}}
+    assert extend(proxy, "/kube-scheduler/preempt", by_uid).status == 400
+    proxy.process.wait_log("nodeCacheCapable: false")
+    assert proxy.metrics().value("scoring_proxy_extender_requests_total", result="failed") == 1
+
+
+def start_upload(proxy, cleanup, declared):
+    host, port = proxy.settings["extender_listen"].split(":")
+    connection = cleanup.enter_context(socket.create_connection((host, int(port)), timeout=60))
+    head = f"POST /volcano/preemptable HTTP/1.1\r\nHost: x\r\nContent-Length: {declared}\r\n\r\n"
+    connection.sendall(head.encode())
+    return connection
+
+
+def test_bodies_of_up_to_16_mib_are_read(proxy, cleanup):
+    tasks = [{"Pod": pod_object(pod(f"db-{i}")), "Padding": "x" * 16000} for i in range(1000)]
+    assert extend(proxy, "/volcano/preemptable", {"evictees": tasks}).json()["victims"] == tasks
+    assert start_upload(proxy, cleanup, 16 * MIB + 1).recv(12) == b"HTTP/1.1 413"
+
+
+def test_unfinished_uploads_are_bounded_and_spare_the_main_port(proxy, cleanup):
+    for _ in range(6):
+        try:
+            start_upload(proxy, cleanup, 16 * MIB).sendall(b" " * (15 * MIB))
+        except ConnectionError:
+            continue
+    metrics = proxy.metrics
+    wait_for(lambda: metrics().value("scoring_proxy_limit_hits_total", listener="extender"))
+    assert metrics().value("scoring_proxy_buffered_bytes", listener="extender") <= 34 * MIB
+    assert proxy.evaluate(SAMPLE_SCORES).status == 200
+
+
+def start_kube_scheduler(kube, proxy, folder):
+    config = yaml.safe_load((ROOT / "examples/kube-scheduler.yaml").read_text())
+    extender = config["extenders"][0]
+    address = proxy.settings["extender_listen"]
+    extender["urlPrefix"] = extender["urlPrefix"].replace("127.0.0.1:8090", address)
+    config["clientConnection"] = {"kubeconfig": str(kube.kubeconfig)}
+    config["leaderElection"] = {"leaderElect": False}
+    file = folder / "kube-scheduler.yaml"
+    file.write_text(yaml.safe_dump(config))
+    return Process([tool("kube-scheduler"), f"--config={file}", "--secure-port=0"], folder)
+
+
+def test_kube_scheduler_preempts_an_unprotected_pod_and_leaves_a_protected_one(
+    kube, proxy, cleanup, tmp_path
+):
+    """Alone, kube-scheduler only prefers to keep a budget: it breaks one when it sees no choice."""
+    kube.request(
+        "POST",
+        "/apis/scheduling.k8s.io/v1/priorityclasses",
+        {"metadata": {"name": "urgent"}, "value": 1000},
+    )
+    for node, name in [("node-a", "web-1"), ("node-b", "batch-1")]:
+        room = {"pods": "1", "cpu": "1", "memory": "1Gi"}
+        status = {"capacity": room, "allocatable": room}
+        kube.create({"kind": "Node", "metadata": {"name": node}, "status": status})
+        kube.patch("Node", None, node, {"spec": {"taints": None}})
+        kube.create(pod_object(pod(name), nodeName=node, terminationGracePeriodSeconds=0))
+    kube.create(budget("web", 0))
+    settle(kube, proxy)
+    scheduler = start_kube_scheduler(kube, proxy, tmp_path)
+    cleanup.callback(scheduler.kill)
+
+    def submit(name):
+        item = pod_object(pod(name), priorityClassName="urgent") | {"status": None}
+        kube.create(item)
+
+    def node_of(name):
+        return kube.get("Pod", NAMESPACE, name)["spec"].get("nodeName")
+
+    def refusals():
+        return proxy.metrics().value("scoring_proxy_disruption_protected_total")
+
+    submit("urgent-1")
+    assert scheduler.wait_until(lambda: node_of("urgent-1"), "a binding") == "node-b"
+    assert kube.get("Pod", NAMESPACE, "batch-1") is None
+
+    # Now only the protected pod could make room.
+    before = refusals()
+    submit("urgent-2")
+    scheduler.wait_until(lambda: kube.get("Pod", NAMESPACE, "urgent-2")["status"].get("conditions"))
+    assert refusals() > before
+    assert "nominatedNodeName" not in kube.get("Pod", NAMESPACE, "urgent-2")["status"]
+    assert node_of("web-1") == "node-a"
+
+    kube.delete("Pod", NAMESPACE, "urgent-2")
+    kube.patch_status("PodDisruptionBudget", NAMESPACE, "web", {"disruptionsAllowed": 1})
+    settle(kube, proxy)
+    submit("urgent-3")
+    assert scheduler.wait_until(lambda: node_of("urgent-3"), "a binding") == "node-a"
+    assert kube.get("Pod", NAMESPACE, "web-1") is None

@@ -1,0 +1,194 @@
+#include "unit.h"
+
+#include "base/mem.h"
+#include "disruption/outline.h"
+#include "fixture.h"
+
+#define ONE_WEB_POD BUDGET("b", SELECTS("web"), ALLOWS(1))
+#define MESSAGE(name) "{'namespace':'n','name':'" name "','labels':{'app':'web'}}"
+#define OBJECT_WITH(name, metadata, status)                                                        \
+    "{'metadata':{'namespace':'n','name':'" name "','uid':'u-" name "','labels':{'app':'web'}"     \
+    metadata "},'status':{" status "}}"
+#define OBJECT(name) OBJECT_WITH(name, "", "")
+#define TASK(name) "{ 'Big':9223372036854775807,'Odd':'\\u003c\\u0000]}','Pod':" OBJECT(name) "}"
+
+TEST(json_gives_each_pod_back_as_it_came)
+{
+    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    const char *request = "{'action':'ACTION_SHUFFLE','pods':[" MESSAGE("1") "," MESSAGE("2") "]}";
+    check_answer(answer_victims_json, guard, request, GUARD_ANSWERED,
+                 "{'victims':[" MESSAGE("1") "],'protected':[{'pod':" MESSAGE("2")
+                 ",'budget':'b','reason':'budget_exhausted'}],'filtered':true}");
+    check_answer(answer_victims_json, guard, "{'action':'preempt'}", GUARD_ANSWERED,
+                 "{'victims':[],'protected':[],'filtered':true}");
+    guard_set_actions(guard, ACTION_BIT(ACTION_RECLAIM));
+    check_answer(answer_victims_json, guard, request, GUARD_ANSWERED,
+                 "{'victims':[" MESSAGE("1") "," MESSAGE("2") "],'protected':[],'filtered':false}");
+}
+
+TEST(a_malformed_pod_fails_the_whole_request)
+{
+    static const char *const cases[][2] = {
+        {"7", "pods[1]: expected an object"},
+        {"{'namespace':'n'}", "no name"},
+        {"{'name':'p'}", "pod p has no namespace"},
+        {"{'namespace':'N','name':'p'}", "not a valid namespace"},
+        {"{'namespace':'n ','name':'p'}", "not a valid namespace"},
+        {"{'namespace':'n','name':7}", "name must be a string"},
+        {"{'namespace':'n','name':'p','label':{}}", "unknown field 'label'"},
+        {"{'namespace':'n','name':'p','labels':['app']}", "labels must be an object"},
+        {"{'namespace':'n','name':'p','labels':{'app':null}}", "label 'app' must be a string"},
+        {"{'namespace':'n','name':'p','labels':{'app':'web '}}", "does not allow"},
+        {"{'namespace':'n','name':'p','labels':{'app=web':''}}", "not a valid label key"},
+        {"{'namespace':'n','name':'p','labels':{'a/b/c':''}}", "not a valid label key"},
+        {"{'namespace':'n','name':'p','labels':{'/a':''}}", "not a valid label key"},
+        {"{'namespace':'n','name':'p','phase':'Done'}", "phase must be"},
+        {"{'namespace':'n','name':'p','ready':'false'}", "ready must be true or false"},
+        {"{'namespace':'n','name':'p','deleting':1}", "deleting must be true or false"},
+        {"{'namespace':'n','name':'1'}", "pod n/1 is listed twice"},
+    };
+    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_FREE char *request =
+            mem_format("{'action':'reclaim','pods':[" MESSAGE("1") ",%s]}", cases[i][0]);
+        check_answer(answer_victims_json, guard, request, GUARD_MALFORMED, cases[i][1]);
+    }
+    check_answer(answer_victims_json, guard, "{'pods':[]}", GUARD_MALFORMED, "action must be");
+}
+
+TEST(volcano_gets_its_own_bytes_back)
+{
+    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    guard_set_actions(guard, 0);
+    check_answer(answer_volcano, guard,
+                 "{'evictor':" TASK("0") ",'evictees':[" TASK("1") " , " TASK("2") "]}",
+                 GUARD_ANSWERED, "{'status':1,'victims':[" TASK("1") "]}");
+    check_answer(answer_volcano, guard, "{'evictor':null,'evictees':null}", GUARD_ANSWERED,
+                 "{'status':1,'victims':[]}");
+}
+
+TEST(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees)
+{
+#define READY(value) "'conditions':[{'type':'Initialized'},{'type':'Ready','status':'" value "'}]"
+    static const struct {
+        const char *pod;
+        bool goes;
+    } cases[] = {
+        {OBJECT("p"), false},
+        {OBJECT_WITH("p", "", "'phase':'Running'," READY("True")), false},
+        {OBJECT_WITH("p", ",'deletionTimestamp':null", READY("True")), false},
+        {OBJECT_WITH("p", "", "'phase':'Running'," READY("False")), true},
+        {OBJECT_WITH("p", "", "'phase':'Running'"), true},
+        {OBJECT_WITH("p", "", "'phase':'Failed'," READY("True")), true},
+        {OBJECT_WITH("p", ",'deletionTimestamp':'2025-01-01T00:00:00Z'", READY("True")), true},
+    };
+    AUTO_GUARD struct guard *guard = guard_of(
+        BUDGET("b", SELECTS("web") ",'unhealthyPodEvictionPolicy':'AlwaysAllow'", ALLOWS(0)));
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_FREE char *task = mem_format("{'Pod':%s}", cases[i].pod);
+        AUTO_FREE char *request = mem_format("{'evictees':[%s]}", task);
+        AUTO_FREE char *answer = mem_format("{'status':1,'victims':[%s]}", cases[i].goes ? task : "");
+        check_answer(answer_volcano, guard, request, GUARD_ANSWERED, answer);
+    }
+}
+
+TEST(a_malformed_task_fails_the_whole_request)
+{
+#define EVICTEES(task) "{'evictees':[" TASK("1") "," task "]}"
+#define EVICTEE(pod) EVICTEES("{'Pod':" pod "}")
+    static const char *const cases[][2] = {
+        {"[]", "must be a JSON object"},
+        {"{'Evictees':[]}", "expected an object with evictees"},
+        {"{'evictees':{}}", "evictees must be an array"},
+        {"{'evictees':[{", "cannot read the request"},
+        {EVICTEES("0"), "evictees[1]: expected an object"},
+        {EVICTEES("[0]"), "expected a pod"},
+        {EVICTEES("{'Pod'}"), "evictees[1]"},
+        {EVICTEE("null"), "evictees[1]: Pod: expected a pod"},
+        {EVICTEE("{'metadata':{'name':'p'}}"), "no namespace"},
+        {EVICTEE(OBJECT_WITH("p", ",'deletionTimestamp':''", "")), "not a time"},
+        {EVICTEE(OBJECT_WITH("p", "", "'conditions':{}")), "conditions must be an array"},
+        {EVICTEE(OBJECT_WITH("p", "", "'conditions':[7]")), "no type"},
+        {EVICTEE(OBJECT_WITH("p", "", READY("true"))), "the Ready condition"},
+    };
+    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        check_answer(answer_volcano, guard, cases[i][0], GUARD_MALFORMED, cases[i][1]);
+    }
+}
+
+TEST(kube_scheduler_loses_whole_nodes_and_each_spends_afresh)
+{
+    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    check_answer(answer_kube_scheduler, guard,
+                 "{'Pod':" OBJECT("0") ",'NodeNameToMetaVictims':null,'NodeNameToVictims':{"
+                 "'a':{'Pods':[" OBJECT("1") "," OBJECT("2") "],'NumPDBViolations':1},"
+                 "'b':{'Pods':[" OBJECT("3") "]},'c':{'Pods':[" OBJECT("4") "]}}}",
+                 GUARD_ANSWERED,
+                 "{'NodeNameToMetaVictims':{'b':{'Pods':[{'UID':'u-3'}],'NumPDBViolations':0},"
+                 "'c':{'Pods':[{'UID':'u-4'}],'NumPDBViolations':0}}}");
+    check_answer(answer_kube_scheduler, guard,
+                 "{'NodeNameToVictims':null,'NodeNameToMetaVictims':{'a':{}}}", GUARD_MALFORMED,
+                 "nodeCacheCapable: false");
+    check_answer(answer_kube_scheduler, guard,
+                 "{'NodeNameToVictims':{'a':{'Pods':[{'metadata':{'namespace':'n','name':'p'}}]}}}",
+                 GUARD_MALFORMED, "node a: Pods[0]: pod p has no valid uid");
+    check_answer(answer_kube_scheduler, guard, "{'NodeNameToVictims':{'a':null}}", GUARD_MALFORMED,
+                 "node a: expected an object with Pods");
+}
+
+TEST(nothing_is_answered_from_an_empty_cache)
+{
+    AUTO_GUARD struct guard *guard = guard_new(MINUTE);
+    guard_set_actions(guard, ACTION_BIT(ACTION_RECLAIM));
+    check_answer(answer_victims_json, guard, "{'action':'reclaim'}", GUARD_UNAVAILABLE, "not yet");
+    check_answer(answer_volcano, guard, "{'evictees':[]}", GUARD_UNAVAILABLE, "not yet");
+    check_answer(answer_kube_scheduler, guard, "{'NodeNameToVictims':{}}", GUARD_UNAVAILABLE,
+                 "not yet");
+}
+
+static char *repeated(const char *before, const char *part, size_t count, const char *after)
+{
+    struct buf text = {0};
+    buf_add_text(&text, before);
+    for (size_t i = 0; i < count; i++) {
+        buf_add_text(&text, part);
+    }
+    buf_add_text(&text, after);
+    return buf_release(&text);
+}
+
+TEST(a_request_cannot_take_much_more_memory_than_its_size)
+{
+    AUTO_GUARD struct guard *guard = guard_of("");
+    AUTO_FREE char *many = repeated("{'evictees':[", "{},", FILTER_PODS_MAX, "{}]}");
+    check_answer(answer_volcano, guard, many, GUARD_MALFORMED, "more than 20000 pods");
+    AUTO_FREE char *wide = repeated("{'evictees':[{'x':[", "0,", OUTLINE_VALUES_MAX, "0]}]}");
+    check_answer(answer_volcano, guard, wide, GUARD_MALFORMED, "values");
+    AUTO_FREE char *flat = repeated("{'x':[", "[],", MIB, "0]}");
+    check_answer(answer_volcano, guard, flat, GUARD_MALFORMED, "2 MiB besides its pods");
+
+    AUTO_BUF struct buf task = {0};
+    buf_add_text(&task, "{'Pod':{'metadata':{'namespace':'n','name':'p','labels':{'l':''");
+    for (int i = 0; i < 1000; i++) {
+        buf_printf(&task, ",'l%d':''", i);
+    }
+    buf_add_text(&task, "}}}},");
+    AUTO_FREE char *labels = repeated("{'evictees':[", buf_text(&task), 500, "{}]}");
+    check_answer(answer_volcano, guard, labels, GUARD_TOO_LARGE, "more than 8 MiB");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(json_gives_each_pod_back_as_it_came),
+        cmocka_unit_test(a_malformed_pod_fails_the_whole_request),
+        cmocka_unit_test(volcano_gets_its_own_bytes_back),
+        cmocka_unit_test(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees),
+        cmocka_unit_test(a_malformed_task_fails_the_whole_request),
+        cmocka_unit_test(kube_scheduler_loses_whole_nodes_and_each_spends_afresh),
+        cmocka_unit_test(nothing_is_answered_from_an_empty_cache),
+        cmocka_unit_test(a_request_cannot_take_much_more_memory_than_its_size),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
