@@ -3,5 +3,6 @@ add_subdirectory(scheduler)
 add_subdirectory(broker)
 add_subdirectory(api)
 add_subdirectory(admin)
+add_subdirectory(disruption)
 
-scoring_program(scoring-proxy SOURCES main.c proxy.c settings.c DEPENDS admin api)
+scoring_program(scoring-proxy SOURCES main.c proxy.c settings.c DEPENDS admin api disruption)

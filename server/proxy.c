@@ -6,6 +6,8 @@
 #include "api/keyring.h"
 #include "base/log.h"
 #include "base/program.h"
+#include "disruption/extender.h"
+#include "disruption/routes.h"
 #include "io/loop.h"
 #include "io/watched_file.h"
 #include "scheduler/builtin.h"
@@ -21,6 +23,9 @@ struct proxy {
     struct watched_file *keys_file, *overrides_file;
     struct server *server;
     struct probes *admin;
+    struct disruption *disruption;
+    struct extender *extender;
+    size_t draining; /* servers that still have calls in flight */
 };
 
 static bool load_keys(void *context, const struct slice *texts, struct error *error)
@@ -85,7 +90,15 @@ static bool configure(struct proxy *proxy, struct error *error)
     const struct settings *settings = proxy->settings;
     proxy->broker =
         broker_new(&proxy->loop, workers_main_mailbox(proxy->workers), &settings->cache);
-    const struct route_table tables[] = {{0}};
+    if (settings->disruption.config != NULL) {
+        proxy->disruption =
+            disruption_new(&proxy->loop, &settings->disruption, &settings->kube, error);
+        if (proxy->disruption == NULL) {
+            return FAIL_WRAP(error, "--disruption-config");
+        }
+    }
+    const struct route_table tables[] = {{disruption_routes, disruption_guard(proxy->disruption)},
+                                         {0}};
     proxy->api = api_new(&(struct api_options){.workers = proxy->workers,
                                                .broker = proxy->broker,
                                                .tables = tables,
@@ -109,7 +122,14 @@ static void write_metrics(void *context, struct buf *out)
 {
     struct proxy *proxy = context;
     report_metrics(out, proxy->api, proxy->broker);
-    server_write_metrics(out, "scoring_proxy", &proxy->server, 1);
+    struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
+    server_write_metrics(out, "scoring_proxy", servers, ARRAY_LEN(servers));
+    if (proxy->disruption != NULL) {
+        guard_write_metrics(disruption_guard(proxy->disruption), clock_now(), out);
+    }
+    if (proxy->extender != NULL) {
+        extender_write_metrics(proxy->extender, out);
+    }
 }
 
 static bool open_server(struct proxy *proxy, struct error *error)
@@ -145,10 +165,31 @@ static bool open_admin(struct proxy *proxy, struct error *error)
     return proxy->admin != NULL || FAIL_WRAP(error, "--admin-listen");
 }
 
+static bool open_extender(struct proxy *proxy, struct error *error)
+{
+    const struct settings *settings = proxy->settings;
+    if (settings->disruption.extender_listen == NULL) {
+        return true;
+    }
+    proxy->extender = extender_new(&proxy->loop, settings->disruption.extender_listen,
+                                   &settings->limits, disruption_guard(proxy->disruption), error);
+    return proxy->extender != NULL || FAIL_WRAP(error, "--extender-listen");
+}
+
 static void on_drained(void *context)
 {
     struct proxy *proxy = context;
-    uv_stop(&proxy->loop);
+    if (--proxy->draining == 0) {
+        uv_stop(&proxy->loop);
+    }
+}
+
+static void drain_server(struct proxy *proxy, struct server *server)
+{
+    if (server != NULL) {
+        proxy->draining++;
+        server_drain(server, proxy->settings->shutdown_timeout, on_drained, proxy);
+    }
 }
 
 static void on_stop_signal(void *context)
@@ -157,7 +198,8 @@ static void on_stop_signal(void *context)
     if (!api_is_draining(proxy->api)) {
         log_info("shutting down");
         api_start_draining(proxy->api);
-        server_drain(proxy->server, proxy->settings->shutdown_timeout, on_drained, proxy);
+        drain_server(proxy, proxy->server);
+        drain_server(proxy, extender_server(proxy->extender));
     }
 }
 
@@ -171,7 +213,7 @@ static int serve(struct proxy *proxy, struct error *error)
     if (!configure(proxy, error)) {
         return EXIT_USAGE;
     }
-    if (!open_server(proxy, error) || !open_admin(proxy, error) ||
+    if (!open_server(proxy, error) || !open_admin(proxy, error) || !open_extender(proxy, error) ||
         !workers_start(proxy->workers, error)) {
         return EXIT_FAILURE;
     }
@@ -194,6 +236,8 @@ int proxy_run(const struct settings *settings, struct error *error)
 
     probes_free(proxy.admin);
     server_free(proxy.server);
+    extender_free(proxy.extender);
+    disruption_free(proxy.disruption);
     watched_file_free(proxy.keys_file);
     watched_file_free(proxy.overrides_file);
     broker_stop(proxy.broker);

@@ -169,9 +169,14 @@ static const struct option admin_options[] = {
 };
 
 static const struct option_group groups[] = {
-    {"Listening", listener_options, 0},      {"Callers", caller_options, 0},
-    {"The scheduler", scheduler_options, 0}, {"The cache", cache_options, 0},
-    {"Operation", admin_options, 0},         {0},
+    {"Listening", listener_options, 0},
+    {"Callers", caller_options, 0},
+    {"The scheduler", scheduler_options, 0},
+    {"The cache", cache_options, 0},
+    {"Disruption budgets", disruption_option_table, FIELD(disruption)},
+    {"Kubernetes, for --disruption-config", kube_option_table, FIELD(kube)},
+    {"Operation", admin_options, 0},
+    {0},
 };
 
 const struct program proxy_program = {
@@ -181,7 +186,7 @@ const struct program proxy_program = {
         "Serves the cluster-scheduler's rankings, or those of a built-in scheduler, over gRPC and "
         "HTTP on one port. It caches each set of candidates' ranking, and goes on answering from "
         "the cache while the scheduler fails. The files that it is given for keys, certificates, "
-        "capacity and overrides are reread when they change.",
+        "capacity, overrides and disruption are reread when they change.",
     .groups = groups,
 };
 
@@ -216,7 +221,8 @@ static bool check_scheduler(const struct settings *settings, struct error *error
         return FAIL(error,
                     "set --scheduler-url (CLUSTER_SCHEDULER_URL) or --capacity-file, not both");
     }
-    if (settings->remote.endpoint.url == NULL && settings->capacity_file == NULL) {
+    if (settings->remote.endpoint.url == NULL && settings->capacity_file == NULL &&
+        settings->disruption.config == NULL) {
         return FAIL(error,
                     "no scheduler: set --scheduler-url, or --capacity-file for the built-in one");
     }
@@ -228,5 +234,8 @@ static bool check_scheduler(const struct settings *settings, struct error *error
 
 bool settings_check(const struct settings *settings, struct error *error)
 {
+    if (settings->disruption.extender_listen != NULL && settings->disruption.config == NULL) {
+        return FAIL(error, "--extender-listen needs --disruption-config");
+    }
     return check_listener(settings, error) && check_scheduler(settings, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "cache/cache.h"
+#include "disruption/disruption.h"
 #include "scheduler/remote.h"
 #include "serve/server.h"
 
@@ -22,6 +23,9 @@ struct settings {
     const char *capacity_file;
     const char *overrides_file;
     struct cache_settings cache;
+
+    struct disruption_options disruption;
+    struct kube_options kube;
 
     const char *admin_listen;
     const char *metrics_username, *metrics_password;

@@ -70,7 +70,9 @@ def test_every_way_in_gives_the_same_answer_with_no_api_call(kube, start_filter)
         ("protected_total", {"reason": "multiple_budgets"}, 0),
         ("victims_total", {}, 3),
     ]:
-        assert after.value(prefix + name, **labels) - before.value(prefix + name, **labels) == growth
+        assert (
+            after.value(prefix + name, **labels) - before.value(prefix + name, **labels) == growth
+        )
     assert after.value(prefix + "budgets") == after.value(prefix + "available") == 1
 
 
@@ -217,7 +219,10 @@ def test_without_the_flag_it_says_how_to_turn_it_on(proxy):
     [
         (["--disruption-config=missing.yaml"], "missing.yaml"),
         ([f"--disruption-config={CONFIG}"], "--kubeconfig"),
-        (["--scheduler-url=http://127.0.0.1:1", "--extender-listen=127.0.0.1:0"], "--disruption-config"),
+        (
+            ["--scheduler-url=http://127.0.0.1:1", "--extender-listen=127.0.0.1:0"],
+            "--disruption-config",
+        ),
     ],
 )
 def test_a_wrong_setting_is_named(programs, arguments, cause):

@@ -74,7 +74,11 @@ def plugin(folder):
     def answer(**status):
         credential = {"apiVersion": EXEC_V1, "kind": "ExecCredential", "status": status}
         replace_file(folder / "answer", json.dumps(credential))
-        settings = {"command": "./plugin", "args": ["ans"], "env": [{"name": "SUFFIX", "value": "wer"}]}
+        settings = {
+            "command": "./plugin",
+            "args": ["ans"],
+            "env": [{"name": "SUFFIX", "value": "wer"}],
+        }
         return {"exec": {"apiVersion": EXEC_V1, "provideClusterInfo": True} | settings}
 
     return answer
@@ -97,7 +101,9 @@ def test_a_client_certificate_in_files(kube, folder, write_config, start, reader
 
 def test_the_data_forms(kube, write_config, start, reader):
     user = {"client-certificate-data": encoded(reader.cert), "client-key-data": encoded(reader.key)}
-    file = write_config(user, certificate_authority=None, certificate_authority_data=encoded(kube.ca))
+    file = write_config(
+        user, certificate_authority=None, certificate_authority_data=encoded(kube.ca)
+    )
     settle(kube, start(file))
 
 

@@ -24,8 +24,9 @@ TEST(an_action_is_filtered_if_listed_and_switched_on)
         {CONFIG_MAP("volcano-scheduler.conf", "shuffle"), "shuffle "},
         {CONFIG_MAP("renamed.conf", "reclaim"), "reclaim "},
         {"{kind: List, items: [" CONFIG_MAP("volcano-scheduler.conf", "preempt") "]}", "preempt "},
-        {"kind: Service\n---\n" CONFIG_MAP("old.conf", "reclaim") "\n---\n"
-         CONFIG_MAP("volcano-scheduler.conf", "preempt"), "preempt "},
+        {"kind: Service\n---\n" CONFIG_MAP("old.conf", "reclaim") "\n---\n" CONFIG_MAP(
+             "volcano-scheduler.conf", "preempt"),
+         "preempt "},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         unsigned filtered = 0;
@@ -60,7 +61,8 @@ TEST(a_slip_that_would_change_protection_is_named)
         {EVERY_ACTION PDB("reclaimable: false"), "unknown field \"reclaimable\""},
         {EVERY_ACTION PDB("enabledVictim: maybe"), "enabledVictim"},
         {"kind: Deployment\n", "or a ConfigMap"},
-        {CONFIG_MAP("a", "reclaim") "\n---\n" CONFIG_MAP("b", "reclaim"), "line 3: this is a second"},
+        {CONFIG_MAP("a", "reclaim") "\n---\n" CONFIG_MAP("b", "reclaim"),
+         "line 3: this is a second"},
         {"\n" CONFIG_MAP("a", "shufle"), "line 2: within a, line 1: "},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

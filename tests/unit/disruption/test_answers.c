@@ -7,8 +7,8 @@
 #define ONE_WEB_POD BUDGET("b", SELECTS("web"), ALLOWS(1))
 #define MESSAGE(name) "{'namespace':'n','name':'" name "','labels':{'app':'web'}}"
 #define OBJECT_WITH(name, metadata, status)                                                        \
-    "{'metadata':{'namespace':'n','name':'" name "','uid':'u-" name "','labels':{'app':'web'}"     \
-    metadata "},'status':{" status "}}"
+    "{'metadata':{'namespace':'n','name':'" name "','uid':'u-" name                                \
+    "','labels':{'app':'web'}" metadata "},'status':{" status "}}"
 #define OBJECT(name) OBJECT_WITH(name, "", "")
 #define TASK(name) "{ 'Big':9223372036854775807,'Odd':'\\u003c\\u0000]}','Pod':" OBJECT(name) "}"
 
@@ -17,8 +17,8 @@ TEST(json_gives_each_pod_back_as_it_came)
     AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
     const char *request = "{'action':'ACTION_SHUFFLE','pods':[" MESSAGE("1") "," MESSAGE("2") "]}";
     check_answer(answer_victims_json, guard, request, GUARD_ANSWERED,
-                 "{'victims':[" MESSAGE("1") "],'protected':[{'pod':" MESSAGE("2")
-                 ",'budget':'b','reason':'budget_exhausted'}],'filtered':true}");
+                 "{'victims':[" MESSAGE("1") "],'protected':[{'pod':" MESSAGE(
+                     "2") ",'budget':'b','reason':'budget_exhausted'}],'filtered':true}");
     check_answer(answer_victims_json, guard, "{'action':'preempt'}", GUARD_ANSWERED,
                  "{'victims':[],'protected':[],'filtered':true}");
     guard_set_actions(guard, ACTION_BIT(ACTION_RECLAIM));
@@ -87,7 +87,8 @@ TEST(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *task = mem_format("{'Pod':%s}", cases[i].pod);
         AUTO_FREE char *request = mem_format("{'evictees':[%s]}", task);
-        AUTO_FREE char *answer = mem_format("{'status':1,'victims':[%s]}", cases[i].goes ? task : "");
+        AUTO_FREE char *answer =
+            mem_format("{'status':1,'victims':[%s]}", cases[i].goes ? task : "");
         check_answer(answer_volcano, guard, request, GUARD_ANSWERED, answer);
     }
 }
@@ -122,8 +123,10 @@ TEST(kube_scheduler_loses_whole_nodes_and_each_spends_afresh)
     AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
     check_answer(answer_kube_scheduler, guard,
                  "{'Pod':" OBJECT("0") ",'NodeNameToMetaVictims':null,'NodeNameToVictims':{"
-                 "'a':{'Pods':[" OBJECT("1") "," OBJECT("2") "],'NumPDBViolations':1},"
-                 "'b':{'Pods':[" OBJECT("3") "]},'c':{'Pods':[" OBJECT("4") "]}}}",
+                                       "'a':{'Pods':[" OBJECT("1") "," OBJECT(
+                                           "2") "],'NumPDBViolations':1},"
+                                                "'b':{'Pods':[" OBJECT(
+                                                    "3") "]},'c':{'Pods':[" OBJECT("4") "]}}}",
                  GUARD_ANSWERED,
                  "{'NodeNameToMetaVictims':{'b':{'Pods':[{'UID':'u-3'}],'NumPDBViolations':0},"
                  "'c':{'Pods':[{'UID':'u-4'}],'NumPDBViolations':0}}}");

@@ -44,9 +44,10 @@ static void check(const char *budgets, const char *pods, const char *expected)
 
 TEST(a_budget_is_spent_in_order_and_only_in_its_namespace)
 {
-    check(BUDGET("b", SELECTS("web"), ALLOWS(2)),
-          WEB("1") ",{'namespace':'other','name':'2','labels':{'app':'web'}}," WEB("2") "," WEB("3"),
-          "go go go b:budget_exhausted");
+    check(
+        BUDGET("b", SELECTS("web"), ALLOWS(2)),
+        WEB("1") ",{'namespace':'other','name':'2','labels':{'app':'web'}}," WEB("2") "," WEB("3"),
+        "go go go b:budget_exhausted");
 }
 
 TEST(selectors_in_full)
@@ -89,16 +90,21 @@ TEST(an_outdated_status_is_not_trusted)
 TEST(a_pod_under_two_budgets_is_refused_and_costs_nothing)
 {
     check(BUDGET("web", SELECTS("web"), ALLOWS(9)) "," BUDGET("all", "'selector':{}", ALLOWS(1)),
-          WEB("1") "," POD("2", "") "," POD("3", ""), "all:multiple_budgets go all:budget_exhausted");
+          WEB("1") "," POD("2", "") "," POD("3", ""),
+          "all:multiple_budgets go all:budget_exhausted");
 }
 
 TEST(pods_that_are_already_down_go_free)
 {
-    check(BUDGET("b", SELECTS("web"), ALLOWS(1)),
-          WEB_AND("1", "'phase':'Pending'") "," WEB_AND("2", "'phase':'Succeeded'") ","
-          WEB_AND("3", "'phase':'POD_PHASE_FAILED'") "," WEB_AND("4", "'deleting':true") ","
-          WEB_AND("5", "'phase':'Unknown'") "," WEB("6"),
-          "go go go go go b:budget_exhausted");
+    check(
+        BUDGET("b", SELECTS("web"), ALLOWS(1)),
+        WEB_AND("1", "'phase':'Pending'") "," WEB_AND("2", "'phase':'Succeeded'") "," WEB_AND(
+            "3", "'phase':'POD_PHASE_FAILED'") "," WEB_AND("4",
+                                                           "'deleting':true") "," WEB_AND("5",
+                                                                                          "'phase':"
+                                                                                          "'Unknown"
+                                                                                          "'") "," WEB("6"),
+        "go go go go go b:budget_exhausted");
 }
 
 TEST(an_unready_pod_follows_the_policy)
@@ -130,8 +136,8 @@ TEST(too_many_unconfirmed_evictions_stop_a_budget)
     for (int i = 0; i < 2000; i++) {
         buf_printf(&names, "%s'gone-%d':'t'", i > 0 ? "," : "", i);
     }
-    AUTO_FREE char *budget =
-        mem_format(BUDGET("b", SELECTS("web"), ALLOWS(5) ",'disruptedPods':{%s}"), buf_text(&names));
+    AUTO_FREE char *budget = mem_format(
+        BUDGET("b", SELECTS("web"), ALLOWS(5) ",'disruptedPods':{%s}"), buf_text(&names));
     check(budget, WEB("1") "," WEB("2"), "go b:budget_backlogged");
 }
 
@@ -167,9 +173,9 @@ TEST(a_malformed_budget_names_its_fault_and_protects_its_namespace)
 
 TEST(budgets_are_replaced_and_removed)
 {
-    AUTO_GUARD struct guard *guard =
-        guard_of(BUDGET("m", SELECTS("web"), ALLOWS(1)) "," BUDGET("z", SELECTS("db"), ALLOWS(0)) ","
-                 BUDGET("a", SELECTS("web"), ALLOWS(1)) "," BUDGET("m", SELECTS("web"), ALLOWS(0)));
+    AUTO_GUARD struct guard *guard = guard_of(
+        BUDGET("m", SELECTS("web"), ALLOWS(1)) "," BUDGET("z", SELECTS("db"), ALLOWS(0)) "," BUDGET(
+            "a", SELECTS("web"), ALLOWS(1)) "," BUDGET("m", SELECTS("web"), ALLOWS(0)));
     check_with(guard, WEB("1"), "a:multiple_budgets");
     guard_remove(guard, "n", "a");
     guard_remove(guard, "n", "stranger");

@@ -5,7 +5,7 @@
 
 #define OBJECT(name, version)                                                                      \
     "{\"metadata\":{\"namespace\":\"n\",\"name\":\"" name "\",\"resourceVersion\":\"" version "\"" \
-                                                                                              "}}"
+    "}}"
 #define PAGE(items, version, next)                                                                 \
     "{\"items\":[" items "],\"metadata\":{\"resourceVersion\":\"" version                          \
     "\",\"continue\":\"" next "\"}}"
