@@ -5,6 +5,7 @@ add_library(
   scoring_objects OBJECT
   answer.c
   call.c
+  channel.c
   client.c
   connection.c
   endpoint.c
@@ -16,8 +17,7 @@ add_library(
   requests.c
   rpc.c
   session.c
-  trust.c
-  wire.c)
+  trust.c)
 target_include_directories(scoring_objects PUBLIC ../include)
 target_compile_definitions(scoring_objects PRIVATE "SCORING_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(

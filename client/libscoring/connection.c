@@ -61,7 +61,7 @@ struct connection *connection_new(const struct connection_settings *settings, na
         return NULL;
     }
     connection->settings = settings;
-    connection->wire.fd = -1;
+    connection->channel.fd = -1;
     connection->watched_fd = -1;
     connection->greet_by = now + settings->connect_timeout;
     connection->pong_by = NEVER;
@@ -77,7 +77,7 @@ void connection_free(struct connection *connection)
 {
     unwatch(connection);
     session_free(connection->session, &connection->failure);
-    wire_close(&connection->wire);
+    channel_close(&connection->channel);
     lookup_free(connection->lookup);
     explicit_bzero(connection->out, sizeof connection->out);
     free(connection);
@@ -101,8 +101,8 @@ static void dial_next(struct connection *connection, int status, nanos now)
         const struct addrinfo *address = connection->untried;
         connection->untried = address->ai_next;
         unwatch(connection);
-        wire_close(&connection->wire);
-        status = wire_connect(&connection->wire, address);
+        channel_close(&connection->channel);
+        status = channel_connect(&connection->channel, address);
         if (status == 0 || status == EINPROGRESS) {
             nanos left = connection->greet_by - now;
             connection->dial_by = now + (connection->untried != NULL ? left / 2 : left);
@@ -132,7 +132,7 @@ static void resolve(struct connection *connection, nanos now)
 static void dial(struct connection *connection, nanos now)
 {
     const struct connection_settings *settings = connection->settings;
-    int status = wire_connect_status(&connection->wire);
+    int status = channel_connect_status(&connection->channel);
     if (status == EINPROGRESS) {
         if (now >= connection->dial_by) {
             dial_next(connection, ETIMEDOUT, now);
@@ -141,8 +141,8 @@ static void dial(struct connection *connection, nanos now)
         dial_next(connection, status, now);
     } else if (settings->trust == NULL) {
         connection->state = CONNECTION_TALKING;
-    } else if (wire_add_tls(&connection->wire, settings->trust, settings->endpoint.address.host,
-                            &connection->failure)) {
+    } else if (channel_add_tls(&connection->channel, settings->trust,
+                               settings->endpoint.address.host, &connection->failure)) {
         connection->state = CONNECTION_SECURING;
     } else {
         end(connection);
@@ -151,10 +151,10 @@ static void dial(struct connection *connection, nanos now)
 
 static void secure(struct connection *connection)
 {
-    enum wire_step step = wire_handshake(&connection->wire, &connection->failure);
-    if (step == WIRE_DONE) {
+    enum channel_step step = channel_handshake(&connection->channel, &connection->failure);
+    if (step == CHANNEL_DONE) {
         connection->state = CONNECTION_TALKING;
-    } else if (step == WIRE_FAILED) {
+    } else if (step == CHANNEL_FAILED) {
         end(connection);
     }
 }
@@ -162,15 +162,17 @@ static void secure(struct connection *connection)
 /* True if anything came. */
 static bool receive(struct connection *connection)
 {
-    char bytes[WIRE_READ_SIZE];
+    char bytes[CHANNEL_READ_SIZE];
     for (int reads = 0; reads < READS_MAX; reads++) {
         size_t len = 0;
-        enum wire_step step = wire_read(&connection->wire, bytes, &len, &connection->failure);
-        if (step == WIRE_BLOCKED) {
+        enum channel_step step =
+            channel_read(&connection->channel, bytes, &len, &connection->failure);
+        if (step == CHANNEL_BLOCKED) {
             return reads > 0;
         }
-        if (step == WIRE_FAILED || !session_receive(connection->session, (struct slice){bytes, len},
-                                                    &connection->failure)) {
+        if (step == CHANNEL_FAILED ||
+            !session_receive(connection->session, (struct slice){bytes, len},
+                             &connection->failure)) {
             end(connection);
             break;
         }
@@ -221,8 +223,8 @@ void connection_advance(struct connection *connection, nanos now)
 
 static void transmit(struct connection *connection)
 {
-    enum wire_step step = WIRE_DONE;
-    while (step == WIRE_DONE) {
+    enum channel_step step = CHANNEL_DONE;
+    while (step == CHANNEL_DONE) {
         if (connection->unsent.len == 0) {
             connection->unsent.data = connection->out;
             if (!session_produce(connection->session, connection->out, sizeof connection->out,
@@ -234,9 +236,9 @@ static void transmit(struct connection *connection)
                 return;
             }
         }
-        step = wire_write(&connection->wire, &connection->unsent, &connection->failure);
+        step = channel_write(&connection->channel, &connection->unsent, &connection->failure);
     }
-    if (step == WIRE_FAILED) {
+    if (step == CHANNEL_FAILED) {
         /* The peer's last words, a GOAWAY or a TLS alert, say more than the failed write. */
         receive(connection);
         end(connection);
@@ -251,8 +253,8 @@ void connection_flush(struct connection *connection)
     if (connection->state == CONNECTION_RESOLVING) {
         watch(connection, lookup_fd(connection->lookup), EPOLLIN);
     } else if (connection->state != CONNECTION_ENDED) {
-        watch(connection, connection->wire.fd,
-              connection->wire.wants_write ? EPOLLIN | EPOLLOUT : EPOLLIN);
+        watch(connection, connection->channel.fd,
+              connection->channel.wants_write ? EPOLLIN | EPOLLOUT : EPOLLIN);
     }
 }
 

@@ -2,9 +2,9 @@
 #ifndef LIBSCORING_CONNECTION_H
 #define LIBSCORING_CONNECTION_H
 
+#include "channel.h"
 #include "lookup.h"
 #include "session.h"
-#include "wire.h"
 
 /* What a client's connections share. It outlives them. */
 struct connection_settings {
@@ -33,7 +33,7 @@ struct connection {
     const struct connection_settings *settings;
     struct lookup *lookup;
     const struct addrinfo *untried;
-    struct wire wire;
+    struct channel channel;
     int watched_fd;
     uint32_t watched_events;
     nanos greet_by, dial_by, heard_at;

@@ -226,8 +226,8 @@ static const char *advice_on_status(const struct proxy_link_settings *settings,
         return "ask for less at once, or less often";
     case SCORING_UNIMPLEMENTED:
     case SCORING_FAILED_PRECONDITION:
-        return "start the proxy with the setting that this call needs, or point --proxy at one "
-               "that has it";
+        return "check that --proxy is the proxy's --listen port, and that the proxy has the "
+               "setting that this call needs";
     case SCORING_UNAVAILABLE:
     case SCORING_DEADLINE_EXCEEDED:
         return "the proxy is up but cannot answer now: try again, and see its log for the cause";

@@ -61,7 +61,7 @@ static const struct option options[] = {
 
 static const struct option_group groups[] = {
     {"Reaching the proxy", proxy_link_options, offsetof(struct settings, proxy)},
-    {"Commands' options", options, 0},
+    {"Running a command", options, 0},
     {0},
 };
 

@@ -51,6 +51,14 @@ static bool read_phase(const cJSON *phase, struct scoring_pod *pod, struct error
            FAIL(error, "status.phase must be Pending, Running, Succeeded, Failed or Unknown");
 }
 
+static bool read_readiness(const cJSON *condition, struct scoring_pod *pod, struct error *error)
+{
+    struct slice value = slice_of(config_scalar(json_get(condition, "status")));
+    pod->unready = slice_is_nocase(value, "False") || slice_is_nocase(value, "Unknown");
+    return pod->unready || slice_is_nocase(value, "True") ||
+           FAIL(error, "the Ready condition's status must be True, False or Unknown");
+}
+
 static bool read_status(const cJSON *status, struct scoring_pod *pod, struct error *error)
 {
     const cJSON *phase = json_get(status, "phase");
@@ -63,12 +71,11 @@ static bool read_status(const cJSON *status, struct scoring_pod *pod, struct err
     pod->unready = phase != NULL || conditions != NULL;
     JSON_EACH (condition, conditions) {
         const char *type = json_text(condition, "type");
-        const char *value = config_scalar(json_get(condition, "status"));
-        if (type == NULL || (text_equal(type, "Ready") && value == NULL)) {
-            return FAIL(error, "each of status.conditions needs a type and a status");
+        if (type == NULL) {
+            return FAIL(error, "each of status.conditions needs a type");
         }
-        if (text_equal(type, "Ready")) {
-            pod->unready = !slice_is_nocase(slice_of(value), "True");
+        if (text_equal(type, "Ready") && !read_readiness(condition, pod, error)) {
+            return false;
         }
     }
     return read_phase(phase, pod, error);

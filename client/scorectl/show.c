@@ -112,8 +112,7 @@ static void add_rows(cJSON *array, const struct scoring_row *const *rows, size_t
 
 cJSON *show_ranking_json(const struct scoring_ranking *ranking)
 {
-    static const char *const states[] = {"CACHE_STATE_UNSPECIFIED", "CACHE_STATE_MISS",
-                                         "CACHE_STATE_HIT", "CACHE_STATE_STALE"};
+    static const char *const states[] = {"UNSPECIFIED", "MISS", "HIT", "STALE"};
     cJSON *object = mem_check(cJSON_CreateObject());
     add_rows(cJSON_AddArrayToObject(object, "ranked"), ranking->ranked, ranking->ranked_count);
     add_rows(cJSON_AddArrayToObject(object, "excluded"), ranking->excluded,

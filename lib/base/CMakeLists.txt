@@ -31,4 +31,4 @@ scoring_module(
   DEPENDS PkgConfig::cjson PkgConfig::crypto PkgConfig::yaml Threads::Threads m)
 target_include_directories(base SYSTEM PUBLIC "${UTHASH_INCLUDE_DIR}")
 set_source_files_properties(program.c PROPERTIES COMPILE_DEFINITIONS
-                                                 "SCORING_VERSION=\"${PROJECT_VERSION}\"")
+                                                 "SCORING_VERSION=\"${SCORING_FULL_VERSION}\"")

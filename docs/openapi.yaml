@@ -1,0 +1,495 @@
+openapi: 3.1.0
+info:
+  title: scoring-proxy
+  version: v1
+  description: |
+    The HTTP routes of scoring-proxy, over HTTP/1.1 or HTTP/2. The gRPC API is in proto/.
+
+    An unknown path gets 404, and a wrong method 405 with `Allow`. Each GET route also takes HEAD.
+    Answers may gain fields.
+servers:
+  - url: http://127.0.0.1:8080
+    description: --listen
+security:
+  - key: []
+
+paths:
+  /api/v1/evaluate/clusters:
+    post:
+      operationId: evaluateClusters
+      summary: Rank a set of clusters
+      description: |
+        The cluster-scheduler's own route, behind the cache. Order, repeats and spacing make no
+        difference. A request with fields other than these is forwarded whole and is not cached.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [candidates]
+              properties:
+                candidates:
+                  type: array
+                  minItems: 1
+                  maxItems: 1000
+                  items: {$ref: "#/components/schemas/Candidate"}
+            example:
+              candidates:
+                - name: ocpv05
+                - {name: ocpv06, handle_name: guid-7k2xq, handle_namespace: poolboy}
+                - name: cluster-x9d4m
+      responses:
+        "200":
+          description: The scheduler's answer, with any fields of its own that are not listed here.
+          headers:
+            X-Cache:
+              required: true
+              description: STALE is past its TTL, while it is refreshed or the scheduler fails.
+              schema: {enum: [MISS, HIT, STALE]}
+            Age:
+              required: true
+              description: Seconds since the scheduler gave the answer.
+              schema: {type: integer, minimum: 0}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Ranking"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "502": {$ref: "#/components/responses/SchedulerFailed"}
+        "503": {$ref: "#/components/responses/HeldBack"}
+        "504": {$ref: "#/components/responses/SchedulerSlow"}
+
+  /api/v1/evaluate/controllers:
+    post:
+      operationId: evaluateControllers
+      summary: Pass a request to the scheduler's second route
+      description: The body must be JSON. It is forwarded as it is, and nothing is cached.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+            example:
+              labels: {region: east}
+      responses:
+        "200":
+          description: The scheduler's answer.
+          content:
+            application/json:
+              schema: {type: object}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "501": {$ref: "#/components/responses/TurnedOff"}
+        "502": {$ref: "#/components/responses/SchedulerFailed"}
+        "503": {$ref: "#/components/responses/HeldBack"}
+        "504": {$ref: "#/components/responses/SchedulerSlow"}
+
+  /api/v1/rankings:
+    get:
+      operationId: listRankings
+      summary: List what the cache holds
+      description: It never calls the scheduler.
+      parameters:
+        - name: cluster
+          in: query
+          description: Only the sets that hold this cluster.
+          schema: {type: string}
+        - name: page_size
+          in: query
+          description: The most to return; 100 when 0, and never more than 1,000.
+          schema: {type: integer, minimum: 0}
+        - name: page_token
+          in: query
+          description: The next_page_token of the page before.
+          schema: {type: string}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rankings]
+                properties:
+                  rankings:
+                    type: array
+                    items: {$ref: "#/components/schemas/CachedRanking"}
+                  next_page_token:
+                    type: string
+                    description: Absent on the last page.
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+
+  /api/v1/victims:
+    post:
+      operationId: filterVictims
+      summary: Say which pods may be evicted within their disruption budgets
+      description: The answer is advice at one moment. The Eviction API has the last word.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [action]
+              additionalProperties: false
+              properties:
+                action:
+                  enum: [reclaim, preempt, shuffle, ACTION_RECLAIM, ACTION_PREEMPT, ACTION_SHUFFLE]
+                pods:
+                  type: array
+                  description: In the order of eviction. Earlier pods spend a budget first.
+                  maxItems: 20000
+                  items: {$ref: "#/components/schemas/Pod"}
+            example:
+              action: preempt
+              pods:
+                - {namespace: shop, name: web-0, labels: {app: web}}
+                - {namespace: shop, name: job-0, phase: Running, ready: false, deleting: false}
+      responses:
+        "200":
+          description: The pods as they were sent, split in two and still in order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [victims, protected, filtered]
+                properties:
+                  victims:
+                    type: array
+                    items: {$ref: "#/components/schemas/Pod"}
+                  protected:
+                    type: array
+                    items:
+                      type: object
+                      required: [pod, budget, reason]
+                      properties:
+                        pod: {$ref: "#/components/schemas/Pod"}
+                        budget: {type: string}
+                        reason:
+                          enum:
+                            - budget_exhausted
+                            - budget_outdated
+                            - budget_backlogged
+                            - budget_invalid
+                            - multiple_budgets
+                  filtered:
+                    type: boolean
+                    description: False when the filter is off for this action, so every pod may go.
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "501": {$ref: "#/components/responses/TurnedOff"}
+        "503": {$ref: "#/components/responses/HeldBack"}
+
+  /volcano/preemptable:
+    servers: &extender
+      - url: http://{address}
+        description: --extender-listen
+        variables:
+          address: {default: "127.0.0.1:8888"}
+    post:
+      operationId: volcanoPreemptable
+      summary: Volcano's extender verb for preempt
+      security: []
+      requestBody: {$ref: "#/components/requestBodies/Volcano"}
+      responses: &volcano
+        "200":
+          description: The tasks that may go, each exactly as it was sent.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, victims]
+                properties:
+                  status: {const: 1}
+                  victims:
+                    type: array
+                    items: {$ref: "#/components/schemas/VolcanoTask"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/HeldBack"}
+
+  /volcano/reclaimable:
+    servers: *extender
+    post:
+      operationId: volcanoReclaimable
+      summary: Volcano's extender verb for reclaim
+      security: []
+      requestBody: {$ref: "#/components/requestBodies/Volcano"}
+      responses: *volcano
+
+  /kube-scheduler/preempt:
+    servers: *extender
+    post:
+      operationId: kubeSchedulerPreempt
+      summary: kube-scheduler's preemptVerb, with nodeCacheCapable false
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [NodeNameToVictims]
+              properties:
+                NodeNameToVictims:
+                  type: [object, "null"]
+                  additionalProperties:
+                    type: object
+                    required: [Pods]
+                    properties:
+                      Pods:
+                        type: [array, "null"]
+                        items: {$ref: "#/components/schemas/KubernetesPod"}
+            example:
+              NodeNameToVictims:
+                node-1:
+                  Pods:
+                    - metadata: {namespace: shop, name: job-0, uid: 6f1c2a}
+      responses:
+        "200":
+          description: The nodes on which every victim may go. The others are left out.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [NodeNameToMetaVictims]
+                properties:
+                  NodeNameToMetaVictims:
+                    type: object
+                    additionalProperties:
+                      type: object
+                      required: [Pods, NumPDBViolations]
+                      properties:
+                        NumPDBViolations: {const: 0}
+                        Pods:
+                          type: array
+                          items:
+                            type: object
+                            required: [UID]
+                            properties:
+                              UID: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/HeldBack"}
+
+  /healthz:
+    servers: &admin
+      - url: http://127.0.0.1:9090
+        description: --admin-listen
+    get:
+      operationId: health
+      summary: Whether the process is alive
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+
+  /readyz:
+    servers: *admin
+    get:
+      operationId: readiness
+      summary: Whether to send it calls
+      description: It does not depend on the scheduler, since the cache can answer without one.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "503":
+          description: It is shutting down.
+          content:
+            text/plain: {}
+
+  /metrics:
+    servers: *admin
+    get:
+      operationId: metrics
+      summary: Prometheus metrics
+      security: [{}, {password: []}]
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "401": {$ref: "#/components/responses/NoPassword"}
+
+  /:
+    servers: *admin
+    get:
+      operationId: status
+      summary: The status page
+      security: [{}, {password: []}]
+      responses:
+        "200":
+          description: A page for people.
+          content:
+            text/html: {}
+        "401": {$ref: "#/components/responses/NoPassword"}
+
+components:
+  securitySchemes:
+    key:
+      type: apiKey
+      in: header
+      name: X-API-Key
+      description: A key from --api-keys-file. Without that file, none is needed.
+    password:
+      type: http
+      scheme: basic
+      description: METRICS_USERNAME and METRICS_PASSWORD, when the password is set.
+
+  requestBodies:
+    Volcano:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [evictees]
+            properties:
+              evictor: {type: object, description: Ignored.}
+              evictees:
+                type: [array, "null"]
+                items: {$ref: "#/components/schemas/VolcanoTask"}
+          example:
+            evictees:
+              - Pod:
+                  metadata: {namespace: shop, name: job-0}
+
+  responses:
+    Text:
+      description: Plain text.
+      content:
+        text/plain: {}
+    Invalid:
+      description: The request is malformed or past a limit, or the scheduler finds it invalid.
+      content: &error
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    NoKey:
+      description: The key is missing or wrong.
+      content: *error
+    NoPassword:
+      description: The user name or the password is missing or wrong.
+      content: *error
+    TooLarge:
+      description: The body is over 1 MiB, or 16 MiB on the extender routes.
+      content: *error
+    RateLimited:
+      description: The key has spent its --rate-limit.
+      headers: &retry
+        Retry-After:
+          required: true
+          description: Seconds to wait.
+          schema: {type: integer, minimum: 0}
+      content: *error
+    TurnedOff:
+      description: The proxy was not started with the setting that this route needs.
+      content: *error
+    SchedulerFailed:
+      description: The scheduler is down, refuses our key or answers nonsense; nothing is cached.
+      content: *error
+    HeldBack:
+      description: The proxy is sparing a failing scheduler, or has no current list of budgets.
+      headers: *retry
+      content: *error
+    SchedulerSlow:
+      description: The scheduler took longer than --scheduler-timeout; nothing is cached.
+      content: *error
+
+  schemas:
+    Error:
+      type: object
+      required: [detail]
+      properties:
+        detail: {type: string, description: "The cause, for people."}
+
+    Candidate:
+      type: object
+      description: Each text has at most 253 bytes. The handle fields are part of the cache key.
+      required: [name]
+      properties:
+        name: {type: string, minLength: 1, maxLength: 253}
+        handle_name: {type: [string, "null"], maxLength: 253}
+        handle_namespace: {type: [string, "null"], maxLength: 253}
+
+    Row:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        handle_name: {type: [string, "null"]}
+        handle_namespace: {type: [string, "null"]}
+        score:
+          type: [number, "null"]
+          description: From 0 to 100, relative to the set. A ranked row always has one.
+        scores:
+          type: [object, "null"]
+          description: The parts of the score, such as cpu and memory.
+          additionalProperties: {type: [number, "null"]}
+        eligible: {type: [boolean, "null"]}
+        ineligibility_reason:
+          type: [string, "null"]
+          description: Free text. Do not branch on it.
+
+    Ranking:
+      type: object
+      properties:
+        ranked:
+          type: [array, "null"]
+          description: Best first.
+          items: {$ref: "#/components/schemas/Row"}
+        excluded:
+          type: [array, "null"]
+          items: {$ref: "#/components/schemas/Row"}
+        strategy: {type: [string, "null"]}
+        generated_at: {type: [string, "null"], format: date-time}
+
+    CachedRanking:
+      type: object
+      required: [candidates, response, cache]
+      properties:
+        candidates:
+          type: array
+          description: Sorted, and without repeats.
+          items: {$ref: "#/components/schemas/Candidate"}
+        response: {$ref: "#/components/schemas/Ranking"}
+        cache:
+          type: object
+          required: [state, fetched_at, age_seconds]
+          properties:
+            state: {enum: [HIT, STALE]}
+            fetched_at: {type: string, format: date-time}
+            age_seconds: {type: integer, minimum: 0}
+
+    Pod:
+      type: object
+      required: [namespace, name]
+      additionalProperties: false
+      properties:
+        namespace: {type: string}
+        name: {type: string}
+        labels:
+          type: object
+          description: All of them. One that is left out can hide the pod from its budget.
+          additionalProperties: {type: string}
+        phase:
+          type: string
+          description: Pending, Running, Succeeded, Failed or Unknown; or POD_PHASE_RUNNING and so on.
+          default: Running
+        ready: {type: boolean, default: true}
+        deleting: {type: boolean, default: false}
+
+    KubernetesPod:
+      type: object
+      description: A v1 Pod.
+      required: [metadata]
+      properties:
+        metadata: {type: object}
+
+    VolcanoTask:
+      type: object
+      required: [Pod]
+      properties:
+        Pod: {$ref: "#/components/schemas/KubernetesPod"}

@@ -1,0 +1,133 @@
+"""Holds docs/openapi.yaml to the server: each answer fits it, and each one in it is seen."""
+
+import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import jsonschema
+import yaml
+
+from harness import ROOT, reserve_port, wait_for, web
+from harness.budgets import budget, filter_flags
+from harness.proxy import KEY
+
+SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
+CLUSTERS, CONTROLLERS = "/api/v1/evaluate/clusters", "/api/v1/evaluate/controllers"
+VICTIMS, RANKINGS = "/api/v1/victims", "/api/v1/rankings"
+PASSWORD = {"METRICS_PASSWORD": "password-31c9"}
+CREDENTIALS = {"X-API-Key": KEY} | web.basic_auth("metrics", PASSWORD["METRICS_PASSWORD"])
+
+
+def expand(node):
+    """Replaces each $ref, and closes each object, so that a field left undocumented is an error."""
+    if isinstance(node, list):
+        return [expand(each) for each in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        _, _, section, name = node["$ref"].split("/")
+        return expand(SPEC["components"][section][name])
+    closed = {"additionalProperties": False} if "properties" in node else {}
+    return closed | {key: expand(value) for key, value in node.items()}
+
+
+class Operation:
+    def __init__(self, path, item):
+        [self.method] = item.keys() - {"servers"}
+        spec = expand(item[self.method])
+        self.path = path
+        self.listener = item.get("servers", SPEC["servers"])[0]["description"]
+        self.guarded = bool(spec.get("security", SPEC["security"]))
+        self.responses = spec["responses"]
+        self.example = None
+        self.seen = set()
+        if "requestBody" in spec:
+            body = spec["requestBody"]["content"]["application/json"]
+            jsonschema.validate(body["example"], body["schema"])
+            self.example = body["example"]
+
+    def call(self, proxy, body=None, query="", headers=CREDENTIALS):
+        """Checks the answer against the file, and returns it."""
+        address = proxy.settings[self.listener.removeprefix("--").replace("-", "_")]
+        method = self.method.upper()
+        answer = web.request(address, method, self.path + query, body or self.example, headers)
+        documented = self.responses[str(answer.status)]
+        content = documented["content"][answer.headers.get_content_type()]
+        if "schema" in content:
+            jsonschema.validate(answer.json(), content["schema"])
+        for name, header in documented.get("headers", {}).items():
+            jsonschema.validate(yaml.safe_load(answer.headers[name]), header["schema"])
+        self.seen.add(str(answer.status))
+        return answer
+
+
+def test_every_route_in_the_source_is_documented():
+    sources = [*ROOT.glob("server/**/*.c"), ROOT / "lib/serve/probes.c"]
+    text = "".join(path.read_text() for path in sources)
+    assert set(re.findall(r'(?:[pP]ath(?: =|,) |\{)"(/[a-z0-9/-]*)"', text)) == set(SPEC["paths"])
+
+
+def check_requests(operation, proxy):
+    assert operation.call(proxy).status == 200, operation.path
+    assert operation.call(proxy, headers={}).status == (401 if operation.guarded else 200)
+    if operation.example:
+        assert operation.call(proxy, body="{").status == 400
+        too_long = CREDENTIALS | {"Content-Length": str(17 << 20)}
+        assert operation.call(proxy, body=" ", headers=too_long).status == 413
+
+
+def check_scheduler_faults(operation, start_proxy, scheduler):
+    limited = start_proxy(rate_limit=0.01, cache_ttl=0, stale_while_revalidate=0, stale_if_error=0)
+    wait_for(lambda: operation.call(limited).status == 429)
+    scheduler.stall()
+    assert operation.call(start_proxy(scheduler_timeout="100ms")).status == 504
+    scheduler.recover()
+    scheduler.fail()
+    failing = start_proxy()
+    assert operation.call(failing).status == 502
+    scheduler.fail(503, retry_after=30)
+    wait_for(lambda: operation.call(failing).status == 503)
+    scheduler.recover()
+
+
+def check_draining(readiness, proxy, scheduler):
+    scheduler.stall()
+    with ThreadPoolExecutor() as pool:
+        calls = scheduler.count
+        held = pool.submit(proxy.evaluate, ["held"])
+        scheduler.wait_calls(calls + 1)
+        proxy.process.signal(signal.SIGTERM)
+        wait_for(lambda: readiness.call(proxy).status == 503)
+        scheduler.release()
+        held.result()
+    assert proxy.process.wait() == 0
+
+
+def test_the_server_gives_exactly_the_documented_answers(start_proxy, scheduler, kube):
+    operations = {path: Operation(path, item) for path, item in SPEC["paths"].items()}
+
+    def filtering(kubeconfig):
+        return start_proxy(**filter_flags(kubeconfig), scheduler_timeout="1m", env=PASSWORD)
+
+    kube.create(budget("web", 0))
+    proxy = filtering(kube.kubeconfig)
+    wait_for(lambda: operations[VICTIMS].call(proxy).status == 200)
+    for operation in operations.values():
+        check_requests(operation, proxy)
+    assert len(operations[VICTIMS].call(proxy).json()["protected"]) == 1
+    proxy.evaluate(["ocpv10"])
+    assert "next_page_token" in operations[RANKINGS].call(proxy, query="?page_size=1").json()
+    assert operations[RANKINGS].call(proxy, query="?page_size=-1").status == 400
+    check_draining(operations["/readyz"], proxy, scheduler)
+
+    for path in (CLUSTERS, CONTROLLERS):
+        check_scheduler_faults(operations[path], start_proxy, scheduler)
+    built_in = start_proxy(upstream=None, capacity_file=ROOT / "examples/capacity.yaml")
+    cut_off = filtering(kube.write_kubeconfig("unused", port=reserve_port()))
+    for operation in operations.values():
+        operation.call(cut_off)
+        if operation.listener == "--listen":
+            operation.call(built_in)
+
+    for operation in operations.values():
+        assert operation.seen == set(operation.responses), operation.path
