@@ -36,7 +36,7 @@ bool outline_parse(struct outline *outline, struct slice text, size_t depth, str
     }
     outline->root = json_parse(buf_slice(&top), &rules, error);
     if (outline->root == NULL) {
-        return FAIL_WRAP(error, "cannot read the request");
+        return FAIL_WRAP(error, "cannot read the request (a position leaves out the pods)");
     }
     return cJSON_IsObject(outline->root) || FAIL(error, "the request must be a JSON object");
 }

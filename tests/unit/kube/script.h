@@ -14,6 +14,7 @@ enum ending {
     ENDS_NEVER, /* it stays open and silent */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that scripts read best. */
 struct scene {
     const char *expected; /* a part of the request; NULL ends the script */
     int status;
