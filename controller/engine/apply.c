@@ -76,7 +76,7 @@ static bool is_scored(const struct decision *decision)
 
 /* Returns whether the pool has only now begun to fail. */
 static bool apply_pool(struct engine *engine, const struct pass_pool *pool, const char *key,
-                       struct slot *slot)
+                       struct slot *slot, nanos now)
 {
     size_t scored = 0;
     for (size_t i = 0; i < pool->count; i++) {
@@ -108,7 +108,7 @@ static bool apply_pool(struct engine *engine, const struct pass_pool *pool, cons
     engine->stats.reconciles[RECONCILE_ERROR]++;
     slot->resync |= slot->catching_up;
     if (engine->options.job == JOB_RUN) {
-        queue_retry(&engine->due, key, clock_now());
+        queue_retry(&engine->due, key, now);
     }
     return !was_failing;
 }
@@ -147,6 +147,7 @@ void apply_pass(struct engine *engine, const struct pass *pass, const struct ran
 {
     const struct pass_pool *example = NULL;
     size_t failed = 0;
+    nanos now = clock_now();
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         struct object_key key = object_key(pool->pool->namespace, pool->pool->name);
@@ -158,7 +159,7 @@ void apply_pass(struct engine *engine, const struct pass *pass, const struct ran
             engine_make_due(engine, key.text, GATHER_DELAY);
             continue;
         }
-        if (apply_pool(engine, pool, key.text, slot)) {
+        if (apply_pool(engine, pool, key.text, slot, now)) {
             example = pool;
             failed++;
         }

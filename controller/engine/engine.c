@@ -1,5 +1,6 @@
 /* The engine's life and its timers. */
 #include "base/mem.h"
+#include "base/random.h"
 #include "engine/state.h"
 
 #define FIRST_RETRY (250 * MILLISECOND)
@@ -45,24 +46,13 @@ static void look_again(void *context, const char *key)
     }
 }
 
-static void collect(void *keys, const char *key)
-{
-    map_put(keys, slice_of(key), keys);
-}
-
 static void on_tick(void *context)
 {
     struct engine *engine = context;
     engine->tick_at = QUEUE_NEVER;
     queue_take(&engine->write_retries, clock_now(), retry_write, engine);
     queue_take(&engine->next_looks, clock_now(), look_again, engine);
-    struct map keys = {0};
-    /* Those that are nearly due come along, so that they share the batch. */
-    if (engine->due.next_due <= clock_now()) {
-        queue_take(&engine->due, clock_now() + GATHER_DELAY, collect, &keys);
-        rounds_start(engine, &keys);
-    }
-    map_free(&keys, NULL);
+    rounds_start(engine, clock_now());
     engine_schedule(engine);
 }
 
@@ -170,10 +160,11 @@ struct engine *engine_new(const struct engine_options *options)
     struct engine *engine = mem_alloc(sizeof *engine);
     engine->options = *options;
     store_open(&engine->store, options->fleet);
+    uint64_t seed = random_from_system().state;
     nanos longest = options->settings.retry_interval;
-    engine->due = queue_make(FIRST_RETRY, longest, random_from_system());
-    engine->next_looks = queue_make(FIRST_LOOK, longest, random_from_system());
-    engine->write_retries = queue_make(FIRST_RETRY, longest, random_from_system());
+    engine->due = queue_make(FIRST_RETRY, longest, seed);
+    engine->next_looks = queue_make(FIRST_LOOK, longest, seed);
+    engine->write_retries = queue_make(FIRST_RETRY, longest, seed);
     engine->tick = timer_new(kube_client_loop(options->client), on_tick, engine);
     engine->resync = timer_new(kube_client_loop(options->client), resync, engine);
     engine->tick_at = QUEUE_NEVER;

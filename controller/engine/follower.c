@@ -15,7 +15,7 @@ struct set {
     struct buf key;     /* sets_key, which is also the list of names */
     size_t count;       /* of clusters */
     struct map members; /* to the digest that each last used */
-    uint64_t digest;    /* the last that the watch gave; or 0 */
+    uint64_t digest;    /* the last that the watch gave; 0 while there is none */
     struct scoring_call *watch;
     struct timer *restart; /* NULL if it is polled */
     unsigned failures;
@@ -35,6 +35,15 @@ static void tell(const struct set *set, const char *key)
     set->follower->options.on_change(set->follower->options.context, key);
 }
 
+static void tell_those_behind(const struct set *set)
+{
+    MAP_EACH (member, &set->members) {
+        if (set->digest == 0 || *(const uint64_t *)member.value != set->digest) {
+            tell(set, member.key);
+        }
+    }
+}
+
 static void on_ranking(void *context, const struct scoring_result *result)
 {
     struct set *set = context;
@@ -43,17 +52,14 @@ static void on_ranking(void *context, const struct scoring_result *result)
         log_debug("a watch on the proxy ended", LOG_TEXT("error", result->error.message));
         scoring_call_free(set->watch);
         set->watch = NULL;
+        set->digest = 0;
         timer_start(set->restart, random_backoff(&follower->random, ++set->failures, FIRST_RETRY,
                                                  follower->options.retry_interval));
         return;
     }
     set->failures = 0;
     set->digest = sets_digest(result->ranking);
-    MAP_EACH (member, &set->members) {
-        if (*(const uint64_t *)member.value != set->digest) {
-            tell(set, member.key);
-        }
-    }
+    tell_those_behind(set);
 }
 
 static void start_watch(void *context)
@@ -82,18 +88,17 @@ static void watch_if_possible(struct set *set)
     }
 }
 
-/* A set whose watch is broken is polled too: the proxy may have no room for more watchers. */
+/*
+ * A set whose watch is broken is polled too: the proxy may have no room for more watchers. So is a
+ * pool that got another ranking than its watch did, as it can from another replica of the proxy.
+ */
 static void on_poll(void *context)
 {
     struct follower *follower = context;
     MAP_EACH (entry, &follower->sets) {
         struct set *set = entry.value;
-        if (set->restart == NULL || set->failures > 0) {
-            MAP_EACH (member, &set->members) {
-                tell(set, member.key);
-            }
-            watch_if_possible(set);
-        }
+        tell_those_behind(set);
+        watch_if_possible(set);
     }
 }
 

@@ -1,13 +1,14 @@
 #include "engine/queue.h"
 
 #include "base/mem.h"
+#include "base/random.h"
 
-struct queue queue_make(nanos first_delay, nanos longest_delay, struct random random)
+struct queue queue_make(nanos first_delay, nanos longest_delay, uint64_t seed)
 {
     return (struct queue){
         .first_delay = MIN(first_delay, longest_delay),
         .longest_delay = longest_delay,
-        .random = random,
+        .seed = seed,
         .next_due = QUEUE_NEVER,
     };
 }
@@ -39,8 +40,8 @@ unsigned queue_retry(struct queue *queue, const char *key, nanos now)
         map_put(&queue->failures, slice_of(key), failures);
     }
     ++*failures;
-    nanos delay =
-        random_backoff(&queue->random, *failures, queue->first_delay, queue->longest_delay);
+    struct random jitter = {queue->seed ^ (uint64_t)now};
+    nanos delay = random_backoff(&jitter, *failures, queue->first_delay, queue->longest_delay);
     queue_add(queue, key, now + delay);
     return *failures;
 }

@@ -154,7 +154,12 @@ static void start_fleet(struct engine *engine)
     }
 }
 
-void rounds_start(struct engine *engine, struct map *pool_keys)
+static void collect(void *keys, const char *key)
+{
+    map_put(keys, slice_of(key), keys);
+}
+
+static void start_due(struct engine *engine, struct map *pool_keys)
 {
     MAP_EACH (entry, pool_keys) {
         struct slot *slot = store_slot(&engine->store, entry.key);
@@ -171,4 +176,17 @@ void rounds_start(struct engine *engine, struct map *pool_keys)
     } else {
         start_pools(engine, pool_keys);
     }
+}
+
+void rounds_start(struct engine *engine, nanos now)
+{
+    if (now < engine->due.next_due) {
+        return;
+    }
+    /* Pools that are nearly due come along, to share the batch. A fleet's pass serves them all. */
+    bool whole_fleet = engine->options.policy.scope == SCOPE_FLEET;
+    struct map pool_keys = {0};
+    queue_take(&engine->due, whole_fleet ? QUEUE_NEVER : now + GATHER_DELAY, collect, &pool_keys);
+    start_due(engine, &pool_keys);
+    map_free(&pool_keys, NULL);
 }

@@ -50,8 +50,8 @@ void events_on_report(void *context, const struct write_report *report);
 
 /* rounds.c */
 
-/* Starts passes over those of the pools, given as a map's keys, that can be decided now. */
-void rounds_start(struct engine *engine, struct map *pool_keys);
+/* Starts passes over the pools that are due and can be decided. */
+void rounds_start(struct engine *engine, nanos now);
 void rounds_cancel(struct engine *engine);
 /* Frees an object that has left the fleet, once no pass can be looking at it. NULL is fine. */
 void rounds_retire(void *context, void *object);

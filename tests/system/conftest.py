@@ -101,7 +101,7 @@ def kube(cluster):
 
 @pytest.fixture
 def controller(programs, kube, start_proxy):
-    """Behind it is `controller.proxy`, whose answers are fresh for 200 ms and never served stale."""
+    """It asks `controller.proxy`, whose answers are fresh for 200 ms and never served stale."""
     proxy = start_proxy(cache_ttl="200ms", stale_while_revalidate=0, stale_if_error=0)
     return Controller(programs, kube, proxy)
 

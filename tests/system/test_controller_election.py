@@ -7,17 +7,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness import fleet, holds, wait_equal, wait_for
-from harness.controller import LEASE_NAME, LEASE_NAMESPACE, Controller, metric
+from harness.controller import LEASE_NAME, LEASE_NAMESPACE, LONG_LEASE, Controller, metric
 
 QUICK = {
     "leader_election_lease_duration": "3s",
     "leader_election_renew_deadline": "2s",
-    "leader_election_retry_period": "100ms",
-}
-# It cannot lapse during a test, however loaded the machine.
-LONG = {
-    "leader_election_lease_duration": "10m",
-    "leader_election_renew_deadline": "5m",
     "leader_election_retry_period": "100ms",
 }
 
@@ -50,9 +44,9 @@ def create_lease(kube, spec):
 
 
 def test_one_of_two_writes_and_hands_over_on_sigterm(kube, controller, replica):
-    leader = controller.start(**LONG)
+    leader = controller.start(**LONG_LEASE)
     leader.wait_log("became the leader")
-    standby = replica.start(**LONG)
+    standby = replica.start(**LONG_LEASE)
     standby.wait_log("standing by")
     kube.create_all(fleet.sample())
     wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER)
@@ -74,7 +68,7 @@ def test_the_standby_takes_over_after_kill_9(kube, controller, replica):
     leader.kill()
     last = lease(kube)
     kube.create_all(fleet.pool_on("lab", ["ocpv06"]))
-    replica.start(**LONG)
+    replica.start(**LONG_LEASE)
     wait_equal(lambda: fleet.score(kube, "guid-lab-0"), 73.69)
     times = [datetime.fromisoformat(t) for t in (last["renewTime"], lease(kube)["acquireTime"])]
     assert times[1] - times[0] >= timedelta(seconds=3)
@@ -87,7 +81,7 @@ def test_a_leader_paused_past_its_lease_starts_no_write(kube, controller, replic
     wait_for(lambda: metric(leader, "api_writes_total") > 0)
     leader.signal(signal.SIGSTOP)
     # The successor has nothing to score, so the patches that wait would still be accepted.
-    idle = replica.start(namespace="empty", **LONG)
+    idle = replica.start(namespace="empty", **LONG_LEASE)
     idle.wait_log("became the leader")
     writes = len(controller.user.writes())
 
@@ -128,7 +122,7 @@ def test_waits_for_the_go_controller_and_then_writes_its_kind_of_record(kube, co
 
 @pytest.mark.parametrize("command", ["--once", "undo"])
 def test_a_single_pass_refuses_while_a_controller_runs(kube, controller, replica, command):
-    leader = replica.start(**LONG)
+    leader = replica.start(**LONG_LEASE)
     leader.wait_log("became the leader")
     assert "--leader-election=false" in controller.run(command, status=1).stderr
     controller.run(command, leader_election=False)

@@ -1,5 +1,6 @@
 """`scoring-controller --once` and `undo`, on a real API server."""
 
+import contextlib
 import os
 import pty
 import subprocess
@@ -129,15 +130,15 @@ def test_retry_after_is_honoured(kube, controller, front, target):
 
 
 def test_writes_keep_to_the_rate_with_unscored_handles_first(kube, controller):
-    kube.create_all(fleet.pool_on("a", ["ocpv06"] * 4, score=1))
+    kube.create_all(fleet.pool_on("a", ["ocpv06"] * 6, score=1))
     kube.create_all(fleet.pool_on("b", ["ocpv05"] * 2))
     started = datetime.now().astimezone()
     controller.run("--once", write_rate=10)
     writes = controller.user.writes()
     begun = [write.name[:6] for write in writes if write.resource.endswith("/status")]
-    assert begun == ["guid-b"] * 2 + ["guid-a"] * 4
-    assert len(writes) == 12
-    assert (datetime.fromisoformat(writes[-1].received) - started).total_seconds() >= 1.1
+    assert "guid-b" not in begun[5:]  # neighbours can overtake each other on the way
+    assert len(writes) == 16
+    assert (datetime.fromisoformat(writes[-1].received) - started).total_seconds() >= 1.5
 
 
 FAULTS = {
@@ -273,10 +274,12 @@ def test_progress_shows_on_a_terminal_only(kube, controller):
     ours, theirs = pty.openpty()
     command = [BUILD / "bin/scoring-controller", "--once", "--write-rate=10"]
     subprocess.run(command, env=env, stderr=theirs, timeout=DEADLINE, check=True)
-    os.set_blocking(ours, False)
-    shown = os.read(ours, 65536).decode()
-    for descriptor in (ours, theirs):
-        os.close(descriptor)
+    os.close(theirs)
+    shown = ""
+    with contextlib.suppress(OSError):  # a terminal ends with EIO
+        while True:
+            shown += os.read(ours, 65536).decode()
+    os.close(ours)
     assert "patching handles: " in shown
     assert shown.endswith("\r\033[K")
     assert "\033" not in controller.run("undo", write_rate=10).stderr

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, fleet, holds, wait_equal, wait_for, web
-from harness.controller import metric
+from harness.controller import LONG_LEASE, metric
 from harness.paths import tool
 
 
@@ -154,12 +154,25 @@ def test_converges_when_the_proxy_was_down_at_the_start_or_restarts(kube, contro
     wait_score(kube, "guid-lab-0", 10)
 
 
+@pytest.mark.parametrize("scope", ["pool", "fleet"])
+def test_pools_that_fail_together_are_retried_in_one_call(kube, controller, scope):
+    controller.proxy.stop()
+    for index in range(10):
+        kube.create_all(fleet.pool_on(f"p{index}", ["ocpv06"]))
+    process = controller.start(scope=scope)
+    wait_for(lambda: metric(process, "scheduler_consecutive_failures") >= 4)
+    value = web.Metrics.scrape(process.address("metrics")).value
+    calls = value("poolboy_scoring_scheduler_consecutive_failures")
+    assert value("poolboy_scoring_reconcile_total", result="error") == 10 * calls
+    assert process.stderr.count("scores stay as they are") == 1
+
+
 def test_converges_after_a_restart_of_the_api_server_and_a_compacted_watch(
     kube, controller, scheduler, start_relay
 ):
     relay = start_relay(kube.port)
     env = {"KUBECONFIG": kube.write_kubeconfig(controller.user.token, relay.port)}
-    process = start_scored(kube, controller, env=env, retry_interval="200ms")
+    process = start_scored(kube, controller, env=env, retry_interval="200ms", **LONG_LEASE)
 
     relay.kill()
     wait_equal(lambda: metric(process, "api_up"), 0)

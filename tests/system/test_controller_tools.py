@@ -113,7 +113,7 @@ def test_check_names_a_missing_crd_and_a_wrong_key(kube, controller):
     found = failures(controller.run("check", env={"SCORING_API_KEY": "wrong"}, status=1))
     assert found.keys() == {f"CRD {crd}", "key"}
     assert "install the CRDs of Poolboy" in found[f"CRD {crd}"]
-    assert "SCORING_API_KEY" in found["key"]
+    assert "--api-keys-file" in found["key"]
     assert "cannot list resourcepools" in controller.run("--once", status=1).stderr
 
 

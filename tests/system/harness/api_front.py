@@ -50,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self.wfile.write(f"HTTP/1.1 {status} Front\r\n{head}\r\n".encode() + answer)
 
-    do_PATCH = do_GET  # noqa: N815 (the base class chooses the name)
+    do_PATCH = do_GET
 
     def log_message(self, *_):
         pass

@@ -10,6 +10,12 @@ from .programs import flags
 
 LEASE_NAMESPACE = "default"
 LEASE_NAME = "poolboy-scoring"
+# Settings for a Lease that cannot lapse during a test, however loaded the machine.
+LONG_LEASE = {
+    "leader_election_lease_duration": "10m",
+    "leader_election_renew_deadline": "5m",
+    "leader_election_retry_period": "100ms",
+}
 
 
 def documented_roles():

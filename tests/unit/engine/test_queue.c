@@ -4,7 +4,7 @@
 
 static struct queue make(void)
 {
-    return queue_make(SECOND, 30 * SECOND, (struct random){1});
+    return queue_make(SECOND, 30 * SECOND, 1);
 }
 
 static void append(void *keys, const char *key)
@@ -50,6 +50,15 @@ TEST(backs_off_each_key_alone_up_to_the_limit)
     queue_free(&queue);
 }
 
+TEST(keys_that_fail_together_are_retried_together)
+{
+    struct queue queue = make();
+    queue_retry(&queue, "a", HOUR);
+    queue_retry(&queue, "b", HOUR);
+    assert_takes(&queue, queue.next_due, "ab");
+    queue_free(&queue);
+}
+
 TEST(an_event_does_not_wait_for_the_back_off)
 {
     struct queue queue = make();
@@ -79,6 +88,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holds_a_key_once_at_its_earliest_time),
         cmocka_unit_test(backs_off_each_key_alone_up_to_the_limit),
+        cmocka_unit_test(keys_that_fail_together_are_retried_together),
         cmocka_unit_test(an_event_does_not_wait_for_the_back_off),
         cmocka_unit_test(a_key_added_during_its_turn_gets_another),
     };
