@@ -21,6 +21,7 @@ struct proxy {
     struct broker *broker;
     struct api *api;
     struct watched_file *keys_file, *overrides_file;
+    struct tls *tls;
     struct server *server;
     struct probes *admin;
     struct disruption *disruption;
@@ -84,6 +85,17 @@ static bool watch(struct proxy *proxy, const char *flag, struct watched_file_opt
     return *watched != NULL || FAIL_WRAP(error, "%s", flag);
 }
 
+static bool load_tls(struct proxy *proxy, struct error *error)
+{
+    const struct server_tls *files = &proxy->settings->tls;
+    if (files->certificate == NULL) {
+        return true;
+    }
+    proxy->tls = tls_new(&proxy->loop, files, error);
+    return proxy->tls != NULL || FAIL_WRAP(error, "--tls-cert, --tls-key%s",
+                                           files->client_ca != NULL ? ", --tls-client-ca" : "");
+}
+
 /* Everything that can fail here is a wrong setting. */
 static bool configure(struct proxy *proxy, struct error *error)
 {
@@ -107,7 +119,7 @@ static bool configure(struct proxy *proxy, struct error *error)
         {settings->api_keys_file}, KEYRING_FILE_MAX, load_keys, proxy};
     struct watched_file_options overrides = {
         {settings->overrides_file}, DRAIN_FILE_MAX, load_overrides, proxy};
-    return open_scheduler(proxy, error) &&
+    return open_scheduler(proxy, error) && load_tls(proxy, error) &&
            watch(proxy, "--api-keys-file", keys, &proxy->keys_file, error) &&
            watch(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);
 }
@@ -136,7 +148,7 @@ static bool open_server(struct proxy *proxy, struct error *error)
 {
     const struct settings *settings = proxy->settings;
     struct server_options options = {.name = "api",
-                                     .tls = settings->tls,
+                                     .tls = proxy->tls,
                                      .limits = settings->limits,
                                      .handler = &api_handler,
                                      .workers = proxy->workers,
@@ -238,6 +250,7 @@ int proxy_run(const struct settings *settings, struct error *error)
     server_free(proxy.server);
     extender_free(proxy.extender);
     disruption_free(proxy.disruption);
+    tls_free(proxy.tls);
     watched_file_free(proxy.keys_file);
     watched_file_free(proxy.overrides_file);
     broker_stop(proxy.broker);

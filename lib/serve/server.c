@@ -7,7 +7,6 @@
 #include "io/timer.h"
 #include "serve/listener.h"
 #include "serve/station.h"
-#include "serve/tls.h"
 
 /* Descriptors that callers may not take: for the loops, files, and the calls that we make. */
 #define DESCRIPTORS_KEPT 512
@@ -160,16 +159,14 @@ static void add_stations(struct server *server, uv_loop_t *loop,
     }
 }
 
-static bool open_port(struct server *server, uv_loop_t *loop, const struct server_options *options,
-                      struct error *error)
+struct server *server_new(uv_loop_t *loop, const struct server_options *options,
+                          struct error *error)
 {
-    const struct server_tls *files = &options->tls;
-    if (files->certificate != NULL || files->key != NULL || files->client_ca != NULL) {
-        server->tls = tls_new(loop, files, error);
-        if (server->tls == NULL) {
-            return false;
-        }
-    }
+    struct server *server = mem_alloc(sizeof *server);
+    server->mailbox = mailbox_new(loop);
+    server->drain_timer = timer_new(loop, on_drain_timer, server);
+    add_stations(server, loop, options);
+    server->tls = options->tls;
     struct listener_options listening = {
         .name = options->name,
         .address = &options->address,
@@ -178,17 +175,7 @@ static bool open_port(struct server *server, uv_loop_t *loop, const struct serve
         .context = server,
     };
     server->listener = listener_new(loop, &listening, error);
-    return server->listener != NULL;
-}
-
-struct server *server_new(uv_loop_t *loop, const struct server_options *options,
-                          struct error *error)
-{
-    struct server *server = mem_alloc(sizeof *server);
-    server->mailbox = mailbox_new(loop);
-    server->drain_timer = timer_new(loop, on_drain_timer, server);
-    add_stations(server, loop, options);
-    if (!open_port(server, loop, options, error)) {
+    if (server->listener == NULL) {
         server_free(server);
         return NULL;
     }
@@ -224,7 +211,6 @@ void server_free(struct server *server)
         return;
     }
     listener_free(server->listener);
-    tls_free(server->tls);
     mailbox_free(server->mailbox);
     for (size_t i = 0; i < server->stations.count; i++) {
         station_free(server->stations.items[i]);

@@ -10,6 +10,7 @@
 #include "base/address.h"
 #include "base/buf.h"
 #include "http/exchange.h"
+#include "serve/tls.h"
 #include "serve/workers.h"
 
 /* A zero stands for the default, which is in docs/limits.md. */
@@ -20,16 +21,10 @@ struct server_limits {
     nanos idle_timeout;
 };
 
-/* Paths of PEM files, which are reread when they change. */
-struct server_tls {
-    const char *certificate, *key; /* both or neither */
-    const char *client_ca;         /* if set, every caller must show a certificate that it signed */
-};
-
 struct server_options {
     const char *name; /* static; for logs and metrics */
     struct address address;
-    struct server_tls tls;
+    struct tls *tls; /* or NULL; on the same loop, and must outlive the server */
     struct server_limits limits;
     const struct http_handler *handler; /* must outlive the server */
     /* They get the connections in turn. With NULL, all is done on the accepting loop. */

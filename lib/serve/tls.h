@@ -2,8 +2,16 @@
 #ifndef SERVE_TLS_H
 #define SERVE_TLS_H
 
-#include "serve/server.h"
+#include <uv.h>
+
+#include "base/error.h"
 #include "serve/tls_session.h"
+
+/* Paths of PEM files, which are reread when they change. */
+struct server_tls {
+    const char *certificate, *key;
+    const char *client_ca; /* if set, every caller must show a certificate that it signed */
+};
 
 struct tls;
 
