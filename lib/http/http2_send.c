@@ -229,12 +229,15 @@ void http2_send_status(struct http_exchange *exchange, const struct http_failure
     }
 }
 
-/* A caller that is still sending is told that it may stop (RFC 9113, 8.1). */
+/*
+ * A gRPC caller that is still sending is told that it may stop (RFC 9113, 8.1). Any other is given
+ * the time for a request to finish unheard: curl 7.88 throws away an answer that a reset follows.
+ */
 static void after_answer(nghttp2_session *session, int32_t stream_id)
 {
     if (nghttp2_session_get_stream_remote_close(session, stream_id) == 0) {
         struct http_exchange *exchange = nghttp2_session_get_stream_user_data(session, stream_id);
-        if (exchange != NULL) {
+        if (exchange != NULL && exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
             http2_reset(exchange, NGHTTP2_NO_ERROR);
         }
     }

@@ -45,7 +45,7 @@ TEST(interleaved_bodies_stay_apart)
     assert_contains(heard, "3 data three end\n");
 }
 
-TEST(a_caller_refused_early_is_told_to_stop_sending)
+TEST(a_caller_refused_early_is_reset_only_if_it_never_finishes)
 {
     OPEN_CALLER(caller, MIB);
     caller_head(&caller, 1, HEADERS(POST("/echo"), "content-length", "1001"), false);
@@ -53,10 +53,9 @@ TEST(a_caller_refused_early_is_told_to_stop_sending)
     assert_contains(heard, "1 head :status=413 content-type=application/json");
     assert_contains(heard,
                     "1 data {\"detail\":\"the request's body is larger than 1000 bytes\"} end");
+    assert_null(strstr(heard, "reset"));
     rig_wait(&caller.rig, RIG_REQUEST_TIMEOUT, true);
-    AUTO_FREE char *first = mem_text(heard);
-    AUTO_FREE char *all = mem_format("%s%s", first, caller_hear(&caller));
-    assert_contains(all, "1 reset NO_ERROR\n");
+    assert_string_equal(caller_hear(&caller), "1 reset NO_ERROR\n");
     assert_int_equal(rig_status(&caller.rig).held, 0);
 }
 
@@ -273,7 +272,7 @@ int main(void)
         cmocka_unit_test(a_request_is_answered_and_nothing_is_kept),
         cmocka_unit_test(all_that_one_read_produced_is_one_write),
         cmocka_unit_test(interleaved_bodies_stay_apart),
-        cmocka_unit_test(a_caller_refused_early_is_told_to_stop_sending),
+        cmocka_unit_test(a_caller_refused_early_is_reset_only_if_it_never_finishes),
         cmocka_unit_test(continue_is_sent),
         cmocka_unit_test(a_reset_tells_the_handler),
         cmocka_unit_test(a_large_head_is_refused_and_the_connection_lives),
