@@ -15,23 +15,24 @@ struct scoring_call {
     TAILQ_ENTRY(scoring_call) in_client;
     scoring_callback *callback;
     void *context;
-    bool due; /* to be passed to its callback in this round */
 
     uint8_t *request; /* with its gRPC prefix; kept for sending again */
     size_t request_len;
-    uint32_t timeout_ms;
     nanos deadline;
+    uint32_t timeout_ms;
     unsigned refusals;
 
     /* Kept by session.c. */
     struct session *session;
     LIST_ENTRY(scoring_call) in_session;
+    size_t request_sent;
     int32_t stream_id;
     bool headers_sent;
-    size_t request_sent;
 
-    struct reply reply;
+    bool has_waited; /* for a connection, since an earlier turn */
     bool over;
+    bool due; /* to be passed to its callback in this round */
+    struct reply reply;
     struct answer *given;
     struct scoring_result failure; /* its error is set if the call failed */
     bool failure_given;

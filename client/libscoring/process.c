@@ -30,28 +30,23 @@ void client_wake(struct scoring_client *client)
     set_timer(client, 1);
 }
 
-static void fail_waiting(struct scoring_client *client, const struct scoring_error *error)
-{
-    EACH_CALL (call, client) {
-        if (call_is_waiting(call)) {
-            call_fail(call, error);
-        }
-    }
-}
-
-/* A connection that came to nothing counts against the calls that waited, or they would spin. */
+/*
+ * A connection that came to nothing counts against the calls that waited for it, or they would
+ * spin. A newer call is spared: the failure may be long past, if the client had no turns.
+ */
 static void settle_waiting(struct scoring_client *client, const struct connection *spent)
 {
     if (spent->retired || session_was_used(spent->session)) {
         return;
     }
-    if (!session_is_greeted(spent->session)) {
-        fail_waiting(client, &spent->failure);
-        return;
-    }
     EACH_CALL (call, client) {
-        if (call_is_waiting(call)) {
+        if (!call_is_waiting(call) || !call->has_waited) {
+            continue;
+        }
+        if (session_is_greeted(spent->session)) {
             call_refuse(call);
+        } else {
+            call_fail(call, &spent->failure);
         }
     }
 }
@@ -109,16 +104,15 @@ static bool may_connect(const struct scoring_client *client)
     return count < CONNECTIONS_MAX;
 }
 
-static void add_connection(struct scoring_client *client, nanos now)
+static bool add_connection(struct scoring_client *client, nanos now, struct scoring_error *error)
 {
-    struct scoring_error error;
-    struct connection *connection = connection_new(&client->settings, now, &error);
+    struct connection *connection = connection_new(&client->settings, now, error);
     if (connection == NULL) {
-        fail_waiting(client, &error);
-        return;
+        return false;
     }
     connection->next = client->connections;
     client->connections = connection;
+    return true;
 }
 
 static void send_waiting_calls(struct scoring_client *client, nanos now)
@@ -128,13 +122,14 @@ static void send_waiting_calls(struct scoring_client *client, nanos now)
             continue;
         }
         struct session *session = session_with_room(client);
-        if (session == NULL) {
-            if (may_connect(client)) {
-                add_connection(client, now);
-            }
-            return;
+        struct scoring_error error;
+        if (session != NULL) {
+            session_start(session, call, &client->settings.endpoint, client->api_key, now);
+        } else if (may_connect(client) && !add_connection(client, now, &error)) {
+            call_fail(call, &error);
+        } else {
+            call->has_waited = true;
         }
-        session_start(session, call, &client->settings.endpoint, client->api_key, now);
     }
 }
 

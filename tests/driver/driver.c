@@ -152,6 +152,11 @@ static void set_key(char *key)
     }
 }
 
+static void set_timeout(char *milliseconds)
+{
+    setenv("TIMEOUT_MS", milliseconds, 1);
+}
+
 static void set_ca(char *variable)
 {
     struct scoring_error error;
@@ -241,7 +246,7 @@ static const struct {
     {"follow", follow},     {"await", await},
     {"ranks", start_ranks}, {"watches", start_watches},
     {"cancel", cancel},     {"pause", pause_until},
-    {"starve", starve},
+    {"starve", starve},     {"timeout", set_timeout},
 };
 
 int main(int argc, char **argv)

@@ -252,6 +252,17 @@ def test_a_connection_that_closed_while_idle_costs_no_call(programs, serve_frame
     assert driver.finish() == [ok(a=80)] * 2
 
 
+def test_an_old_failure_to_connect_costs_no_new_call(programs, serve_frames, tmp_path):
+    server = serve_frames(lambda _, stream: good(stream), greeting=b"")
+    driver = Driver(programs, server.url, "timeout 500 rank a pause go timeout 50000 rank a")
+    assert driver.wait_results(1)[0].cause == Cause.TIMEOUT
+    server.kill()
+    server.greeting = wire.frame(wire.SETTINGS)
+    server.start()
+    (tmp_path / "go").touch()
+    assert driver.finish()[1] == ok(a=80)
+
+
 def test_a_message_may_be_cut_anywhere(programs, serve_frames):
     server = serve_frames(lambda _, stream: wire.response(stream, wire.message(GOOD), step=1))
     assert Driver(programs, server.url, "rank a").finish() == [ok(a=80)]

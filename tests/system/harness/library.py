@@ -125,14 +125,14 @@ class FrameServer(Listener):
         self.requests = 0
         self._numbers = itertools.count()
         self._answer = answer
-        self._greeting = frame(SETTINGS) if greeting is None else greeting
+        self.greeting = frame(SETTINGS) if greeting is None else greeting
 
     @property
     def connected(self):
         return bool(self._connections)
 
     def serve(self, connection):
-        connection.sendall(self._greeting)
+        connection.sendall(self.greeting)
         with connection.makefile("rb") as reader:
             reader.read(24)
             while len(head := reader.read(9)) == 9:
