@@ -1,0 +1,28 @@
+/* The key file and the overrides file. */
+#include "fuzz.h"
+
+#include "api/keyring.h"
+#include "base/file.h"
+#include "cache/drain.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct error error;
+    AUTO_BUF struct buf text = {0};
+    buf_add(&text, data, size);
+    if (!file_decode(&text, &error)) {
+        return 0;
+    }
+    struct keyring *keyring = keyring_parse(buf_slice(&text), &error);
+    for (size_t i = 0; keyring != NULL && i < keyring->count; i++) {
+        const struct key *key = &keyring->items[i];
+        fuzz_require(key->name[0] != '\0' && keyring_find(keyring, slice_of(key->secret)) == key);
+    }
+    fuzz_require(keyring == NULL || keyring_find(keyring, SLICE("")) == NULL);
+    keyring_release(keyring);
+
+    struct drain drain = {0};
+    fuzz_require(drain_parse(buf_slice(&text), &drain, &error) || map_count(&drain.clusters) == 0);
+    drain_free(&drain);
+    return 0;
+}

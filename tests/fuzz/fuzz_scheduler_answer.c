@@ -1,0 +1,71 @@
+/* A scheduler's response, all the way to both encodings, drained and shared out. */
+#include "fuzz.h"
+
+#include "api/encode.h"
+#include "api/merge.h"
+#include "base/text.h"
+#include "ranking/unpack.h"
+#include "scheduler/reply.h"
+
+static void check_encodings(const struct answer *answer)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUF struct buf proto = {0};
+    struct error error;
+    struct ranking ranking = answer_ranking(answer, &arena);
+    encode_response(&proto, answer, CACHE_HIT, 0);
+    const Scoring__V1__EvaluateResponse *response = unpack_message(
+        &scoring__v1__evaluate_response__descriptor, buf_slice(&proto), SIZE_MAX, &arena, &error);
+    fuzz_require(response != NULL && response->n_ranked == ranking.ranked.count &&
+                 response->n_excluded == ranking.excluded.count);
+
+    AUTO_BUF struct buf json = {0};
+    encode_ranking_json(&json, answer, CACHE_HIT, 0);
+    AUTO_JSON cJSON *tree =
+        json_parse(buf_slice(&json), &(struct json_rules){.max_depth = 100}, &error);
+    fuzz_require(tree != NULL);
+
+    struct merge merge = {0};
+    merge_write_share(&merge, answer, SLICE("a\0h\0\0b\0\0\0"), &proto);
+    merge_free(&merge);
+}
+
+static void check_answer(const struct scheduler_reply *reply)
+{
+    struct drain drain = {0};
+    struct answer_source source = {
+        .key = SLICE("a\0\0\0b\0\0\0"), .json = reply->json, .ranking = reply->ranking};
+    struct answer *answer = answer_new(&source, &drain);
+    check_encodings(answer);
+
+    struct error error;
+    fuzz_require(drain_parse(SLICE("drain: [a]"), &drain, &error));
+    struct answer *drained = answer_under(answer, &drain);
+    check_encodings(drained);
+    AUTO_ARENA struct arena arena = {0};
+    struct ranking ranking = answer_ranking(drained, &arena);
+    fuzz_require(ranking_find(&ranking.ranked, "a") == NULL);
+    fuzz_require(ranking_find(&ranking.excluded, "a") != NULL);
+
+    answer_release(drained);
+    answer_release(answer);
+    drain_free(&drain);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const int statuses[] = {200, 422};
+    for (size_t i = 0; i < ARRAY_LEN(statuses); i++) {
+        struct fetch_response response = {.status = statuses[i],
+                                          .body = {(const char *)data, size}};
+        struct judged_reply judged;
+        reply_judge(&judged, SCHEDULER_CLUSTERS, &response, "s3cret");
+        if (judged.outcome == SCHEDULER_OK) {
+            check_answer(&judged.reply);
+        }
+        fuzz_require(text_is_valid(slice_of(judged.reply.failure.message)));
+        fuzz_require(strstr(judged.reply.failure.message, "s3cret") == NULL);
+        reply_free(&judged);
+    }
+    return 0;
+}

@@ -1,0 +1,210 @@
+"""The proxy in front of a scheduler that fails."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+
+from harness import SAMPLE_SCORES, holds, wait_equal, wait_for, web
+from harness.proxy import ADMIN_KEY, KEY
+from harness.rpc import candidates, failure, pb, scores
+from harness.scheduler import Reply
+
+NAMES = list(SAMPLE_SCORES)
+Code = grpc.StatusCode
+
+FAULTS = {
+    "killed": lambda scheduler: scheduler.kill(),
+    "stalled": lambda scheduler: scheduler.stall(),
+    "500": lambda scheduler: scheduler.fail(500),
+    "401": lambda scheduler: scheduler.fail(401),
+    "html": lambda scheduler: scheduler.lie("<h1>Welcome</h1>", "text/html"),
+    "empty": lambda scheduler: scheduler.lie("{}"),
+}
+
+
+def cache_state(proxy, names):
+    return proxy.evaluate(names).headers["X-Cache"]
+
+
+def warm(proxy, names):
+    """With a short --scheduler-timeout, a first call can fail on a busy machine."""
+    wait_equal(lambda: proxy.evaluate(names).status, 200)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_cached_sets_outlast_a_fault(start_proxy, scheduler, fault):
+    timeout = "300ms" if fault == "stalled" else "1m"
+    proxy = start_proxy(cache_ttl="0", stale_while_revalidate="0", scheduler_timeout=timeout)
+    warm(proxy, NAMES)
+    warm(proxy, NAMES[:1])
+    FAULTS[fault](scheduler)
+
+    # Once the breaker has opened, a call is refused without being made.
+    status, code = (504, Code.DEADLINE_EXCEEDED) if fault == "stalled" else (502, Code.UNAVAILABLE)
+    uncached = proxy.evaluate(["new"])
+    assert uncached.status == status and "scheduler" in uncached.json()["detail"]
+    assert failure(proxy.grpc.Evaluate, candidates=candidates(["new"])).code() == code
+
+    for _ in range(4):
+        stale = proxy.evaluate(NAMES)
+        assert (stale.scores(), stale.headers["X-Cache"]) == (SAMPLE_SCORES, "STALE")
+    stale = proxy.grpc.Evaluate(candidates=candidates(NAMES[:1]))
+    assert (scores(stale), stale.cache.state) == ({"ocpv06": 73.69}, pb.CACHE_STATE_STALE)
+    assert proxy.admin("/readyz").status == 200
+
+    scheduler.set_scores({"ocpv06": 1})
+    if fault == "killed":
+        scheduler.start()
+    scheduler.recover()
+    wait_equal(lambda: proxy.evaluate(NAMES).scores(), {"ocpv06": 1})
+    warm(proxy, ["new"])
+
+
+def test_stale_answers_end_with_stale_if_error(start_proxy, scheduler):
+    proxy = start_proxy(cache_ttl="100ms", stale_if_error="2s")
+    start = time.monotonic()
+    proxy.evaluate(NAMES).scores()
+    fetched = time.monotonic()
+    scheduler.fail(500)
+
+    def has_ended():
+        asked = time.monotonic()
+        response = proxy.evaluate(NAMES)
+        if response.status == 200:
+            assert int(asked - fetched) <= int(response.headers["Age"]) <= time.monotonic() - start
+        return response.status in (502, 503)
+
+    wait_for(has_ended, "the stale answer to end", timeout=25)
+    assert time.monotonic() - start >= 2.1
+
+
+def test_past_the_ttl_a_caller_does_not_wait_for_the_refresh(start_proxy, scheduler):
+    proxy = start_proxy(cache_ttl="200ms", stale_while_revalidate="1h", scheduler_timeout="5m")
+    proxy.evaluate(NAMES).scores()
+    scheduler.set_scores({"ocpv06": 1})
+    scheduler.stall()
+    wait_equal(lambda: cache_state(proxy, NAMES), "STALE")
+    scheduler.wait_calls(2)
+    assert [proxy.evaluate(NAMES).scores() for _ in range(5)] == [SAMPLE_SCORES] * 5
+    assert scheduler.count == 2
+    scheduler.release()
+    wait_equal(lambda: proxy.evaluate(NAMES).scores(), {"ocpv06": 1})
+
+
+def test_nonsense_is_never_cached(proxy, scheduler):
+    padded = b'{"ranked": [{"name": "a", "score": 1}]}' + b" " * 2**22
+    for i, reply in enumerate(
+        [
+            Reply(200, {"ranked": [{"name": "a"}]}),
+            Reply(200, {"ranked": [{"score": 1}]}),
+            Reply(200, '{"ranked": [{"name": "a", "score": NaN}]}'),
+            Reply(200, padded),
+            Reply(204),
+            Reply(307, b"", {"Location": scheduler.url + "/elsewhere"}),
+        ]
+    ):
+        scheduler.respond(lambda _, reply=reply: reply)
+        assert proxy.evaluate([f"set-{i}"]).status == 502
+        scheduler.recover()
+        assert cache_state(proxy, [f"set-{i}"]) == "MISS"
+    assert {call.path for call in scheduler.calls} == {"/api/v1/evaluate/clusters"}
+
+
+@pytest.mark.threads
+def test_a_dead_scheduler_gets_a_trickle(start_proxy, start_scheduler):
+    """1,000 requests a second for 10 s, on one set and on ever new ones, side by side."""
+
+    def flood(proxy, name_of):
+        connection = web.connect(proxy.address)
+        start = time.monotonic()
+        statuses = set()
+        for i in range(10_000):
+            time.sleep(max(0, start + i / 1000 - time.monotonic()))
+            if time.monotonic() - start > 10:
+                break
+            body = {"candidates": candidates([name_of(i)])}
+            path = "/api/v1/evaluate/clusters"
+            statuses.add(web.exchange(connection, "POST", path, body, {"X-API-Key": KEY}).status)
+        connection.close()
+        return statuses
+
+    schedulers = [start_scheduler(), start_scheduler()]
+    proxies = [start_proxy(upstream=scheduler) for scheduler in schedulers]
+    for scheduler in schedulers:
+        scheduler.fail(500)
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(flood, proxies, [lambda _: "same", str])) == [{502, 503}] * 2
+    assert all(3 <= scheduler.count < 50 for scheduler in schedulers)
+    assert proxies[1].metrics().value("scoring_proxy_breaker_state", state="open") == 1
+
+
+@pytest.mark.parametrize("status", [422, 500])
+def test_one_bad_set_shuts_out_no_other(proxy, scheduler, status):
+    scheduler.fail(status, only="poison")
+    for i in range(3):
+        statuses = {proxy.evaluate(["poison"]).status for _ in range(20)}
+        assert statuses == {400} if status == 422 else statuses <= {502, 503}
+        assert proxy.evaluate([f"good-{i}"]).status == 200
+
+
+def test_retry_after_is_honoured(proxy, scheduler):
+    scheduler.fail(429, retry_after=300)
+    assert proxy.evaluate(["a"]).status == 502
+    scheduler.recover()
+    holds(lambda: proxy.evaluate(["b"]).status == 503, 1, "holding back")
+    assert 200 < int(proxy.evaluate(["b"]).headers["Retry-After"]) <= 300
+    assert failure(proxy.grpc.Evaluate, candidates=candidates("b")).code() == Code.UNAVAILABLE
+    assert scheduler.count == 1
+
+
+def test_calls_past_the_cap_queue_and_hits_do_not(start_proxy, scheduler):
+    proxy = start_proxy(scheduler_concurrency=3, scheduler_timeout="5m")
+    proxy.evaluate(NAMES).scores()
+    scheduler.stall()
+    calls = [proxy.grpc.Evaluate.future(candidates=candidates([str(i)])) for i in range(10)]
+    wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 7)
+    scheduler.wait_calls(4)
+    assert proxy.evaluate(NAMES).scores() == SAMPLE_SCORES
+    scheduler.release()
+    assert [call.result().excluded[0].name for call in calls] == [str(i) for i in range(10)]
+    assert scheduler.peak_in_flight == 3
+
+
+def test_a_queued_call_waits_only_within_its_timeout(start_proxy, scheduler):
+    proxy = start_proxy(scheduler_concurrency=1, scheduler_timeout="300ms")
+    scheduler.stall()
+    requests = [{"candidates": candidates([str(i)])} for i in range(300)]
+    results = proxy.grpc.BatchEvaluate(requests=requests).results
+    codes = [result.error.code for result in results]
+    assert codes[0] == Code.DEADLINE_EXCEEDED.value[0]
+    assert set(codes) <= {Code.DEADLINE_EXCEEDED.value[0], Code.UNAVAILABLE.value[0]}
+    assert scheduler.count < 50
+
+
+def test_the_rate_limit_is_per_key_and_spares_hits(start_proxy, scheduler):
+    proxy = start_proxy(rate_limit=0.001, cache_ttl="1h")
+    proxy.evaluate(NAMES).scores()
+    refused = proxy.evaluate(["more"])
+    assert refused.status == 429 and int(refused.headers["Retry-After"]) > 0
+    assert proxy.http("POST", "/api/v1/evaluate/controllers", {}).status == 429
+    error = failure(proxy.grpc.Evaluate, candidates=candidates(["more"]))
+    assert error.code() == Code.RESOURCE_EXHAUSTED
+
+    assert cache_state(proxy, NAMES) == "HIT"
+    assert proxy.evaluate(["more"], key=ADMIN_KEY).status == 200
+    assert scheduler.count == 2
+
+
+def test_it_stops_cleanly_with_everything_under_way(start_proxy, scheduler):
+    proxy = start_proxy(scheduler_timeout="5m", scheduler_concurrency=2, shutdown_timeout="100ms")
+    scheduler.stall()
+    connection = web.connect(proxy.address)
+    connection.request("POST", "/api/v1/evaluate/controllers", b"{}", {"X-API-Key": KEY})
+    watch = proxy.grpc.WatchRankings(candidates=candidates("a"))
+    batch = proxy.grpc.BatchEvaluate.future(requests=[{"candidates": candidates(n)} for n in "bc"])
+    wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 2)
+    assert proxy.process.stop() == 0
+    assert failure(next, watch).code() == failure(batch.result).code() == Code.UNAVAILABLE
+    connection.close()

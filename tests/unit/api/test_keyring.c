@@ -1,0 +1,62 @@
+#include "unit.h"
+
+#include "api/keyring.h"
+
+static void assert_key(const struct keyring *keyring, const char *secret, const char *name,
+                       bool is_admin)
+{
+    const struct key *key = keyring_find(keyring, slice_of(secret));
+    require(key != NULL);
+    assert_string_equal(key->name, name);
+    assert_int_equal(key->is_admin, is_admin);
+}
+
+TEST(each_form_of_line_is_read)
+{
+    struct error error;
+    struct keyring *keyring = keyring_parse(
+        SLICE("# callers\nfirst\n\n  ci \t sec#ond  \n\t# old\nops third admin\nci fourth\nfifth"),
+        &error);
+    require(keyring != NULL);
+    assert_key(keyring, "first", "key-1", false);
+    assert_key(keyring, "sec#ond", "ci", false);
+    assert_key(keyring, "third", "ops", true);
+    assert_key(keyring, "fourth", "ci", false);
+    assert_key(keyring, "fifth", "key-2", false);
+
+    static const char *const strangers[] = {NULL, "firs", "firstt", "FIRST", "ci", "admin", "#"};
+    for (size_t i = 0; i < ARRAY_LEN(strangers); i++) {
+        assert_null(keyring_find(keyring, slice_of(strangers[i])));
+    }
+    keyring_release(keyring);
+}
+
+TEST(a_bad_file_is_refused_without_being_quoted)
+{
+    static const char *const cases[][2] = {
+        {"", "no keys"},
+        {"# s3cret\n", "no keys"},
+        {"\ns3cret admin", "line 2: an admin key needs a name"},
+        {"s3cret #ci", "line 1: a comment needs a line"},
+        {"ci s3cret root", "line 1: expected"},
+        {"ci s3cret admin now", "line 1: expected"},
+        {"ci s3cret\xc2\xa0", "line 1: a key must be"},
+        {"a s3cret\nb other\nc s3cret", "line 3: the same key is on line 1"},
+        {"s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret ci", "a name must"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct error error;
+        assert_null(keyring_parse(slice_of(cases[i][0]), &error));
+        assert_contains(error.message, cases[i][1]);
+        assert_null(strstr(error.message, "s3cret"));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_form_of_line_is_read),
+        cmocka_unit_test(a_bad_file_is_refused_without_being_quoted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

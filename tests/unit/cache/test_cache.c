@@ -1,0 +1,219 @@
+#include "unit.h"
+
+#include <stdio.h>
+
+#include "cache/memo.h"
+#include "rig.h"
+
+static struct slice numbered_key(size_t number)
+{
+    static char key[16];
+    snprintf(key, sizeof key, "%08u", (unsigned)number);
+    return (struct slice){key, 11};
+}
+
+static void expect(struct rig_waiter *waiter, enum cache_state state, int score)
+{
+    require(waiter->is_done);
+    assert_int_equal(waiter->waiter.result.state, state);
+    assert_int_equal(take_score(waiter->waiter.result.answer), score);
+}
+
+TEST(an_answer_goes_from_fresh_to_stale_to_gone)
+{
+    struct rig rig;
+    struct rig_waiter waiter;
+    rig_open(&rig, RIG_SETTINGS);
+    answer_release(rig_fill(&rig, KEY("a"), 1));
+    nanos fetched = rig.now;
+
+    rig.now = fetched + 30 * SECOND - 1;
+    rig_get(&rig, KEY("a"), &waiter);
+    expect(&waiter, CACHE_HIT, 1);
+    assert_int_equal(rig.flights.count, 0);
+
+    rig.now = fetched + 30 * SECOND;
+    rig_get(&rig, KEY("a"), &waiter);
+    expect(&waiter, CACHE_STALE, 1);
+    rig_fail(&rig, 0, FAILURE_SCHEDULER);
+
+    rig.now = fetched + 630 * SECOND - 1;
+    assert_false(rig_get(&rig, KEY("a"), &waiter));
+    rig_fail(&rig, 0, FAILURE_SCHEDULER);
+    expect(&waiter, CACHE_STALE, 1);
+
+    assert_false(rig_get(&rig, KEY("a"), &waiter));
+    rig.now++;
+    rig_fail(&rig, 0, FAILURE_TIMEOUT);
+    assert_int_equal(waiter.waiter.result.failure.kind, FAILURE_TIMEOUT);
+    rig_close(&rig);
+}
+
+TEST(a_flight_outlives_its_first_caller)
+{
+    struct rig rig;
+    struct rig_waiter first, second;
+    rig_open(&rig, RIG_SETTINGS);
+    rig_get(&rig, KEY("a"), &first);
+    rig_get(&rig, KEY("a"), &second);
+    assert_int_equal(rig.flights.count, 1);
+    assert_true(cache_leave(&first.waiter));
+    rig_answer(&rig, 0, 1);
+    assert_false(first.is_done);
+    assert_false(cache_leave(&second.waiter));
+    expect(&second, CACHE_MISS, 1);
+    rig_close(&rig);
+}
+
+TEST(a_flight_under_way_cannot_undo_an_invalidation)
+{
+    struct rig rig;
+    struct rig_waiter before, after;
+    rig_open(&rig, RIG_SETTINGS);
+    rig_get(&rig, KEY("a"), &before);
+    cache_invalidate(rig.cache, NULL, rig.now);
+    rig_get(&rig, KEY("a"), &after);
+    rig_answer(&rig, 1, 2);
+    rig_answer(&rig, 0, 1);
+    expect(&before, CACHE_MISS, 1);
+    expect(&after, CACHE_MISS, 2);
+    rig_get(&rig, KEY("a"), &after);
+    expect(&after, CACHE_HIT, 2);
+    rig_close(&rig);
+}
+
+TEST(flights_are_limited)
+{
+    struct rig rig;
+    struct rig_waiter waiter;
+    rig_open(&rig, RIG_SETTINGS);
+    for (size_t i = 0; i < CACHE_FLIGHTS_MAX; i++) {
+        assert_false(rig_get(&rig, numbered_key(i), &waiter));
+        cache_leave(&waiter.waiter);
+    }
+    assert_true(rig_get(&rig, KEY("a"), &waiter));
+    assert_int_equal(waiter.waiter.result.failure.kind, FAILURE_HELD_BACK);
+    rig_answer(&rig, 0, 1);
+    answer_release(rig_fill(&rig, KEY("a"), 1));
+    rig_close(&rig);
+}
+
+TEST(only_a_new_flight_spends_the_allowance)
+{
+    struct rig rig;
+    struct rig_waiter first, second;
+    struct cache_settings settings = RIG_SETTINGS;
+    settings.rate_limit = 0.01;
+    rig_open(&rig, settings);
+    rig_get(&rig, KEY("a"), &first);
+    assert_false(rig_get(&rig, KEY("a"), &second));
+    rig_answer(&rig, 0, 1);
+    expect(&first, CACHE_MISS, 1);
+    expect(&second, CACHE_MISS, 1);
+
+    rig.now += 70 * SECOND;
+    assert_true(rig_get(&rig, KEY("b"), &first));
+    assert_int_equal(first.waiter.result.failure.kind, FAILURE_OVER_LIMIT);
+    assert_int_equal(first.waiter.result.failure.retry_after, 30 * SECOND);
+    rig_get(&rig, KEY("a"), &first);
+    expect(&first, CACHE_STALE, 1);
+    assert_int_equal(rig.flights.count, 0);
+
+    rig.now += 30 * SECOND;
+    answer_release(rig_fill(&rig, KEY("b"), 1));
+    rig_close(&rig);
+}
+
+TEST(an_allowance_saves_up_one_second)
+{
+    struct allowance allowance = {0};
+    struct failure failure;
+    for (nanos now = HOUR; now < 4 * HOUR; now += HOUR) {
+        int spent = 0;
+        while (allowance_spend(&allowance, 20, now, &failure)) {
+            spent++;
+        }
+        assert_int_equal(spent, 20);
+    }
+}
+
+TEST(a_walk_meets_each_lasting_set_once_whatever_else_changes)
+{
+    enum {
+        COUNT = 1000
+    };
+    struct rig rig;
+    rig_open(&rig, RIG_SETTINGS);
+    for (int i = 0; i < COUNT; i++) {
+        answer_release(rig_fill(&rig, numbered_key((size_t)i), i));
+    }
+    int met[COUNT] = {0};
+    size_t cursor = 0;
+    size_t churn = 0;
+    for (struct answer *answer; cache_walk(rig.cache, &cursor, NULL, rig.now, &answer);) {
+        if (answer != NULL) {
+            met[take_score(answer)]++;
+        }
+        /* Odd sets go, from both ends, and others come. */
+        if (churn < COUNT / 4) {
+            cache_invalidate(rig.cache, numbered_key(2 * churn + 1).data, rig.now);
+            cache_invalidate(rig.cache, numbered_key(COUNT - 2 * churn - 1).data, rig.now);
+            answer_release(rig_fill(&rig, numbered_key(COUNT + churn++), 1));
+        }
+    }
+    for (int i = 0; i < COUNT; i += 2) {
+        assert_int_equal(met[i], 1);
+    }
+    rig_close(&rig);
+}
+
+TEST(a_memo_knows_exact_bytes_and_keeps_to_its_limit)
+{
+    static struct memo memo = {.limit = 16 * KIB};
+    struct rig rig;
+    rig_open(&rig, RIG_SETTINGS);
+    struct answer *answer = rig_fill(&rig, KEY("a"), 1);
+    for (size_t i = 0; i < 5000; i++) {
+        assert_null(memo_get(&memo, numbered_key(i)));
+        memo_put(&memo, numbered_key(i), answer);
+        assert_ptr_equal(memo_get(&memo, numbered_key(i)), answer);
+        assert_true(memo.bytes <= memo.limit);
+    }
+    static const char large[5 * KIB];
+    memo_put(&memo, (struct slice){large, sizeof large}, answer);
+    assert_null(memo_get(&memo, (struct slice){large, sizeof large}));
+
+    assert_true(cache_hit(rig.cache, answer, rig.now));
+    memo_free(&memo);
+    rig_close(&rig);
+    assert_int_equal(answer->references, 1);
+    answer_release(answer);
+}
+
+TEST(a_trace_keeps_only_what_is_safe_in_a_header)
+{
+    static char long_id[300];
+    memset(long_id, 'x', sizeof long_id);
+    struct trace trace = trace_of(SLICE("id 7"), SLICE("a\r\nb: c"), SLICE("\xc3\xa9"));
+    assert_string_equal(trace.request_id, "id 7");
+    assert_string_equal(trace.parent, "");
+    assert_string_equal(trace.state, "");
+    trace = trace_of((struct slice){long_id, sizeof long_id}, SLICE(""), SLICE(""));
+    assert_string_equal(trace.request_id, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_answer_goes_from_fresh_to_stale_to_gone),
+        cmocka_unit_test(a_flight_outlives_its_first_caller),
+        cmocka_unit_test(a_flight_under_way_cannot_undo_an_invalidation),
+        cmocka_unit_test(flights_are_limited),
+        cmocka_unit_test(only_a_new_flight_spends_the_allowance),
+        cmocka_unit_test(an_allowance_saves_up_one_second),
+        cmocka_unit_test(a_walk_meets_each_lasting_set_once_whatever_else_changes),
+        cmocka_unit_test(a_memo_knows_exact_bytes_and_keeps_to_its_limit),
+        cmocka_unit_test(a_trace_keeps_only_what_is_safe_in_a_header),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
