@@ -67,51 +67,46 @@ static void write_error(struct buf *out, const struct failure *failure)
     wire_close(out, error);
 }
 
-/* Counts `bytes` more of the response against its limits. */
-static bool make_room(struct batch *batch, size_t bytes, struct failure *failure)
+/* Writes the item's answer if there is room for it. Adds what it had to encode to `*work`. */
+static bool write_response(struct batch *batch, const struct item *item, nanos now, size_t *work,
+                           struct failure *failure)
 {
-    if (batch->response.len > BATCH_RESPONSE_MAX) {
+    const struct cache_result *result = &item->source->result;
+    struct buf *out = &batch->response;
+    size_t start = out->len;
+    if (start > BATCH_RESPONSE_MAX) {
         *failure = failure_of(FAILURE_OVER_LIMIT, "the batch's results pass %zu MiB; split it",
                               BATCH_RESPONSE_MAX / MIB);
         return false;
     }
-    if (!broker_hold(call_broker(batch->call), bytes, failure)) {
+    size_t response = wire_open(out, BATCH_RESULT_RESPONSE);
+    if (batch->is_merged) {
+        merge_write_share(&batch->merge, result->answer, item->key, out);
+    } else {
+        buf_add_slice(out, result->answer->proto);
+    }
+    encode_cache_info(out, result->answer, result->state, now);
+    wire_close(out, response);
+
+    *work += out->len - start;
+    if (!broker_hold(call_broker(batch->call), out->len - start, failure)) {
+        out->len = start;
         return false;
     }
-    batch->held_bytes += bytes;
+    batch->held_bytes += out->len - start;
+    call_count_answer(batch->call, result->answer, result->state, now);
     return true;
 }
 
-/* Returns how many bytes it had to encode. */
-static size_t write_result(struct batch *batch, const struct item *item, nanos now)
+static void write_result(struct batch *batch, const struct item *item, nanos now, size_t *work)
 {
-    const struct cache_result *result = &item->source->result;
-    struct buf *out = &batch->response;
-    size_t start = wire_open(out, BATCH_RESPONSE_RESULTS);
-    size_t encoded = 0;
-    if (result->answer == NULL) {
-        write_error(out, &result->failure);
-    } else {
-        size_t response = wire_open(out, BATCH_RESULT_RESPONSE);
-        if (batch->is_merged) {
-            merge_write_share(&batch->merge, result->answer, item->key, out);
-        } else {
-            buf_add_slice(out, result->answer->proto);
-        }
-        encode_cache_info(out, result->answer, result->state, now);
-        wire_close(out, response);
-        encoded = out->len - start;
-
-        struct failure failure;
-        if (make_room(batch, encoded, &failure)) {
-            call_count_answer(batch->call, result->answer, result->state, now);
-        } else {
-            out->len = start;
-            write_error(out, &failure);
-        }
+    size_t result = wire_open(&batch->response, BATCH_RESPONSE_RESULTS);
+    struct failure failure = item->source->result.failure;
+    if (item->source->result.answer == NULL || !write_response(batch, item, now, work, &failure)) {
+        write_error(&batch->response, &failure);
     }
-    wire_close(out, start);
-    return encoded;
+    wire_close(&batch->response, result);
+    *work += STEP_BYTES_PER_REQUEST;
 }
 
 static void write_step(void *context)
@@ -120,7 +115,7 @@ static void write_step(void *context)
     nanos now = clock_now();
     batch->errand = NULL;
     for (size_t work = 0; work < STEP_BYTES && batch->written < batch->count;) {
-        work += write_result(batch, &batch->items[batch->written++], now) + STEP_BYTES_PER_REQUEST;
+        write_result(batch, &batch->items[batch->written++], now, &work);
     }
     if (batch->written < batch->count) {
         batch->errand = errand_post(batch->call->worker->mailbox, write_step, batch);

@@ -20,7 +20,7 @@ struct cache {
     struct store store;
     struct watches watches;
     struct map flights; /* those that are not void */
-    size_t flight_count, flight_bytes;
+    size_t flight_count, flight_bytes, refresh_count;
     size_t sweep_slot;
     void (*launch)(void *context, struct flight *flight);
     void *context;
@@ -202,6 +202,24 @@ static nanos next_refresh(const struct cache *cache, nanos from)
     return from + MAX(cache->settings.ttl, REFRESH_INTERVAL_MIN);
 }
 
+static void refresh_due_sets(struct cache *cache, nanos now)
+{
+    MAP_EACH (cursor, &cache->watches.sets) {
+        struct watched_set *set = cursor.value;
+        struct slice key = watched_key(set);
+        if (cache->refresh_count >= CACHE_REFRESHES_MAX) {
+            return;
+        }
+        if (set->refresh_at <= now && map_get(&cache->flights, key) == NULL) {
+            take_off(cache, key, NULL)->is_refresh = true;
+            cache->refresh_count++;
+            set->refresh_at = next_refresh(cache, now);
+            /* To the back of the line, so that every set gets its turn. */
+            map_put(&cache->watches.sets, key, map_remove(&cache->watches.sets, key));
+        }
+    }
+}
+
 static void publish(struct cache *cache, struct answer *answer, nanos now)
 {
     struct store_entry *entry = keep(cache, answer, now);
@@ -251,24 +269,8 @@ void cache_land(struct cache *cache, struct flight *flight, struct answer *answe
     }
     cache->flight_count--;
     cache->flight_bytes -= flight->key.len;
+    cache->refresh_count -= flight->is_refresh ? 1 : 0;
     free(flight);
-}
-
-/* Refreshes use only half of the room for flights, so that they never crowd out callers. */
-static void refresh_due_sets(struct cache *cache, nanos now)
-{
-    MAP_EACH(cursor, &cache->watches.sets)
-    {
-        struct watched_set *set = cursor.value;
-        if (cache->flight_count >= CACHE_FLIGHTS_MAX / 2 ||
-            cache->flight_bytes >= CACHE_FLIGHT_BYTES_MAX / 2) {
-            return;
-        }
-        if (set->refresh_at <= now && map_get(&cache->flights, watched_key(set)) == NULL) {
-            set->refresh_at = next_refresh(cache, now);
-            take_off(cache, watched_key(set), NULL);
-        }
-    }
 }
 
 static bool holds(struct slice key, const char *cluster)

@@ -13,6 +13,8 @@
 
 #define CACHE_FLIGHTS_MAX 4096
 #define CACHE_FLIGHT_BYTES_MAX (4 * MIB) /* of their keys */
+/* Refreshes of watched sets under way at once. More would make callers queue behind them. */
+#define CACHE_REFRESHES_MAX 128
 
 struct cache_settings {
     nanos ttl;
@@ -52,6 +54,7 @@ struct flight {
     struct slice key;   /* never changes, so it may be read with no lock */
     struct trace trace; /* the same; of the caller that set it off */
     bool is_void;       /* invalidated on the way: its answer goes to its waiters alone */
+    bool is_refresh; /* of a watched set */
     LIST_HEAD(, waiter) waiters;
     char bytes[];
 };

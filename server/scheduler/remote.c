@@ -40,7 +40,7 @@ static enum breaker_result result_for_breaker(const struct job *job, enum schedu
     case SCHEDULER_OK:
         return BREAKER_SUCCEEDED;
     case SCHEDULER_REJECTED:
-        return BREAKER_REJECTED;
+        return job->request.route == SCHEDULER_CLUSTERS ? BREAKER_REJECTED : BREAKER_SUCCEEDED;
     case SCHEDULER_UNAUTHORIZED:
     case SCHEDULER_UNREACHABLE:
         return BREAKER_FAILED_ALL;
@@ -67,7 +67,7 @@ static void learn(struct remote *remote, const struct job *job, const struct jud
         remote->usual_duration += (now - job->started - remote->usual_duration) / 4;
         log_debug("scheduler answered", LOG_NUMBER("seconds", clock_seconds(now - job->started)),
                   LOG_TEXT("request_id", job->request.trace->request_id));
-    } else {
+    } else if (judged->outcome != SCHEDULER_REJECTED) {
         log_warn("scheduler call failed", LOG_TEXT("error", failure->message),
                  LOG_TEXT("request_id", job->request.trace->request_id));
     }
@@ -183,7 +183,8 @@ static void ask(struct scheduler *scheduler, const struct scheduler_request *req
     struct job *job = mem_alloc(sizeof *job);
     job->remote = remote;
     job->request = *request;
-    job->identity = hash_bytes(content.data, content.len) + request->route;
+    /* The controllers route counts as one request, so its faults never shut out rankings. */
+    job->identity = request->route == SCHEDULER_CLUSTERS ? hash_bytes(content.data, content.len) : 0;
     job->deadline = clock_now() + remote->timeout;
     TAILQ_INSERT_TAIL(&remote->queued, job, link);
     scheduler->health.queued++;

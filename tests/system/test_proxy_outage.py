@@ -149,6 +149,13 @@ def test_one_bad_set_shuts_out_no_other(proxy, scheduler, status):
         assert proxy.evaluate([f"good-{i}"]).status == 200
 
 
+def test_a_broken_controllers_route_shuts_out_no_ranking(proxy, scheduler):
+    scheduler.respond(lambda call: Reply(404) if call.path.endswith("controllers") else None)
+    for i in range(10):
+        assert proxy.http("POST", "/api/v1/evaluate/controllers", {"n": i}).status in (502, 503)
+    assert proxy.evaluate(NAMES).scores() == SAMPLE_SCORES
+
+
 def test_retry_after_is_honoured(proxy, scheduler):
     scheduler.fail(429, retry_after=300)
     assert proxy.evaluate(["a"]).status == 502

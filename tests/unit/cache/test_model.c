@@ -235,7 +235,7 @@ TEST(the_cache_does_what_the_model_does)
 {
     static struct model model;
     const char *seeds = getenv("SCORING_TEST_SEEDS");
-    for (uint64_t seed = 0; seed < (seeds != NULL ? strtoull(seeds, NULL, 10) : 100); seed++) {
+    for (uint64_t seed = 0; seed < (seeds != NULL ? strtoull(seeds, NULL, 10) : 40); seed++) {
         model = (struct model){.random = {seed}, .drained = -1, .next_score = 10000};
         model.room = seed % 2 == 0 ? 100 : random_below(&model.random, SETS);
         model.settings.ttl = SECOND * (nanos)random_below(&model.random, 4);

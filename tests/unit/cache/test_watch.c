@@ -123,6 +123,29 @@ TEST(watchers_are_limited)
     answer_release(seen);
 }
 
+TEST(many_due_sets_are_refreshed_a_few_at_a_time_and_in_turn)
+{
+    static struct watcher others[CACHE_REFRESHES_MAX];
+    for (size_t i = 0; i < ARRAY_LEN(others); i++) {
+        AUTO_BUF struct buf key = {0};
+        buf_printf(&key, "%zu%c%c%c", i, 0, 0, 0);
+        struct answer *seen = rig_fill(&rig, buf_slice(&key), 1);
+        others[i].wake = wake;
+        assert_true(cache_watch(rig.cache, &others[i], seen, rig.now));
+        answer_release(seen);
+    }
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(flights_after(MINUTE), CACHE_REFRESHES_MAX);
+        while (rig.flights.count > 0) {
+            rig_answer(&rig, 0, 2);
+        }
+    }
+    for (size_t i = 0; i < ARRAY_LEN(others); i++) {
+        assert_int_equal(take_score(watcher_take(&others[i])), 2);
+        cache_unwatch(rig.cache, &others[i]);
+    }
+}
+
 #define WATCH_TEST(name) cmocka_unit_test_setup_teardown(name, start, finish)
 
 int main(void)
@@ -135,6 +158,7 @@ int main(void)
         WATCH_TEST(a_drain_and_its_end_are_news_with_no_flight),
         WATCH_TEST(a_change_between_the_first_answer_and_the_watch_is_not_lost),
         WATCH_TEST(watchers_are_limited),
+        WATCH_TEST(many_due_sets_are_refreshed_a_few_at_a_time_and_in_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
