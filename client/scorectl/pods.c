@@ -15,9 +15,15 @@ static bool read_name(struct pods *pods, const cJSON *object, const char *path, 
     return !text_equal(*name, "") || FAIL(error, "%s is missing", path);
 }
 
-static bool read_labels(struct pods *pods, const cJSON *labels, struct scoring_pod *pod,
+static bool read_labels(struct pods *pods, const cJSON *metadata, struct scoring_pod *pod,
                         struct error *error)
 {
+    JSON_EACH (field, metadata) {
+        if (!text_equal(field->string, "labels") && text_resembles(field->string, "labels")) {
+            return FAIL(error, "metadata has a misspelling of labels");
+        }
+    }
+    const cJSON *labels = json_get(metadata, "labels");
     if (labels != NULL && !cJSON_IsObject(labels)) {
         return FAIL(error, "metadata.labels must be a mapping");
     }
@@ -97,7 +103,7 @@ static bool read_pod(struct pods *pods, const cJSON *object, struct error *error
     }
     return read_name(pods, object, "metadata.name", &pod->name, error) &&
            read_name(pods, object, "metadata.namespace", &pod->namespace_name, error) &&
-           read_labels(pods, json_at(object, "metadata.labels"), pod, error) &&
+           read_labels(pods, json_get(object, "metadata"), pod, error) &&
            read_status(json_get(object, "status"), pod, error);
 }
 

@@ -115,6 +115,7 @@ def test_a_malformed_pod_is_named_and_nothing_is_sent(send):
     for change, complaint in [
         ({"kind": "Service"}, "not a Pod"),
         (meta(namespace=None), "metadata.namespace is missing"),
+        (meta(lables={"app": "web"}), "misspelling of labels"),
         (meta(labels=["app"]), "metadata.labels"),
         (meta(labels={"app": ["web"]}), "metadata.labels"),
         (meta(deletionTimestamp=False), "deletionTimestamp"),
