@@ -17,15 +17,15 @@ struct keyring_letter {
     struct keyring *keyring;
 };
 
-static struct caller *caller_named(struct api *api, const char *name)
+static struct caller *caller_named(struct api *api, struct slice name)
 {
-    struct caller *caller = map_get(&api->callers, slice_of(name));
+    struct caller *caller = map_get(&api->callers, name);
     if (caller != NULL) {
         return caller;
     }
     caller = mem_alloc(sizeof *caller);
-    snprintf(caller->name, sizeof caller->name, "%s", name);
-    map_put(&api->callers, slice_of(name), caller);
+    snprintf(caller->name, sizeof caller->name, "%.*s", SLICE_ARGS(name));
+    map_put(&api->callers, name, caller);
     /* Once the statistics are full, further names are counted as the first, "anonymous". */
     if (api->caller_count < STATS_CALLERS_MAX) {
         caller->index = api->caller_count++;
@@ -49,7 +49,7 @@ struct api *api_new(const struct api_options *options)
     struct api *api = mem_alloc(sizeof *api);
     api->broker = options->broker;
     api->access_log = options->access_log;
-    api->anonymous = caller_named(api, "anonymous");
+    api->anonymous = caller_named(api, SLICE("anonymous"));
     add_routes(api, api_routes, NULL);
     for (const struct route_table *table = options->tables; table->routes != NULL; table++) {
         add_routes(api, table->routes, table->context);
@@ -108,7 +108,7 @@ bool api_load_keys(struct api *api, struct slice text, struct error *error)
         return false;
     }
     for (size_t i = 0; i < keyring->count; i++) {
-        keyring->items[i].caller = caller_named(api, keyring->items[i].name);
+        keyring->items[i].caller = caller_named(api, slice_of(keyring->items[i].name));
     }
     for (size_t i = 0; i < api->worker_count; i++) {
         struct api_worker *worker = api->workers[i];

@@ -288,16 +288,14 @@ size_t cache_invalidate(struct cache *cache, const char *cluster, nanos now)
             store_remove(&cache->store, entry);
         }
     }
-    MAP_EACH(cursor, &cache->flights)
-    {
+    MAP_EACH (cursor, &cache->flights) {
         struct flight *flight = cursor.value;
         if (holds(flight->key, cluster)) {
             flight->is_void = true;
             map_remove(&cache->flights, flight->key);
         }
     }
-    MAP_EACH(cursor, &cache->watches.sets)
-    {
+    MAP_EACH (cursor, &cache->watches.sets) {
         struct watched_set *set = cursor.value;
         if (holds(watched_key(set), cluster)) {
             set->refresh_at = now;
@@ -313,8 +311,7 @@ void cache_set_drain(struct cache *cache, struct drain *drain, nanos now)
     cache->drain = *drain;
     *drain = (struct drain){0};
     cache->epoch++;
-    MAP_EACH(cursor, &cache->watches.sets)
-    {
+    MAP_EACH (cursor, &cache->watches.sets) {
         struct watched_set *set = cursor.value;
         struct store_entry *entry = find(cache, watched_key(set), now);
         if (entry != NULL) {

@@ -54,7 +54,7 @@ struct flight {
     struct slice key;   /* never changes, so it may be read with no lock */
     struct trace trace; /* the same; of the caller that set it off */
     bool is_void;       /* invalidated on the way: its answer goes to its waiters alone */
-    bool is_refresh; /* of a watched set */
+    bool is_refresh;    /* of a watched set */
     LIST_HEAD(, waiter) waiters;
     char bytes[];
 };

@@ -13,8 +13,7 @@ static bool read_document(const cJSON *document, struct drain *drain, struct err
         !config_list(document, "drain", &names, error)) {
         return false;
     }
-    JSON_EACH(item, names)
-    {
+    JSON_EACH (item, names) {
         struct slice name = slice_of(config_scalar(item));
         if (name.len == 0 || name.len > CANDIDATE_NAME_MAX) {
             return CONFIG_FAIL(error, item, "drain must list cluster names, of 1 to %d bytes",
@@ -31,8 +30,7 @@ bool drain_parse(struct slice text, struct drain *drain, struct error *error)
     if (documents == NULL) {
         return false;
     }
-    JSON_EACH(document, documents)
-    {
+    JSON_EACH (document, documents) {
         if (!read_document(document, drain, error)) {
             drain_free(drain);
             return false;
@@ -100,8 +98,7 @@ void drain_apply(const struct drain *drain, struct slice key, cJSON *answer)
 
     /* A cluster that the scheduler left out would otherwise keep its handles' scores. */
     struct map listed = {0};
-    JSON_EACH(row, excluded)
-    {
+    JSON_EACH (row, excluded) {
         map_put(&listed, slice_of(json_text(row, "name")), &present);
     }
     for (struct candidate candidate; candidate_set_next(&key, &candidate);) {

@@ -184,7 +184,8 @@ static void ask(struct scheduler *scheduler, const struct scheduler_request *req
     job->remote = remote;
     job->request = *request;
     /* The controllers route counts as one request, so its faults never shut out rankings. */
-    job->identity = request->route == SCHEDULER_CLUSTERS ? hash_bytes(content.data, content.len) : 0;
+    job->identity =
+        request->route == SCHEDULER_CLUSTERS ? hash_bytes(content.data, content.len) : 0;
     job->deadline = clock_now() + remote->timeout;
     TAILQ_INSERT_TAIL(&remote->queued, job, link);
     scheduler->health.queued++;

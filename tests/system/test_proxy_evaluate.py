@@ -154,7 +154,8 @@ def test_the_other_statuses(proxy, scheduler):
     assert failure(raw, b"").code() == Code.UNIMPLEMENTED
 
     for status, detail in [(400, "no such zone"), (422, [{"msg": "no such zone"}])]:
-        scheduler.respond(lambda _, reply=Reply(status, {"detail": detail}): reply)
+        reply = Reply(status, {"detail": detail})
+        scheduler.respond(lambda _, reply=reply: reply)
         response = proxy.evaluate([str(status)])
         assert response.status == 400 and "no such zone" in response.json()["detail"]
         error = failure(proxy.grpc.Evaluate, candidates=candidates([str(status)]))
