@@ -106,7 +106,7 @@ static bool configure(struct proxy *proxy, struct error *error)
         proxy->disruption =
             disruption_new(&proxy->loop, &settings->disruption, &settings->kube, error);
         if (proxy->disruption == NULL) {
-            return FAIL_WRAP(error, "--disruption-config");
+            return false;
         }
     }
     const struct route_table tables[] = {{disruption_routes, disruption_guard(proxy->disruption)},

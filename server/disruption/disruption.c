@@ -116,6 +116,7 @@ struct disruption *disruption_new(uv_loop_t *loop, const struct disruption_optio
     disruption->config = watched_file_new(loop, &file, error);
     disruption->client = disruption->config != NULL ? kube_client_new(loop, kube, error) : NULL;
     if (disruption->client == NULL) {
+        error_wrap(error, disruption->config == NULL ? "--disruption-config" : "Kubernetes access");
         disruption_free(disruption);
         return NULL;
     }
