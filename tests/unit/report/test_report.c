@@ -1,0 +1,193 @@
+/* Dumps in; plans and explanations out. */
+#include "report/dump.h"
+#include "report/explain.h"
+#include "report/plan.h"
+#include "unit.h"
+
+#define POOL "- {kind: ResourcePool, metadata: {namespace: ns, name: lab}}\n"
+#define HANDLE(namespace, name, minute, spec, status)                                              \
+    "- {kind: ResourceHandle, metadata: {namespace: " namespace ", name: " name                    \
+    ", creationTimestamp: '2026-01-01T00:0" minute ":00Z'},\n"                                     \
+    "   spec: {resourcePool: {name: lab}, " spec "}, status: {" status "}}\n"
+
+static const char fleet_text[] =
+    "kind: List\nitems:\n" POOL
+    HANDLE("ns", "old", "1", "preferenceScore: 5", "ready: true, placements: [{clusterName: full}]")
+    HANDLE("ns", "young", "2", "", "ready: true, resources: [{reference: {kind: AnarchySubject, name: s}}]")
+    HANDLE("ns", "starting", "3", "", "ready: false, placements: [{clusterName: \"odd\\e[2J\"}]")
+    HANDLE("ns", "taken", "4", "resourceClaim: {name: c}", "")
+    HANDLE("ns", "broken", "5", "preferenceScore: high", "")
+    HANDLE("far", "old", "6", "", "")
+    "- {kind: Secret, metadata: {namespace: ns, name: x}}\n"
+    "- {kind: AnarchySubject, metadata: {namespace: ns, name: s},\n"
+    "   spec: {vars: {job_vars: {sandbox_openshift_cluster: roomy}}}}\n";
+
+struct planned {
+    struct fleet fleet;
+    struct pass pass;
+    struct buf out;
+    struct error error;
+};
+
+static void plan(struct planned *planned, bool answered)
+{
+    static struct ranking_row ranked[] = {{.name = "roomy", .has_score = true, .score = 73.69},
+                                          {.name = "full", .has_score = true, .score = 34.44}};
+    static struct ranking_row excluded[] = {{.name = "odd\033[2J", .reason = "unknown"}};
+    static const struct ranking ranking = {.ranked = {ranked, 2}, .excluded = {excluded, 1}};
+    *planned = (struct planned){.pass.resync = true};
+    require(dump_parse(slice_of(fleet_text), NULL, &planned->fleet, &planned->error));
+    fleet_fill_pass(&planned->fleet, &planned->pass);
+    require(pass_ask(&planned->pass));
+    planned->pass.questions.items[0].ranking = answered ? &ranking : NULL;
+    pass_decide(&planned->pass);
+}
+
+static void planned_free(struct planned *planned)
+{
+    pass_free(&planned->pass);
+    fleet_free(&planned->fleet);
+    buf_free(&planned->out);
+}
+
+static bool explain(struct planned *planned, const char *handle)
+{
+    planned->out.len = 0;
+    return explain_handle(&planned->out, &planned->fleet, &planned->pass, handle, &planned->error);
+}
+
+TEST(the_table_shows_the_line_before_and_after)
+{
+    struct planned planned;
+    plan(&planned, true);
+    plan_table(&planned.out, &planned.fleet, &planned.pass, false);
+    assert_string_equal(
+        buf_text(&planned.out),
+        "Pool ns/lab\n"
+        "  LINE  WAS  HANDLE    CLUSTERS      CURRENT  SCORE  ACTION  REASON\n"
+        "     1    2  young     roomy            none  73.69  patch   ranked\n"
+        "     2    1  old       full                5  34.44  patch   ranked\n"
+        "     3    3  starting  odd\\u001b[2J     none   none  skip    excluded, and never scored\n"
+        "     -    -  taken     -                none   none  skip    bound\n"
+        "  The next claim gets young on roomy, in place of old on full.\n\n"
+        "Handles in no known pool: 1\n\n"
+        "Malformed ResourceHandle ns/broken: spec.preferenceScore is not a number\n"
+        "2 to patch, 0 to keep, 4 to skip.\n");
+    planned_free(&planned);
+}
+
+TEST(a_failed_ranking_is_shown)
+{
+    struct planned planned;
+    plan(&planned, false);
+    plan_table(&planned.out, &planned.fleet, &planned.pass, false);
+    assert_contains(buf_text(&planned.out), "No score changes: the proxy gave no ranking.");
+    assert_contains(buf_text(&planned.out), "gets old on full, as before.");
+    assert_true(explain(&planned, "young"));
+    assert_contains(buf_text(&planned.out), "the proxy gave no ranking");
+    planned_free(&planned);
+}
+
+TEST(the_json_has_a_row_for_every_handle)
+{
+    struct planned planned;
+    plan(&planned, true);
+    plan_json(&planned.out, &planned.fleet, &planned.pass);
+    AUTO_JSON cJSON *json = json_parse(buf_slice(&planned.out), NULL, &planned.error);
+    assert_int_equal(json_count(json_get(json, "handles")), 6);
+    planned.out.len = 0;
+    json_write(&planned.out, json);
+    assert_contains(buf_text(&planned.out),
+                    "{\"namespace\":\"ns\",\"name\":\"young\",\"pool\":\"lab\",\"clusters\":["
+                    "\"roomy\"],\"current\":null,\"score\":73.69,\"action\":\"patch\","
+                    "\"reason\":\"ranked\"}");
+    assert_contains(buf_text(&planned.out), "\"action\":\"skip\",\"reason\":\"malformed: spec.");
+    planned_free(&planned);
+}
+
+TEST(explain_gives_the_source_the_place_and_the_tier)
+{
+    struct planned planned;
+    plan(&planned, true);
+    assert_true(explain(&planned, "ns/old"));
+    assert_string_equal(buf_text(&planned.out),
+                        "Handle    ns/old\n"
+                        "Pool      lab\n"
+                        "Clusters  full, from status.placements\n"
+                        "Ranking   full scores 34.44 among full,odd\\u001b[2J,roomy\n"
+                        "Score     34.44 after a pass; 5 now\n"
+                        "Action    patch (ranked)\n"
+                        "In line   2 of 3 after a pass; 1 now\n"
+                        "Behind    young, by tier 6 (higher score)\n"
+                        "Ahead of  starting, by tier 5 (ready before not ready)\n");
+    assert_true(explain(&planned, "young"));
+    assert_contains(buf_text(&planned.out), "roomy, from AnarchySubject ns/s");
+    assert_true(explain(&planned, "starting"));
+    assert_contains(buf_text(&planned.out), "is excluded: unknown");
+    assert_true(explain(&planned, "taken"));
+    assert_contains(buf_text(&planned.out), "Poolboy would not bind it");
+    assert_true(explain(&planned, "far/old"));
+    assert_contains(buf_text(&planned.out), "in no known pool");
+
+    assert_false(explain(&planned, "old"));
+    assert_contains(planned.error.message, "give NAMESPACE/NAME");
+    assert_false(explain(&planned, "broken"));
+    assert_contains(planned.error.message, "malformed: spec.preferenceScore");
+    assert_false(explain(&planned, "absent"));
+    assert_contains(planned.error.message, "no handle named absent");
+    planned_free(&planned);
+}
+
+TEST(a_namespace_limits_pools_and_handles_but_not_subjects)
+{
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error error;
+    assert_true(dump_parse(slice_of(fleet_text), "far", &fleet, &error));
+    assert_int_equal(map_count(&fleet.pools), 0);
+    assert_int_equal(map_count(&fleet.handles), 1);
+    assert_int_equal(map_count(&fleet.subjects), 1);
+}
+
+TEST(a_dump_may_take_any_of_the_usual_shapes)
+{
+    static const char *const texts[] = {
+        POOL,
+        "kind: ResourcePool\nmetadata: {namespace: ns, name: lab}\n---\nkind: Secret\n",
+        "{\"kind\":\"ResourcePoolList\",\"items\":[{\"metadata\":{\"namespace\":\"a\",\"name\":"
+        "\"b\"}}]}",
+        "items: []\n---\nitems:\n" POOL POOL,
+    };
+    for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
+        AUTO_FLEET struct fleet fleet = {0};
+        struct error error;
+        assert_true(dump_parse(slice_of(texts[i]), NULL, &fleet, &error));
+        assert_int_equal(map_count(&fleet.pools), 1);
+    }
+}
+
+TEST(anything_else_is_refused_with_the_command_to_use)
+{
+    static const char *const texts[] = {"",   "NAME AGE\nlab 3d\n", "clusters: []",
+                                        "{}", "items: [{a: 1}]",    "items: 3"};
+    for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
+        AUTO_FLEET struct fleet fleet = {0};
+        struct error error;
+        assert_false(dump_parse(slice_of(texts[i]), NULL, &fleet, &error));
+        assert_contains(error.message, "kubectl get resourcepools");
+    }
+}
+
+int main(void)
+{
+    json_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_table_shows_the_line_before_and_after),
+        cmocka_unit_test(a_failed_ranking_is_shown),
+        cmocka_unit_test(the_json_has_a_row_for_every_handle),
+        cmocka_unit_test(explain_gives_the_source_the_place_and_the_tier),
+        cmocka_unit_test(a_namespace_limits_pools_and_handles_but_not_subjects),
+        cmocka_unit_test(a_dump_may_take_any_of_the_usual_shapes),
+        cmocka_unit_test(anything_else_is_refused_with_the_command_to_use),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

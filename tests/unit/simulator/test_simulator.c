@@ -1,0 +1,146 @@
+/* Scenario files, and the model on cases whose outcome can be worked out by hand. */
+#include "simulator/results.h"
+#include "unit.h"
+
+/* A claim is 1% of either cluster. */
+#define CLUSTERS                                                                                   \
+    "duration: 1h\n"                                                                               \
+    "clusters:\n"                                                                                  \
+    "- {name: a, cpu: {capacity: 100, used: 10}, memory: {capacity: 1Ti, used: 0}}\n"              \
+    "- {name: b, cpu: {capacity: 100, used: 20}, memory: {capacity: 1Ti, used: 0}}\n"
+#define POOL "pools: [{name: p, size: 4}]\n"
+#define CLAIMS(fields) "claims: [{cpu: 1, memory: 1Gi, lifetime: 10h, " fields "}]\n"
+#define BURST CLAIMS("pool: p, count: 30, start: 10m1s, within: 10s")
+#define TWO_POOLS(fields)                                                                          \
+    "pools:\n- {name: p, size: 30, clusters: [b], provider: x}\n"                                  \
+    "- {name: q, size: 30, clusters: [a], " fields "}\n"
+
+static double measure(const char *text, const char *strategy, enum measure which)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct scenario scenario;
+    struct error error;
+    if (!scenario_parse(slice_of(text), NULL, &arena, &scenario, &error)) {
+        fail_msg("%s", error.message);
+    }
+    struct strategies all =
+        strategies_with(&(struct policy_settings){.min_change = 5}, 5 * MINUTE, &arena);
+    size_t i = 0;
+    while (strcmp(all.items[i].name, strategy) != 0) {
+        require(++i < all.count);
+    }
+    return run_once(&scenario, &all.items[i], 1, NULL).measures[which];
+}
+
+#define assert_peak(text, strategy, load)                                                          \
+    assert_float_equal(measure(text, strategy, MEASURE_PEAK), load, 1e-3)
+
+TEST(equal_scores_herd_and_spread_levels_a_burst)
+{
+    const char *text = CLUSTERS TWO_POOLS("provider: x") BURST;
+    assert_peak(text, "fleet", 40);
+    assert_peak(text, "recommended", 30);
+    assert_peak(text, "oracle", 30);
+    assert_float_equal(measure(text, "none", MEASURE_CLAIMS), 30, 0);
+    assert_float_equal(measure(text, "none", MEASURE_CHANGES), 0, 0);
+    assert_float_equal(measure(text, "fleet", MEASURE_P95), 40, 1e-3);
+}
+
+TEST(a_lone_cluster_always_gets_the_top_score)
+{
+    const char *text = CLUSTERS TWO_POOLS("provider: x") BURST;
+    assert_peak(text, "go", measure(text, "none", MEASURE_PEAK));
+    /* Each refill is scored once, and no score ever moves. */
+    assert_float_equal(measure(text, "go", MEASURE_CHANGES), 1 + 60.0 / 30, 0.05);
+}
+
+TEST(another_provider_never_matches_and_another_template_comes_second)
+{
+    assert_peak(CLUSTERS TWO_POOLS("provider: y") BURST, "oracle", 50);
+    assert_peak(CLUSTERS TWO_POOLS("provider: x, template: old") BURST, "oracle", 50);
+}
+
+TEST(a_pools_own_score_counts_until_it_is_overwritten)
+{
+    const char *text = CLUSTERS TWO_POOLS("provider: x, score: -50") BURST;
+    assert_peak(text, "none", 50);
+    assert_peak(text, "fleet", 40);
+    assert_peak(text, "pool-bias", 50);
+}
+
+TEST(claims_on_overloaded_and_closed_clusters_are_counted)
+{
+    const char *text = CLUSTERS "overloadPercent: 44.5\n" TWO_POOLS("provider: x, score: -50") BURST
+        "maintenance: [{cluster: b, start: 6m, duration: 30m}]\n";
+    assert_float_equal(measure(text, "none", MEASURE_OVERLOADED), 5, 0);
+    assert_float_equal(measure(text, "none", MEASURE_CLOSED), 30, 0);
+    assert_float_equal(measure(text, "default", MEASURE_CLOSED), 0, 0);
+    assert_float_equal(measure(text, "oracle", MEASURE_CLOSED), 0, 0);
+}
+
+TEST(expired_handles_are_replaced_where_the_scenario_says)
+{
+    assert_peak(CLUSTERS "refill: best\nunclaimed: 5m\nprovisioning: 1m\n"
+                         "pools: [{name: p, size: 40}]\n" BURST,
+                "none", 40);
+}
+
+TEST(load_ends_with_its_claim_and_the_warm_up_is_not_counted)
+{
+    const char *text = CLUSTERS "warmUp: 10h\npools: [{name: p, size: 1, clusters: [b]}]\n"
+                                "claims: [{perHour: 100, cpu: 1, memory: 0, lifetime: 6m}]\n";
+    assert_in_range(measure(text, "none", MEASURE_CLAIMS), 70, 130);
+    assert_in_range(measure(text, "none", MEASURE_PEAK), 30, 45);
+}
+
+TEST(a_wrong_scenario_is_refused_with_its_line_and_cause)
+{
+    static const char *const cases[][3] = {
+        {CLUSTERS POOL BURST "warmup: 1h\n", "line 7", "warmUp"},
+        {CLUSTERS POOL BURST "staleness: 30\n", "line 7", "staleness"},
+        {CLUSTERS POOL BURST "staleness: 0\n", "line 7", "above 0"},
+        {CLUSTERS POOL BURST "staleness: 1ms\n", "line 1", "more than 1000000 times"},
+        {CLUSTERS POOL BURST "refill: worst\n", "line 7", "random or best"},
+        {CLUSTERS POOL BURST "maintenance: [{cluster: c, start: 0, duration: 1h}]\n", "line 7",
+         "no cluster named \"c\""},
+        {CLUSTERS "pools: [{name: p, size: 0}]\n" BURST, "line 5", "size"},
+        {CLUSTERS "pools: [{name: p, size: 1, clusters: []}]\n" BURST, "line 5", "from 1 to"},
+        {CLUSTERS "pools: [{name: p, size: 1, clusters: [[a]]}]\n" BURST, "line 5", "name of a"},
+        {CLUSTERS "pools: [{name: p, size: 1}, {name: p, size: 1}]\n" BURST, "line 5", "two pools"},
+        {CLUSTERS "pools: [{name: p, size: 100, count: 1000}]\n" BURST, "line 5", "at most"},
+        {CLUSTERS BURST, "line 1", "--from"},
+        {CLUSTERS POOL "claims: []\n", "line 6", "from 1 to"},
+        {CLUSTERS POOL CLAIMS("pool: q, count: 1"), "line 6", "no pool named \"q\""},
+        {CLUSTERS POOL CLAIMS("count: 1, perHour: 1"), "line 6", "either"},
+        {CLUSTERS POOL CLAIMS("count: 1, start: 2h"), "line 6", "past the scenario's duration"},
+        {CLUSTERS POOL CLAIMS("count: 1, within: 2h"), "line 6", "past the scenario's duration"},
+        {CLUSTERS POOL CLAIMS("perHour: 1000000") "warmUp: 1h\n", "line 6", "at most 1000000"},
+        {CLUSTERS POOL "claims: [{count: 1, cpu: 1, memory: 4GB, lifetime: 1h}]\n", "line 6",
+         "memory"},
+        {"kind: List\nitems: []\n", "line 1", "this is a dump"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_ARENA struct arena arena = {0};
+        struct scenario scenario;
+        struct error error;
+        assert_false(scenario_parse(slice_of(cases[i][0]), NULL, &arena, &scenario, &error));
+        assert_contains(error.message, cases[i][1]);
+        assert_contains(error.message, cases[i][2]);
+    }
+}
+
+int main(void)
+{
+    json_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(equal_scores_herd_and_spread_levels_a_burst),
+        cmocka_unit_test(a_lone_cluster_always_gets_the_top_score),
+        cmocka_unit_test(another_provider_never_matches_and_another_template_comes_second),
+        cmocka_unit_test(a_pools_own_score_counts_until_it_is_overwritten),
+        cmocka_unit_test(claims_on_overloaded_and_closed_clusters_are_counted),
+        cmocka_unit_test(expired_handles_are_replaced_where_the_scenario_says),
+        cmocka_unit_test(load_ends_with_its_claim_and_the_warm_up_is_not_counted),
+        cmocka_unit_test(a_wrong_scenario_is_refused_with_its_line_and_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
