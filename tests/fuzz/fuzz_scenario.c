@@ -23,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_ARENA struct arena arena = {0};
     struct scenario scenario;
     struct error error;
-    if (!scenario_parse((struct slice){(const char *)data, size}, NULL, &arena, &scenario, &error) ||
+    if (!scenario_parse((struct slice){(const char *)data, size}, NULL, &arena, &scenario,
+                        &error) ||
         effort(&scenario) > 2000) {
         return 0;
     }

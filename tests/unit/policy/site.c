@@ -250,7 +250,8 @@ const struct decision *site_decision(const struct site *site, const char *name)
     for (size_t i = 0; i < site->pass.pools.count; i++) {
         const struct pass_pool *pool = &site->pass.pools.items[i];
         for (size_t j = 0; j < pool->count; j++) {
-            found = strcmp(pool->decisions[j].handle->name, name) == 0 ? &pool->decisions[j] : found;
+            found =
+                strcmp(pool->decisions[j].handle->name, name) == 0 ? &pool->decisions[j] : found;
         }
     }
     require(found != NULL);

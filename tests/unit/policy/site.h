@@ -57,7 +57,8 @@ void site_bind(struct site *site, const char *name);
 
 /*
  * Runs a pass, and returns how many writes it made. `scores` is such as "a=80 b=?": "?" leaves a
- * cluster out of the answer, "*" names them all, and one that is not named is excluded. With NULL the proxy is down.
+ * cluster out of the answer, "*" names them all, and one that is not named is excluded. With NULL
+ * the proxy is down.
  */
 size_t site_pass(struct site *site, const char *scores);
 size_t site_undo(struct site *site);

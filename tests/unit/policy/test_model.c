@@ -85,9 +85,10 @@ SITE_TEST(only_anarchy_subjects_are_looked_into)
 {
     site_subject(site, "s", "{'sandbox_openshift_cluster':'a'}");
     site_handle(site, "h", NULL);
-    site_patch(site, "h",
-               "{'status':{'resources':[{'waitingFor':'x'},{'reference':{'kind':'Secret','name':'s'}},"
-               "{'reference':{'apiVersion':'other/v1','kind':'AnarchySubject','name':'s'}}]}}");
+    site_patch(
+        site, "h",
+        "{'status':{'resources':[{'waitingFor':'x'},{'reference':{'kind':'Secret','name':'s'}},"
+        "{'reference':{'apiVersion':'other/v1','kind':'AnarchySubject','name':'s'}}]}}");
     assert_int_equal(site_pass(site, "a=1"), 0);
     assert_reason(site, "h", REASON_NO_CLUSTER);
 }
@@ -106,7 +107,8 @@ SITE_TEST(each_tier_outweighs_all_later_ones)
     static const char *const flaws[] = {
         [TIER_RESOURCE_COUNT] = "{'spec':{'resources':[]}}",
         [TIER_RESOURCE_NAMES] = "{'spec':{'resources':[{'template':{'b':[true,'x'],'a':1}}]}}",
-        [TIER_TEMPLATES] = "{'spec':{'resources':[{'name':'n','template':{'a':1,'b':['x',true]}}]}}",
+        [TIER_TEMPLATES] =
+            "{'spec':{'resources':[{'name':'n','template':{'a':1,'b':['x',true]}}]}}",
         [TIER_HEALTH] = "{'status':{'healthy':null}}",
         [TIER_READINESS] = "{'status':{'ready':false}}",
         [TIER_SCORE] = "{'spec':{'preferenceScore':-1}}",

@@ -58,8 +58,9 @@ SITE_TEST(nested_sandboxes_and_further_subjects_all_count)
 {
     site_subject(site, "s",
                  "{'sandbox_openshift_cluster':'a','sandbox_openshift_name':'n',"
-                 "'sandbox_openshift_namespace':'x','second':" ON("b") ",'list':[" ON("z") "],"
-                 "'too':{'deep':" ON("z") "}}");
+                 "'sandbox_openshift_namespace':'x','second':" ON("b") ",'list':[" ON(
+                     "z") "],"
+                          "'too':{'deep':" ON("z") "}}");
     site_subject(site, "t", "{'one':" ON("c") ",'again':" ON("b") "}");
     site_handle(site, "h", NULL);
     site_run(site, "h", "s,t");

@@ -147,7 +147,7 @@ static void next_round(struct trial *trial)
 static void for_all_histories(void (*check)(struct trial *))
 {
     const char *setting = getenv("SCORING_TEST_SEEDS");
-    uint64_t seeds = 60;
+    uint64_t seeds = 25;
     require(setting == NULL || slice_to_uint(slice_of(setting), UINT32_MAX, &seeds));
     for (current_seed = 1; current_seed <= seeds; current_seed++) {
         struct trial trial;

@@ -113,8 +113,10 @@ SITE_TEST(maintenance_follows_the_excluded_setting)
         bool bias;
         double score;
     } cases[] = {
-        {EXCLUDED_WITHDRAW, false, NO_SCORE}, {EXCLUDED_WITHDRAW, true, 7},
-        {EXCLUDED_KEEP, false, 3},            {EXCLUDED_ZERO, false, 0},
+        {EXCLUDED_WITHDRAW, false, NO_SCORE},
+        {EXCLUDED_WITHDRAW, true, 7},
+        {EXCLUDED_KEEP, false, 3},
+        {EXCLUDED_ZERO, false, 0},
         {EXCLUDED_ZERO, true, 0},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -157,7 +159,8 @@ TEST(rows_that_cannot_be_trusted_count_as_left_out)
     struct ranking_row excluded[] = {{.name = "both"}, {.name = "closed"}};
     AUTO_ARENA struct arena arena = {0};
     struct answer answer = answer_of(
-        &(struct ranking){.ranked = {ranked, ARRAY_LEN(ranked)}, .excluded = {excluded, 2}}, &arena);
+        &(struct ranking){.ranked = {ranked, ARRAY_LEN(ranked)}, .excluded = {excluded, 2}},
+        &arena);
     assert_int_equal(answer.count, 2);
     assert_true(answer_find(&answer, "closed")->excluded);
     assert_false(answer_find(&answer, "twice")->excluded);

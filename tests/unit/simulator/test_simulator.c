@@ -12,7 +12,7 @@
 #define CLAIMS(fields) "claims: [{cpu: 1, memory: 1Gi, lifetime: 10h, " fields "}]\n"
 #define BURST CLAIMS("pool: p, count: 30, start: 10m1s, within: 10s")
 #define TWO_POOLS(fields)                                                                          \
-    "pools:\n- {name: p, size: 30, clusters: [b], provider: x}\n"                                  \
+    "unclaimed: 0\npools:\n- {name: p, size: 30, clusters: [b], provider: x}\n"                    \
     "- {name: q, size: 30, clusters: [a], " fields "}\n"
 
 static double measure(const char *text, const char *strategy, enum measure which)
