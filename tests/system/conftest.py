@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from harness.browser import Browser
 from harness.controller import Controller
 from harness.kube import Cluster
 from harness.paths import MissingToolError
@@ -29,6 +30,12 @@ def programs(tmp_path):
     """Runs our programs. The test fails if one ends uncleanly or has a sanitizer report."""
     with contextlib.closing(Programs(tmp_path)) as runner:
         yield runner
+
+
+@pytest.fixture
+def browser(tmp_path):
+    with contextlib.closing(Browser(tmp_path)) as chromium:
+        yield chromium
 
 
 @pytest.fixture(scope="session")

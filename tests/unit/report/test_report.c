@@ -5,27 +5,33 @@
 #include "unit.h"
 
 #define POOL "- {kind: ResourcePool, metadata: {namespace: ns, name: lab}}\n"
-#define HANDLE(namespace, name, minute, spec, status)                                              \
-    "- {kind: ResourceHandle, metadata: {namespace: " namespace ", name: " name                    \
-                                                                ", creationTimestamp: "            \
-                                                                "'2026-01-01T00:0" minute          \
-                                                                ":00Z'},\n"                        \
-                                                                "   spec: {resourcePool: {name: "  \
-                                                                "lab}, " spec                      \
-                                                                "}, status: {" status "}}\n"
 
-static const char fleet_text[] = "kind: List\nitems:\n" POOL HANDLE(
-    "ns", "old", "1", "preferenceScore: 5", "ready: true, placements: [{clusterName: full}]")
-    HANDLE("ns", "young", "2", "",
-           "ready: true, resources: [{reference: {kind: AnarchySubject, name: s}}]")
-        HANDLE("ns", "starting", "3", "",
-               "ready: false, placements: [{clusterName: \"odd\\e[2J\"}]")
-            HANDLE("ns", "taken", "4", "resourceClaim: {name: c}", "")
-                HANDLE("ns", "broken", "5", "preferenceScore: high", "")
-                    HANDLE("far", "old", "6", "",
-                           "") "- {kind: Secret, metadata: {namespace: ns, name: x}}\n"
-                               "- {kind: AnarchySubject, metadata: {namespace: ns, name: s},\n"
-                               "   spec: {vars: {job_vars: {sandbox_openshift_cluster: roomy}}}}\n";
+static const char fleet_text[] =
+    "kind: List\nitems:\n" POOL "- kind: ResourceHandle\n"
+    "  metadata: {namespace: ns, name: old, creationTimestamp: '2026-01-01T00:01:00Z'}\n"
+    "  spec: {resourcePool: {name: lab}, preferenceScore: 5}\n"
+    "  status: {ready: true, placements: [{clusterName: full}]}\n"
+    "- kind: ResourceHandle\n"
+    "  metadata: {namespace: ns, name: young, creationTimestamp: '2026-01-01T00:02:00Z'}\n"
+    "  spec: {resourcePool: {name: lab}}\n"
+    "  status: {ready: true, resources: [{reference: {kind: AnarchySubject, name: s}}]}\n"
+    "- kind: ResourceHandle\n"
+    "  metadata: {namespace: ns, name: starting, creationTimestamp: '2026-01-01T00:03:00Z'}\n"
+    "  spec: {resourcePool: {name: lab}}\n"
+    "  status: {ready: false, placements: [{clusterName: \"odd\\e[2J\"}]}\n"
+    "- kind: ResourceHandle\n"
+    "  metadata: {namespace: ns, name: taken, creationTimestamp: '2026-01-01T00:04:00Z'}\n"
+    "  spec: {resourcePool: {name: lab}, resourceClaim: {name: c}}\n"
+    "- kind: ResourceHandle\n"
+    "  metadata: {namespace: ns, name: broken, creationTimestamp: '2026-01-01T00:05:00Z'}\n"
+    "  spec: {resourcePool: {name: lab}, preferenceScore: high}\n"
+    "- kind: ResourceHandle\n"
+    "  metadata: {namespace: far, name: old, creationTimestamp: '2026-01-01T00:06:00Z'}\n"
+    "  spec: {resourcePool: {name: lab}}\n"
+    "- {kind: Secret, metadata: {namespace: ns, name: x}}\n"
+    "- kind: AnarchySubject\n"
+    "  metadata: {namespace: ns, name: s}\n"
+    "  spec: {vars: {job_vars: {sandbox_openshift_cluster: roomy}}}\n";
 
 struct planned {
     struct fleet fleet;

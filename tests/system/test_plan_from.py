@@ -1,0 +1,84 @@
+"""plan and explain on a dump, through the real proxy."""
+
+import json
+
+import pytest
+import yaml
+
+from harness import ROOT, fleet
+
+EXAMPLE = ROOT / "examples/fleet.yaml"
+
+
+@pytest.fixture
+def built_in(start_proxy):
+    return start_proxy(upstream=None, capacity_file=ROOT / "examples/capacity.yaml")
+
+
+def plan(programs, proxy, content, *flags):
+    """The rows by name. `content` is the dump's bytes or text, or its items."""
+    content = json.dumps(fleet.dump(content)) if isinstance(content, list) else content
+    arguments = ["plan", "--from=-", "--output=json", "--debug", *flags]
+    result = programs.run(
+        "scoring-controller", *arguments, env=proxy.client_env, stdin=content, status=0
+    )
+    assert fleet.SECRET not in result.stdout + result.stderr
+    return {row["name"]: row for row in json.loads(result.stdout)["handles"]}
+
+
+def scores(rows):
+    return {name: row["score"] for name, row in rows.items()}
+
+
+def test_the_sample_fleet_in_any_form_that_a_shell_saves(programs, proxy):
+    rows = plan(programs, proxy, fleet.sample())
+    assert scores(rows) == fleet.SAMPLE_AFTER
+    dump = fleet.dump(fleet.sample())
+    windows = json.dumps(dump, indent=4).replace("\n", "\r\n")
+    for content in (
+        yaml.safe_dump(dump),
+        yaml.safe_dump_all(dump["items"]),
+        windows.encode("utf-8-sig"),
+        windows.encode("utf-16"),
+    ):
+        assert plan(programs, proxy, content) == rows
+
+
+def test_the_example_moves_the_next_claim_to_the_emptiest_cluster(programs, built_in):
+    def run(*arguments):
+        env = built_in.client_env
+        return programs.run("scoring-controller", *arguments, env=env, status=0).stdout
+
+    table = run("plan", "--from", EXAMPLE)
+    assert "gets guid-c6w8r on ocpv06, in place of guid-4hq7x on ocpv10." in table
+    assert table.endswith("3 to patch, 0 to keep, 5 to skip.\n")
+    explanation = run("explain", "guid-c6w8r", "--from", EXAMPLE)
+    assert "ocpv06, from AnarchySubject anarchy/lab-c6w8r" in explanation
+    assert "guid-9tz2m, by tier 6 (higher score)" in explanation
+
+
+def test_fleet_scope_makes_pools_comparable_past_the_limit_on_candidates(programs, built_in):
+    items = [
+        fleet.pool("lone"),
+        fleet.pool("wide"),
+        fleet.handle("guid-full", "lone", placements=["ocpv10"]),
+        fleet.handle("guid-half", "wide", placements=["ocpv05"]),
+        fleet.handle("guid-empty", "wide", placements=["ocpv06"]),
+    ]
+    alone = scores(plan(programs, built_in, items))
+    together = scores(plan(programs, built_in, items, "--scope=fleet"))
+    assert alone["guid-full"] > alone["guid-half"]
+    assert together["guid-full"] < together["guid-half"] < together["guid-empty"]
+
+    # These sort between the real clusters, which therefore land in different parts.
+    tenants = [fleet.handle(f"guid-{n}", "wide", placements=[f"ocpv07-{n}"]) for n in range(1100)]
+    crowded = scores(plan(programs, built_in, items + tenants, "--scope=fleet"))
+    assert {name: score for name, score in crowded.items() if score is not None} == together
+
+
+def test_a_malformed_handle_stops_no_other(programs, proxy):
+    broken = fleet.handle("guid-broken", "workshop", placements=["ocpv06"])
+    broken["status"]["placements"] = fleet.SECRET
+    rows = plan(programs, proxy, [*fleet.sample(), broken])
+    assert rows.pop("guid-broken")["reason"] == "malformed: status.placements is not a list"
+    assert scores(rows) == fleet.SAMPLE_AFTER
