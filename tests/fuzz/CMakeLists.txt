@@ -11,7 +11,6 @@ function(scoring_fuzzer name)
   else()
     target_link_libraries(fuzz_${name} PRIVATE fuzz_replay)
   endif()
-  add_dependencies(fuzzers fuzz_${name})
 
   file(GLOB seeds CONFIGURE_DEPENDS corpus/${name}/*)
   if(NOT seeds)
@@ -21,7 +20,6 @@ function(scoring_fuzzer name)
   set_tests_properties(fuzz/${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-add_custom_target(fuzzers)
 add_library(fuzz_replay OBJECT replay.c)
 target_link_libraries(fuzz_replay PRIVATE strict_warnings)
 

@@ -100,8 +100,9 @@ class Process:
 
     def stop(self):
         """Sends SIGTERM and returns the exit status. Kills a process that does not end."""
-        self.signal(signal.SIGTERM)
+        # In this order: a SIGCONT during exit would cancel LeakSanitizer's stop, and hang it.
         self.signal(signal.SIGCONT)
+        self.signal(signal.SIGTERM)
         try:
             return self._child.wait(DEADLINE)
         except subprocess.TimeoutExpired:
