@@ -23,6 +23,9 @@ pthread_create pthread_detach pthread_sigmask sigfillset
 FROM_OTHER_LIBRARIES = re.compile(
     r"nghttp2_|protobuf_c_|SSL_|TLS_|BIO_|ERR_|EVP_|PEM_|X509_|_+(asan|ubsan|tsan|sanitizer)_"
 )
+without_gcov = pytest.mark.skipif(
+    "--coverage" in cached("CMAKE_C_FLAGS"), reason="gcov adds variables, and code that prints"
+)
 
 
 def symbols(binary, kinds):
@@ -52,6 +55,7 @@ def test_the_library_exports_its_header_and_nothing_else():
     assert "[libscoring.so.1]" in run("readelf", "--dynamic", LIBRARY)
 
 
+@without_gcov
 def test_the_library_cannot_print_exit_or_abort():
     imports = {name for name in symbols(LIBRARY, "U") if not FROM_OTHER_LIBRARIES.match(name)}
     assert "send" in imports
@@ -59,6 +63,7 @@ def test_the_library_cannot_print_exit_or_abort():
     assert plain - set(ALLOWED.split()) == set()
 
 
+@without_gcov
 def test_the_library_has_no_variables():
     table = run("nm", "--format=sysv", LIBRARY)
     rows = [
