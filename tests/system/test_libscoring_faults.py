@@ -321,7 +321,7 @@ def test_an_unanswered_ping_ends_a_quiet_watch(programs, serve_frames):
         data = wire.frame(wire.DATA, stream, wire.message(UPDATE))
         return wire.headers(stream, wire.GRPC_HEADERS) + data
 
-    first, end = Driver(programs, serve_frames(answer).url, "follow 2", keepalive_ms=1000).finish()
+    first, end = Driver(programs, serve_frames(answer).url, "follow 2", keepalive_ms=2000).finish()
     assert first == ok(a=80)
     assert end.cause == Cause.LOST and "PING" in end.message
 
