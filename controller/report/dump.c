@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "kube/stream.h"
 
 #define EXPECTED                                                                                   \
     "expected the output of \"kubectl get resourcepools,resourcehandles,anarchysubjects -A -o "    \
@@ -48,8 +49,47 @@ static bool add_document(const cJSON *document, const char *namespace, struct fl
     return true;
 }
 
+struct streamed {
+    const char *namespace;
+    struct fleet *fleet;
+    size_t count;
+    bool unusual;
+};
+
+static void on_item(void *context, const cJSON *item, const char *failure)
+{
+    struct streamed *streamed = context;
+    streamed->count++;
+    streamed->unusual = streamed->unusual || failure != NULL || json_text(item, "kind") == NULL;
+    if (!streamed->unusual) {
+        add_object(item, NULL, streamed->namespace, streamed->fleet);
+    }
+}
+
+/* kubectl's JSON, an item at a time, which takes a third of the memory. False for anything else. */
+static bool stream_list(struct slice text, const char *namespace, struct fleet *fleet)
+{
+    struct slice start = slice_trim(text);
+    if (!slice_skip(&start, "{")) {
+        return false;
+    }
+    struct streamed streamed = {.namespace = namespace, .fleet = fleet};
+    struct kube_stream stream = {
+        .kind = KUBE_STREAM_LIST, .on_value = on_item, .context = &streamed};
+    kube_stream_feed(&stream, text);
+    struct error ignored;
+    AUTO_JSON cJSON *envelope = kube_stream_envelope(&stream, &ignored);
+    kube_stream_reset(&stream);
+    const cJSON *items = json_get(envelope, "items");
+    return !streamed.unusual && cJSON_IsArray(items) && json_count(items) == streamed.count;
+}
+
 bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, struct error *error)
 {
+    if (stream_list(text, namespace, fleet)) {
+        return true;
+    }
+    fleet_free(fleet);
     AUTO_JSON cJSON *documents = yaml_parse_dump(text, error);
     if (documents == NULL) {
         return false;

@@ -176,10 +176,34 @@ TEST(a_dump_may_take_any_of_the_usual_shapes)
     }
 }
 
+TEST(one_deeply_nested_object_does_not_spoil_a_dump)
+{
+    AUTO_BUF struct buf text = {0};
+    buf_add_text(&text, "{\"items\":[{\"kind\":\"ResourcePool\",\"metadata\":{\"namespace\":"
+                        "\"a\",\"name\":\"b\"},\"deep\":");
+    for (int i = 0; i < 400; i++) {
+        buf_add_char(&text, i < 200 ? '[' : ']');
+    }
+    buf_add_text(&text, "}]}");
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error error;
+    assert_true(dump_parse(buf_slice(&text), NULL, &fleet, &error));
+    assert_int_equal(map_count(&fleet.pools), 1);
+
+    fleet_free(&fleet);
+    text.len--;
+    assert_false(dump_parse(buf_slice(&text), NULL, &fleet, &error));
+}
+
 TEST(anything_else_is_refused_with_the_command_to_use)
 {
-    static const char *const texts[] = {"",   "NAME AGE\nlab 3d\n", "clusters: []",
-                                        "{}", "items: [{a: 1}]",    "items: 3"};
+    static const char *const texts[] = {"",
+                                        "NAME AGE\nlab 3d\n",
+                                        "clusters: []",
+                                        "{}",
+                                        "items: [{a: 1}]",
+                                        "items: 3",
+                                        "{\"items\":[{\"kind\":\"ResourcePool\"},3]}"};
     for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
         AUTO_FLEET struct fleet fleet = {0};
         struct error error;
@@ -198,6 +222,7 @@ int main(void)
         cmocka_unit_test(explain_gives_the_source_the_place_and_the_tier),
         cmocka_unit_test(a_namespace_limits_pools_and_handles_but_not_subjects),
         cmocka_unit_test(a_dump_may_take_any_of_the_usual_shapes),
+        cmocka_unit_test(one_deeply_nested_object_does_not_spoil_a_dump),
         cmocka_unit_test(anything_else_is_refused_with_the_command_to_use),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
