@@ -16,7 +16,8 @@ MIB = 1 << 20
 
 @pytest.fixture
 def proxy(kube, start_proxy):
-    started = start_proxy(**filter_flags(kube.kubeconfig))
+    # On a busy machine, a sanitizer build can spend longer than the default on 16 MiB.
+    started = start_proxy(**filter_flags(kube.kubeconfig), request_timeout="5m")
     settle(kube, started)
     return started
 
