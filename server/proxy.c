@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "admin/page.h"
 #include "admin/report.h"
 #include "api/keyring.h"
 #include "base/log.h"
@@ -144,6 +145,14 @@ static void write_metrics(void *context, struct buf *out)
     }
 }
 
+static void write_page(void *context, struct buf *out)
+{
+    struct proxy *proxy = context;
+    AUTO_ARENA struct arena arena = {0};
+    struct snapshot snapshot = snapshot_take(proxy->api, proxy->broker, PAGE_RANKINGS_MAX, &arena);
+    page_write(out, &snapshot, clock_wall());
+}
+
 static bool open_server(struct proxy *proxy, struct error *error)
 {
     const struct settings *settings = proxy->settings;
@@ -168,6 +177,7 @@ static bool open_admin(struct proxy *proxy, struct error *error)
     struct probes_options options = {.name = "admin",
                                      .why_unready = why_unready,
                                      .write_metrics = write_metrics,
+                                     .write_page = write_page,
                                      .username = settings->metrics_username,
                                      .password = settings->metrics_password,
                                      .context = proxy};

@@ -90,6 +90,12 @@ class Browser:
         ):
             self._receive()
 
+    def wait_for_reload(self):
+        """Returns once the page has loaded once more by itself."""
+        loads = len(self._seen("Page.loadEventFired"))
+        while len(self._seen("Page.loadEventFired")) == loads:
+            self._receive()
+
     def evaluate(self, expression):
         """The value of a JavaScript expression in the page."""
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)

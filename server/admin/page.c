@@ -1,0 +1,147 @@
+#include "admin/page.h"
+
+#include <inttypes.h>
+
+#include "admin/page_ranking.h"
+#include "base/escape.h"
+#include "base/program.h"
+#include "base/text.h"
+
+#define REFRESH_SECONDS 5
+
+static const unsigned char style[] = {
+#include "page_style.inc"
+};
+
+static void write_head(struct buf *out, const struct snapshot *snapshot, nanos wall)
+{
+    /* The empty icon stops browsers from asking for one. */
+    buf_printf(out,
+               "<!doctype html>\n<html lang=en><head><meta charset=utf-8>\n"
+               "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+               "<meta http-equiv=refresh content=%d>\n<link rel=icon href=\"data:,\">\n"
+               "<title>scoring-proxy</title>\n<style>\n",
+               REFRESH_SECONDS);
+    buf_add(out, style, sizeof style);
+    buf_add_text(out, "</style></head><body>\n<header><h1>scoring-proxy <small>");
+    escape_html(out, slice_of(program_version()));
+    buf_printf(out, "</small></h1><p>%s<time>%s</time></p></header>\n",
+               snapshot->is_draining ? "<b class=warn>Shutting down</b> " : "",
+               clock_format(wall, 0).text);
+}
+
+/* A tile is a title, a figure and a line of detail. The caller adds the last two, and TILE_END. */
+static void start_tile(struct buf *out, const char *id, const char *title)
+{
+    buf_printf(out, "<section id=%s><h2>%s</h2>", id, title);
+}
+
+#define TILE_END "</p></section>\n"
+
+static const char *scheduler_state(const struct scheduler_health *health)
+{
+    if (text_equal(health->kind, "none")) {
+        return "<strong>None</strong>";
+    }
+    if (health->breaker != BREAKER_CLOSED) {
+        return "<strong class=bad>Down</strong>";
+    }
+    if (health->consecutive_failures > 0) {
+        return "<strong class=warn>Failing</strong>";
+    }
+    return health->last_success != 0 ? "<strong class=good>Healthy</strong>"
+                                     : "<strong>Not asked yet</strong>";
+}
+
+static void write_scheduler(struct buf *out, const struct scheduler_health *health, nanos wall)
+{
+    start_tile(out, "scheduler", "Scheduler");
+    buf_add_text(out, scheduler_state(health));
+    if (text_equal(health->kind, "none")) {
+        buf_add_text(out, "<p>this proxy only filters victims" TILE_END);
+    } else if (health->last_success == 0) {
+        buf_printf(out, "<p>%s, no success so far" TILE_END, health->kind);
+    } else {
+        buf_printf(out, "<p>%s, last success %s ago" TILE_END, health->kind,
+                   page_age(wall - health->last_success).text);
+    }
+}
+
+static void write_hit_rate(struct buf *out, const uint64_t *answers)
+{
+    uint64_t total = answers[CACHE_HIT] + answers[CACHE_STALE] + answers[CACHE_MISS];
+    start_tile(out, "hit-rate", "Hit rate");
+    if (total == 0) {
+        buf_add_text(out, "<strong>&ndash;</strong>");
+    } else {
+        buf_printf(out, "<strong>%.1f%%</strong>",
+                   100 * (double)answers[CACHE_HIT] / (double)total);
+    }
+    buf_printf(out, "<p>%" PRIu64 " hit, %" PRIu64 " stale, %" PRIu64 " missed" TILE_END,
+               answers[CACHE_HIT], answers[CACHE_STALE], answers[CACHE_MISS]);
+}
+
+static void write_size(struct buf *out, size_t bytes)
+{
+    bool is_large = bytes >= MIB;
+    buf_printf(out, "%.1f&nbsp;%s", (double)bytes / (double)(is_large ? MIB : KIB),
+               is_large ? "MiB" : "KiB");
+}
+
+static void write_cache(struct buf *out, const struct cache_stats *cache)
+{
+    start_tile(out, "cache", "Cached sets");
+    buf_printf(out, "<strong>%zu</strong><p>%zu watched, ", cache->entries, cache->watched_sets);
+    write_size(out, cache->bytes);
+    buf_add_text(out, " of ");
+    write_size(out, cache->limit);
+    buf_add_text(out, TILE_END);
+
+    start_tile(out, "drained", "Drained clusters");
+    buf_printf(out, "<strong%s>%zu</strong><p>by the overrides file" TILE_END,
+               cache->drained > 0 ? " class=warn" : "", cache->drained);
+}
+
+static void write_failure(struct buf *out, const struct scheduler_health *health, nanos wall)
+{
+    if (health->consecutive_failures > 0) {
+        buf_printf(out, "<p id=failure><b>A call failed %s ago (%" PRIu64 " in a row):</b> ",
+                   page_age(wall - health->last_failure).text, health->consecutive_failures);
+        escape_html(out, slice_of(health->failure.message));
+        buf_add_text(out, "</p>\n");
+    }
+}
+
+static void write_rankings(struct buf *out, const struct snapshot *snapshot)
+{
+    buf_add_text(out, "<h2>Rankings</h2>\n");
+    if (snapshot->cache.entries == 0) {
+        buf_add_text(out,
+                     "<p>Nothing is cached. A ranking appears when a caller asks for it.</p>\n");
+        return;
+    }
+    buf_add_text(out, "<p>A score compares only with those in the same ranking.</p>\n"
+                      "<div class=rankings>\n");
+    size_t shown = 0;
+    for (; shown < snapshot->ranking_count && out->len < PAGE_BYTES_ENOUGH; shown++) {
+        page_write_ranking(out, &snapshot->rankings[shown]);
+    }
+    buf_add_text(out, "</div>\n");
+    if (shown < snapshot->cache.entries) {
+        buf_printf(out, "<p id=rest>Showing %zu of %zu. <code>scorectl list</code> has all.</p>\n",
+                   shown, snapshot->cache.entries);
+    }
+}
+
+void page_write(struct buf *out, const struct snapshot *snapshot, nanos wall)
+{
+    write_head(out, snapshot, wall);
+    buf_add_text(out, "<main><div class=tiles>\n");
+    write_scheduler(out, snapshot->scheduler, wall);
+    write_hit_rate(out, snapshot->answers.by_state);
+    write_cache(out, &snapshot->cache);
+    buf_add_text(out, "</div>\n");
+    write_failure(out, snapshot->scheduler, wall);
+    write_rankings(out, snapshot);
+    buf_add_text(out, "</main></body></html>\n");
+}
