@@ -1,0 +1,53 @@
+# A Prometheus rules file. It expects the controller's replicas to be scraped as
+# job="scoring-controller", which also tells them from poolboy-scoring, whose metrics they share.
+groups:
+  - name: scoring-controller
+    rules:
+      - alert: ScoringControllerNoLeader
+        expr: absent(poolboy_scoring_leader{job="scoring-controller"} == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No replica of scoring-controller is scoring handles.
+          runbook_url: docs/operations.md#scoringcontrollernoleader
+
+      - alert: ScoringControllerCannotWatch
+        expr: max by (namespace) (poolboy_scoring_api_up{job="scoring-controller"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The controller cannot list or watch pools and handles.
+          runbook_url: docs/operations.md#scoringcontrollercannotwatch
+
+      # A former leader keeps its last count.
+      - alert: ScoringControllerNoRankings
+        expr: |
+          max by (namespace) (
+            poolboy_scoring_scheduler_consecutive_failures{job="scoring-controller"}
+            and poolboy_scoring_leader{job="scoring-controller"} == 1
+          ) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The controller gets no rankings from the proxy. Scores stay as they are.
+          runbook_url: docs/operations.md#scoringcontrollernorankings
+
+      # Conflicts are left out: they are how a handle that was just bound is protected.
+      - alert: ScoringControllerWritesFailing
+        expr: |
+          sum by (namespace) (rate(poolboy_scoring_api_writes_total{job="scoring-controller", result=~"error|throttled"}[10m]))
+            / sum by (namespace) (rate(poolboy_scoring_api_writes_total{job="scoring-controller"}[10m]))
+            > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the patches to handles fail."
+          runbook_url: docs/operations.md#scoringcontrollerwritesfailing
+
+      - alert: ScoringControllerBehind
+        expr: max by (namespace) (poolboy_scoring_pending_writes{job="scoring-controller"}) > 100
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} handles wait to be patched."
+          runbook_url: docs/operations.md#scoringcontrollerbehind

@@ -1,0 +1,135 @@
+# The guide is docs/deploy.md. A value that is not named here is refused.
+
+# No image is published: build deploy/Containerfile, push it, and name it here.
+image:
+  repository: localhost/scoring-proxy
+  tag: "" # the chart's appVersion when empty
+  digest: "" # sha256:..., in place of the tag
+  pullPolicy: IfNotPresent
+  pullSecrets: [] # names of Secrets
+
+# What ranks the clusters. Set either `url` or `capacity`.
+scheduler:
+  url: ""
+  # An existing Secret with the scheduler's API key, and the entry that holds it.
+  secretName: ""
+  secretKey: api-key
+  # An existing ConfigMap with the scheduler's CA, if the system's do not cover it.
+  caConfigMap: ""
+  caKey: ca.crt
+  # For the built-in scheduler: the text of a capacity file.
+  #   --set-file scheduler.capacity=examples/capacity.yaml
+  capacity: ""
+
+# Clusters to report as excluded, whatever the scheduler says. A change restarts no pod.
+drain: []
+
+keys:
+  # An existing Secret with these entries. When empty, the chart makes one and keeps it on upgrade.
+  #   api-keys                            the proxy's key file
+  #   controller-key                      one of those keys, if the controller is enabled
+  #   metrics-username, metrics-password  if monitoring.basicAuth is on
+  secretName: ""
+
+# TLS on the proxy's API port.
+tls:
+  # An existing Secret with tls.crt and tls.key, valid for SERVICE.NAMESPACE.svc.
+  secretName: ""
+  # The CA that signed it: the entry `caKey` of this ConfigMap, or else of the Secret above.
+  caConfigMap: ""
+  caKey: ca.crt
+  # For mutual TLS: the controller's tls.crt and tls.key. Every caller then needs a certificate
+  # from the same CA.
+  clientSecretName: ""
+
+proxy:
+  replicas: 2
+  # Flags without their dashes, such as `cache-ttl: 1m`. See docs/settings.md.
+  settings:
+    workers: 2
+    log-format: json
+  # How long a stopping pod goes on serving, while its address is taken out of the Service.
+  preStopSeconds: 5
+  service:
+    port: 8080
+    annotations: {}
+  autoscaling:
+    enabled: false
+    minReplicas: 2
+    maxReplicas: 4
+    targetCPUUtilization: 70
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 256Mi}
+  env: []
+  podAnnotations: {}
+  podLabels: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+controller:
+  enabled: true # false installs the proxy alone
+  replicas: 2
+  # Flags without their dashes, such as `spread: 5`. See docs/settings.md.
+  settings:
+    log-format: json
+  # The namespace of the pools and handles, which also confines the role. All when empty.
+  namespace: ""
+  # The namespaces in which it may read AnarchySubjects. All when empty.
+  subjectNamespaces: []
+  # Where poolboy-scoring still runs, this must be its Lease, or both controllers will write.
+  lease:
+    name: poolboy-scoring
+    namespace: "" # the release's when empty
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 128Mi}
+  env: []
+  podAnnotations: {}
+  podLabels: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+# The filter that keeps evictions within PodDisruptionBudgets. See docs/disruption.md.
+disruption:
+  enabled: false
+  # A Volcano scheduler configuration.
+  config: |
+    actions: "reclaim, preempt, shuffle"
+    tiers:
+    - plugins:
+      - name: pdb
+  # Serve the scheduler-extender routes, which take no key, on a Service of their own.
+  extender: false
+
+# Who may connect. Each list holds NetworkPolicy peers, and an empty one admits nobody.
+networkPolicy:
+  enabled: true
+  apiFrom:
+    - podSelector: {} # the release's namespace; the controller is always admitted
+  metricsFrom:
+    - namespaceSelector: {} # every pod of the cluster
+  extenderFrom: []
+
+monitoring:
+  # Ask for a password on /metrics and the status page.
+  basicAuth: true
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    # Where you serve docs/operations.md, for each alert's runbook_url.
+    runbookUrl: docs/operations.md
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"

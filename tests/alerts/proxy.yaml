@@ -1,0 +1,87 @@
+# For `promtool test rules`. Each test has a spell in which the alert must stay quiet.
+rule_files: [../../deploy/helm/scoring-proxy/files/proxy-alerts.yaml]
+tests:
+  - name: one replica is enough, and none is not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="scoring-proxy", pod="a"}', values: 0x30}
+      - {series: 'up{job="scoring-proxy", pod="b"}', values: 1x10 stale}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: ScoringProxyDown}
+      - eval_time: 17m
+        alertname: ScoringProxyDown
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: No replica of scoring-proxy can be scraped. Scores stay as they are.
+              runbook_url: docs/operations.md#scoringproxydown
+
+  - name: rejected requests are the caller's fault, and an outage ends with its first good answer
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_scheduler_calls_total{job="scoring-proxy", result="rejected"}
+        values: 0+10x20 200x40
+      - series: scoring_proxy_scheduler_calls_total{job="scoring-proxy", result="timeout"}
+        values: 0x20 10+10x19 200x20
+      - series: scoring_proxy_scheduler_consecutive_failures{job="scoring-proxy"}
+        values: 1x40 0x20
+    alert_rule_test:
+      - {eval_time: 20m, alertname: ScoringSchedulerFailing}
+      - eval_time: 35m
+        alertname: ScoringSchedulerFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 100% of the calls to the scheduler fail.
+              runbook_url: docs/operations.md#scoringschedulerfailing
+      - {eval_time: 42m, alertname: ScoringSchedulerFailing}
+
+  - name: a few evictions are normal
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_cache_evictions_total{job="scoring-proxy"}
+        values: 0+10x40 1000+600x40
+    alert_rule_test:
+      - {eval_time: 40m, alertname: ScoringProxyCacheFull}
+      - eval_time: 80m
+        alertname: ScoringProxyCacheFull
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: The cache drops rankings to make room, so the scheduler is asked more often.
+              runbook_url: docs/operations.md#scoringproxycachefull
+
+  - name: one mistyped key passes, and a caller that is refused every five minutes does not
+    interval: 5m
+    input_series:
+      - series: scoring_proxy_requests_total{job="scoring-proxy", caller="", status="401"}
+        values: 1 2x8
+      - series: scoring_proxy_requests_total{job="scoring-proxy", caller="ci", status="200"}
+        values: 0+9x9
+      - series: scoring_proxy_requests_total{job="scoring-proxy", caller="ci", status="429"}
+        values: 1x2 2+1x6
+    alert_rule_test:
+      - {eval_time: 26m, alertname: ScoringProxyRefusingCallers}
+      - eval_time: 45m
+        alertname: ScoringProxyRefusingCallers
+        exp_alerts:
+          - exp_labels: {severity: info, caller: ci, status: "429"}
+            exp_annotations:
+              summary: The caller ci keeps getting 429.
+              runbook_url: docs/operations.md#scoringproxyrefusingcallers
+
+  - name: a replica may take a moment to list the budgets, and one that loses them is too many
+    interval: 1m
+    input_series:
+      - {series: 'scoring_proxy_disruption_available{job="scoring-proxy", pod="a"}', values: 1x30}
+      - series: scoring_proxy_disruption_available{job="scoring-proxy", pod="b"}
+        values: 0 0 1x8 0x20
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ScoringBudgetsUnavailable}
+      - eval_time: 20m
+        alertname: ScoringBudgetsUnavailable
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A replica has no current PodDisruptionBudgets, so it lets no pod be evicted.
+              runbook_url: docs/operations.md#scoringbudgetsunavailable

@@ -1,0 +1,159 @@
+"""The programs, run with just what the installed chart gives them."""
+
+import pytest
+
+from harness import ROOT, SAMPLE_SCORES, fleet, rpc, wait_equal, wait_for, web
+from harness.chart import Release
+from harness.kube_api import path_of
+
+
+@pytest.fixture
+def release(kube, programs):
+    return Release(kube, programs)
+
+
+def install(release, scheduler, **values):
+    release.create("Secret", "scheduler", {"api-key": scheduler.key + "\n"})
+    remote = {"url": scheduler.url, "secretName": "scheduler"}
+    if scheduler.tls:
+        release.create("ConfigMap", "scheduler-ca", {"ca.crt": scheduler.tls.ca})
+        remote["caConfigMap"] = "scheduler-ca"
+    release.apply({"scheduler": remote} | values)
+
+
+def evaluate(release, key):
+    body = {"candidates": rpc.candidates(SAMPLE_SCORES)}
+    address = release.resolve("scoring-proxy", 8080)
+    return web.request(address, "POST", "/api/v1/evaluate/clusters", body, {"X-API-Key": key})
+
+
+def may(kube, release, program, verb, resource, namespace, name=None):
+    plural, _, group = resource.partition(".")
+    asked = {"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name}
+    user = f"system:serviceaccount:{release.namespace}:scoring-{program}"
+    review = {"spec": {"user": user, "resourceAttributes": asked}}
+    return kube.call("POST", path_of("SubjectAccessReview"), review)["status"]["allowed"]
+
+
+def test_handles_get_scored_and_a_drain_needs_no_restart(kube, scheduler, release):
+    kube.create_all(fleet.sample())
+    install(release, scheduler, controller={"settings": {"scope": "fleet"}})
+    proxy = release.run("scoring-proxy")
+    controllers = [release.run("scoring-controller") for _ in range(2)]
+
+    wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER)
+    assert release.get("Lease", "poolboy-scoring")["spec"]["holderIdentity"]
+    controllers[0].execute("scoring-controller", "check")
+    assert "73.69" in controllers[0].execute("scorectl", "rank", "ocpv06").stdout
+    assert "73.69" in controllers[0].execute("scoring-controller", "explain", "guid-subject").stdout
+    # Without the running controller's --scope, explain would have asked about one pool alone.
+    assert all({"ocpv06", "cluster-x7k2p"} <= set(c.names) for c in scheduler.calls if c.names[1:])
+    keys = release.entries("Secret", "scoring-keys")
+    assert evaluate(release, keys["client-key"]).scores() == SAMPLE_SCORES
+    assert evaluate(release, scheduler.key).status == 401
+
+    before = release.get("Deployment", "scoring-proxy")["spec"]
+    release.apply(None, "--reuse-values", "--set", "drain={ocpv06}")
+    assert release.get("Deployment", "scoring-proxy")["spec"] == before
+    proxy.sync()
+    wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER | {"guid-subject": None})
+
+
+def test_the_controllers_key_can_be_rotated_while_it_runs(kube, scheduler, release):
+    kube.create_all(fleet.sample())
+    install(release, scheduler)
+    pods = [release.run("scoring-proxy"), release.run("scoring-controller")]
+    wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER)
+    old = release.entries("Secret", "scoring-keys")["controller-key"]
+
+    def store(entries):
+        kube.patch("Secret", release.namespace, "scoring-keys", {"stringData": entries})
+        for pod in pods:
+            pod.sync()
+
+    store({"api-keys": f"controller {old}\ncontroller-2 the-new-key\n"})
+    wait_equal(lambda: evaluate(release, "the-new-key").status, 200)
+    store({"controller-key": "the-new-key"})
+    store({"api-keys": "controller-2 the-new-key\n"})
+    wait_equal(lambda: evaluate(release, old).status, 401)
+
+    kube.create(fleet.handle("guid-new", "tenants", placements=["ocpv05"]))
+    wait_equal(lambda: fleet.scores(kube)["guid-new"], SAMPLE_SCORES["ocpv05"])
+
+
+def test_mutual_tls_with_own_keys_and_roles_confined_to_namespaces(
+    kube, start_scheduler, authority, release
+):
+    kube.create_all(fleet.sample())
+    kube.ensure_namespace("old-controller")
+    for name in ("server", "client"):
+        identity = authority.issue(name)
+        release.create("Secret", name, {"tls.crt": identity.cert, "tls.key": identity.key})
+    release.create("ConfigMap", "ca", {"service-ca.crt": authority.cert})
+    release.create("Secret", "own", {"api-keys": "own-key-1\n", "controller-key": "own-key-1"})
+    install(
+        release,
+        start_scheduler(tls=authority.issue()),
+        keys={"secretName": "own"},
+        monitoring={"basicAuth": False},
+        tls={
+            "secretName": "server",
+            "clientSecretName": "client",
+            "caConfigMap": "ca",
+            "caKey": "service-ca.crt",
+        },
+        controller={
+            "namespace": fleet.NAMESPACE,
+            "subjectNamespaces": [fleet.SUBJECT_NAMESPACE],
+            "lease": {"namespace": "old-controller"},
+        },
+    )
+    release.run("scoring-proxy")
+    controller = release.run("scoring-controller")
+
+    wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER)
+    assert kube.get("Lease", "old-controller", "poolboy-scoring")
+    assert release.get("Secret", "scoring-keys") is None
+    controller.execute("scoring-controller", "check")
+    controller.execute("scoring-controller", "check", "--tls-cert=", "--tls-key=", status=1)
+
+    handles = "resourcehandles.poolboy.gpte.redhat.com"
+    subjects = "anarchysubjects.anarchy.gpte.redhat.com"
+    assert may(kube, release, "controller", "patch", handles, fleet.NAMESPACE)
+    for denied in [
+        ("patch", handles, "default"),
+        ("delete", handles, fleet.NAMESPACE),
+        ("patch", "resourcepools.poolboy.gpte.redhat.com", fleet.NAMESPACE),
+        ("list", subjects, fleet.SUBJECT_NAMESPACE),
+        ("get", subjects, "default"),
+        ("update", "leases.coordination.k8s.io", "old-controller", "another"),
+        ("get", "secrets", release.namespace),
+    ]:
+        assert not may(kube, release, "controller", *denied), denied
+
+
+def test_the_proxy_alone_with_the_built_in_scheduler_and_the_filter(kube, release):
+    budget = {"selector": {}, "maxUnavailable": 0}
+    metadata = {"name": "all", "namespace": "default"}
+    kube.create({"kind": "PodDisruptionBudget", "metadata": metadata, "spec": budget})
+    values = {
+        "controller": {"enabled": False},
+        "disruption": {"enabled": True, "extender": True},
+        "networkPolicy": {"extenderFrom": [{"podSelector": {}}]},
+    }
+    release.apply(values, f"--set-file=scheduler.capacity={ROOT}/examples/capacity.yaml")
+    release.run("scoring-proxy")
+
+    key = release.entries("Secret", "scoring-keys")["client-key"]
+    assert list(evaluate(release, key).scores()) == ["ocpv06", "ocpv05", "ocpv10"]
+
+    tasks = [{"Pod": {"metadata": {"namespace": n, "name": "a"}}} for n in ("default", "other")]
+    address = release.resolve("scoring-proxy-extender", 8082)
+
+    def victims():
+        body = {"evictor": {}, "evictees": tasks}
+        response = web.request(address, "POST", "/volcano/preemptable", body)
+        return response.status == 200 and response.json().get("victims")
+
+    assert wait_for(victims, "the budgets to be listed") == tasks[1:]
+    assert not may(kube, release, "proxy", "list", "pods", "default")
