@@ -131,6 +131,16 @@ class Cluster(Api):
             written = self._etcd_call("put", key=b"/compaction", value=b"")
         self._etcd_call("compaction", revision=written["header"]["revision"], physical=True)
 
+    def history(self, kind, namespace, name):
+        """Every version that a custom resource has had, oldest first, straight from etcd."""
+        _, _, group, _, plural = path_of(kind).split("/")
+        key = f"/registry/{group}/{plural}/{namespace}/{name}".encode()
+        versions, revision = [], 0
+        while found := self._etcd_call("range", key=key, revision=revision).get("kvs"):
+            versions.insert(0, json.loads(base64.b64decode(found[0]["value"])))
+            revision = int(found[0]["mod_revision"]) - 1
+        return versions
+
     def reset(self):
         """Undoes a test. Deleting in etcd is quick, and no finalizer can hold it up."""
         if self._extra_flags or not self._server.running:

@@ -1,0 +1,240 @@
+"""The whole system under load, while its parts are killed and restarted in a seeded order.
+
+SCORING_FAULT_SEEDS names the seeds: one (7), or a range (1-20). A seed fixes the fleet and the
+order of the faults; how they fall among the programs' own steps is left to chance.
+"""
+
+import contextlib
+import itertools
+import os
+import time
+from collections import Counter
+from random import Random
+
+import pytest
+
+from harness import fleet, reserve_port, wait_equal, wait_for, web
+from harness.controller import LEASE_NAME, LEASE_NAMESPACE, Controller
+from harness.kube_api import ApiError
+from harness.proxy import ADMIN_KEY, KEY
+from harness.turmoil import TENANT, UNREACHABLE, Activity, Callers, Capacity, Poolboy
+
+FIRST, _, LAST = (os.environ.get("SCORING_FAULT_SEEDS") or "1").partition("-")
+SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
+
+PASSWORD = "metrics-password-3e7b"
+LOGIN = web.basic_auth("metrics", PASSWORD)
+WRONG_KEY = "mistyped-key-66d0"
+
+
+class Replica:
+    """Of the controller. Its resync is too rare to hide a change that it missed."""
+
+    def __init__(self, account):
+        self.address = f"127.0.0.1:{reserve_port()}"
+        self.process = None
+        self._account = account
+
+    def start(self):
+        self.process = self._account.spawn(
+            min_change=0,
+            resync_interval="1h",
+            retry_interval="500ms",
+            write_rate=200,
+            leader_election_lease_duration="40s",
+            leader_election_renew_deadline="30s",
+            leader_election_retry_period="250ms",
+            health_probe_bind_address=0,
+            metrics_bind_address=self.address,
+        )
+        self.process.address("metrics")
+
+    def kill(self):
+        self.process.kill()
+
+
+class System:
+    def __init__(self, seed, kube, scheduler, start_proxy, programs):
+        self.kube, self.scheduler, self.programs = kube, scheduler, programs
+        self.capacity = Capacity(scheduler, Random(f"capacity {seed}"))
+        self.poolboy = Poolboy(kube, Random(f"fleet {seed}"))
+        common = {"DEBUG": "true", "METRICS_PASSWORD": PASSWORD}
+        self.proxy = start_proxy(cache_ttl="200ms", stale_while_revalidate="200ms", env=common)
+        self.callers = Callers(self.proxy, self.capacity, Random(f"callers {seed}"))
+        self.account = Controller(programs, kube, self.proxy)
+        self.account.env |= common
+        self.controllers = [Replica(self.account) for _ in range(2)]
+        self.pages = set()
+        for controller in self.controllers:
+            controller.start()
+
+    def outages(self):
+        """How to begin and to end each, by name."""
+        parts = {"API server": self.kube, "scheduler": self.scheduler, "proxy": self.proxy}
+        parts |= {f"controller {n}": part for n, part in enumerate(self.controllers)}
+        outages = {name: (part.kill, part.start) for name, part in parts.items()}
+        return outages | {"honesty": (self.capacity.misbehave, self.capacity.be_honest)}
+
+    def read_pages(self):
+        admin = self.proxy.admin_address
+        scrapes = [(part.address, "/metrics") for part in self.controllers]
+        for address, path in [(admin, "/"), (admin, "/metrics"), *scrapes]:
+            with contextlib.suppress(*UNREACHABLE):
+                response = web.request(address, "GET", path, headers=LOGIN)
+                assert response.status == 200, response
+                self.pages.add(response.text)
+
+    def hasten_expiry(self):
+        """Cuts a dead leader's Lease to 1 s, which is too short for a living one under load."""
+        name = ("Lease", LEASE_NAMESPACE, LEASE_NAME)
+        with contextlib.suppress(ApiError, *UNREACHABLE):
+            lease = self.kube.get(*name) or {"spec": {}}
+            holder = lease["spec"].get("holderIdentity")
+            living = [part.process for part in self.controllers if part.process.running]
+            if holder and not any(f"identity={holder}" in process.stderr for process in living):
+                self.kube.patch(*name, {"spec": {"leaseDurationSeconds": 1}})
+
+    def wait_for_a_write(self):
+        """Moves the capacity and waits until a score follows, with more writes on their way."""
+        before = fleet.scores(self.kube)
+        self.capacity.shift(maintenance=True)
+        wait_for(
+            lambda: any(before.get(n, s) != s for n, s in fleet.scores(self.kube).items()),
+            "a score to change",
+        )
+
+    def misscored(self):
+        """The handles that do not hold what the capacity of this moment calls for."""
+        poolboy = self.poolboy
+        candidates = list(filter(poolboy.is_candidate, self.kube.list("ResourceHandle")))
+        wrong = {}
+        for pool in poolboy.pools:
+            own = {name_of(item): item for item in candidates if pool_of(item) == pool}
+            scores = self.capacity.scores({c for name in own for c in poolboy.clusters[name]})
+            for name, item in own.items():
+                due = min(scores[cluster] for cluster in poolboy.clusters[name])
+                if score_of(item) != due:
+                    wrong[name] = f"{score_of(item)}, not {due}"
+        return wrong
+
+    def possible_scores(self, item):
+        """By every answer about its pool's clusters. None stands for a withdrawn score."""
+        clusters = set(self.poolboy.clusters[name_of(item)])
+        most = {TENANT, *self.poolboy.pools[pool_of(item)]}
+        possible = set()
+        for names, scores in self.capacity.answers:
+            asked = [scores.get(cluster) for cluster in clusters & names]
+            if not names <= most:
+                continue
+            if "resources" in item["status"]:
+                # Its subjects appear one by one, so any of them may have been the only one.
+                possible.update(asked)
+            elif clusters <= names:
+                possible.add(min(set(asked) - {None}, default=None))
+                possible.update({None} & set(asked))
+        return possible
+
+
+def name_of(item):
+    return item["metadata"]["name"]
+
+
+def pool_of(item):
+    return item["spec"]["resourcePool"]["name"]
+
+
+def score_of(item):
+    return item["spec"].get("preferenceScore")
+
+
+def cause_outages(system, random):
+    """Two rounds, in which each outage begins and ends once, and up to three overlap."""
+    outages = system.outages()
+    for names in (outages.keys(), outages.keys() - {"API server"}):
+        waiting, begun = random.sample(sorted(names), len(names)), []
+        while waiting or begun:
+            if not begun:
+                system.wait_for_a_write()
+            if waiting and len(begun) < random.randint(1, 3):
+                begun.append(waiting.pop())
+                name, end = begun[-1], False
+            else:
+                name, end = begun.pop(random.randrange(len(begun))), True
+            print("back:" if end else "lost:", name)
+            outages[name][end]()
+            system.capacity.shift(maintenance=random.random() < 0.5)
+            time.sleep(random.uniform(0, 0.25))
+
+
+def check_history(system):
+    """Goes through every version that each handle ever had, and counts the scores written."""
+    written = Counter()
+    for name, made in system.poolboy.handles.items():
+        versions = system.kube.history("ResourceHandle", fleet.NAMESPACE, name)
+        possible = system.possible_scores(made)
+        # Up to the first with a status, the versions are those of its creation.
+        versions = list(itertools.dropwhile(lambda item: "status" not in item, versions))
+        assert versions[0]["status"] == made["status"]
+        assert system.poolboy.is_candidate(made) or len(versions) == 1, f"{name} was touched"
+        for before, after in itertools.pairwise(versions):
+            assert "resourceClaim" not in before["spec"], f"{name} was patched once bound"
+            if score_of(after) != score_of(before):
+                assert score_of(after) in possible, f"{name} got a score from nowhere"
+                written[name] += 1
+    return written
+
+
+def check_undo(system):
+    for controller in system.controllers:
+        assert controller.process.stop() == 0
+    before = system.kube.list("ResourceHandle")
+    system.account.run("undo", leader_election=False, write_rate=1000)
+    for item in system.kube.list("ResourceHandle"):
+        made = system.poolboy.handles[name_of(item)]
+        if "resourceClaim" in item["spec"]:
+            assert item in before
+        else:
+            assert (item["spec"], item["status"]) == (made["spec"], made["status"])
+
+
+def check_no_secret_shows(system):
+    run, env = system.programs.run, system.account.env
+    for words in (["plan"], ["plan", "--output=json"], ["explain", "guid-0000"], ["check"]):
+        run("scoring-controller", *words, env=env, status=0)
+    run("scoring-controller", "check", env=env | {"SCORING_API_KEY": WRONG_KEY}, status=1)
+    run("scorectl", "invalidate", env=env | {"SCORING_API_KEY": ADMIN_KEY}, status=0)
+    run("scorectl", "invalidate", env=env, status=1)
+    texts = [system.proxy.evaluate(["a"], key=WRONG_KEY).text, *system.callers.errors]
+    texts += system.pages
+    for process in system.programs.processes:
+        texts += [process.stdout, process.stderr, *process.command]
+    everything = "\n".join(texts)
+
+    for sign in ("<!doctype html>", "poolboy_scoring_leader", "scoring_proxy_", "DEBUG"):
+        assert sign in everything
+    secrets = [KEY, ADMIN_KEY, WRONG_KEY, system.scheduler.key, fleet.SECRET, PASSWORD]
+    secrets += [system.account.user.token.rpartition(".")[2], LOGIN["Authorization"].split()[1]]
+    assert [line for line in everything.splitlines() if any(s in line for s in secrets)] == []
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_outage_does_harm(seed, kube, scheduler, start_proxy, programs):
+    system = System(seed, kube, scheduler, start_proxy, programs)
+    with (
+        Activity(system.callers.over_http, pause=0.01),
+        Activity(system.callers.over_grpc, pause=0.01),
+        Activity(system.read_pages, pause=0.2),
+        Activity(system.hasten_expiry, pause=0.2),
+    ):
+        with Activity(system.poolboy.claim, pause=0.15):
+            cause_outages(system, Random(seed))
+        system.capacity.shift()
+        wait_equal(system.misscored, {})
+
+    written = check_history(system)
+    binds, answers = system.poolboy.binds, system.callers.answered
+    print(f"seed {seed}: {written.total()} scores written, {binds} binds, {answers} answers")
+    assert written and binds and answers
+    check_undo(system)
+    check_no_secret_shows(system)
