@@ -236,7 +236,10 @@ struct http_status http_connection_status(struct http_connection *connection)
         nanos patience = patience_ends(exchange);
         status.due = MIN(status.due, MIN(patience, deadline(exchange)));
         status.held += http_exchange_held(exchange);
-        status.is_serving |= exchange->stage == STAGE_HANDLING;
+        if (exchange->stage == STAGE_HANDLING) {
+            enum http_use use = exchange->stream.is_answering ? HTTP_USE_STREAM : HTTP_USE_CALL;
+            status.use = MAX(status.use, use);
+        }
     }
     return status;
 }

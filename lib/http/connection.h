@@ -19,12 +19,19 @@ enum http_phase {
     HTTP_PHASE_DEAD, /* close at once */
 };
 
+/* The most that a caller would lose if its connection were closed. */
+enum http_use {
+    HTTP_USE_NONE,
+    HTTP_USE_STREAM, /* a stream that has had an answer, and could be opened again */
+    HTTP_USE_CALL,   /* a whole request that the handler is at work on */
+};
+
 struct http_status {
     enum http_phase phase;
     bool wants_input;
-    bool is_serving; /* the handler is at work on a whole request */
-    size_t held;     /* bytes of unfinished requests and unsent answers */
-    nanos due;       /* when to call http_connection_expire; INT64_MAX for never */
+    enum http_use use;
+    size_t held; /* bytes of unfinished requests and unsent answers */
+    nanos due;   /* when to call http_connection_expire; INT64_MAX for never */
 };
 
 struct http_connection;

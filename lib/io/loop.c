@@ -22,7 +22,9 @@ bool loop_open(uv_loop_t *loop, struct error *error)
 
 void loop_close(uv_loop_t *loop)
 {
-    uv_run(loop, UV_RUN_DEFAULT);
+    /* A uv_stop made while the loop was not running ends the first run at once. */
+    while (uv_run(loop, UV_RUN_DEFAULT) != 0) {
+    }
     if (uv_loop_close(loop) != 0) {
         log_error("an event loop ended with handles still open");
     }

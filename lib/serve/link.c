@@ -83,7 +83,7 @@ static void linger(struct link *link, nanos now)
     end_protocols(link);
     station_weigh(link, 0);
     shutdown(link->fd, SHUT_WR);
-    link->is_serving = false;
+    link->use = HTTP_USE_NONE;
     link->linger_until = now + LINGER;
     link->linger_limit = now + link->station->all->limits.request_timeout;
     wait_for(link, UV_READABLE, link->linger_until, now);
@@ -137,19 +137,26 @@ static enum flow send_encrypted(struct link *link, nanos now)
     return FLOW_MORE;
 }
 
-void link_settle(struct link *link, nanos now)
+static enum flow send_output(struct link *link, nanos now)
+{
+    return link->tls != NULL ? send_encrypted(link, now) : send_plain(link, now);
+}
+
+void link_settle(struct link *link)
 {
     if (link->http == NULL) {
         return;
     }
-    enum flow flow = link->tls != NULL ? send_encrypted(link, now) : send_plain(link, now);
+    /* Read afresh, so that the handler's time does not count as the caller's. */
+    nanos now = clock_now();
+    enum flow flow = send_output(link, now);
     struct http_status status = http_connection_status(link->http);
     if (flow == FLOW_BROKEN || status.phase == HTTP_PHASE_DEAD) {
         link_close(link);
     } else if (status.phase == HTTP_PHASE_FINISHED) {
         linger(link, now);
     } else {
-        link->is_serving = status.is_serving;
+        link->use = status.use;
         station_weigh(link, status.held + (link->tls != NULL ? tls_session_held(link->tls) : 0));
         wait_for(link,
                  (status.wants_input ? UV_READABLE : 0) | (flow == FLOW_MORE ? UV_WRITABLE : 0),
@@ -219,13 +226,21 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 {
     struct link *link = poll->data;
     struct station *station = link->station;
-    nanos now = clock_now();
-    if (status < 0 || ((events & UV_READABLE) != 0 && !receive(link, now))) {
+    if (status < 0 || ((events & UV_READABLE) != 0 && !receive(link, clock_now()))) {
         link_close(link);
     } else {
-        link_settle(link, now);
+        link_settle(link);
     }
     station_keep_to_budget(station);
+}
+
+/* If it is we who were late, the caller may have sent or read what would now count against it. */
+static bool catch_up(struct link *link, nanos now)
+{
+    if ((link->events & UV_READABLE) != 0 && !receive(link, now)) {
+        return false;
+    }
+    return link->http == NULL || send_output(link, now) != FLOW_BROKEN;
 }
 
 static void on_timer(void *context)
@@ -233,18 +248,13 @@ static void on_timer(void *context)
     struct link *link = context;
     nanos now = clock_now();
     link->timer_due = INT64_MAX;
-    if (link->http != NULL) {
-        /* If it is we who were late, a request may be waiting that would count as silence. */
-        if ((link->events & UV_READABLE) != 0 && !receive(link, now)) {
-            link_close(link);
-        } else if (link->http != NULL) {
-            http_connection_expire(link->http, now);
-            link_settle(link, now);
-        }
-    } else if (now < link->linger_until) {
+    if (link->http == NULL && now < link->linger_until) {
         wait_for(link, UV_READABLE, link->linger_until, now);
-    } else {
+    } else if (link->http == NULL || !catch_up(link, now)) {
         link_close(link);
+    } else if (link->http != NULL) {
+        http_connection_expire(link->http, now);
+        link_settle(link);
     }
 }
 

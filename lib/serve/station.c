@@ -44,12 +44,11 @@ static void shed(struct station *station)
         {
             most = MAX(most, link->held);
         }
-        nanos now = clock_now();
         DL_FOREACH_SAFE(station->links, link, next)
         {
             if (link->held > most - most / 4 - 1 && must_shed(station, target)) {
                 http_connection_shed(link->http);
-                link_settle(link, now);
+                link_settle(link);
             }
         }
     }
@@ -102,7 +101,7 @@ static void before_poll(uv_prepare_t *prepare)
     while (station->awake != NULL) {
         struct link *link = station->awake;
         remove_from_awake(link);
-        link_settle(link, clock_now());
+        link_settle(link);
         station_keep_to_budget(station);
     }
 }
@@ -144,17 +143,23 @@ void station_free(struct station *station)
 
 bool station_evict(struct station *station)
 {
+    struct link *chosen = NULL;
     for (size_t i = 0; i < EVICTION_SEARCH_MAX && station->links != NULL; i++) {
         struct link *link = station->links;
-        if (!link->is_serving) {
-            link_close(link);
-            return true;
+        if (link->use < (chosen != NULL ? chosen->use : HTTP_USE_CALL)) {
+            chosen = link;
+        }
+        if (link->use == HTTP_USE_NONE) {
+            break;
         }
         /* Out of the way of the next search. */
         DL_DELETE(station->links, link);
         DL_APPEND(station->links, link);
     }
-    return false;
+    if (chosen != NULL) {
+        link_close(chosen);
+    }
+    return chosen != NULL;
 }
 
 static void on_arrival(struct letter *letter)
@@ -173,7 +178,7 @@ static void on_arrival(struct letter *letter)
     }
     DL_APPEND(station->links, link);
     if (has_room) {
-        link_settle(link, clock_now());
+        link_settle(link);
     } else {
         link_close(link);
     }

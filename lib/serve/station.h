@@ -58,7 +58,7 @@ struct link {
     nanos linger_until, linger_limit;
     struct http_peer peer;
     size_t held;
-    bool is_serving;
+    enum http_use use;
 };
 
 /* station.c */
@@ -69,7 +69,7 @@ void station_free(struct station *station);
 /* From any thread: hands over an accepted socket, and its session if it has one. */
 void station_give(struct station *station, int fd, struct tls_session *tls,
                   const struct http_peer *peer);
-/* Closes the connection that has been silent longest and waits for no answer, if there is one. */
+/* Closes the connection that has least to lose, and of those the quietest. Never one in a call. */
 bool station_evict(struct station *station);
 void station_drain(struct station *station, struct mailbox *owner, struct letter *drained);
 size_t station_cut(struct station *station); /* gives how many it closed */
@@ -82,7 +82,7 @@ void station_keep_to_budget(struct station *station);
 /* link.c */
 MUST_CHECK bool link_open(struct link *link); /* on failure, nothing is left of it */
 /* Sends what there is to send, and sets what to wait for. It may close the link. */
-void link_settle(struct link *link, nanos now);
+void link_settle(struct link *link);
 void link_close(struct link *link);
 
 #endif

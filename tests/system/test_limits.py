@@ -77,6 +77,14 @@ def test_a_new_connection_replaces_the_quietest_but_never_a_waiting_call(
     assert hits(proxy, "connections") == 2
 
 
+def test_keyless_streams_cannot_hold_every_connection(start_proxy):
+    proxy = start_proxy(workers=1, max_connections=2)
+    watches = [proxy.stub(key=None).Watch() for _ in range(2)]
+    for watch in watches:
+        next(watch)
+    assert proxy.evaluate(NAMES).scores() == SAMPLE_SCORES
+
+
 @pytest.mark.threads
 def test_those_who_hold_most_pay_when_the_budget_is_spent(start_proxy, cleanup):
     proxy = start_proxy(max_buffered="4Mi", request_timeout="10m")

@@ -106,7 +106,7 @@ TEST(pipelined_requests_wait_for_a_slow_answer)
     rig_feed(&rig, SLICE(REQUEST("/later") REQUEST("/echo")));
     rig_feed(&rig, SLICE(REQUEST("/deny")));
     assert_int_equal(rig.output.len, 0);
-    assert_true(rig_status(&rig).is_serving);
+    assert_int_equal(rig_status(&rig).use, HTTP_USE_CALL);
     answer_held(&rig);
     assert_int_equal(rig.wakes, 1);
     assert_contains(buf_text(&rig.output), "lateHTTP/1.1 200");
