@@ -225,6 +225,7 @@ struct http_status http_connection_status(struct http_connection *connection)
             !connection->has_input_ended && !connection->is_blocked &&
             (connection->is_finishing || http_connection_unsent(connection) < OUTPUT_HIGH),
         .held = http_buf_held(&connection->out),
+        .stalled = http_buf_held(&connection->out),
         .due = MIN(connection->retire_at, MIN(stall_ends(connection), idleness_ends(connection))),
     };
     if (connection->codec != NULL) {
@@ -235,7 +236,9 @@ struct http_status http_connection_status(struct http_connection *connection)
     {
         nanos patience = patience_ends(exchange);
         status.due = MIN(status.due, MIN(patience, deadline(exchange)));
-        status.held += http_exchange_held(exchange);
+        size_t held = http_exchange_held(exchange);
+        status.held += held;
+        status.stalled += exchange->stage == STAGE_HANDLING ? exchange->answer.len : held;
         if (exchange->stage == STAGE_HANDLING) {
             enum http_use use = exchange->stream.is_answering ? HTTP_USE_STREAM : HTTP_USE_CALL;
             status.use = MAX(status.use, use);

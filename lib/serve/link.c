@@ -84,6 +84,7 @@ static void linger(struct link *link, nanos now)
     station_weigh(link, 0);
     shutdown(link->fd, SHUT_WR);
     link->use = HTTP_USE_NONE;
+    link->stalled = 0;
     link->linger_until = now + LINGER;
     link->linger_limit = now + link->station->all->limits.request_timeout;
     wait_for(link, UV_READABLE, link->linger_until, now);
@@ -157,6 +158,7 @@ void link_settle(struct link *link)
         linger(link, now);
     } else {
         link->use = status.use;
+        link->stalled = status.stalled;
         station_weigh(link, status.held + (link->tls != NULL ? tls_session_held(link->tls) : 0));
         wait_for(link,
                  (status.wants_input ? UV_READABLE : 0) | (flow == FLOW_MORE ? UV_WRITABLE : 0),

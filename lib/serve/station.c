@@ -30,7 +30,13 @@ static bool must_shed(const struct station *station, size_t target)
            station->held > target / station->all->count;
 }
 
-/* Those that hold most go first, so a caller with ordinary requests is never the one to pay. */
+/* Bytes that wait for us count for little: many calls at once, or many watches, are no fault. */
+static size_t blame(const struct link *link)
+{
+    return link->stalled + (link->held - link->stalled + 31) / 32;
+}
+
+/* Those most to blame go first, so a caller with ordinary requests is never the one to pay. */
 static void shed(struct station *station)
 {
     size_t budget = station->all->limits.buffered_bytes;
@@ -42,11 +48,11 @@ static void shed(struct station *station)
         struct link *next = NULL;
         DL_FOREACH(station->links, link)
         {
-            most = MAX(most, link->held);
+            most = MAX(most, blame(link));
         }
         DL_FOREACH_SAFE(station->links, link, next)
         {
-            if (link->held > most - most / 4 - 1 && must_shed(station, target)) {
+            if (blame(link) >= most - most / 4 && must_shed(station, target)) {
                 http_connection_shed(link->http);
                 link_settle(link);
             }

@@ -106,6 +106,22 @@ def test_those_who_hold_most_pay_when_the_budget_is_spent(start_proxy, cleanup):
     assert {answer_on(sock).status for sock in greedy} == {200, 503}
 
 
+def test_many_waiting_calls_outlast_smaller_stalled_requests(start_proxy, scheduler, cleanup):
+    proxy = start_proxy(
+        workers=1, max_buffered="1Mi", request_timeout="10m", scheduler_timeout="10m"
+    )
+    scheduler.stall()
+    caller = wire.Http2(wire.dial(proxy))
+    cleanup.callback(caller.close)
+    caller.sock.sendall(b"".join(caller.call(NAMES)[1] for _ in range(250)))
+    wait_for(lambda: gauge(proxy, "buffered_bytes") > 200 * KIB, "the calls to arrive")
+    for _ in range(30):
+        cleanup.enter_context(wire.dial(proxy)).sendall(wire.head(MIB) + b" " * 60 * KIB)
+    wait_for(lambda: hits(proxy, "buffered_bytes") >= 10, "ten refusals")
+    scheduler.release()
+    assert [caller.status() for _ in range(250)] == [0] * 250
+
+
 def test_a_caller_without_a_key_has_no_body_buffered(proxy, cleanup):
     caller = cleanup.enter_context(wire.dial(proxy))
     caller.sendall(wire.head(60_000, key="wrong") + b" " * 59_999)
