@@ -54,7 +54,7 @@ tests:
   - name: one mistyped key passes, and a caller that is refused every five minutes does not
     interval: 5m
     input_series:
-      - series: scoring_proxy_requests_total{job="scoring-proxy", caller="", status="401"}
+      - series: scoring_proxy_requests_total{job="scoring-proxy", caller="anonymous", status="401"}
         values: 1 2x8
       - series: scoring_proxy_requests_total{job="scoring-proxy", caller="ci", status="200"}
         values: 0+9x9

@@ -71,10 +71,10 @@ def test_the_controllers_key_can_be_rotated_while_it_runs(kube, scheduler, relea
         for pod in pods:
             pod.sync()
 
-    store({"api-keys": f"controller {old}\ncontroller-2 the-new-key\n"})
+    store({"api-keys": f"controller {old}\ncontroller the-new-key\n"})
     wait_equal(lambda: evaluate(release, "the-new-key").status, 200)
     store({"controller-key": "the-new-key"})
-    store({"api-keys": "controller-2 the-new-key\n"})
+    store({"api-keys": "controller the-new-key\n"})
     wait_equal(lambda: evaluate(release, old).status, 401)
 
     kube.create(fleet.handle("guid-new", "tenants", placements=["ocpv05"]))

@@ -96,17 +96,17 @@ class System:
 
     def wait_for_a_write(self):
         """Moves the capacity and waits until a score follows, with more writes on their way."""
-        before = fleet.scores(self.kube)
+        before = self.poolboy.scores()
         self.capacity.shift(maintenance=True)
         wait_for(
-            lambda: any(before.get(n, s) != s for n, s in fleet.scores(self.kube).items()),
+            lambda: any(before.get(n, s) != s for n, s in self.poolboy.scores().items()),
             "a score to change",
         )
 
     def misscored(self):
         """The handles that do not hold what the capacity of this moment calls for."""
         poolboy = self.poolboy
-        candidates = list(filter(poolboy.is_candidate, self.kube.list("ResourceHandle")))
+        candidates = list(filter(poolboy.is_candidate, poolboy.read()))
         wrong = {}
         for pool in poolboy.pools:
             own = {name_of(item): item for item in candidates if pool_of(item) == pool}
@@ -123,15 +123,14 @@ class System:
         most = {TENANT, *self.poolboy.pools[pool_of(item)]}
         possible = set()
         for names, scores in self.capacity.answers:
-            asked = [scores.get(cluster) for cluster in clusters & names]
             if not names <= most:
                 continue
+            asked = {scores.get(cluster) for cluster in clusters & names}
             if "resources" in item["status"]:
                 # Its subjects appear one by one, so any of them may have been the only one.
-                possible.update(asked)
+                possible |= asked
             elif clusters <= names:
-                possible.add(min(set(asked) - {None}, default=None))
-                possible.update({None} & set(asked))
+                possible |= {min(asked - {None}, default=None)} | (asked & {None})
         return possible
 
 
@@ -187,9 +186,9 @@ def check_history(system):
 def check_undo(system):
     for controller in system.controllers:
         assert controller.process.stop() == 0
-    before = system.kube.list("ResourceHandle")
+    before = system.poolboy.read()
     system.account.run("undo", leader_election=False, write_rate=1000)
-    for item in system.kube.list("ResourceHandle"):
+    for item in system.poolboy.read():
         made = system.poolboy.handles[name_of(item)]
         if "resourceClaim" in item["spec"]:
             assert item in before

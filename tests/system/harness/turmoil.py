@@ -146,11 +146,18 @@ class Poolboy:
             ]
             kube.create(fleet.pool(pool, made))
 
+    def read(self):
+        """The handles as they are. A server that has just started may refuse a list."""
+        return _persist(lambda: self._kube.list("ResourceHandle"))
+
+    def scores(self):
+        return {i["metadata"]["name"]: i["spec"].get("preferenceScore") for i in self.read()}
+
     def claim(self):
         pool = self._random.choice(list(self.pools))
         line = [
             item
-            for item in _persist(lambda: self._kube.list("ResourceHandle"))
+            for item in self.read()
             if item["spec"]["resourcePool"]["name"] == pool and self.is_candidate(item)
         ]
         best = max(line, key=lambda item: item["spec"].get("preferenceScore", 0))
