@@ -17,11 +17,11 @@ struct ranking_row {
     const char *name;
     const char *handle_name;
     const char *handle_namespace;
+    bool eligible;
     bool has_score; /* always, on a ranked row */
     double score;
     struct ranking_part *parts;
     size_t part_count;
-    bool eligible;
     const char *reason;
 };
 
