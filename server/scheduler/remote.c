@@ -140,7 +140,8 @@ static struct failure refusal(const struct remote *remote, enum breaker_advice a
  */
 static nanos last_useful_start(const struct remote *remote, const struct job *job)
 {
-    return job->deadline - MIN(remote->usual_duration * 3 / 2, remote->timeout / 2);
+    nanos needed = MAX(remote->usual_duration * 3 / 2, remote->timeout / 10);
+    return job->deadline - MIN(needed, remote->timeout / 2);
 }
 
 /* Starts or fails the jobs at the head of the queue, up to the first that has to wait. */

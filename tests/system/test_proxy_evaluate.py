@@ -33,7 +33,8 @@ def test_curl_and_grpcurl_share_one_answer_whatever_the_order(proxy, scheduler):
 
 
 @pytest.mark.threads
-def test_200_callers_on_a_cold_set_cost_one_call(proxy, scheduler, cleanup):
+def test_200_callers_on_a_cold_set_cost_one_call(start_proxy, scheduler, cleanup):
+    proxy = start_proxy(scheduler_timeout="5m", cache_ttl="1h")
     scheduler.stall()
     stubs = [proxy.stub() for _ in range(4)]
     calls = [stubs[i % 4].Evaluate.future(candidates=candidates(NAMES)) for i in range(100)]
