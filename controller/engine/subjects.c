@@ -1,7 +1,5 @@
 #include "engine/subjects.h"
 
-#include <utlist.h>
-
 #include "base/log.h"
 #include "base/mem.h"
 #include "engine/limiter.h"
@@ -23,15 +21,14 @@ struct request {
     bool needed;
     unsigned throttled;
     struct kube_call *call; /* NULL while it is in a line */
-    struct request *prev, *next;
 };
 
 struct subjects {
     struct subjects_options options;
     struct map requests;
     struct map current; /* the keys that were asked for since they last expired */
-    /* Checking a cached placement can wait; a handle with none cannot. */
-    struct request *needed, *to_verify;
+    /* Two lines, in order: checking a cached placement can wait, and a handle with none cannot. */
+    struct map needed, to_verify;
     size_t in_flight;
     struct limiter pause;
     struct timer *timer;
@@ -50,18 +47,28 @@ static void free_request(void *pointer)
     free(request);
 }
 
+static struct map *line_of(const struct request *request)
+{
+    return request->needed ? &request->subjects->needed : &request->subjects->to_verify;
+}
+
 static void join_line(struct request *request)
 {
-    struct subjects *subjects = request->subjects;
-    struct request **line = request->needed ? &subjects->needed : &subjects->to_verify;
-    DL_APPEND(*line, request);
+    map_put(line_of(request), slice_of(object_key(request->namespace, request->name).text),
+            request);
 }
 
 static void leave_line(struct request *request)
 {
-    struct subjects *subjects = request->subjects;
-    struct request **line = request->needed ? &subjects->needed : &subjects->to_verify;
-    DL_DELETE(*line, request);
+    map_remove(line_of(request), slice_of(object_key(request->namespace, request->name).text));
+}
+
+static struct request *first_in_line(const struct subjects *subjects)
+{
+    MAP_EACH (first, map_count(&subjects->needed) > 0 ? &subjects->needed : &subjects->to_verify) {
+        return first.value;
+    }
+    return NULL;
 }
 
 static struct subject *read_response(const struct kube_response *response, struct error *error)
@@ -122,7 +129,7 @@ static void pump(void *context)
 {
     struct subjects *subjects = context;
     while (subjects->in_flight < IN_FLIGHT_MAX) {
-        struct request *request = subjects->needed != NULL ? subjects->needed : subjects->to_verify;
+        struct request *request = first_in_line(subjects);
         if (request == NULL) {
             return;
         }
@@ -160,6 +167,8 @@ void subjects_free(struct subjects *subjects)
     }
     map_free(&subjects->requests, free_request);
     map_free(&subjects->current, NULL);
+    map_free(&subjects->needed, NULL);
+    map_free(&subjects->to_verify, NULL);
     timer_free(subjects->timer);
     free(subjects);
 }

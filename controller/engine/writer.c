@@ -1,7 +1,5 @@
 #include "engine/writer.h"
 
-#include <utlist.h>
-
 #include "base/mem.h"
 #include "base/text.h"
 #include "engine/limiter.h"
@@ -43,13 +41,12 @@ struct write {
     int refusal; /* the status that made us read the handle again */
     enum line line;
     struct kube_call *call; /* NULL while it is in its line */
-    struct write *prev, *next;
 };
 
 struct writer {
     struct writer_options options;
     struct map writes;
-    struct write *lines[LINES];
+    struct map lines[LINES]; /* a map keeps its order */
     size_t in_flight;
     struct limiter limiter;
     struct timer *timer;
@@ -76,12 +73,12 @@ static void replace_text(char **field, char *text)
 static void join_line(struct write *write, enum line line)
 {
     write->line = line;
-    DL_APPEND(write->writer->lines[line], write);
+    map_put(&write->writer->lines[line], slice_of(write->key), write);
 }
 
 static void leave_line(struct write *write)
 {
-    DL_DELETE(write->writer->lines[write->line], write);
+    map_remove(&write->writer->lines[write->line], slice_of(write->key));
 }
 
 /* The store's handle, if it is the one that the next patch is for. */
@@ -227,7 +224,7 @@ static void on_patched(void *context, const struct kube_response *response)
     } else if (result == CALL_CONFLICT) {
         finish(write, WRITE_STALE, NULL);
     } else if (result == CALL_THROTTLED && ++write->throttled <= THROTTLED_MAX) {
-        DL_PREPEND(write->writer->lines[write->line], write);
+        join_line(write, write->line);
     } else {
         finish(write, WRITE_FAILED, response->failure);
     }
@@ -260,8 +257,8 @@ static void send_patch(struct write *write, const struct handle *handle)
 static struct write *first_in_line(const struct writer *writer)
 {
     for (size_t line = 0; line < LINES; line++) {
-        if (writer->lines[line] != NULL) {
-            return writer->lines[line];
+        MAP_EACH (first, &writer->lines[line]) {
+            return first.value;
         }
     }
     return NULL;
@@ -302,6 +299,9 @@ void writer_free(struct writer *writer)
 {
     if (writer == NULL) {
         return;
+    }
+    for (size_t line = 0; line < LINES; line++) {
+        map_free(&writer->lines[line], NULL);
     }
     map_free(&writer->writes, free_write);
     timer_free(writer->timer);
