@@ -172,7 +172,9 @@ paths:
                         pod: {$ref: "#/components/schemas/Pod"}
                         budget: {type: string}
                         reason:
-                          enum:
+                          type: string
+                          description: A word that programs may branch on. More may be added.
+                          examples:
                             - budget_exhausted
                             - budget_outdated
                             - budget_backlogged

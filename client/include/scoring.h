@@ -14,10 +14,13 @@
  * Threads   A client and its calls belong to one thread at a time, and do not survive fork().
  *           Clients share nothing. Host names are looked up on a short-lived thread.
  * Memory    Arguments are copied before a function returns. A result belongs to its call.
- * Text      Every text in a result is valid UTF-8 and never NULL; an absent one is "".
+ *           A pointer may be NULL only where that is said, or for an array with a count of 0.
+ * Text      Every text in an answer is valid UTF-8 and never NULL; an absent one is "".
  * Failure   The library never prints, exits, aborts or raises a signal.
- * Growth    Later versions may add enum values, fields at the end of scoring_options and of the
- *           structs that the library allocates, and meanings for `reserved`, which must be zero.
+ * Growth    Later versions may add functions, enum values, meanings for `reserved`, which must be
+ *           zero, and fields at the end of scoring_options, _result, _outcome, _ranking, _row,
+ *           _part and _verdict. Start each struct that you fill from zero, and pass the library's
+ *           own by pointer. The other structs keep their size.
  */
 #ifndef SCORING_H
 #define SCORING_H
@@ -66,7 +69,8 @@ enum scoring_cause {
     SCORING_CAUSE_LOST = 6,     /* UNAVAILABLE: the connection or the stream broke or went dead */
     SCORING_CAUSE_TIMEOUT = 7,  /* DEADLINE_EXCEEDED: the call's own time ran out */
     SCORING_CAUSE_ANSWER = 8,   /* INTERNAL: not gRPC, malformed, or over max_answer_bytes */
-    SCORING_CAUSE_SYSTEM = 9    /* RESOURCE_EXHAUSTED: out of memory, descriptors or threads */
+    SCORING_CAUSE_SYSTEM = 9,   /* RESOURCE_EXHAUSTED: out of memory, descriptors or threads */
+    SCORING_CAUSE_FREED = 10    /* CANCELLED: a callback freed the call under scoring_wait */
 };
 
 struct scoring_error {
@@ -110,7 +114,10 @@ SCORING_API struct scoring_client *scoring_client_new(const struct scoring_optio
 /* Also frees the calls that remain, with no callback. NULL is fine. */
 SCORING_API void scoring_client_free(struct scoring_client *client);
 
-/* These two apply to calls sent from now on. On failure the old values stay in force. */
+/*
+ * These two apply to calls sent from now on. Each text replaces the one in scoring_options, and
+ * NULL restores its default. On failure the old values stay in force.
+ */
 SCORING_API bool scoring_client_set_key(struct scoring_client *client, const char *api_key,
                                         struct scoring_error *error);
 SCORING_API bool scoring_client_set_tls(struct scoring_client *client, const char *ca_pem,
@@ -191,7 +198,7 @@ struct scoring_row {
 };
 
 enum scoring_cache_state {
-    SCORING_CACHE_UNSPECIFIED = 0,
+    SCORING_CACHE_UNSPECIFIED = 0, /* not given, or newer than this library */
     SCORING_CACHE_MISS = 1,
     SCORING_CACHE_HIT = 2,
     SCORING_CACHE_STALE = 3
@@ -222,7 +229,7 @@ struct scoring_verdict {
     const char *namespace_name;
     const char *name;
     const char *budget; /* for a protected pod: the budget that protects it */
-    const char *reason; /* for a protected pod: one of a fixed set of words */
+    const char *reason; /* for a protected pod: a word from disruption.proto; more may be added */
 };
 
 /* Unless error.code is SCORING_OK, and for the fields of other RPCs, everything is zero. */
@@ -241,7 +248,7 @@ struct scoring_result {
     size_t ranking_count;
     const char *next_page_token; /* "" on the last page */
 
-    /* scoring_filter_victims */
+    /* scoring_filter_victims: each list in the order of the request */
     const struct scoring_verdict *const *victims;
     size_t victim_count;
     const struct scoring_verdict *const *protected_pods;
@@ -283,9 +290,13 @@ SCORING_API struct scoring_call *scoring_list_rankings(struct scoring_client *cl
 SCORING_API struct scoring_call *scoring_watch_rankings(struct scoring_client *client,
                                                         const struct scoring_candidate *candidates,
                                                         size_t count, uint32_t timeout_ms);
-/* Drops the cached rankings that hold `cluster`, or all for NULL. Needs an admin key. */
+/* Drops the cached rankings that hold `cluster`, or all for NULL; "" fails. Needs an admin key. */
 SCORING_API struct scoring_call *scoring_invalidate(struct scoring_client *client,
                                                     const char *cluster, uint32_t timeout_ms);
+/*
+ * Earlier pods spend a budget first. To stay within the proxy's 1 MiB a request, split a list only
+ * between namespaces: each call starts with whole budgets.
+ */
 SCORING_API struct scoring_call *scoring_filter_victims(struct scoring_client *client,
                                                         enum scoring_action action,
                                                         const struct scoring_pod *pods,
@@ -307,11 +318,14 @@ SCORING_API const struct scoring_result *scoring_wait(struct scoring_call *call)
  * valid until the call gives its next one or is freed.
  */
 typedef void scoring_callback(void *context, const struct scoring_result *result);
-/* Has the call's results passed to `callback`, in place of scoring_wait. */
-SCORING_API void scoring_notify(struct scoring_call *call, scoring_callback *callback,
+/*
+ * Has the call's results passed to `callback`, in place of scoring_wait; NULL undoes that. False
+ * only if `call` is NULL, and then no callback will come.
+ */
+SCORING_API bool scoring_notify(struct scoring_call *call, scoring_callback *callback,
                                 void *context);
 
-/* Every call must be freed. One still under way is cancelled, with no callback. NULL is fine. */
+/* A call lasts until it or its client is freed. One under way is cancelled. NULL is fine. */
 SCORING_API void scoring_call_free(struct scoring_call *call);
 
 #ifdef __cplusplus

@@ -13,6 +13,7 @@ struct scoring_client {
     TAILQ_HEAD(, scoring_call) calls; /* oldest first */
     bool processing;
     struct scoring_call *next_due; /* where the round of callbacks goes on */
+    struct scoring_call *awaited;  /* by the latest scoring_wait; NULL once it is freed */
 };
 
 /* Makes the client's descriptor readable. */

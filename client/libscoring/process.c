@@ -201,29 +201,40 @@ const struct scoring_result *scoring_wait(struct scoring_call *call)
     static const struct scoring_result misuse = {
         .error = {SCORING_INVALID_ARGUMENT, SCORING_CAUSE_ARGUMENT,
                   "scoring_wait cannot be used inside a callback, or on a call that has one"}};
+    static const struct scoring_result freed = {
+        .error = {SCORING_CANCELLED, SCORING_CAUSE_FREED, "a callback freed the call"}};
     if (call == NULL) {
         return &no_memory;
     }
-    if (call->client->processing || call->callback != NULL) {
+    struct scoring_client *client = call->client;
+    if (client->processing) {
         return &misuse;
     }
-    while (!call->over && !call_has_news(call)) {
-        struct pollfd ready = {.fd = scoring_client_fd(call->client), .events = POLLIN};
+    client->awaited = call;
+    while (call->callback == NULL && !call->over && !call_has_news(call)) {
+        struct pollfd ready = {.fd = scoring_client_fd(client), .events = POLLIN};
         if (poll(&ready, 1, -1) < 0 && errno != EINTR) {
             return &no_memory;
         }
-        scoring_client_process(call->client);
+        scoring_client_process(client);
+        if (client->awaited == NULL) {
+            return &freed;
+        }
     }
-    return call_take_result(call);
+    return call->callback == NULL ? call_take_result(call) : &misuse;
 }
 
-void scoring_notify(struct scoring_call *call, scoring_callback *callback, void *context)
+bool scoring_notify(struct scoring_call *call, scoring_callback *callback, void *context)
 {
+    if (call == NULL) {
+        return false;
+    }
     call->callback = callback;
     call->context = context;
     if (call_has_news(call)) {
         client_wake(call->client);
     }
+    return true;
 }
 
 void scoring_call_free(struct scoring_call *call)
@@ -232,6 +243,9 @@ void scoring_call_free(struct scoring_call *call)
         return;
     }
     struct scoring_client *client = call->client;
+    if (client->awaited == call) {
+        client->awaited = NULL;
+    }
     if (client->next_due == call) {
         client->next_due = TAILQ_NEXT(call, in_client);
     }

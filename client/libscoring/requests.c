@@ -195,7 +195,12 @@ struct scoring_call *scoring_invalidate(struct scoring_client *client, const cha
 {
     Scoring__V1__InvalidateRequest request = SCORING__V1__INVALIDATE_REQUEST__INIT;
     request.cluster = text(cluster);
-    return start(client, &rpc_invalidate, &DRAFT(0), &request.base, timeout_ms);
+    struct draft draft = DRAFT(0);
+    /* On the wire it means all, and a name that went missing must not empty the whole cache. */
+    if (cluster != NULL && cluster[0] == '\0') {
+        draft.fault = "the cluster's name is empty";
+    }
+    return start(client, &rpc_invalidate, &draft, &request.base, timeout_ms);
 }
 
 struct scoring_call *scoring_filter_victims(struct scoring_client *client,

@@ -70,7 +70,9 @@ static bool show_ranked_row(const struct view *view, const void *message, void *
 static bool show_cache(const struct view *view, const Scoring__V1__CacheInfo *cache,
                        struct scoring_ranking *ranking)
 {
-    ranking->cache_state = (enum scoring_cache_state)cache->state;
+    bool known = (unsigned)cache->state <= SCORING_CACHE_STALE;
+    ranking->cache_state =
+        known ? (enum scoring_cache_state)cache->state : SCORING_CACHE_UNSPECIFIED;
     ranking->age_seconds = cache->age_seconds;
     const Google__Protobuf__Timestamp *at = cache->fetched_at;
     if (at != NULL &&

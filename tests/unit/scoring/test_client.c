@@ -112,6 +112,12 @@ TEST(layouts_are_frozen)
     assert_int_equal(offsetof(struct scoring_options, keepalive_ms), 7 * word + 4);
     assert_int_equal(offsetof(struct scoring_result, removed), 520 + 10 * word + 4);
     assert_int_equal(offsetof(struct scoring_ranking, candidates), 6 * word + 16);
+    assert_int_equal(offsetof(struct scoring_row, ineligibility_reason),
+                     offsetof(struct scoring_row, score) + 8 + 2 * word);
+    assert_int_equal(offsetof(struct scoring_row, eligible), 3 * word + 1);
+    assert_int_equal(offsetof(struct scoring_part, value), word);
+    assert_int_equal(offsetof(struct scoring_outcome, error), word);
+    assert_int_equal(offsetof(struct scoring_verdict, reason), 3 * word);
 }
 
 TEST(tls_settings_are_never_ignored)
@@ -134,7 +140,10 @@ TEST(bad_arguments_are_the_result)
     assert_contains(result->error.message, "NULL");
     result = scoring_wait(scoring_evaluate(client, &later, SIZE_MAX, 0));
     assert_contains(result->error.message, "64 MiB");
+    result = scoring_wait(scoring_invalidate(client, "", 0));
+    assert_int_equal(result->error.cause, SCORING_CAUSE_ARGUMENT);
     assert_int_equal(scoring_wait(NULL)->error.cause, SCORING_CAUSE_SYSTEM);
+    assert_false(scoring_notify(NULL, NULL, NULL));
     scoring_client_free(client);
 }
 
@@ -217,6 +226,33 @@ TEST(a_callback_may_free_and_start_calls)
     scoring_client_free(scene.client);
 }
 
+static void free_other(void *other, const struct scoring_result *result)
+{
+    (void)result;
+    scoring_call_free(other);
+}
+
+static void adopt_other(void *other, const struct scoring_result *result)
+{
+    (void)result;
+    scoring_notify(other, free_other, NULL);
+}
+
+TEST(a_callback_may_end_a_wait_for_another_call)
+{
+    struct scoring_client *client = new_client("http://none.test", NULL);
+    struct scoring_call *call = scoring_check_health(client, NULL, 60000);
+    assert_true(scoring_notify(scoring_evaluate(client, NULL, 1, 0), free_other, call));
+    const struct scoring_result *result = scoring_wait(call);
+    assert_int_equal(result->error.code, SCORING_CANCELLED);
+    assert_int_equal(result->error.cause, SCORING_CAUSE_FREED);
+
+    call = scoring_check_health(client, NULL, 60000);
+    scoring_notify(scoring_evaluate(client, NULL, 1, 0), adopt_other, call);
+    assert_contains(scoring_wait(call)->error.message, "callback");
+    scoring_client_free(client);
+}
+
 int main(void)
 {
     sem_init(&may_answer, 0, 0);
@@ -230,6 +266,7 @@ int main(void)
         cmocka_unit_test(a_stuck_look_up_blocks_nothing),
         cmocka_unit_test(the_next_address_is_tried),
         cmocka_unit_test(a_callback_may_free_and_start_calls),
+        cmocka_unit_test(a_callback_may_end_a_wait_for_another_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
