@@ -1,5 +1,5 @@
 # libscoring twice from the same objects: `scoring`, which our programs link statically, and
-# `scoring_shared`, which is installed. Of base and http it may use only what never allocates;
+# `scoring_shared`, which is installed. Of lib/ it may use only what never allocates;
 # tests/system/test_binaries.py holds it to that.
 add_library(
   scoring_objects OBJECT
@@ -22,7 +22,7 @@ target_include_directories(scoring_objects PUBLIC ../include)
 target_compile_definitions(scoring_objects PRIVATE "SCORING_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(
   scoring_objects
-  PUBLIC proto http base PkgConfig::nghttp2 PkgConfig::ssl Threads::Threads
+  PUBLIC proto http ranking base PkgConfig::nghttp2 PkgConfig::ssl Threads::Threads
   PRIVATE strict_warnings)
 
 add_library(scoring STATIC $<TARGET_OBJECTS:scoring_objects>)

@@ -1,8 +1,8 @@
 #include "ranking/unpack.h"
 
-#include "base/text.h"
+#include "ranking/inspect.h"
 
-/* Each allocation remembers its size, which for a string is the only record of its true length. */
+/* Each allocation remembers its size, for inspect_message. */
 struct block {
     size_t size;
     uint64_t data[];
@@ -34,52 +34,9 @@ static void leave_to_arena(void *context, void *pointer)
     (void)pointer;
 }
 
-static bool check_string(const char *text, const ProtobufCFieldDescriptor *field,
-                         struct error *error)
+static size_t size_of(const void *allocation)
 {
-    if (text == NULL || text == field->default_value) {
-        return true;
-    }
-    size_t len = CONTAINER_OF(text, struct block, data)->size - 1;
-    if (!text_is_valid((struct slice){text, len})) {
-        return FAIL(error, "%s holds a NUL or bytes that are not UTF-8", field->name);
-    }
-    return true;
-}
-
-/* The values of a string or message field, which are all pointers. */
-static size_t field_values(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                           const void *const **values)
-{
-    const void *member = (const char *)message + field->offset;
-    const void *quantifier = (const char *)message + field->quantifier_offset;
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        *values = *(const void *const *const *)member;
-        return *(const size_t *)quantifier;
-    }
-    *values = member;
-    bool in_oneof = (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) != 0;
-    return !in_oneof || *(const uint32_t *)quantifier == field->id ? 1 : 0;
-}
-
-static bool check_message(const ProtobufCMessage *message, struct error *error)
-{
-    for (unsigned i = 0; message != NULL && i < message->descriptor->n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
-        bool is_string = field->type == PROTOBUF_C_TYPE_STRING;
-        if (!is_string && field->type != PROTOBUF_C_TYPE_MESSAGE) {
-            continue;
-        }
-        const void *const *values = NULL;
-        size_t count = field_values(message, field, &values);
-        for (size_t j = 0; j < count; j++) {
-            if (is_string ? !check_string(values[j], field, error)
-                          : !check_message(values[j], error)) {
-                return false;
-            }
-        }
-    }
-    return true;
+    return CONTAINER_OF(allocation, struct block, data)->size;
 }
 
 void *unpack_message(const ProtobufCMessageDescriptor *type, struct slice bytes,
@@ -94,5 +51,10 @@ void *unpack_message(const ProtobufCMessageDescriptor *type, struct slice bytes,
                   type->short_name);
         return NULL;
     }
-    return check_message(message, error) ? message : NULL;
+    const ProtobufCFieldDescriptor *bad = inspect_message(message, size_of);
+    if (bad != NULL) {
+        error_set(error, "%s %s", bad->name, inspect_fault(bad));
+        return NULL;
+    }
+    return message;
 }
