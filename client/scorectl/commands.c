@@ -17,11 +17,16 @@ struct scoring_candidate *job_candidates(const struct job *job)
     return candidates;
 }
 
-int job_fail(const struct job *job, const struct scoring_error *failure)
+int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice)
 {
     fprintf(stderr, "%s: %s (%s)\n  next: %s\n", job->program->name, failure->message,
-            scoring_code_name(failure->code), proxy_link_advice(job->link, failure));
+            scoring_code_name(failure->code), advice);
     return EXIT_FAILURE;
+}
+
+int job_fail(const struct job *job, const struct scoring_error *failure)
+{
+    return job_fail_with(job, failure, proxy_link_advice(job->link, failure));
 }
 
 int job_print(struct buf *text)

@@ -46,8 +46,9 @@ int command_health(const struct job *job);
 
 /* The arguments as candidates, for the caller to free(). */
 NEVER_NULL struct scoring_candidate *job_candidates(const struct job *job);
-/* Says what failed and what to do next. Returns EXIT_FAILURE. */
+/* These two say what failed and what to do next, and return EXIT_FAILURE. */
 int job_fail(const struct job *job, const struct scoring_error *failure);
+int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice);
 /* These two free what they print, and return EXIT_FAILURE if it could not be written. */
 int job_print(struct buf *text);
 int job_print_json(cJSON *value);

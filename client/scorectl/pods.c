@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/text.h"
+#include "kube/pod_state.h"
 
 #define PODS_FILE_MAX (256 * MIB)
 
@@ -40,51 +41,21 @@ static bool read_labels(struct pods *pods, const cJSON *metadata, struct scoring
     return true;
 }
 
-static bool read_phase(const cJSON *phase, struct scoring_pod *pod, struct error *error)
+static bool read_state(const cJSON *object, struct scoring_pod *pod, struct error *error)
 {
-    static const char *const names[] = {
-        [SCORING_PHASE_PENDING] = "Pending",     [SCORING_PHASE_RUNNING] = "Running",
-        [SCORING_PHASE_SUCCEEDED] = "Succeeded", [SCORING_PHASE_FAILED] = "Failed",
-        [SCORING_PHASE_UNKNOWN] = "Unknown",
+    static const enum scoring_phase phases[] = {
+        [POD_PENDING] = SCORING_PHASE_PENDING,     [POD_RUNNING] = SCORING_PHASE_RUNNING,
+        [POD_SUCCEEDED] = SCORING_PHASE_SUCCEEDED, [POD_FAILED] = SCORING_PHASE_FAILED,
+        [POD_UNKNOWN] = SCORING_PHASE_UNKNOWN,
     };
-    for (size_t i = SCORING_PHASE_PENDING; phase != NULL && i < ARRAY_LEN(names); i++) {
-        if (text_equal(config_scalar(phase), names[i])) {
-            pod->phase = (enum scoring_phase)i;
-            return true;
-        }
+    struct pod_state state;
+    if (!pod_state_read(object, &state, error)) {
+        return false;
     }
-    return phase == NULL ||
-           FAIL(error, "status.phase must be Pending, Running, Succeeded, Failed or Unknown");
-}
-
-static bool read_readiness(const cJSON *condition, struct scoring_pod *pod, struct error *error)
-{
-    struct slice value = slice_of(config_scalar(json_get(condition, "status")));
-    pod->unready = slice_is_nocase(value, "False") || slice_is_nocase(value, "Unknown");
-    return pod->unready || slice_is_nocase(value, "True") ||
-           FAIL(error, "the Ready condition's status must be True, False or Unknown");
-}
-
-static bool read_status(const cJSON *status, struct scoring_pod *pod, struct error *error)
-{
-    const cJSON *phase = json_get(status, "phase");
-    const cJSON *conditions = json_get(status, "conditions");
-    if ((status != NULL && !cJSON_IsObject(status)) ||
-        (conditions != NULL && !cJSON_IsArray(conditions))) {
-        return FAIL(error, "status must be a mapping, and status.conditions a list");
-    }
-    /* A manifest with no status stands for a pod that runs and is ready. */
-    pod->unready = phase != NULL || conditions != NULL;
-    JSON_EACH (condition, conditions) {
-        const char *type = json_text(condition, "type");
-        if (type == NULL) {
-            return FAIL(error, "each of status.conditions needs a type");
-        }
-        if (text_equal(type, "Ready") && !read_readiness(condition, pod, error)) {
-            return false;
-        }
-    }
-    return read_phase(phase, pod, error);
+    pod->phase = phases[state.phase];
+    pod->unready = !state.ready;
+    pod->deleting = state.deleting;
+    return true;
 }
 
 static bool read_pod(struct pods *pods, const cJSON *object, struct error *error)
@@ -95,16 +66,10 @@ static bool read_pod(struct pods *pods, const cJSON *object, struct error *error
     if (!cJSON_IsObject(object) || (kind != NULL && !text_equal(kind, "Pod"))) {
         return FAIL(error, "it is not a Pod; give the output of kubectl get pods -o json");
     }
-    const cJSON *deleted = json_at(object, "metadata.deletionTimestamp");
-    pod->deleting = deleted != NULL;
-    nanos when = 0;
-    if (pod->deleting && (!cJSON_IsString(deleted) || !clock_parse(deleted->valuestring, &when))) {
-        return FAIL(error, "metadata.deletionTimestamp must be an RFC 3339 time");
-    }
     return read_name(pods, object, "metadata.name", &pod->name, error) &&
            read_name(pods, object, "metadata.namespace", &pod->namespace_name, error) &&
            read_labels(pods, json_get(object, "metadata"), pod, error) &&
-           read_status(json_get(object, "status"), pod, error);
+           read_state(object, pod, error);
 }
 
 static bool add_pod(struct pods *pods, const cJSON *object, struct error *error)

@@ -1,7 +1,8 @@
 /* `scorectl victims`: which of these pods may be evicted. */
+#include "base/escape.h"
 #include "base/table.h"
 #include "commands.h"
-#include "pods.h"
+#include "sift.h"
 
 static void name_pod(cJSON *object, const struct scoring_verdict *verdict)
 {
@@ -9,16 +10,16 @@ static void name_pod(cJSON *object, const struct scoring_verdict *verdict)
     cJSON_AddStringToObject(object, "name", verdict->name);
 }
 
-static int print_json(const struct scoring_result *result)
+static int print_json(const struct sifting *result)
 {
     cJSON *document = cJSON_CreateObject();
     cJSON *victims = cJSON_AddArrayToObject(document, "victims");
     cJSON *kept = cJSON_AddArrayToObject(document, "protected");
-    for (size_t i = 0; i < result->victim_count; i++) {
-        name_pod(json_add_object(victims), result->victims[i]);
+    for (size_t i = 0; i < result->victims.count; i++) {
+        name_pod(json_add_object(victims), result->victims.items[i]);
     }
-    for (size_t i = 0; i < result->protected_count; i++) {
-        const struct scoring_verdict *verdict = result->protected_pods[i];
+    for (size_t i = 0; i < result->kept.count; i++) {
+        const struct scoring_verdict *verdict = result->kept.items[i];
         cJSON *object = json_add_object(kept);
         name_pod(cJSON_AddObjectToObject(object, "pod"), verdict);
         cJSON_AddStringToObject(object, "budget", verdict->budget);
@@ -39,27 +40,38 @@ static void add_row(struct table *table, const struct scoring_verdict *verdict, 
     table_add(table, "%s", verdict->reason);
 }
 
-static int print_table(const struct scoring_result *result, bool color)
+static int print_table(const struct sifting *result, bool color)
 {
     struct table table = {.align = "lllll"};
     add_row(&table, &(struct scoring_verdict){"NAMESPACE", "POD", "BUDGET", "REASON"}, "VERDICT",
             NULL);
-    for (size_t i = 0; i < result->victim_count; i++) {
-        add_row(&table, result->victims[i], "victim", color ? "32" : NULL);
+    for (size_t i = 0; i < result->victims.count; i++) {
+        add_row(&table, result->victims.items[i], "victim", color ? "32" : NULL);
     }
-    for (size_t i = 0; i < result->protected_count; i++) {
-        add_row(&table, result->protected_pods[i], "protected", color ? "31" : NULL);
+    for (size_t i = 0; i < result->kept.count; i++) {
+        add_row(&table, result->kept.items[i], "protected", color ? "31" : NULL);
     }
     struct buf text = {0};
     table_finish(&table, &text);
     if (result->filtered) {
-        buf_printf(&text, "%zu may go, %zu must stay.\n", result->victim_count,
-                   result->protected_count);
+        buf_printf(&text, "%zu may go, %zu must stay.\n", result->victims.count,
+                   result->kept.count);
     } else {
         buf_add_text(&text, "No budget was checked: the proxy's --disruption-config turns the "
                             "filter off for this --action.\n");
     }
     return job_print(&text);
+}
+
+/* The usual advice, to ask for less at once, would have each part spend the same budget. */
+static int fail_oversized(const struct job *job, const struct sifting *sifting)
+{
+    AUTO_BUF struct buf advice = {0};
+    buf_add_text(&advice, "one call must hold all the pods of the namespace ");
+    escape_terminal(&advice, slice_of(sifting->oversized));
+    buf_add_text(&advice, "; give only those that you mean to evict now, and ask about the rest "
+                          "once they are gone");
+    return job_fail_with(job, &sifting->failure, buf_text(&advice));
 }
 
 int command_victims(const struct job *job)
@@ -74,12 +86,11 @@ int command_victims(const struct job *job)
     if (!pods_read(&pods, job->arguments[0], &error)) {
         return program_failure(job->program, "%s", error.message);
     }
-    AUTO_CALL struct scoring_call *call = scoring_filter_victims(
-        job->client, actions[job->settings->action], pods.items, pods.count, job->timeout_ms);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
+    CLEANUP(sifting_free) struct sifting sifting = {0};
+    if (!sift(&sifting, job->client, actions[job->settings->action], &pods, job->timeout_ms)) {
+        return sifting.oversized != NULL ? fail_oversized(job, &sifting)
+                                         : job_fail(job, &sifting.failure);
     }
-    return job->settings->output == OUTPUT_JSON ? print_json(result)
-                                                : print_table(result, job->color);
+    return job->settings->output == OUTPUT_JSON ? print_json(&sifting)
+                                                : print_table(&sifting, job->color);
 }

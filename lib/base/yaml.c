@@ -20,6 +20,7 @@ struct reader {
     yaml_event_t event; /* the current one */
     struct map anchors; /* to copies, which it owns */
     size_t expanded;
+    bool replace_nul; /* as in json_rules */
     struct error *error;
 };
 
@@ -99,8 +100,23 @@ static const char *scalar_text(const struct reader *reader)
     return text;
 }
 
+static cJSON *string_without_nul(struct slice raw)
+{
+    AUTO_BUF struct buf text = {0};
+    for (size_t i = 0; i < raw.len; i++) {
+        buf_add_slice(&text,
+                      raw.data[i] != '\0' ? (struct slice){raw.data + i, 1} : SLICE("\uFFFD"));
+    }
+    return mem_check(cJSON_CreateString(buf_text(&text)));
+}
+
 static cJSON *read_scalar(const struct reader *reader)
 {
+    struct slice raw = {(const char *)reader->event.data.scalar.value,
+                        reader->event.data.scalar.length};
+    if (reader->replace_nul && strlen(raw.data) < raw.len) {
+        return string_without_nul(raw);
+    }
     const char *text = scalar_text(reader);
     if (text == NULL) {
         return NULL;
@@ -302,9 +318,9 @@ static void delete_tree(void *tree)
     cJSON_Delete(tree);
 }
 
-cJSON *yaml_parse_all(struct slice text, struct error *error)
+static cJSON *parse_all(struct slice text, bool replace_nul, struct error *error)
 {
-    struct reader reader = {.error = error};
+    struct reader reader = {.replace_nul = replace_nul, .error = error};
     if (!yaml_parser_initialize(&reader.parser)) {
         mem_exhausted();
     }
@@ -319,6 +335,11 @@ cJSON *yaml_parse_all(struct slice text, struct error *error)
     yaml_parser_delete(&reader.parser);
     map_free(&reader.anchors, delete_tree);
     return documents;
+}
+
+cJSON *yaml_parse_all(struct slice text, struct error *error)
+{
+    return parse_all(text, false, error);
 }
 
 cJSON *yaml_parse(struct slice text, struct error *error)
@@ -352,14 +373,14 @@ cJSON *yaml_parse_dump(struct slice text, struct error *error)
 {
     struct slice start = slice_trim(text);
     if (!slice_skip(&start, "{")) {
-        return yaml_parse_all(text, error);
+        return parse_all(text, true, error);
     }
     struct json_rules rules = {.keep_number_text = true, .replace_nul = true};
     cJSON *document = json_parse(text, &rules, error);
     if (document == NULL) {
         /* It may be YAML in flow style. If not, the JSON error is the one that helps. */
         struct error ignored;
-        return yaml_parse_all(text, &ignored);
+        return parse_all(text, true, &ignored);
     }
     forget_lines(document);
     cJSON *documents = mem_check(cJSON_CreateArray());

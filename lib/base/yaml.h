@@ -14,7 +14,10 @@
 MUST_CHECK cJSON *yaml_parse_all(struct slice text, struct error *error);
 /* The only document, or an empty object if there is none. Several are an error. */
 MUST_CHECK cJSON *yaml_parse(struct slice text, struct error *error);
-/* As yaml_parse_all, for what kubectl prints: text that starts with "{" is tried as JSON first. */
+/*
+ * As yaml_parse_all, for what kubectl prints: text that starts with "{" is tried as JSON first, and
+ * a NUL in a value, which Kubernetes allows, is read as U+FFFD.
+ */
 MUST_CHECK cJSON *yaml_parse_dump(struct slice text, struct error *error);
 
 /* The line of a value from these functions, from 1; 0 if it is not known. */

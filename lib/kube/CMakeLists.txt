@@ -9,6 +9,7 @@ scoring_module(
           list.c
           options.c
           plugin.c
+          pod_state.c
           request.c
           stream.c
   DEPENDS io)

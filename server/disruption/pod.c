@@ -101,23 +101,3 @@ bool pod_same_state(const struct pod *a, const struct pod *b)
     }
     return same;
 }
-
-bool pod_phase_parse(const char *text, enum pod_phase *phase)
-{
-    static const char *const names[] = {
-        [POD_RUNNING] = "Running", [POD_PENDING] = "Pending", [POD_SUCCEEDED] = "Succeeded",
-        [POD_FAILED] = "Failed",   [POD_UNKNOWN] = "Unknown",
-    };
-    struct slice word = slice_of(text);
-    if (slice_skip(&word, "POD_PHASE_") && slice_is(word, "UNSPECIFIED")) {
-        *phase = POD_RUNNING;
-        return true;
-    }
-    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        if (slice_is_nocase(word, names[i])) {
-            *phase = (enum pod_phase)i;
-            return true;
-        }
-    }
-    return false;
-}

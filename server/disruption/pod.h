@@ -3,17 +3,10 @@
 #define DISRUPTION_POD_H
 
 #include "base/error.h"
+#include "kube/pod_state.h"
 
 struct pod_label {
     const char *key, *value;
-};
-
-enum pod_phase {
-    POD_RUNNING,
-    POD_PENDING,
-    POD_SUCCEEDED,
-    POD_FAILED,
-    POD_UNKNOWN,
 };
 
 struct pod {
@@ -33,8 +26,5 @@ MUST_CHECK bool pod_prepare(struct pod *pod, struct error *error);
 const char *pod_label(const struct pod *pod, const char *key); /* NULL if it has none */
 /* Whether the two have the same labels and state. */
 bool pod_same_state(const struct pod *a, const struct pod *b);
-
-/* "Running", as Kubernetes writes it, or "POD_PHASE_RUNNING", as the API does. */
-MUST_CHECK bool pod_phase_parse(const char *text, enum pod_phase *phase);
 
 #endif

@@ -39,6 +39,44 @@ def test_kubectl_output_is_filtered(programs, start_proxy, kube):
     }
 
 
+def deployed(namespace, number):
+    """A pod with the labels that a Helm chart's Deployment gives it."""
+    message = pod(f"web-7d9c6b5f48-{number:05}", namespace=namespace)
+    for key in ("name", "instance", "component", "part-of", "managed-by", "version"):
+        message["labels"][f"app.kubernetes.io/{key}"] = "storefront-checkout"
+    message["labels"]["pod-template-hash"] = "7d9c6b5f48"
+    return pod_object(message)
+
+
+def test_a_list_past_one_request_keeps_its_order_and_its_budgets(programs, start_proxy, kube):
+    namespaces = ["east", "west", "north"]
+    kube.create_all([budget("web", 1000, namespace=name) for name in namespaces])
+    proxy = start_proxy(**filter_flags(kube.kubeconfig))
+    settle(kube, proxy)
+
+    def victims(pods, status):
+        options = {"env": proxy.client_env, "stdin": json.dumps({"items": pods}), "status": status}
+        return programs.run("scorectl", "victims", "-", "--output=json", "--timeout=1m", **options)
+
+    pods = [deployed(name, number) for number in range(1200) for name in namespaces]
+    names = [{key: each["metadata"][key] for key in ("namespace", "name")} for each in pods]
+    answer = json.loads(victims(pods, 0).stdout)
+    assert answer["victims"] == names[:3000]
+    assert [row["pod"] for row in answer["protected"]] == names[3000:]
+
+    done = victims([deployed("west", 0)] + [deployed("east", n) for n in range(3600)], 1)
+    assert "all the pods of the namespace east" in done.stderr and not done.stdout
+
+
+def test_an_answer_about_other_pods_is_refused(programs, cleanup):
+    stranger = pb.FilterVictimsResponse(victims=[pb.Pod(**pod("db-0"))], filtered=True)
+    server = GrpcServer(lambda *_: iter([stranger.SerializeToString()]))
+    cleanup.callback(server.close)
+    options = {"stdin": json.dumps(WEB), "status": 1}
+    done = programs.run("scorectl", "victims", "-", "--proxy", server.url, **options)
+    assert "not those of the request" in done.stderr and not done.stdout
+
+
 def test_a_proxy_without_the_filter_names_its_flag(programs, proxy):
     options = {"env": proxy.client_env, "stdin": json.dumps(WEB), "status": 1}
     assert "--disruption-config" in programs.run("scorectl", "victims", "-", **options).stderr
@@ -86,7 +124,7 @@ status: {phase: Unknown}
     assert request == pb.FilterVictimsRequest(
         action=pb.ACTION_SHUFFLE,
         pods=[
-            pb.Pod(namespace="007", name="manifest", labels=labels, ready=True),
+            pb.Pod(namespace="007", name="manifest", labels=labels, phase=2, ready=True),
             pb.Pod(namespace="a", name="leaving", phase=2, ready=True, deleting=True),
             pb.Pod(namespace="a", name="unready", phase=pb.POD_PHASE_UNKNOWN, ready=False),
         ],
@@ -95,7 +133,7 @@ status: {phase: Unknown}
 
 
 def test_every_form_of_a_list_reads_the_same(send):
-    listed = {"kind": "List", "items": [WEB]}
+    listed = {"kind": "List", "items": [WEB | {"spec": {"containers": [{"args": ["-d\0"]}]}}]}
     expected = [pb.Pod(**pod("web-0"), phase=pb.POD_PHASE_RUNNING, ready=True)]
     for contents in (
         json.dumps(WEB),
@@ -119,7 +157,7 @@ def test_a_malformed_pod_is_named_and_nothing_is_sent(send):
         (meta(labels=["app"]), "metadata.labels"),
         (meta(labels={"app": ["web"]}), "metadata.labels"),
         (meta(deletionTimestamp=False), "deletionTimestamp"),
-        ({"status": {"phase": "Done"}}, "status.phase"),
+        ({"status": {"phase": "Done"}}, "phase must be"),
         ({"status": {"conditions": "Ready"}}, "status.conditions"),
         ({"status": {"conditions": [{"type": "Ready"}]}}, "Ready condition"),
         ({"status": {"conditions": [{"type": "Ready", "status": "Ture"}]}}, "Ready condition"),
