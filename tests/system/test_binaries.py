@@ -55,6 +55,20 @@ def test_the_library_exports_its_header_and_nothing_else():
     assert "[libscoring.so.1]" in run("readelf", "--dynamic", LIBRARY)
 
 
+def test_the_library_shares_no_name_with_what_it_is_linked_beside():
+    """Of two archives that define a name, the linker may take the wrong one without a word."""
+
+    def defined(*archives):
+        lines = run("nm", "--extern-only", "--defined-only", "--format=posix", *archives)
+        return set(re.findall(r"(?m)^([a-z]\w+) [TDBR] ", lines))
+
+    ours = defined(BUILD / "client/libscoring/libscoring.a")
+    folders = ("lib", "controller", "client/proxy_link")
+    theirs = defined(*(path for name in folders for path in (BUILD / name).rglob("*.a")))
+    assert "scoring_evaluate" in ours and "buf_free" in theirs
+    assert ours & theirs == set()
+
+
 @without_gcov
 def test_the_library_cannot_print_exit_or_abort():
     imports = {name for name in symbols(LIBRARY, "U") if not FROM_OTHER_LIBRARIES.match(name)}

@@ -146,9 +146,10 @@ def test_freeing_a_call_cancels_it_at_the_server(programs, serve, tmp_path):
     cancelled = threading.Event()
 
     def answer(_, context):
+        # Before the yield: grpcio does not resume a call that was cancelled while it sent.
+        context.add_callback(cancelled.set)
         yield UPDATE
-        until_cancelled(context)
-        cancelled.set()
+        cancelled.wait(DEADLINE)
 
     driver = Driver(programs, serve(answer).url, "follow 1 pause go")
     assert cancelled.wait(DEADLINE / 2)
