@@ -29,7 +29,7 @@ void http_buf_recycle(struct buf *buf)
 
 size_t http_buf_held(const struct buf *buf)
 {
-    return MIN(buf->capacity, buf->len + 256 * KIB);
+    return MIN(buf->capacity, buf->len + 512 * KIB);
 }
 
 static size_t exchange_size(const struct http_service *service)

@@ -1,11 +1,13 @@
 #include "serve/station.h"
 
+#include <malloc.h>
 #include <utlist.h>
 
 #include "base/mem.h"
 
 /* How far down the list to look for a connection to evict. */
 #define EVICTION_SEARCH_MAX 256
+#define TRIM_INTERVAL (100 * MILLISECOND)
 
 static void wake(void *owner)
 {
@@ -36,6 +38,18 @@ static size_t blame(const struct link *link)
     return link->stalled + (link->held - link->stalled + 31) / 32;
 }
 
+/* glibc keeps what each thread frees for that thread, so each would keep the most it ever held. */
+static void return_memory(struct station *station)
+{
+    nanos now = clock_now();
+    if (now >= station->next_trim) {
+        station->next_trim = now + TRIM_INTERVAL;
+#ifdef __GLIBC__
+        malloc_trim(0);
+#endif
+    }
+}
+
 /* Those most to blame go first, so a caller with ordinary requests is never the one to pay. */
 static void shed(struct station *station)
 {
@@ -57,6 +71,7 @@ static void shed(struct station *station)
                 link_settle(link);
             }
         }
+        return_memory(station);
     }
 }
 

@@ -33,7 +33,7 @@ struct station {
     uv_prepare_t before_poll;
     size_t held;
     bool is_over_budget;
-    nanos next_tls_log;
+    nanos next_tls_log, next_trim;
     atomic_bool is_asked_to_shed;
     struct letter shed;
     /* Posted to `owner` once the station is draining and empty. */

@@ -85,8 +85,16 @@ class Pests:
             assert [caller.status() for _ in range(BATCH)] == [0] * BATCH
 
 
+def fill_cache(proxy):
+    sets = ([*MANY_NAMES[1:], f"filler-{i}"] for i in itertools.count())
+    while proxy.metrics().value("scoring_proxy_cache_evictions_total") == 0:
+        for names in itertools.islice(sets, 20):
+            assert proxy.evaluate(names).status == 200
+
+
 def test_a_good_caller_is_answered_among_bad_ones(start_proxy, cleanup):
     proxy = start_proxy(capacity_file=ROOT / "examples" / "capacity.yaml", request_timeout="1m")
+    fill_cache(proxy)
     expected = proxy.evaluate(NAMES).scores()
     pests = Pests(proxy)
     cleanup.callback(pests.close)
