@@ -14,7 +14,7 @@
 
 static const struct server_limits default_limits = {
     .connections = 16384,
-    .buffered_bytes = 32 * MIB,
+    .buffered_bytes = 24 * MIB,
     .request_timeout = 10 * SECOND,
     .idle_timeout = 5 * MINUTE,
 };
