@@ -16,6 +16,7 @@ from harness.scheduler import Scheduler
 
 _HANDLES_PER_POOL = 10
 _PADDING = {f"value_{index:02}": "x" * 90 for index in range(45)}
+_SCORES = {name: 10 + index for index, name in enumerate(CLUSTERS[:10])}
 _DEFAULT_RESYNC = 300
 _PATIENCE = 1800
 # Its name comes first, so its set is among those that are watched.
@@ -31,18 +32,35 @@ class Site:
     controller: Controller
 
 
+def _scored_handle(name: str, pool: str, cluster: str, way: str) -> list[dict]:
+    """A handle as the controller would have left it, and its subject if it has one."""
+    score = _SCORES[cluster]
+    placement = {"clusterName": cluster, "name": "sandbox-a1", "namespace": "sandbox-a1-lab"}
+    record = {"version": 1, "score": score, "clusters": [cluster], "placementsFrom": way}
+    subjects = []
+    if way == "subjects":
+        subjects.append(fleet.subject(name, cluster, **_PADDING))
+        record["subjects"] = [{"namespace": fleet.SUBJECT_NAMESPACE, "name": name}]
+    handle = fleet.handle(
+        name,
+        pool,
+        score=score,
+        provisioned=cluster if way == "provisionData" else None,
+        subjects=[name] if subjects else [],
+    )
+    handle["status"] |= {"placements": [placement], "scoring": record}
+    handle["status"].setdefault("summary", {}).setdefault("provision_data", {}).update(_PADDING)
+    return [handle, *subjects]
+
+
 def _pool(name: str, chooser: random.Random) -> list[dict]:
     """On one to four of ten clusters. Its handles take the three ways of being placed in turn."""
-    clusters = chooser.sample(CLUSTERS[:10], chooser.randint(1, 4))
-    handles, subjects = [], []
+    clusters = chooser.sample(list(_SCORES), chooser.randint(1, 4))
+    items = []
     for index in range(_HANDLES_PER_POOL):
-        guid, cluster = f"guid-{name}-{index}", clusters[index % len(clusters)]
-        way = [{"placements": [cluster]}, {"provisioned": cluster}, {"subjects": [guid]}][index % 3]
-        handle = fleet.handle(guid, name, **way)
-        handle["status"].setdefault("summary", {}).setdefault("provision_data", {}).update(_PADDING)
-        handles.append(handle)
-        subjects += [fleet.subject(guid, cluster, **_PADDING)] if "subjects" in way else []
-    return [*subjects, *handles, fleet.pool(name, handles)]
+        way = ("found", "provisionData", "subjects")[index % 3]
+        items += _scored_handle(f"guid-{name}-{index}", name, clusters[index % len(clusters)], way)
+    return [*items, fleet.pool(name, [item for item in items if item["kind"] == "ResourceHandle"])]
 
 
 def _seconds_until(condition: Callable[[], object], start: float) -> float:
@@ -93,51 +111,71 @@ def _takeover(site: Site, end: Callable[[], object], **settings: str) -> tuple[P
     return standby, _seconds_until(lambda: "became the leader" in standby.stderr, start)
 
 
-def _rest_and_takeovers(site: Site, first: Process) -> Rows:
-    period = site.bench.size(60, 1)
+def _reactions(site: Site, ttl: float) -> Rows:
+    rounds = site.bench.size(5, 1)
+    new = Spread.of(1000 * _new_handle(site, index) for index in range(4 * rounds))
+    changed = Spread.of(_changed_ranking(site, 10 * index) for index in range(rounds))
+    return [
+        ["A new handle is scored after, ms", new],
+        [f"A changed ranking arrives after, s (`--cache-ttl {ttl}s`)", changed],
+    ]
+
+
+def _peak_with_every_handle_to_patch(site: Site, process: Process, handles: int) -> int:
+    site.scheduler.scores |= {name: score + 50 for name, score in _SCORES.items()}
+
+    def seen() -> float:
+        return metric(process, "pending_writes") + metric(process, "score_patches_total")
+
+    wait_for(lambda: seen() >= handles, "every handle to be decided", _PATIENCE)
+    return process.peak_rss()
+
+
+def _rest_and_takeovers(site: Site, first: Process, handles: int) -> Rows:
+    period = site.bench.size(30, 1)
     writes = len(site.controller.user.writes())
-    idle = _cpu_over(first, period)
-    peak = first.peak_rss()
+    idle = _cpu_over(first, period) / period
+    at_rest = first.peak_rss()
 
     short = {"leader_election_lease_duration": "3s", "leader_election_renew_deadline": "2s"}
     timings = site.bench.size({}, short | {"leader_election_retry_period": "200ms"})
-    second, after_term = _takeover(site, first.stop, resync_interval=f"{period}s", **timings)
-    time.sleep(period * 0.9)
-    with_resync = _cpu_over(second, period)
-    peak = max(peak, second.peak_rss())
-    _, after_kill = _takeover(site, second.kill, **timings)
-    share = idle / period + max(with_resync - idle, 0) / _DEFAULT_RESYNC
+    second, after_term = _takeover(site, first.stop, **timings)
+    # A new leader starts with a resync.
+    before = second.cpu_seconds()
+    _settle(second)
+    resync = second.cpu_seconds() - before
+    writes = len(site.controller.user.writes()) - writes
+
+    third, after_kill = _takeover(site, second.kill, poll_interval="5s", **timings)
+    peak = _peak_with_every_handle_to_patch(site, third, handles)
     return [
-        ["Peak resident memory, MiB", peak / 2**20],
-        ["Idle CPU between resyncs, % of a core", 100 * idle / period],
-        ["Idle CPU with a resync every 5 minutes, % of a core", 100 * share],
-        ["Patches while nothing changed", len(site.controller.user.writes()) - writes],
+        ["Peak resident memory at rest, MiB", at_rest / 2**20],
+        ["Peak resident memory with every handle to patch, MiB", peak / 2**20],
+        ["Idle CPU between resyncs, % of a core", 100 * idle],
+        ["Idle CPU with a resync every 5 minutes, %", 100 * (idle + resync / _DEFAULT_RESYNC)],
+        ["Patches while nothing changed", writes],
         ["Takeover after SIGTERM, s", after_term],
         ["Takeover after `kill -9`, s", after_kill],
     ]
 
 
 def run(bench: Bench) -> list[Table]:
-    pools, ttl, rounds = bench.size((1000, 5, 5), (3, 0.2, 1))
+    pools, ttl = bench.size((1000, 5), (3, 0.2))
     chooser = random.Random(1)
     kube, scheduler = bench.kube(), bench.scheduler()
-    scheduler.set_scores({name: 10 + index for index, name in enumerate(CLUSTERS[:10])})
-    scheduler.scores[_PROBE] = 50
-    items = [item for index in range(pools) for item in _pool(f"pool-{index}", chooser)]
-    kube.create_all(items + fleet.pool_on(_PROBE, [_PROBE]), parallel=4)
+    scheduler.set_scores(_SCORES | {_PROBE: 50})
+    kube.seed([item for index in range(pools) for item in _pool(f"pool-{index}", chooser)])
+    kube.create_all(fleet.pool_on(_PROBE, [_PROBE]))
     controller = Controller(bench.programs, kube, bench.proxy(scheduler, cache_ttl=f"{ttl}s"))
     site = Site(bench, kube, scheduler, controller)
 
     handles = pools * _HANDLES_PER_POOL
-    process = controller.start(write_rate=1000)
-    wait_for(lambda: metric(process, "score_patches_total") > handles, timeout=_PATIENCE)
-    expect(None not in fleet.scores(kube).values(), "a handle has no score")
-    new = Spread.of(1000 * _new_handle(site, index) for index in range(4 * rounds))
-    changed = Spread.of(_changed_ranking(site, 10 * index) for index in range(rounds))
+    process = controller.start()
+    wait_for(lambda: metric(process, "handles_scored") > handles, timeout=_PATIENCE)
     _settle(process)
-    rows: Rows = [
-        ["A new handle is scored after, ms", new],
-        [f"A changed ranking arrives after, s (`--cache-ttl {ttl}s`)", changed],
-        *_rest_and_takeovers(site, process),
-    ]
+    patched = {write.name for write in controller.user.writes()}
+    expect(patched == {f"guid-{_PROBE}-0"}, "the fleet was not seeded as it would be scored")
+    rows = _reactions(site, ttl)
+    _settle(process)
+    rows += _rest_and_takeovers(site, process, handles)
     return [Table(f"{pools:,} pools and {handles:,} handles", ["", "Measured"], rows)]

@@ -7,6 +7,7 @@ import json
 import os
 import secrets
 import subprocess
+import uuid
 from pathlib import Path
 
 import yaml
@@ -151,6 +152,22 @@ class Cluster(Api):
         self.install_crds()
         for kind in ("ResourcePool", "ResourceHandle", "AnarchySubject", "PodDisruptionBudget"):
             self._wait_for_empty_cache(kind)
+
+    def seed(self, items):
+        """Puts pools, handles and subjects straight into etcd, where nothing validates them."""
+        puts = []
+        for item in items:
+            group, metadata = item["apiVersion"].split("/")[0], item["metadata"]
+            self.ensure_namespace(metadata["namespace"])
+            key = f"/registry/{group}/{item['kind'].lower()}s/{metadata['namespace']}/"
+            stamp = {"uid": str(uuid.uuid4()), "creationTimestamp": "2026-01-01T00:00:00Z"}
+            value = json.dumps(item | {"metadata": metadata | stamp | {"generation": 1}})
+            pair = {"key": key + metadata["name"], "value": value}
+            puts.append(
+                {"request_put": {k: base64.b64encode(v.encode()).decode() for k, v in pair.items()}}
+            )
+        for start in range(0, len(puts), 100):
+            self._etcd_call("txn", success=puts[start : start + 100])
 
     def install_crds(self):
         """Creates those that are missing, and waits until they are served."""
