@@ -144,7 +144,7 @@ paths:
                 pods:
                   type: array
                   description: In the order of eviction. Earlier pods spend a budget first.
-                  maxItems: 20000
+                  maxItems: 50000
                   items: {$ref: "#/components/schemas/Pod"}
             example:
               action: preempt

@@ -1,18 +1,47 @@
 #include "base/json.h"
 
+#include <pthread.h>
+
 #include "base/mem.h"
 
 /* Up to this many members, comparing every pair is quicker than sorting. */
 #define FEW_MEMBERS 16
 
+/* Set during json_parse_in, since cJSON's hooks take no context. */
+static _Thread_local struct arena *current_arena;
+
 static void *allocate(size_t size)
 {
-    return mem_check(malloc(MAX(size, 1)));
+    return current_arena != NULL ? arena_alloc(current_arena, size)
+                                 : mem_check(malloc(MAX(size, 1)));
+}
+
+static void release(void *pointer)
+{
+    if (current_arena == NULL) {
+        free(pointer);
+    }
+}
+
+static void set_hooks(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = allocate, .free_fn = release});
 }
 
 void json_init(void)
 {
-    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = allocate, .free_fn = free});
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_hooks);
+}
+
+const cJSON *json_parse_in(struct arena *arena, struct slice text, const struct json_rules *rules,
+                           struct error *error)
+{
+    json_init();
+    current_arena = arena;
+    const cJSON *tree = json_parse(text, rules, error);
+    current_arena = NULL;
+    return tree;
 }
 
 static const cJSON *member(const cJSON *object, struct slice key)
@@ -21,7 +50,8 @@ static const cJSON *member(const cJSON *object, struct slice key)
         return NULL;
     }
     JSON_EACH (item, object) {
-        if (slice_is(key, item->string)) {
+        /* Most keys differ in their first byte, which spares measuring them. */
+        if ((key.len == 0 || key.data[0] == item->string[0]) && slice_is(key, item->string)) {
             return cJSON_IsNull(item) ? NULL : item;
         }
     }
@@ -88,7 +118,8 @@ static int compare_keys(const void *a, const void *b)
 static const cJSON *first_repeat_of(const cJSON *original)
 {
     for (const cJSON *later = original->next; later != NULL; later = later->next) {
-        if (strcmp(later->string, original->string) == 0) {
+        if (later->string[0] == original->string[0] &&
+            strcmp(later->string, original->string) == 0) {
             return later;
         }
     }

@@ -8,6 +8,7 @@
 
 #include <cjson/cJSON.h>
 
+#include "base/arena.h"
 #include "base/buf.h"
 #include "base/error.h"
 
@@ -28,6 +29,9 @@ void json_init(void);
 /* The caller owns the tree. `rules` may be NULL. An error gives a position, never any content. */
 MUST_CHECK cJSON *json_parse(struct slice text, const struct json_rules *rules,
                              struct error *error);
+/* The same, but quicker, for a tree that is only read. It lives in the arena: never delete it. */
+MUST_CHECK const cJSON *json_parse_in(struct arena *arena, struct slice text,
+                                      const struct json_rules *rules, struct error *error);
 /* Compact, with each number as the shortest text that reads back the same. */
 void json_write(struct buf *out, const cJSON *value);
 /* Indented by two spaces, with a final newline. */

@@ -119,10 +119,22 @@ static bool screen_escape(struct screen *screen, struct error *error)
     return true;
 }
 
+/* Passes the bytes of a string that need no second look. False at the end of the text. */
+static bool skip_plain(struct screen *screen)
+{
+    const signed char *bytes = (const signed char *)screen->text.data;
+    size_t at = screen->at;
+    while (at < screen->text.len && bytes[at] > '"' && bytes[at] != '\\') {
+        at++;
+    }
+    screen->at = at;
+    return at < screen->text.len;
+}
+
 static bool screen_string(struct screen *screen, struct error *error)
 {
     screen->at++;
-    while (screen->at < screen->text.len) {
+    while (skip_plain(screen)) {
         unsigned char byte = (unsigned char)screen->text.data[screen->at];
         if (byte == '"') {
             screen->at++;
@@ -190,7 +202,9 @@ static bool check_tree(struct screen *screen, cJSON *value, struct error *error)
         }
         if (screen->numbers_used < screen->numbers.count) {
             struct slice text = screen->numbers.items[screen->numbers_used++];
-            value->valuestring = mem_copy(text.data, text.len);
+            value->valuestring = mem_check(cJSON_malloc(text.len + 1));
+            memcpy(value->valuestring, text.data, text.len);
+            value->valuestring[text.len] = '\0';
         }
     }
     if (value->child != NULL && cJSON_IsObject(value) && json_repeated_member(value) != NULL) {

@@ -7,6 +7,7 @@ scoring_module(
           kubeconfig.c
           kubeconfig_entry.c
           list.c
+          nesting.c
           options.c
           plugin.c
           pod_state.c

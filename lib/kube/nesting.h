@@ -5,8 +5,7 @@
 #ifndef KUBE_NESTING_H
 #define KUBE_NESTING_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/slice.h"
 
 /* Zeroed is the start of a text. */
 struct kube_nesting {
@@ -30,5 +29,8 @@ static inline bool kube_nesting_step(struct kube_nesting *nesting, char byte)
     }
     return false;
 }
+
+/* Takes bytes until the depth has fallen to `depth`, or the text ends. Returns how many. */
+size_t kube_nesting_leave(struct kube_nesting *nesting, struct slice text, size_t depth);
 
 #endif

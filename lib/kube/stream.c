@@ -90,14 +90,9 @@ static void feed_watch(struct kube_stream *stream, struct slice data)
 
 static void feed_item(struct kube_stream *stream, struct slice *data)
 {
-    struct kube_nesting nesting = stream->nesting;
-    size_t len = 0;
-    while (len < data->len && nesting.depth > ITEMS_DEPTH) {
-        kube_nesting_step(&nesting, data->data[len++]);
-    }
-    stream->nesting = nesting;
+    size_t len = kube_nesting_leave(&stream->nesting, *data, ITEMS_DEPTH);
     collect(&stream->value, &stream->value_too_large, slice_take(data, len));
-    if (nesting.depth == ITEMS_DEPTH) {
+    if (stream->nesting.depth == ITEMS_DEPTH) {
         stream->in_item = false;
         emit(stream);
     }

@@ -36,7 +36,9 @@ static enum guard_outcome lineup_read(struct lineup *lineup, const struct outlin
     lineup->pods = arena_array(&lineup->arena, count, sizeof *lineup->pods);
     lineup->echoes = arena_array(&lineup->arena, count, sizeof *lineup->echoes);
     JSON_EACH (item, list) {
-        AUTO_JSON cJSON *piece = outline_open(outline, item, &lineup->echoes[lineup->count], error);
+        AUTO_ARENA struct arena tree = {0};
+        const cJSON *piece =
+            outline_open(outline, item, &tree, &lineup->echoes[lineup->count], error);
         if (piece == NULL || !read(piece, lineup, error)) {
             error_wrap(error, "%s[%zu]", list->string, lineup->count);
             return GUARD_MALFORMED;

@@ -96,8 +96,8 @@ enum guard_outcome answer_victims_json(struct guard *guard, struct slice request
                                        struct buf *out, struct error *error)
 {
     CLEANUP(query_free) struct query query = {0};
-    AUTO_JSON cJSON *tree =
-        json_parse(request, &(struct json_rules){.max_values = JSON_VALUES_MAX}, error);
+    const cJSON *tree = json_parse_in(&query.arena, request,
+                                      &(struct json_rules){.max_values = JSON_VALUES_MAX}, error);
     if (tree == NULL || !read_json(tree, &query, error)) {
         return GUARD_MALFORMED;
     }

@@ -4,7 +4,7 @@
 
 #include "disruption/budget.h"
 
-#define FILTER_PODS_MAX 20000
+#define FILTER_PODS_MAX 50000
 
 enum protection {
     PROTECTION_NONE, /* a victim */

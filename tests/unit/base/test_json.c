@@ -135,6 +135,23 @@ TEST(pretty_form_is_indented)
     assert_string_equal(buf_text(&out), "{\n  \"a\": [\n    1,\n    2\n  ],\n  \"b\": []\n}\n");
 }
 
+TEST(a_tree_can_live_in_an_arena)
+{
+    static const char text[] = "{\"a\":[9223372036854775807,\"b\"]}";
+    static const struct json_rules rules = {.keep_number_text = true};
+    AUTO_ARENA struct arena arena = {0};
+    struct error error;
+    assert_null(json_parse_in(&arena, SLICE("{\"a\":1,\"a\":2}"), &rules, &error));
+    const cJSON *tree = json_parse_in(&arena, slice_of(text), &rules, &error);
+    AUTO_BUF struct buf out = {0};
+    json_write(&out, tree);
+    assert_string_equal(buf_text(&out), text);
+
+    AUTO_JSON cJSON *later = json_parse(slice_of(text), NULL, &error);
+    arena_free(&arena);
+    assert_int_equal(json_count(json_get(later, "a")), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +161,7 @@ int main(void)
         cmocka_unit_test(writes_back_what_it_read),
         cmocka_unit_test(every_number_survives_the_round_trip),
         cmocka_unit_test(lookups_mind_case_type_and_null),
+        cmocka_unit_test(a_tree_can_live_in_an_arena),
         cmocka_unit_test(pretty_form_is_indented),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

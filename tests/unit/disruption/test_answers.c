@@ -161,11 +161,26 @@ static char *repeated(const char *before, const char *part, size_t count, const 
     return buf_release(&text);
 }
 
+TEST(what_is_never_read_may_fill_the_body)
+{
+    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    const char *answer = "{'status':1,'victims':[" TASK("1") "]}";
+    AUTO_FREE char *text =
+        repeated("{'evictor':{'Name':'", "x\\'{", MIB, "'},'evictees':[" TASK("1") "]}");
+    check_answer(answer_volcano, guard, text, GUARD_ANSWERED, answer);
+    AUTO_FREE char *spaces = repeated("{'evictees':[" TASK("1") "]", " \r\n", MIB, "}");
+    check_answer(answer_volcano, guard, spaces, GUARD_ANSWERED, answer);
+
+    AUTO_FREE char *open = repeated("{'evictees':[],'x':'", "x", MIB, "");
+    check_answer(answer_volcano, guard, open, GUARD_MALFORMED, "cannot read the request");
+    check_answer(answer_volcano, guard, "{'evictees':[],'x':1\n2}", GUARD_MALFORMED, "cannot read");
+}
+
 TEST(a_request_cannot_take_much_more_memory_than_its_size)
 {
     AUTO_GUARD struct guard *guard = guard_of("");
     AUTO_FREE char *many = repeated("{'evictees':[", "{},", FILTER_PODS_MAX, "{}]}");
-    check_answer(answer_volcano, guard, many, GUARD_MALFORMED, "more than 20000 pods");
+    check_answer(answer_volcano, guard, many, GUARD_MALFORMED, "more than 50000 pods");
     AUTO_FREE char *wide = repeated("{'evictees':[{'x':[", "0,", OUTLINE_VALUES_MAX, "0]}]}");
     check_answer(answer_volcano, guard, wide, GUARD_MALFORMED, "values");
     AUTO_FREE char *flat = repeated("{'x':[", "[],", MIB, "0]}");
@@ -191,6 +206,7 @@ int main(void)
         cmocka_unit_test(a_malformed_task_fails_the_whole_request),
         cmocka_unit_test(kube_scheduler_loses_whole_nodes_and_each_spends_afresh),
         cmocka_unit_test(nothing_is_answered_from_an_empty_cache),
+        cmocka_unit_test(what_is_never_read_may_fill_the_body),
         cmocka_unit_test(a_request_cannot_take_much_more_memory_than_its_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
