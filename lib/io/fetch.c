@@ -70,7 +70,7 @@ static void settle(struct fetcher *fetcher)
         if (fetch->transfer.cancelled) {
             discard(fetcher, fetch);
         } else if (!fetch->added) {
-            CURLcode setup = fetch->transfer.setup;
+            CURLcode setup = transfer_begin(&fetch->transfer);
             fetch->added = setup == CURLE_OK &&
                            curl_multi_add_handle(fetcher->multi, fetch->transfer.easy) == CURLM_OK;
             if (!fetch->added) {

@@ -45,7 +45,7 @@ struct fetch_request {
     struct slice body;
     const struct fetch_tls *tls; /* or NULL */
     const char *proxy_url;       /* or NULL */
-    nanos timeout;               /* for the whole call; required */
+    nanos timeout;               /* from fetch_start; with none left, nothing is sent */
     size_t max_body;             /* of a collected body, after decompression; required */
     bool gzip;
     /*

@@ -103,6 +103,7 @@ static void set_message(struct transfer *transfer, const struct fetch_request *r
         transfer->headers = mem_check(curl_slist_append(transfer->headers, request->headers[i]));
     }
     SET(transfer, CURLOPT_HTTPHEADER, transfer->headers);
+    /* Kubernetes records what comes before the slash as the manager of the fields that we write. */
     AUTO_FREE char *agent = mem_format("%s/%s", program_invocation_short_name, program_version());
     SET(transfer, CURLOPT_USERAGENT, agent);
 
@@ -119,6 +120,7 @@ static void set_message(struct transfer *transfer, const struct fetch_request *r
 void transfer_open(struct transfer *transfer, const struct fetch_request *request)
 {
     *transfer = (struct transfer){.easy = mem_check(curl_easy_init()),
+                                  .deadline = clock_now() + request->timeout,
                                   .max_body = request->max_body,
                                   .on_data = request->on_data,
                                   .context = request->context};
@@ -132,7 +134,6 @@ void transfer_open(struct transfer *transfer, const struct fetch_request *reques
     /* With a connection each, a call that has gone silent cannot take the others with it. */
     SET(transfer, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     SET(transfer, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    SET(transfer, CURLOPT_TIMEOUT_MS, (long)MAX(request->timeout / MILLISECOND, 1));
     SET(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
     SET(transfer, CURLOPT_NOSIGNAL, 1L);
     /* Without this, giving up on a slow name lookup blocks until its thread ends. */
@@ -141,6 +142,17 @@ void transfer_open(struct transfer *transfer, const struct fetch_request *reques
     if (request->tls != NULL) {
         set_tls(transfer, request->url, request->tls);
     }
+}
+
+/* libcurl's clock starts only now, and a process that was paused must not send what is overdue. */
+CURLcode transfer_begin(struct transfer *transfer)
+{
+    nanos left = transfer->deadline - clock_now();
+    if (left <= 0) {
+        return CURLE_OPERATION_TIMEDOUT;
+    }
+    SET(transfer, CURLOPT_TIMEOUT_MS, (long)(left / MILLISECOND + 1));
+    return transfer->setup;
 }
 
 struct fetch_response transfer_response(struct transfer *transfer, CURLcode result)

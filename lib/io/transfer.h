@@ -14,6 +14,7 @@ struct transfer {
     CURLcode setup; /* the first option that libcurl refused */
     char failure[CURL_ERROR_SIZE];
     struct buf body;
+    nanos deadline;
     size_t max_body;
     bool too_large;
     bool (*on_data)(void *context, struct slice data);
@@ -22,6 +23,8 @@ struct transfer {
 };
 
 void transfer_open(struct transfer *transfer, const struct fetch_request *request);
+/* Just before it is handed to libcurl. Anything but CURLE_OK is how the call ends. */
+CURLcode transfer_begin(struct transfer *transfer);
 /* The response points into the transfer. */
 struct fetch_response transfer_response(struct transfer *transfer, CURLcode result);
 void transfer_close(struct transfer *transfer);

@@ -1,6 +1,5 @@
 #include "kube/client.h"
 
-#include <errno.h>
 #include <utlist.h>
 
 #include "base/mem.h"
@@ -18,7 +17,6 @@ struct kube_client {
     struct fetcher *fetcher;
     struct kube_access access;
     struct kube_credentials credentials;
-    char *user_agent;
     nanos watch_timeout;
     struct kube_call *calls;
 };
@@ -133,10 +131,9 @@ static void send_call(struct kube_call *call)
     struct kube_client *client = call->client;
     struct kube_access *access = &client->access;
 
-    AUTO_FREE const char **headers = mem_array(access->impersonation.count + 5, sizeof *headers);
+    AUTO_FREE const char **headers = mem_array(access->impersonation.count + 4, sizeof *headers);
     size_t count = 0;
     headers[count++] = "Accept: application/json";
-    headers[count++] = client->user_agent;
     if (verbs[call->verb].content_type != NULL) {
         headers[count++] = verbs[call->verb].content_type;
     }
@@ -163,7 +160,7 @@ static void send_call(struct kube_call *call)
         .body = buf_slice(&call->body),
         .tls = &tls,
         .proxy_url = access->proxy_url,
-        .timeout = MAX(call->deadline - clock_now(), MILLISECOND),
+        .timeout = call->deadline - clock_now(),
         .max_body = KUBE_OBJECT_MAX,
         .gzip = !access->no_compression,
         .on_data = call->on_data != NULL ? on_fetch_data : NULL,
@@ -238,9 +235,6 @@ struct kube_client *kube_client_new(uv_loop_t *loop, const struct kube_options *
     client->fetcher = fetcher_new(loop);
     client->credentials = (struct kube_credentials){
         .loop = loop, .access = &client->access, .on_renewed = on_renewed, .context = client};
-    /* The server records what comes before the slash as the manager of the fields that we write. */
-    client->user_agent =
-        mem_format("User-Agent: %s/" SCORING_VERSION, program_invocation_short_name);
     client->watch_timeout = options->watch_timeout;
     return client;
 }
@@ -257,7 +251,6 @@ void kube_client_free(struct kube_client *client)
     kube_credentials_stop(&client->credentials);
     fetcher_free(client->fetcher);
     kube_access_free(&client->access);
-    free(client->user_agent);
     free(client);
 }
 

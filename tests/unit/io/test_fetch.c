@@ -19,15 +19,17 @@ struct scene {
     struct fetch_response response;
     struct buf body;
     int answers;
+    bool called;
 };
 
 static void serve(void *context)
 {
-    const struct scene *scene = context;
+    struct scene *scene = context;
     int caller = accept(scene->listener, NULL, NULL);
     if (caller < 0) {
         return;
     }
+    scene->called = true;
     char request[1024];
     if (read(caller, request, sizeof request) > 0 && scene->answer != NULL) {
         send(caller, scene->answer, strlen(scene->answer), MSG_NOSIGNAL);
@@ -100,6 +102,14 @@ TEST(silence_times_out)
     assert_int_equal(scene.response.outcome, FETCH_TIMED_OUT);
 }
 
+TEST(a_call_that_is_overdue_before_the_loop_runs_is_not_sent)
+{
+    struct scene scene = {.answer = "HTTP/1.1 204 None\r\n\r\n"};
+    play(&scene, (struct fetch_request){.timeout = 1});
+    assert_int_equal(scene.response.outcome, FETCH_TIMED_OUT);
+    assert_false(scene.called);
+}
+
 TEST(other_schemes_and_split_headers_are_refused)
 {
     struct scene file = {0};
@@ -148,6 +158,7 @@ int main(void)
         cmocka_unit_test(no_redirect_is_followed_and_no_proxy_taken),
         cmocka_unit_test(an_answer_has_a_limit),
         cmocka_unit_test(silence_times_out),
+        cmocka_unit_test(a_call_that_is_overdue_before_the_loop_runs_is_not_sent),
         cmocka_unit_test(other_schemes_and_split_headers_are_refused),
         cmocka_unit_test(a_stream_can_cancel_itself),
         cmocka_unit_test(base_urls_are_checked),

@@ -78,6 +78,7 @@ TEST(each_verb_has_its_method_and_type)
     assert_contains(patch,
                     "Impersonate-User: alice\r\nImpersonate-Group: a\r\nImpersonate-Group: b");
     assert_contains(patch, "gzip");
+    assert_contains(patch, "User-Agent: kube_test_client/");
     assert_contains(patch, "\r\n\r\n{\"gone\":null}");
     script_stop(&script);
 }
