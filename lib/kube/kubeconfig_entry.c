@@ -114,6 +114,10 @@ bool kubeconfig_read_cluster(const cJSON *cluster, const char *path, struct kube
         return CONFIG_FAIL(error, json_get(cluster, "tls-server-name"),
                            "tls-server-name is not a host name");
     }
+    /* kubectl takes a bare host:port too, and uses TLS if there is any sign of it. We always do. */
+    if (url[0] != '\0' && strstr(url, "://") == NULL) {
+        url = arena_format(arena, "https://%s", url);
+    }
     struct error cause;
     AUTO_FREE char *server = fetch_base_url(url, &cause);
     if (server == NULL) {

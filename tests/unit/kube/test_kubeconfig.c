@@ -39,6 +39,14 @@ TEST(paths_are_relative_to_their_file)
     assert_null(access.namespace);
 }
 
+TEST(a_server_with_no_scheme_gets_tls)
+{
+    AUTO_ACCESS struct kube_access access = {0};
+    struct error error;
+    require(parse("server: 'k:6443'", "", &access, &error));
+    assert_string_equal(access.server, "https://k:6443");
+}
+
 TEST(data_forms_are_decoded_and_empty_fields_are_absent)
 {
     AUTO_ACCESS struct kube_access access = {0};
@@ -186,6 +194,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(paths_are_relative_to_their_file),
+        cmocka_unit_test(a_server_with_no_scheme_gets_tls),
         cmocka_unit_test(data_forms_are_decoded_and_empty_fields_are_absent),
         cmocka_unit_test(the_first_file_to_give_a_name_wins),
         cmocka_unit_test(a_plugin_is_found_on_the_path_or_beside_the_file),
