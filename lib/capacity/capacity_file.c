@@ -91,7 +91,11 @@ static int by_name(const void *a, const void *b)
 bool capacity_parse(struct slice text, struct arena *arena, struct capacity *capacity,
                     struct error *error)
 {
-    AUTO_JSON cJSON *documents = yaml_parse_dump(text, error);
+    /* Nearly all JSON reads as YAML, and only that way do errors get their line. */
+    AUTO_JSON cJSON *documents = yaml_parse_all(text, error);
+    if (documents == NULL) {
+        documents = yaml_parse_dump(text, error);
+    }
     size_t count = 0;
     if (documents == NULL || !count_clusters(documents, &count, error)) {
         return false;

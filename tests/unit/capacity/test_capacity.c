@@ -68,6 +68,7 @@ TEST(a_bad_file_is_refused_with_its_line)
     static const char *const cases[][2] = {
         {"", "no cluster is listed"},
         {"cluster: []", "line 1: unknown field \"cluster\"; did you mean \"clusters\"?"},
+        {"{\n\t\"clusters\": [\n\t\t{\"nmae\": 1}]}", "line 3: unknown field \"nmae\""},
         {"clusters:\n- {name: a, cpu: " FINE "}", "line 2: \"memory\" is missing"},
         {"clusters:\n- {name: '', cpu: " FINE ", memory: " FINE "}", "name: must be"},
         {"clusters:\n- {name: a, cpu: 4, memory: " FINE "}", "cpu: expected a mapping"},
