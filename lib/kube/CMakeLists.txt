@@ -14,4 +14,3 @@ scoring_module(
           request.c
           stream.c
   DEPENDS io)
-target_compile_definitions(kube PRIVATE "SCORING_VERSION=\"${PROJECT_VERSION}\"")
