@@ -6,7 +6,7 @@ import socket
 import pytest
 import yaml
 
-from harness import ROOT, SAMPLE_SCORES, wait_for
+from harness import ROOT, SAMPLE_SCORES, wait_equal, wait_for
 from harness.budgets import NAMESPACE, budget, extend, filter_flags, pod, pod_object, settle
 from harness.paths import tool
 from harness.process import Process
@@ -77,7 +77,8 @@ def test_the_port_serves_only_its_routes_and_logs_why_it_refuses(proxy):
     by_uid = {"NodeNameToVictims": None, "NodeNameToMetaVictims": {"a": {"Pods": [{"UID": "u"}]}}}
     assert extend(proxy, "/kube-scheduler/preempt", by_uid).status == 400
     proxy.process.wait_log("nodeCacheCapable: false")
-    assert proxy.metrics().value("scoring_proxy_extender_requests_total", result="failed") == 1
+    counter = "scoring_proxy_extender_requests_total"
+    wait_equal(lambda: proxy.metrics().value(counter, result="failed"), 1)
 
 
 def start_upload(proxy, cleanup, declared):
