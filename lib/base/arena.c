@@ -8,6 +8,8 @@
 /* Blocks start small, since many arenas hold one small object, and double up to a limit. */
 #define BLOCK_MIN ((size_t)256)
 #define BLOCK_MAX (64 * KIB)
+/* Anything larger gets a block of just its size, or up to half of each block could go unused. */
+#define SHARED_MAX (BLOCK_MAX / 8)
 
 struct arena_block {
     struct arena_block *next;
@@ -23,11 +25,14 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
     struct arena_block *block = arena->blocks;
     size_t start = block != NULL ? (block->used + alignment - 1) & ~(alignment - 1) : 0;
     if (block == NULL || start + size > block->capacity) {
-        size_t capacity = MAX(size, MIN(MAX(arena->size, BLOCK_MIN), BLOCK_MAX));
+        bool alone = size > SHARED_MAX;
+        size_t capacity = alone ? size : MAX(size, MIN(MAX(arena->size, BLOCK_MIN), BLOCK_MAX));
+        /* The first block is the one that is being filled. */
+        struct arena_block **place = alone && block != NULL ? &block->next : &arena->blocks;
         block = mem_alloc(sizeof *block + capacity);
         block->capacity = capacity;
-        block->next = arena->blocks;
-        arena->blocks = block;
+        block->next = *place;
+        *place = block;
         arena->size += sizeof *block + capacity;
         start = 0;
     }

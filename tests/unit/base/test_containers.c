@@ -68,6 +68,18 @@ TEST(back_off_doubles_within_its_jitter)
     }
 }
 
+TEST(an_arena_wastes_little_on_large_pieces)
+{
+    AUTO_ARENA struct arena arena = {0};
+    size_t asked = 0;
+    for (int i = 0; i < 100; i++) {
+        memset(arena_alloc(&arena, 33 * KIB), 1, 33 * KIB);
+        assert_int_equal(*(char *)arena_alloc(&arena, 64), 0);
+        asked += 33 * KIB + 64;
+    }
+    assert_in_range(arena.size, asked, asked + asked / 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -75,6 +87,7 @@ int main(void)
         cmocka_unit_test(a_map_keeps_its_order_while_entries_go),
         cmocka_unit_test(arena_memory_is_zeroed_aligned_and_stays_put),
         cmocka_unit_test(back_off_doubles_within_its_jitter),
+        cmocka_unit_test(an_arena_wastes_little_on_large_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
