@@ -39,7 +39,7 @@ TEST(a_dead_scheduler_gets_a_trickle_however_many_sets_are_asked_for)
 {
     static const uint64_t set_counts[] = {1, 2, 3, 4, 5, 6, 100, 10000};
     for (uint64_t seed = 0; seed < 10 * ARRAY_LEN(set_counts); seed++) {
-        for (int result = BREAKER_FAILED; result <= BREAKER_FAILED_ALL; result++) {
+        for (enum breaker_result result = BREAKER_FAILED; result <= BREAKER_FAILED_ALL; result++) {
             reset(seed);
             int calls = 0;
             for (uint64_t i = 0; i < 10000; i++, now += MILLISECOND) {
@@ -52,7 +52,7 @@ TEST(a_dead_scheduler_gets_a_trickle_however_many_sets_are_asked_for)
 
 TEST(one_failing_set_shuts_out_no_other)
 {
-    for (int result = BREAKER_REJECTED; result <= BREAKER_FAILED; result++) {
+    for (enum breaker_result result = BREAKER_REJECTED; result <= BREAKER_FAILED; result++) {
         reset(1);
         int calls = 0;
         for (uint64_t i = 0; i < 60000; i++, now += MILLISECOND) {
