@@ -24,8 +24,7 @@ static bool read_candidate(const cJSON *item, struct candidate *candidate, struc
 
 static bool has_other_fields(const cJSON *candidate)
 {
-    JSON_EACH(field, candidate)
-    {
+    JSON_EACH (field, candidate) {
         if (strcmp(field->string, "name") != 0 && strcmp(field->string, "handle_name") != 0 &&
             strcmp(field->string, "handle_namespace") != 0) {
             return true;
@@ -51,8 +50,7 @@ bool ranking_json_read_request(struct slice body, struct buf *key, bool *extende
     AUTO_ARENA struct arena arena = {0};
     struct candidates candidates = {
         .items = arena_array(&arena, json_count(list), sizeof *candidates.items)};
-    JSON_EACH(item, list)
-    {
+    JSON_EACH (item, list) {
         if (!read_candidate(item, &candidates.items[candidates.count], error)) {
             return FAIL_WRAP(error, "candidates[%zu]", candidates.count);
         }
@@ -96,8 +94,7 @@ static void read_parts(const cJSON *scores, struct arena *arena, struct ranking_
         return;
     }
     row->parts = arena_array(arena, json_count(scores), sizeof *row->parts);
-    JSON_EACH(part, scores)
-    {
+    JSON_EACH (part, scores) {
         if (cJSON_IsNumber(part)) {
             row->parts[row->part_count++] = (struct ranking_part){part->string, part->valuedouble};
         }
@@ -141,8 +138,7 @@ static bool read_rows(const cJSON *tree, bool ranked, struct arena *arena,
         return FAIL(error, "%s is not a list", key);
     }
     *rows = (struct ranking_rows){arena_array(arena, json_count(list), sizeof *rows->items), 0};
-    JSON_EACH(item, list)
-    {
+    JSON_EACH (item, list) {
         if (!read_row(item, ranked, arena, &rows->items[rows->count], error)) {
             return FAIL_WRAP(error, "%s[%zu]", key, rows->count);
         }

@@ -12,7 +12,7 @@ from .wait import DEADLINE
 _FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
-    "--no-sandbox",  # the sandbox refuses to run as root, which containers often are
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),  # the sandbox refuses to run as root
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--no-first-run",

@@ -99,11 +99,12 @@ TEST(pods_that_are_already_down_go_free)
     check(
         BUDGET("b", SELECTS("web"), ALLOWS(1)),
         WEB_AND("1", "'phase':'Pending'") "," WEB_AND("2", "'phase':'Succeeded'") "," WEB_AND(
-            "3", "'phase':'POD_PHASE_FAILED'") "," WEB_AND("4",
-                                                           "'deleting':true") "," WEB_AND("5",
-                                                                                          "'phase':"
-                                                                                          "'Unknown"
-                                                                                          "'") "," WEB("6"),
+            "3",
+            "'phase':'POD_PHASE_FAILED'") "," WEB_AND("4",
+                                                      "'deleting':true") "," WEB_AND("5",
+                                                                                     "'phase':"
+                                                                                     "'Unknown"
+                                                                                     "'") "," WEB("6"),
         "go go go go go b:budget_exhausted");
 }
 
