@@ -1,41 +1,94 @@
 #include "scheduler/breaker.h"
 
-/* A request's record is forgotten when it has not failed for this long. */
-#define SUSPICION_SPAN MINUTE
+/* A failure is held against a request for this long, so no lane can starve one for longer. */
+#define SUSPICION_SPAN (10 * SECOND)
+/* A record may sit in any of this many places, so that requests which collide all stay known. */
+#define WAYS 4
 
-static bool is_suspect(const struct breaker_suspect *suspect, uint64_t request, nanos now)
+/* Where the request's record is; or else the oldest record, which would make room for it. */
+static size_t place_of(const struct breaker *breaker, uint64_t request)
 {
-    return suspect->failures > 0 && suspect->request == request &&
-           now < suspect->until + SUSPICION_SPAN;
+    size_t oldest = request % BREAKER_RECORDS;
+    for (size_t i = 0; i < WAYS; i++) {
+        size_t place = (request + i) % BREAKER_RECORDS;
+        if (breaker->records[place].request == request) {
+            return place;
+        }
+        if (breaker->records[place].ended < breaker->records[oldest].ended) {
+            oldest = place;
+        }
+    }
+    return oldest;
+}
+
+static struct breaker_record recall(const struct breaker *breaker, uint64_t request, nanos now)
+{
+    struct breaker_record record = breaker->records[place_of(breaker, request)];
+    bool has_lapsed = record.failures > 0 && now >= record.ended + SUSPICION_SPAN;
+    return record.request == request && !has_lapsed ? record
+                                                    : (struct breaker_record){.request = request};
+}
+
+static enum breaker_standing standing_of(const struct breaker_record *record)
+{
+    if (record->result == BREAKER_FAILED || record->result == BREAKER_FAILED_ALL) {
+        return BREAKER_SUSPECT;
+    }
+    return record->result == BREAKER_SUCCEEDED ? BREAKER_PROVEN : BREAKER_UNTRIED;
+}
+
+static bool is_held_back(const struct breaker_streak *streak, enum breaker_standing standing)
+{
+    return (standing == BREAKER_SUSPECT ? streak->failures : streak->evidence) >= BREAKER_THRESHOLD;
+}
+
+enum breaker_state breaker_state(const struct breaker *breaker)
+{
+    if (breaker->streak.evidence < BREAKER_THRESHOLD) {
+        return BREAKER_CLOSED;
+    }
+    for (size_t i = 0; i < BREAKER_STANDING_COUNT; i++) {
+        if (breaker->streak.lanes[i].is_probing) {
+            return BREAKER_HALF_OPEN;
+        }
+    }
+    return BREAKER_OPEN;
 }
 
 enum breaker_advice breaker_advise(const struct breaker *breaker, uint64_t request, nanos now,
                                    nanos *until)
 {
-    const struct breaker_suspect *suspect = &breaker->suspects[request % BREAKER_SUSPECTS];
     if (now < breaker->retry_after) {
         *until = breaker->retry_after;
         return BREAKER_REFUSE;
     }
-    if (is_suspect(suspect, request, now) && now < suspect->until) {
-        *until = suspect->until;
-        return suspect->was_rejected ? BREAKER_REJECT : BREAKER_REFUSE;
+    struct breaker_record record = recall(breaker, request, now);
+    if (now < record.until) {
+        *until = record.until;
+        return record.result == BREAKER_REJECTED ? BREAKER_REJECT : BREAKER_REFUSE;
     }
-    *until = breaker->until;
-    if (breaker->state == BREAKER_HALF_OPEN) {
-        return now < breaker->until ? BREAKER_WAIT : BREAKER_REFUSE;
+    const struct breaker_lane *lane = &breaker->streak.lanes[standing_of(&record)];
+    *until = lane->until;
+    if (lane->is_probing) {
+        return now < lane->until ? BREAKER_WAIT : BREAKER_REFUSE;
     }
-    return breaker->state == BREAKER_OPEN && now < breaker->until ? BREAKER_REFUSE : BREAKER_CALL;
+    return now < lane->until ? BREAKER_REFUSE : BREAKER_CALL;
 }
 
-bool breaker_begin(struct breaker *breaker, nanos now)
+struct breaker_call breaker_begin(struct breaker *breaker, uint64_t request, nanos patience,
+                                  nanos now)
 {
-    if (breaker->state == BREAKER_CLOSED) {
-        return false;
+    struct breaker_record record = recall(breaker, request, now);
+    struct breaker_call call = {.request = request, .standing = standing_of(&record)};
+    call.is_probe = is_held_back(&breaker->streak, call.standing);
+    if (call.is_probe) {
+        breaker->streak.lanes[call.standing].is_probing = true;
+        breaker->streak.lanes[call.standing].until = now + patience;
+    } else if (call.standing == BREAKER_SUSPECT && record.failures >= BREAKER_REQUEST_TRIES) {
+        /* Copies of a forwarded request share no call, and could stall in every place at once. */
+        breaker->records[place_of(breaker, request)].until = now + BREAKER_BACKOFF_MOST;
     }
-    breaker->state = BREAKER_HALF_OPEN;
-    breaker->until = now + BREAKER_PROBE_WAIT;
-    return true;
+    return call;
 }
 
 static nanos back_off(struct breaker *breaker, unsigned failures, nanos now)
@@ -44,73 +97,54 @@ static nanos back_off(struct breaker *breaker, unsigned failures, nanos now)
            random_backoff(&breaker->random, failures, BREAKER_BACKOFF_FIRST, BREAKER_BACKOFF_MOST);
 }
 
-/* Returns whether this is the request's first failure since the scheduler last worked. */
-static bool accuse(struct breaker *breaker, uint64_t request, bool was_rejected, nanos now)
+static void remember(struct breaker *breaker, struct breaker_record record,
+                     enum breaker_result result, nanos now)
 {
-    struct breaker_suspect *suspect = &breaker->suspects[request % BREAKER_SUSPECTS];
-    if (!is_suspect(suspect, request, now)) {
-        *suspect = (struct breaker_suspect){.request = request};
-    }
-    bool is_first = suspect->failures == 0 || suspect->counted_at != breaker->successes;
-    suspect->counted_at = breaker->successes;
-    suspect->was_rejected = was_rejected;
-    suspect->failures++;
-    suspect->until = suspect->failures < BREAKER_REQUEST_TRIES
-                         ? now
-                         : back_off(breaker, suspect->failures - BREAKER_REQUEST_TRIES + 1, now);
-    return is_first;
+    record.result = result;
+    record.ended = now;
+    record.failures = result == BREAKER_SUCCEEDED ? 0 : record.failures + 1;
+    record.until = record.failures < BREAKER_REQUEST_TRIES
+                       ? 0
+                       : back_off(breaker, record.failures - BREAKER_REQUEST_TRIES + 1, now);
+    breaker->records[place_of(breaker, record.request)] = record;
 }
 
-static void acquit(struct breaker *breaker, uint64_t request)
+/* What failed during an outage deserves another try as soon as it is over. */
+static void pardon_suspects(struct breaker *breaker)
 {
-    struct breaker_suspect *suspect = &breaker->suspects[request % BREAKER_SUSPECTS];
-    if (suspect->request == request) {
-        suspect->failures = 0;
+    for (size_t i = 0; i < BREAKER_RECORDS; i++) {
+        if (standing_of(&breaker->records[i]) == BREAKER_SUSPECT) {
+            breaker->records[i].until = 0;
+        }
     }
 }
 
-static void close_breaker(struct breaker *breaker)
+void breaker_end(struct breaker *breaker, struct breaker_call call, enum breaker_result result,
+                 nanos now)
 {
-    breaker->state = BREAKER_CLOSED;
-    breaker->failures = 0;
-    breaker->failed_probes = 0;
-    breaker->successes++;
-}
-
-static void open_breaker(struct breaker *breaker, nanos now)
-{
-    breaker->state = BREAKER_OPEN;
-    breaker->until = back_off(breaker, breaker->failed_probes + 1, now);
-}
-
-void breaker_end(struct breaker *breaker, uint64_t request, bool is_probe,
-                 enum breaker_result result, nanos now)
-{
-    bool counts = false;
-    switch (result) {
-    case BREAKER_SUCCEEDED:
-        acquit(breaker, request);
-        close_breaker(breaker);
+    struct breaker_streak *streak = &breaker->streak;
+    struct breaker_record record = recall(breaker, call.request, now);
+    bool was_suspect = call.standing == BREAKER_SUSPECT || standing_of(&record) == BREAKER_SUSPECT;
+    if (result != BREAKER_INCONCLUSIVE) {
+        remember(breaker, record, result, now);
+    }
+    if (result == BREAKER_SUCCEEDED || result == BREAKER_REJECTED) {
+        if (was_suspect || breaker_state(breaker) != BREAKER_CLOSED) {
+            pardon_suspects(breaker);
+        }
+        *streak = (struct breaker_streak){0};
         return;
-    case BREAKER_REJECTED:
-        accuse(breaker, request, true, now);
-        close_breaker(breaker);
-        return;
-    case BREAKER_FAILED:
-        counts = accuse(breaker, request, false, now);
-        break;
-    case BREAKER_FAILED_ALL:
-        counts = true;
-        break;
-    case BREAKER_INCONCLUSIVE:
-        break;
     }
-    if (is_probe && breaker->state == BREAKER_HALF_OPEN) {
-        breaker->failed_probes++;
-        open_breaker(breaker, now);
-    } else if (counts && breaker->state == BREAKER_CLOSED &&
-               ++breaker->failures >= BREAKER_THRESHOLD) {
-        open_breaker(breaker, now);
+    if (result != BREAKER_INCONCLUSIVE) {
+        streak->failures++;
+        streak->evidence += result == BREAKER_FAILED_ALL || !was_suspect ? 1 : 0;
+    }
+    /* A straggler from before neither ends a probe nor lengthens a back-off. */
+    struct breaker_lane *lane = &streak->lanes[call.standing];
+    if (lane->is_probing ? call.is_probe
+                         : lane->backoffs == 0 && is_held_back(streak, call.standing)) {
+        lane->is_probing = false;
+        lane->until = back_off(breaker, ++lane->backoffs, now);
     }
 }
 

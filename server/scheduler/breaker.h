@@ -1,10 +1,12 @@
 /*
  * When to leave a failing scheduler alone. It does no I/O and reads no clock.
  *
- * A request that keeps failing backs off by itself, and counts once towards the breaker however
- * often it is tried, so one set that the scheduler cannot handle shuts out no other. When several
- * different requests fail with no success between, the breaker opens: after each back-off a single
- * probe goes through, and the first success closes it.
+ * A request that keeps failing backs off by itself. When several different requests fail with no
+ * success between, the breaker opens: only probes go through, and the first success closes it.
+ *
+ * The fault may lie with those requests and not with the scheduler, and whoever asks most often
+ * would win every probe. So requests are sorted into lanes by how they last fared, and each lane
+ * has a probe and a back-off of its own.
  */
 #ifndef SCHEDULER_BREAKER_H
 #define SCHEDULER_BREAKER_H
@@ -14,11 +16,9 @@
 #define BREAKER_THRESHOLD 5     /* failures that open it */
 #define BREAKER_REQUEST_TRIES 3 /* failures before one request backs off */
 #define BREAKER_BACKOFF_FIRST (500 * MILLISECOND)
-#define BREAKER_BACKOFF_MOST (5 * SECOND)
+#define BREAKER_BACKOFF_MOST (2 * SECOND)
 #define BREAKER_RETRY_AFTER_MAX (10 * MINUTE)
-/* How long others wait to learn how a probe went, so that a recovered scheduler gets them all. */
-#define BREAKER_PROBE_WAIT (250 * MILLISECOND)
-#define BREAKER_SUSPECTS 256
+#define BREAKER_RECORDS 2048
 
 enum breaker_state {
     BREAKER_CLOSED,
@@ -27,24 +27,49 @@ enum breaker_state {
     BREAKER_STATE_COUNT,
 };
 
-/* A request that failed when it was last tried. */
-struct breaker_suspect {
+enum breaker_result {
+    BREAKER_INCONCLUSIVE, /* it was not given the time */
+    BREAKER_SUCCEEDED,
+    BREAKER_REJECTED,   /* the scheduler works, and finds the request invalid */
+    BREAKER_FAILED,     /* perhaps only for this request */
+    BREAKER_FAILED_ALL, /* in a way that seldom has to do with the request */
+};
+
+enum breaker_standing {
+    BREAKER_UNTRIED,
+    BREAKER_PROVEN,  /* its last call succeeded */
+    BREAKER_SUSPECT, /* its last call failed, a short while ago */
+    BREAKER_STANDING_COUNT,
+};
+
+/* How a request fared when it was last tried. */
+struct breaker_record {
     uint64_t request;
-    unsigned failures;
-    bool was_rejected;
-    uint64_t counted_at; /* the breaker's `successes` when it last counted */
-    nanos until;
+    enum breaker_result result;
+    unsigned failures; /* in a row, with rejections */
+    nanos ended;
+    nanos until; /* of its own back-off */
+};
+
+struct breaker_lane {
+    unsigned backoffs;
+    bool is_probing;
+    nanos until; /* of the back-off; or of the wait for the probe */
+};
+
+/* What has happened since the scheduler last worked. */
+struct breaker_streak {
+    unsigned failures; /* enough of these hold back the suspects */
+    unsigned evidence; /* those that no suspect explains; enough hold back every lane */
+    struct breaker_lane lanes[BREAKER_STANDING_COUNT];
 };
 
 /* Zeroed but for `random`, it is closed. */
 struct breaker {
     struct random random;
-    enum breaker_state state;
-    unsigned failures, failed_probes;
-    uint64_t successes;
-    nanos until;       /* of the back-off; or, when half open, of the wait for the probe */
+    struct breaker_streak streak;
     nanos retry_after; /* until when the scheduler asked to be left alone */
-    struct breaker_suspect suspects[BREAKER_SUSPECTS];
+    struct breaker_record records[BREAKER_RECORDS];
 };
 
 enum breaker_advice {
@@ -54,21 +79,24 @@ enum breaker_advice {
     BREAKER_REJECT, /* the scheduler keeps finding this request invalid */
 };
 
-enum breaker_result {
-    BREAKER_SUCCEEDED,
-    BREAKER_REJECTED,    /* the scheduler works, and finds the request invalid */
-    BREAKER_FAILED,      /* perhaps only for this request */
-    BREAKER_FAILED_ALL,  /* in a way that has nothing to do with the request */
-    BREAKER_INCONCLUSIVE /* it was not given the time */
+struct breaker_call {
+    uint64_t request;
+    enum breaker_standing standing;
+    bool is_probe;
 };
 
+enum breaker_state breaker_state(const struct breaker *breaker);
 /* `request` is a hash that tells requests apart. */
 enum breaker_advice breaker_advise(const struct breaker *breaker, uint64_t request, nanos now,
                                    nanos *until);
-/* Notes a call that was advised. Returns whether it is the probe. */
-bool breaker_begin(struct breaker *breaker, nanos now);
-void breaker_end(struct breaker *breaker, uint64_t request, bool is_probe,
-                 enum breaker_result result, nanos now);
+/*
+ * Notes a call that was advised. If it is a probe, its lane waits up to `patience` to learn how it
+ * went, so that a recovered scheduler gets them all.
+ */
+struct breaker_call breaker_begin(struct breaker *breaker, uint64_t request, nanos patience,
+                                  nanos now);
+void breaker_end(struct breaker *breaker, struct breaker_call call, enum breaker_result result,
+                 nanos now);
 /* Honours a Retry-After. */
 void breaker_pause(struct breaker *breaker, nanos delay, nanos now);
 

@@ -9,12 +9,15 @@
 #include "scheduler/endpoint.h"
 #include "scheduler/reply.h"
 
+/* Requests wait at least this long to learn how a probe went. */
+#define PROBE_WAIT_MIN (250 * MILLISECOND)
+
 struct job {
     struct remote *remote;
     struct scheduler_request request;
     uint64_t identity; /* for the breaker */
     nanos deadline, started;
-    bool is_probe;
+    struct breaker_call call;
     struct fetch *fetch;
     TAILQ_ENTRY(job) link;
 };
@@ -27,6 +30,7 @@ struct remote {
     nanos timeout;
     size_t concurrency;
     nanos usual_duration; /* a moving average, of the calls that succeed */
+    nanos last_success;
     struct breaker breaker;
     struct jobs queued, active;
     struct timer *timer; /* for the head of the queue */
@@ -34,20 +38,28 @@ struct remote {
 
 static void pump(void *context);
 
-static enum breaker_result result_for_breaker(const struct job *job, enum scheduler_outcome outcome)
+/* Our own queue may have used up most of its time, which is no excuse once nothing succeeds. */
+static bool was_rushed(const struct job *job, nanos now)
 {
+    const struct remote *remote = job->remote;
+    return job->deadline - job->started < remote->timeout / 2 &&
+           now - remote->last_success < remote->timeout / 4 + remote->usual_duration;
+}
+
+static enum breaker_result result_for_breaker(const struct job *job, enum scheduler_outcome outcome,
+                                              nanos now)
+{
+    bool is_ranking = job->request.route == SCHEDULER_CLUSTERS;
     switch (outcome) {
     case SCHEDULER_OK:
         return BREAKER_SUCCEEDED;
     case SCHEDULER_REJECTED:
-        return job->request.route == SCHEDULER_CLUSTERS ? BREAKER_REJECTED : BREAKER_SUCCEEDED;
+        return is_ranking ? BREAKER_REJECTED : BREAKER_SUCCEEDED;
     case SCHEDULER_UNAUTHORIZED:
     case SCHEDULER_UNREACHABLE:
-        return BREAKER_FAILED_ALL;
+        return is_ranking ? BREAKER_FAILED_ALL : BREAKER_FAILED;
     case SCHEDULER_TIMEOUT:
-        /* Our own queue may have used up most of its time. */
-        return job->deadline - job->started < job->remote->timeout / 2 ? BREAKER_INCONCLUSIVE
-                                                                       : BREAKER_FAILED;
+        return was_rushed(job, now) ? BREAKER_INCONCLUSIVE : BREAKER_FAILED;
     default:
         return BREAKER_FAILED;
     }
@@ -57,13 +69,13 @@ static void learn(struct remote *remote, const struct job *job, const struct jud
 {
     nanos now = clock_now();
     const struct failure *failure = &judged->reply.failure;
-    bool was_closed = remote->breaker.state == BREAKER_CLOSED;
-    breaker_end(&remote->breaker, job->identity, job->is_probe,
-                result_for_breaker(job, judged->outcome), now);
+    bool was_closed = breaker_state(&remote->breaker) == BREAKER_CLOSED;
+    breaker_end(&remote->breaker, job->call, result_for_breaker(job, judged->outcome, now), now);
     breaker_pause(&remote->breaker, failure->retry_after, now);
     scheduler_count(&remote->scheduler, judged->outcome, failure, now - job->started);
 
     if (judged->outcome == SCHEDULER_OK) {
+        remote->last_success = now;
         remote->usual_duration += (now - job->started - remote->usual_duration) / 4;
         log_debug("scheduler answered", LOG_NUMBER("seconds", clock_seconds(now - job->started)),
                   LOG_TEXT("request_id", job->request.trace->request_id));
@@ -71,9 +83,9 @@ static void learn(struct remote *remote, const struct job *job, const struct jud
         log_warn("scheduler call failed", LOG_TEXT("error", failure->message),
                  LOG_TEXT("request_id", job->request.trace->request_id));
     }
-    if (was_closed && remote->breaker.state != BREAKER_CLOSED) {
+    if (was_closed && breaker_state(&remote->breaker) != BREAKER_CLOSED) {
         log_error("the scheduler is failing; only probes go to it until one succeeds");
-    } else if (!was_closed && remote->breaker.state == BREAKER_CLOSED) {
+    } else if (!was_closed && breaker_state(&remote->breaker) == BREAKER_CLOSED) {
         log_info("the scheduler has recovered");
     }
 }
@@ -105,7 +117,8 @@ static void start(struct remote *remote, struct job *job, nanos now)
         body = buf_slice(&set);
     }
     job->started = now;
-    job->is_probe = breaker_begin(&remote->breaker, now);
+    job->call = breaker_begin(&remote->breaker, job->identity,
+                              MAX(PROBE_WAIT_MIN, 2 * remote->usual_duration), now);
     job->fetch = endpoint_post(remote->endpoint, job->request.route, job->request.trace,
                                (struct fetch_request){.body = body,
                                                       .timeout = job->deadline - now,
@@ -174,7 +187,7 @@ static void pump(void *context)
             start(remote, job, now);
         }
     }
-    health->breaker = remote->breaker.state;
+    health->breaker = breaker_state(&remote->breaker);
 }
 
 static void ask(struct scheduler *scheduler, const struct scheduler_request *request)

@@ -17,6 +17,7 @@ Code = grpc.StatusCode
 FAULTS = {
     "killed": lambda scheduler: scheduler.kill(),
     "stalled": lambda scheduler: scheduler.stall(),
+    "dropping": lambda scheduler: scheduler.respond(lambda _: Reply(None)),
     "500": lambda scheduler: scheduler.fail(500),
     "401": lambda scheduler: scheduler.fail(401),
     "html": lambda scheduler: scheduler.lie("<h1>Welcome</h1>", "text/html"),
@@ -112,41 +113,73 @@ def test_nonsense_is_never_cached(proxy, scheduler):
     assert {call.path for call in scheduler.calls} == {"/api/v1/evaluate/clusters"}
 
 
+def flood(proxy, request_of):
+    """Sends 1,000 requests a second for 10 s, whether or not the earlier ones are answered."""
+    calls = []
+    start = time.monotonic()
+    for tick in range(100):
+        time.sleep(max(0, start + tick / 10 - time.monotonic()))
+        if time.monotonic() - start > 10:
+            break
+        requests = [request_of(tick * 100 + i) for i in range(100)]
+        calls.append(proxy.grpc.BatchEvaluate.future(requests=requests))
+    return calls
+
+
 @pytest.mark.threads
-def test_a_dead_scheduler_gets_a_trickle(start_proxy, start_scheduler):
-    """1,000 requests a second for 10 s, on one set and on ever new ones, side by side."""
+def test_a_dead_scheduler_gets_a_trickle_and_its_return_is_noticed(start_proxy, start_scheduler):
+    """Each way of being dead, under one set, a few, and ever new ones, side by side."""
 
-    def flood(proxy, name_of):
-        connection = web.connect(proxy.address)
-        start = time.monotonic()
-        statuses = set()
-        for i in range(10_000):
-            time.sleep(max(0, start + i / 1000 - time.monotonic()))
-            if time.monotonic() - start > 10:
-                break
-            body = {"candidates": candidates([name_of(i)])}
-            path = "/api/v1/evaluate/clusters"
-            statuses.add(web.exchange(connection, "POST", path, body, {"X-API-Key": KEY}).status)
-        connection.close()
-        return statuses
+    def run(case):
+        fault, sets, scheduler, proxy = case
+        FAULTS[fault](scheduler)
+        calls = flood(proxy, lambda i: {"candidates": candidates([str(i % sets)])})
+        reached = scheduler.count
+        codes = {result.error.code for call in calls for result in call.result().results}
+        assert codes <= {Code.UNAVAILABLE.value[0], Code.DEADLINE_EXCEEDED.value[0]}
+        assert 0 < reached < 50, (fault, sets)
+        scheduler.recover()
+        warm(proxy, ["0"])
+        assert proxy.metrics().value("scoring_proxy_breaker_state", state="closed") == 1
 
-    schedulers = [start_scheduler(), start_scheduler()]
-    proxies = [start_proxy(upstream=scheduler) for scheduler in schedulers]
-    for scheduler in schedulers:
-        scheduler.fail(500)
-    with ThreadPoolExecutor() as pool:
-        assert list(pool.map(flood, proxies, [lambda _: "same", str])) == [{502, 503}] * 2
-    assert all(3 <= scheduler.count < 50 for scheduler in schedulers)
-    assert proxies[1].metrics().value("scoring_proxy_breaker_state", state="open") == 1
+    cases = []
+    for fault in ("500", "dropping", "stalled"):
+        for sets in (1, 4, 10_000):
+            scheduler = start_scheduler()
+            cases.append((fault, sets, scheduler, start_proxy(upstream=scheduler)))
+    with ThreadPoolExecutor(len(cases)) as pool:
+        list(pool.map(run, cases))
 
 
-@pytest.mark.parametrize("status", [422, 500])
+def test_a_stall_behind_a_long_queue_opens_the_breaker(start_proxy, scheduler):
+    """Every call after the first has spent most of its time in the queue."""
+    proxy = start_proxy(scheduler_concurrency=1, scheduler_timeout="1s")
+    scheduler.stall()
+    calls = []
+
+    def has_opened():
+        calls.append(proxy.grpc.Evaluate.future(candidates=candidates([str(len(calls))])))
+        return proxy.metrics().value("scoring_proxy_breaker_state", state="closed") == 0
+
+    wait_for(has_opened, "the breaker to open")
+
+
+@pytest.mark.parametrize("status", [422, 500, 403, None])
 def test_one_bad_set_shuts_out_no_other(proxy, scheduler, status):
     scheduler.fail(status, only="poison")
     for i in range(3):
         statuses = {proxy.evaluate(["poison"]).status for _ in range(20)}
         assert statuses == {400} if status == 422 else statuses <= {502, 503}
         assert proxy.evaluate([f"good-{i}"]).status == 200
+
+
+def test_many_bad_sets_shut_out_none_that_has_worked(start_proxy, scheduler):
+    proxy = start_proxy(cache_ttl="0", stale_while_revalidate="0")
+    scheduler.fail(500, only="poison")
+    for i in range(3):
+        assert cache_state(proxy, NAMES) == "MISS"
+        assert {proxy.evaluate(["poison", f"{i}-{j}"]).status for j in range(20)} <= {502, 503}
+        assert proxy.metrics().value("scoring_proxy_breaker_state", state="open") == 1
 
 
 def test_a_broken_controllers_route_shuts_out_no_ranking(proxy, scheduler):
