@@ -54,7 +54,8 @@ def test_every_way_in_gives_the_same_answer_with_no_api_call(kube, start_filter)
     }
     request = {"action": "ACTION_PREEMPT", "pods": pods}
 
-    assert proxy.curl("/api/v1/victims", body=request).json() == expected
+    for http2 in (False, True):
+        assert proxy.curl("/api/v1/victims", body=request, http2=http2).json() == expected
     called = proxy.grpcurl("scoring.v1.DisruptionService/FilterVictims", data=request)
     assert json.loads(called.stdout) == expected
     assert proxy.grpc.FilterVictims(**request) == pb.FilterVictimsResponse(**expected)
@@ -74,6 +75,25 @@ def test_every_way_in_gives_the_same_answer_with_no_api_call(kube, start_filter)
             after.value(prefix + name, **labels) - before.value(prefix + name, **labels) == growth
         )
     assert after.value(prefix + "budgets") == after.value(prefix + "available") == 1
+
+
+@pytest.mark.parametrize("is_mutual", [False, True], ids=["tls", "mutual-tls"])
+def test_every_client_is_answered_over_tls(kube, start_filter, authority, is_mutual):
+    kube.create(budget("web", 1))
+    client = authority.issue("caller") if is_mutual else None
+    proxy = start_filter(tls=authority.issue(), client=client)
+    request = {"action": "ACTION_RECLAIM", "pods": WEB}
+    expected = {
+        "victims": WEB[:1],
+        "protected": [{"pod": WEB[1], "budget": "web", "reason": "budget_exhausted"}],
+        "filtered": True,
+    }
+    for http2, version in ((False, "1.1"), (True, "2")):
+        response = proxy.curl("/api/v1/victims", body=request, http2=http2)
+        assert (response.json(), response.version) == (expected, version)
+    called = proxy.grpcurl("scoring.v1.DisruptionService/FilterVictims", data=request)
+    assert json.loads(called.stdout) == expected
+    assert proxy.grpc.FilterVictims(**request) == pb.FilterVictimsResponse(**expected)
 
 
 def test_changes_show_with_no_restart_also_after_the_api_server_restarts(kube, start_filter):
