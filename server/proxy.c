@@ -54,8 +54,9 @@ static bool load_overrides(void *context, const struct slice *texts, struct erro
 static void on_capacity_changed(void *context)
 {
     struct proxy *proxy = context;
-    cache_invalidate(broker_lock(proxy->broker), NULL, clock_now());
-    broker_unlock(proxy->broker);
+    struct purge purge = broker_purge_begin(proxy->broker, NULL);
+    while (broker_purge_step(proxy->broker, &purge)) {
+    }
 }
 
 static bool open_scheduler(struct proxy *proxy, struct error *error)

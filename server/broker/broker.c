@@ -59,6 +59,20 @@ const struct cache *broker_cache(const struct broker *broker)
     return broker->cache;
 }
 
+struct purge broker_purge_begin(struct broker *broker, const char *cluster)
+{
+    struct purge purge = cache_purge_begin(broker_lock(broker), cluster);
+    broker_unlock(broker);
+    return purge;
+}
+
+bool broker_purge_step(struct broker *broker, struct purge *purge)
+{
+    bool goes_on = cache_purge_step(broker_lock(broker), purge, clock_now());
+    broker_unlock(broker);
+    return goes_on;
+}
+
 bool broker_hold(struct broker *broker, size_t bytes, struct failure *failure)
 {
     if (atomic_fetch_add(&broker->held_bytes, bytes) + bytes <= BROKER_HELD_BYTES_MAX) {

@@ -30,6 +30,10 @@ void broker_unlock(struct broker *broker);
 /* For the cache's functions that need no lock. */
 NEVER_NULL const struct cache *broker_cache(const struct broker *broker);
 
+/* cache_purge_begin and cache_purge_step, each with the lock held for no longer than it takes. */
+MUST_CHECK struct purge broker_purge_begin(struct broker *broker, const char *cluster);
+MUST_CHECK bool broker_purge_step(struct broker *broker, struct purge *purge);
+
 /* Counts bytes against BROKER_HELD_BYTES_MAX, and gives them back. */
 MUST_CHECK bool broker_hold(struct broker *broker, size_t bytes, struct failure *failure);
 void broker_release(struct broker *broker, size_t bytes);

@@ -10,6 +10,9 @@
 #define REFRESH_INTERVAL_MIN (100 * MILLISECOND)
 #define SWEEP_SLOTS 512
 #define WALK_SLOTS 256
+/* A step of a purge searches this much of the keys, counting each slot as a little more. */
+#define PURGE_BYTES (64 * KIB)
+#define PURGE_BYTES_PER_SLOT 256
 
 struct cache {
     struct cache_settings settings;
@@ -278,16 +281,8 @@ static bool holds(struct slice key, const char *cluster)
     return cluster == NULL || candidate_set_has(key, cluster);
 }
 
-size_t cache_invalidate(struct cache *cache, const char *cluster, nanos now)
+struct purge cache_purge_begin(struct cache *cache, const char *cluster)
 {
-    size_t removed = 0;
-    for (size_t slot = 0; slot < cache->store.slots.count; slot++) {
-        struct store_entry *entry = cache->store.slots.items[slot];
-        if (entry != NULL && holds(entry->answer->key, cluster)) {
-            removed += is_expired(cache, entry, now) ? 0 : 1;
-            store_remove(&cache->store, entry);
-        }
-    }
     MAP_EACH (cursor, &cache->flights) {
         struct flight *flight = cursor.value;
         if (holds(flight->key, cluster)) {
@@ -295,14 +290,31 @@ size_t cache_invalidate(struct cache *cache, const char *cluster, nanos now)
             map_remove(&cache->flights, flight->key);
         }
     }
+    return (struct purge){.cluster = cluster};
+}
+
+bool cache_purge_step(struct cache *cache, struct purge *purge, nanos now)
+{
+    for (size_t work = 0; purge->slot < cache->store.slots.count; purge->slot++) {
+        if (work >= PURGE_BYTES) {
+            return true;
+        }
+        struct store_entry *entry = cache->store.slots.items[purge->slot];
+        work += PURGE_BYTES_PER_SLOT + (entry != NULL ? entry->answer->key.len : 0);
+        if (entry != NULL && holds(entry->answer->key, purge->cluster)) {
+            purge->removed += is_expired(cache, entry, now) ? 0 : 1;
+            store_remove(&cache->store, entry);
+        }
+    }
+    /* Last, since a watcher that came meanwhile may have been given a doomed answer. */
     MAP_EACH (cursor, &cache->watches.sets) {
         struct watched_set *set = cursor.value;
-        if (holds(watched_key(set), cluster)) {
+        if (holds(watched_key(set), purge->cluster)) {
             set->refresh_at = now;
         }
     }
     refresh_due_sets(cache, now);
-    return removed;
+    return false;
 }
 
 void cache_set_drain(struct cache *cache, struct drain *drain, nanos now)

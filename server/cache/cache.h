@@ -95,8 +95,19 @@ bool cache_hit(const struct cache *cache, struct answer *answer, nanos now);
 void cache_land(struct cache *cache, struct flight *flight, struct answer *answer,
                 const struct failure *failure, nanos now);
 
-/* Drops the sets that hold `cluster`, or all for NULL, and voids their flights. */
-size_t cache_invalidate(struct cache *cache, const char *cluster, nanos now);
+/* An invalidation under way. It goes in steps, so that the cache can be used between them. */
+struct purge {
+    const char *cluster;
+    size_t slot;
+    size_t removed;
+};
+
+/* Dooms the sets that hold `cluster`, which must outlive the purge, or all sets for NULL. */
+MUST_CHECK struct purge cache_purge_begin(struct cache *cache, const char *cluster);
+/* Call it until it gives false. No answer asked for before the beginning is then cached, or will
+ * be. */
+MUST_CHECK bool cache_purge_step(struct cache *cache, struct purge *purge, nanos now);
+
 /* Takes over the contents of `drain`. */
 void cache_set_drain(struct cache *cache, struct drain *drain, nanos now);
 NEVER_NULL const struct drain *cache_drain(const struct cache *cache);

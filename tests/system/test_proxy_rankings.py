@@ -169,6 +169,15 @@ def test_invalidation_reaches_the_fastest_path_and_watchers(start_proxy, schedul
     assert admin.Invalidate().removed == 3
 
 
+def test_a_large_cache_is_invalidated_whole(start_proxy):
+    proxy = start_proxy(capacity_file=ROOT / "examples/capacity.yaml", cache_ttl="1h")
+    requests = [{"candidates": candidates([str(i), f"kind-{i % 2}"])} for i in range(1000)]
+    proxy.grpc.BatchEvaluate(requests=requests)
+    admin = proxy.stub(ADMIN_KEY)
+    assert [admin.Invalidate(cluster=name).removed for name in ("kind-1", "")] == [500, 500]
+    assert proxy.metrics().value("scoring_proxy_cache_entries") == 0
+
+
 def test_a_flight_under_way_cannot_undo_an_invalidation(start_proxy, scheduler):
     proxy = start_proxy(scheduler_timeout="5m")
     scheduler.stall()

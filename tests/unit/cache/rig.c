@@ -75,6 +75,14 @@ struct answer *rig_fill(struct rig *rig, struct slice key, int score)
     return waiter.waiter.result.answer;
 }
 
+size_t rig_invalidate(struct rig *rig, const char *cluster)
+{
+    struct purge purge = cache_purge_begin(rig->cache, cluster);
+    while (cache_purge_step(rig->cache, &purge, rig->now)) {
+    }
+    return purge.removed;
+}
+
 void rig_drain(struct rig *rig, const char *overrides)
 {
     struct drain drain = {0};

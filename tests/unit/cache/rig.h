@@ -40,6 +40,7 @@ void rig_fail(struct rig *rig, size_t flight, enum failure_kind kind);
 /* Gets a set that is not cached, and answers its flight. The caller owns the answer. */
 struct answer *rig_fill(struct rig *rig, struct slice key, int score);
 void rig_drain(struct rig *rig, const char *overrides);
+size_t rig_invalidate(struct rig *rig, const char *cluster);
 
 /* The score of the answer's best cluster, or -1 if it ranks none. Releases the answer. */
 int take_score(struct answer *answer);

@@ -71,7 +71,7 @@ TEST(a_flight_under_way_cannot_undo_an_invalidation)
     struct rig_waiter before, after;
     rig_open(&rig, RIG_SETTINGS);
     rig_get(&rig, KEY("a"), &before);
-    cache_invalidate(rig.cache, NULL, rig.now);
+    rig_invalidate(&rig, NULL);
     rig_get(&rig, KEY("a"), &after);
     rig_answer(&rig, 1, 2);
     rig_answer(&rig, 0, 1);
@@ -79,6 +79,28 @@ TEST(a_flight_under_way_cannot_undo_an_invalidation)
     expect(&after, CACHE_MISS, 2);
     rig_get(&rig, KEY("a"), &after);
     expect(&after, CACHE_HIT, 2);
+    rig_close(&rig);
+}
+
+TEST(a_purge_goes_in_steps_and_nothing_older_slips_behind_it)
+{
+    struct rig rig;
+    struct rig_waiter before;
+    rig_open(&rig, RIG_SETTINGS);
+    for (size_t i = 0; i < 1000; i++) {
+        answer_release(rig_fill(&rig, numbered_key(i), 1));
+    }
+    assert_false(rig_get(&rig, KEY("a"), &before));
+    struct purge purge = cache_purge_begin(rig.cache, NULL);
+    assert_true(cache_purge_step(rig.cache, &purge, rig.now));
+    assert_in_range(purge.removed, 1, 300);
+
+    rig_answer(&rig, 0, 1);
+    expect(&before, CACHE_MISS, 1);
+    while (cache_purge_step(rig.cache, &purge, rig.now)) {
+    }
+    assert_int_equal(purge.removed, 1000);
+    assert_int_equal(cache_stats(rig.cache).entries, 0);
     rig_close(&rig);
 }
 
@@ -156,8 +178,8 @@ TEST(a_walk_meets_each_lasting_set_once_whatever_else_changes)
         }
         /* Odd sets go, from both ends, and others come. */
         if (churn < COUNT / 4) {
-            cache_invalidate(rig.cache, numbered_key(2 * churn + 1).data, rig.now);
-            cache_invalidate(rig.cache, numbered_key(COUNT - 2 * churn - 1).data, rig.now);
+            rig_invalidate(&rig, numbered_key(2 * churn + 1).data);
+            rig_invalidate(&rig, numbered_key(COUNT - 2 * churn - 1).data);
             answer_release(rig_fill(&rig, numbered_key(COUNT + churn++), 1));
         }
     }
@@ -208,6 +230,7 @@ int main(void)
         cmocka_unit_test(an_answer_goes_from_fresh_to_stale_to_gone),
         cmocka_unit_test(a_flight_outlives_its_first_caller),
         cmocka_unit_test(a_flight_under_way_cannot_undo_an_invalidation),
+        cmocka_unit_test(a_purge_goes_in_steps_and_nothing_older_slips_behind_it),
         cmocka_unit_test(flights_are_limited),
         cmocka_unit_test(only_a_new_flight_spends_the_allowance),
         cmocka_unit_test(an_allowance_saves_up_one_second),

@@ -180,7 +180,7 @@ static void invalidate(struct model *model, int index)
 {
     struct model_set *set = &model->sets[index];
     expire(model, set);
-    assert_int_equal(cache_invalidate(model->rig.cache, set->key, model->rig.now), set->is_cached);
+    assert_int_equal(rig_invalidate(&model->rig, set->key), set->is_cached);
     set->is_cached = false;
     for (size_t i = 0; i < model->flight_count; i++) {
         model->flights[i].is_void = model->flights[i].is_void || model->flights[i].set == index;

@@ -81,7 +81,7 @@ TEST(a_slow_reader_gets_the_latest)
 TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_not_news)
 {
     assert_int_equal(flights_after(30 * SECOND), 1);
-    cache_invalidate(rig.cache, "a", rig.now);
+    rig_invalidate(&rig, "a");
     rig_answer(&rig, 1, 3);
     rig_answer(&rig, 0, 2);
     assert_int_equal(take_score(watcher_take(&watcher)), 3);
