@@ -62,7 +62,8 @@ static bool read_lines(struct keyring *keyring, struct slice text, struct error 
         key->hash = hash_bytes(secret.data, secret.len);
         key->is_admin = count == WORDS_MAX;
         key->line = line;
-        if (count > 1) {
+        key->has_name = count > 1;
+        if (key->has_name) {
             snprintf(key->name, sizeof key->name, "%.*s", SLICE_ARGS(words[0]));
         } else {
             snprintf(key->name, sizeof key->name, "key-%zu", ++unnamed);
@@ -78,15 +79,22 @@ static int compare_hashes(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* A line may be repeated, as when two files are joined, but a key has one name and one role. */
+static bool is_repeat(const struct key *a, const struct key *b)
+{
+    return a->is_admin == b->is_admin && a->has_name == b->has_name &&
+           (!a->has_name || strcmp(a->name, b->name) == 0);
+}
+
 static bool sort_keys(struct keyring *keyring, struct error *error)
 {
     mem_sort(keyring->items, keyring->count, sizeof *keyring->items, compare_hashes);
     for (size_t i = 1; i < keyring->count; i++) {
         const struct key *a = &keyring->items[i - 1];
         const struct key *b = &keyring->items[i];
-        if (a->hash == b->hash) {
-            return FAIL(error, "line %d: the same key is on line %d", MAX(a->line, b->line),
-                        MIN(a->line, b->line));
+        if (a->hash == b->hash && !is_repeat(a, b)) {
+            return FAIL(error, "line %d: the same key is on line %d, with another name or role",
+                        MAX(a->line, b->line), MIN(a->line, b->line));
         }
     }
     return true;

@@ -16,7 +16,7 @@
 
 struct key {
     char name[KEY_NAME_MAX + 1]; /* a key with none is "key-N", the Nth such in the file */
-    bool is_admin;
+    bool has_name, is_admin;
     struct caller *caller; /* for the keyring's maker to set */
     char *secret;
     uint64_t hash;

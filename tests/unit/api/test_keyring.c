@@ -31,6 +31,16 @@ TEST(each_form_of_line_is_read)
     keyring_release(keyring);
 }
 
+TEST(a_repeated_line_does_no_harm)
+{
+    struct error error;
+    struct keyring *keyring = keyring_parse(SLICE("bare\nci named\nbare\nci named\n"), &error);
+    require(keyring != NULL);
+    assert_key(keyring, "named", "ci", false);
+    assert_non_null(keyring_find(keyring, SLICE("bare")));
+    keyring_release(keyring);
+}
+
 TEST(a_bad_file_is_refused_without_being_quoted)
 {
     static const char *const cases[][2] = {
@@ -41,6 +51,7 @@ TEST(a_bad_file_is_refused_without_being_quoted)
         {"ci s3cret root", "line 1: expected"},
         {"ci s3cret admin now", "line 1: expected"},
         {"ci s3cret\xc2\xa0", "line 1: a key must be"},
+        {"a s3cret\na s3cret admin", "line 2: the same key is on line 1"},
         {"a s3cret\nb other\nc s3cret", "line 3: the same key is on line 1"},
         {"s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret-s3cret ci", "a name must"},
     };
@@ -56,6 +67,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_form_of_line_is_read),
+        cmocka_unit_test(a_repeated_line_does_no_harm),
         cmocka_unit_test(a_bad_file_is_refused_without_being_quoted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
