@@ -8,6 +8,8 @@
 #define USE_RESOLUTION (50 * MICROSECOND)
 /* However short the TTL, a watched set is not refreshed more often than this. */
 #define REFRESH_INTERVAL_MIN (100 * MILLISECOND)
+/* However long the TTL, a watched set whose refresh failed is tried again after this. */
+#define REFRESH_RETRY (5 * SECOND)
 #define SWEEP_SLOTS 512
 #define WALK_SLOTS 256
 /* A step of a purge searches this much of the keys, counting each slot as a little more. */
@@ -243,6 +245,10 @@ static struct answer *fall_back(struct cache *cache, const struct flight *flight
     struct store_entry *entry = store_find(&cache->store, flight->key);
     if (entry != NULL && !flight->is_void) {
         entry->refresh_failed = true;
+    }
+    struct watched_set *set = map_get(&cache->watches.sets, flight->key);
+    if (set != NULL && failure->kind != FAILURE_INVALID) {
+        set->refresh_at = MIN(set->refresh_at, now + REFRESH_RETRY);
     }
     entry = usable(cache, entry, now);
     return entry != NULL && failure->kind != FAILURE_INVALID ? entry->answer : NULL;

@@ -47,13 +47,16 @@ static void refresh(int score)
     rig_answer(&rig, 0, score);
 }
 
-TEST(a_watched_set_is_refreshed_every_ttl_also_after_a_failure)
+TEST(a_watched_set_is_refreshed_every_ttl_and_soon_after_a_failure)
 {
     assert_int_equal(flights_after(30 * SECOND - 1), 0);
     assert_int_equal(flights_after(1), 1);
     rig_fail(&rig, 0, FAILURE_SCHEDULER);
     assert_int_equal(flights_after(SECOND), 0);
-    assert_int_equal(flights_after(29 * SECOND), 1);
+    assert_int_equal(flights_after(4 * SECOND), 1);
+    rig_fail(&rig, 0, FAILURE_INVALID);
+    assert_int_equal(flights_after(29 * SECOND), 0);
+    assert_int_equal(flights_after(SECOND), 1);
     assert_int_equal(flights_after(MINUTE), 1);
     assert_int_equal(wakes, 0);
 }
@@ -151,7 +154,7 @@ TEST(many_due_sets_are_refreshed_a_few_at_a_time_and_in_turn)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        WATCH_TEST(a_watched_set_is_refreshed_every_ttl_also_after_a_failure),
+        WATCH_TEST(a_watched_set_is_refreshed_every_ttl_and_soon_after_a_failure),
         WATCH_TEST(only_a_change_is_news),
         WATCH_TEST(a_slow_reader_gets_the_latest),
         WATCH_TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_not_news),
