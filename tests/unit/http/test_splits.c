@@ -88,7 +88,7 @@ static void describe_http2(struct buf *out, size_t most, struct random *random)
     buf_add_slice(out, buf_slice(&caller.rig.events));
     /* Streams may interleave differently, but each says the same. */
     struct slice heard = slice_of(caller_hear(&caller));
-    for (char stream = '1'; stream <= '9'; stream++) {
+    for (int stream = '1'; stream <= '9'; stream++) {
         for (struct slice rest = heard; rest.len > 0;) {
             struct slice line = slice_split(&rest, '\n');
             buf_add(out, line.data, line.data[0] == stream ? line.len : 0);
