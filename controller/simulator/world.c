@@ -34,6 +34,9 @@ static void fill(struct world *world, struct world_pool *pool, struct slot *slot
 {
     const struct pool *model = &pool->plan->pool;
     slot->cluster = cluster;
+    if (world->handle_counts[cluster]++ == 0) {
+        world->fleet_set_changed = true;
+    }
     slot->handle = (struct handle){
         .name = model->name,
         .created = created,
@@ -48,7 +51,11 @@ static void fill(struct world *world, struct world_pool *pool, struct slot *slot
 
 static void refill(struct world *world, struct world_pool *pool, struct slot *slot, nanos now)
 {
+    size_t former = slot->cluster;
     fill(world, pool, slot, draw_cluster(world, pool, world->scenario->refill_best), now);
+    if (--world->handle_counts[former] == 0) {
+        world->fleet_set_changed = true;
+    }
 }
 
 /* The first handles are ready, and of all ages, so that they do not expire together. */
@@ -58,6 +65,7 @@ static void stock(struct world *world, struct world_pool *pool, nanos now)
     size_t size = plan->pool.min_available;
     pool->slots = arena_array(&world->arena, size, sizeof *pool->slots);
     pool->handles = arena_array(&world->arena, size, sizeof *pool->handles);
+    pool->scored_loads = arena_array(&world->arena, world->truth.count, sizeof(double));
     double span = (double)MAX(plan->unclaimed - plan->provisioning, SECOND);
     for (size_t i = 0; i < size; i++) {
         nanos age = plan->provisioning + (nanos)(random_unit(&pool->random) * span);
@@ -86,6 +94,7 @@ void world_start(struct world *world, const struct scenario *scenario,
     for (size_t i = 0; i < world->truth.count; i++) {
         world->placements[i].cluster = world->truth.clusters[i].name;
     }
+    world->handle_counts = arena_array(arena, world->truth.count, sizeof *world->handle_counts);
     world->pools = arena_array(arena, scenario->pool_count, sizeof *world->pools);
     for (size_t i = 0; i < scenario->pool_count; i++) {
         world->pools[i].plan = &scenario->pools[i];
@@ -114,9 +123,8 @@ static void show_truth(struct world *world, nanos now)
     for (size_t i = 0; i < world->truth.count; i++) {
         const struct capacity_cluster *truth = &world->truth.clusters[i];
         struct capacity_cluster *seen = &world->seen.clusters[i];
-        if (seen->maintenance != truth->maintenance ||
-            capacity_load(seen) != capacity_load(truth)) {
-            world->ranking_changed = true;
+        if (seen->maintenance != truth->maintenance) {
+            world->closures_changed = true;
         }
         *seen = *truth;
     }

@@ -9,6 +9,7 @@
 struct slot {
     struct handle handle;
     size_t cluster;
+    double cluster_score; /* what the handle's score was made from */
 };
 
 struct world_pool {
@@ -17,6 +18,8 @@ struct world_pool {
     const struct handle **handles; /* of the slots */
     struct random random;          /* its own, so that its refills do not depend on other pools' */
     bool has_newcomer;             /* since it was last scored */
+    double *scored_loads;          /* each cluster's at that time, in percent */
+    double slack;                  /* how far a score could move from then, and still wait */
 };
 
 struct world {
@@ -27,7 +30,10 @@ struct world {
     struct capacity seen;         /* by the scheduler: the truth at the last refresh */
     struct placement *placements; /* one for each cluster */
     struct world_pool *pools;
-    bool ranking_changed; /* since the pools were last scored */
+    size_t *handle_counts; /* on each cluster */
+    /* Since the last scoring: a cluster opened or closed; one got its first handle or lost its
+     * last. */
+    bool closures_changed, fleet_set_changed;
 };
 
 void world_start(struct world *world, const struct scenario *scenario,

@@ -1,5 +1,6 @@
 /* Scenario files, and the model on cases whose outcome can be worked out by hand. */
 #include "simulator/results.h"
+#include "simulator/world.h"
 #include "unit.h"
 
 /* A claim is 1% of either cluster. */
@@ -93,6 +94,50 @@ TEST(load_ends_with_its_claim_and_the_warm_up_is_not_counted)
     assert_in_range(measure(text, "none", MEASURE_PEAK), 30, 45);
 }
 
+/* Stirs the world, and after each scoring asks for a pass over every pool. */
+static void check_skipping(const struct scenario *scenario, const struct strategy *strategy)
+{
+    struct random random = {1};
+    struct world world;
+    world_start(&world, scenario, strategy, &random);
+    size_t changes = 0;
+    for (nanos now = 0; now < scenario->duration; now += 10 * SECOND) {
+        struct claim claim = {.start = now, .demand = scenario->demands};
+        claim.pool = random_below(&random, scenario->pool_count);
+        if (random_below(&random, 3) == 0) {
+            world_bind(&world, &claim);
+        }
+        claim.cluster = random_below(&random, scenario->capacity.count);
+        world_load(&world, &claim, 4 * random_unit(&random) - 2);
+        world_refresh(&world, now);
+        changes += world_score(&world, false);
+        for (size_t i = 0; now % MINUTE == 0 && i < scenario->pool_count; i++) {
+            world.pools[i].has_newcomer = true;
+        }
+        assert_int_equal(world_score(&world, false), 0);
+    }
+    assert_true(changes > 100);
+    world_free(&world);
+}
+
+TEST(a_pass_is_left_out_only_if_it_would_change_nothing)
+{
+    const char *text =
+        CLUSTERS "- {name: c, cpu: {capacity: 50, used: 5}, memory: {capacity: 1Ti, used: 0}}\n"
+                 "pools: [{name: p, size: 2, count: 3}]\n" BURST
+                 "maintenance: [{cluster: b, start: 6m, duration: 10m}]\n";
+    AUTO_ARENA struct arena arena = {0};
+    struct scenario scenario;
+    struct error error;
+    require(scenario_parse(slice_of(text), NULL, &arena, &scenario, &error));
+    struct strategies all = strategies_with(&(struct policy_settings){0}, MINUTE, &arena);
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i].kind == STRATEGY_WATCHING) {
+            check_skipping(&scenario, &all.items[i]);
+        }
+    }
+}
+
 TEST(a_wrong_scenario_is_refused_with_its_line_and_cause)
 {
     static const char *const cases[][3] = {
@@ -140,6 +185,7 @@ int main(void)
         cmocka_unit_test(claims_on_overloaded_and_closed_clusters_are_counted),
         cmocka_unit_test(expired_handles_are_replaced_where_the_scenario_says),
         cmocka_unit_test(load_ends_with_its_claim_and_the_warm_up_is_not_counted),
+        cmocka_unit_test(a_pass_is_left_out_only_if_it_would_change_nothing),
         cmocka_unit_test(a_wrong_scenario_is_refused_with_its_line_and_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
