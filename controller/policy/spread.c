@@ -9,6 +9,7 @@
 /* Steps that would go below this are squeezed, in order, between it and a withdrawn handle's 0. */
 #define LOWEST_WHOLE_STEP 0.01
 #define PRECISION 1e6
+#define BURST_MIN 2 /* binds on one cluster */
 
 struct rules {
     double spread, bias, min_change;
@@ -104,34 +105,86 @@ static int compare_ready_first(const void *left, const void *right)
     return a != b ? (int)a - (int)b : compare_targets(left, right);
 }
 
-/*
- * The handles on one cluster wait together or move together, so that they keep their order.
- *
- * A gap in the steps stands for a bind that the ranking has not seen. Once the cluster's score
- * falls far enough to be followed, the gap would count that load twice. They are all rewritten
- * then anyway, so closing it costs no write.
- */
-static void place_group(const struct rules *rules, struct target *group, size_t count)
+/* A pool's handles on one cluster. */
+struct group {
+    struct target *targets;
+    size_t count;
+};
+
+/* The group that starts at `first`; empty at `end`. */
+static struct group group_at(struct target *first, const struct target *end)
 {
-    assign_steps(group, count);
-    double base = group[0].decision->row->score;
+    struct group group = {first, 0};
+    while (first + group.count < end && first[group.count].decision->row == first->decision->row) {
+        group.count++;
+    }
+    return group;
+}
+
+/* Whether several steps ahead of its last ready handle were taken. One that is refilled by a handle
+ * that is not ready yet still counts. */
+static bool had_burst(struct group group)
+{
+    size_t ready = 0;
+    size_t last = 0;
+    for (const struct target *target = group.targets; target < group.targets + group.count;
+         target++) {
+        if (target->decision->handle->ready != CONDITION_FALSE) {
+            ready++;
+            last = MAX(last, target->step);
+        }
+    }
+    return last - ready >= BURST_MIN;
+}
+
+/* They wait together or move together, so that they keep their order. Returns the largest fall. */
+static double place_group(const struct rules *rules, struct group group)
+{
+    assign_steps(group.targets, group.count);
     double rise = 0;
     double fall = 0;
-    for (struct target *target = group; target < group + count; target++) {
-        target->score = score_at(rules, base, target->step);
+    for (struct target *target = group.targets; target < group.targets + group.count; target++) {
+        target->score = score_at(rules, target->decision->row->score, target->step);
         double move = keeps_its_step(target) ? move_of(target) : 0;
         rise = MAX(rise, move);
         fall = MAX(fall, -move);
     }
-    if (MAX(rise, fall) < rules->min_change) {
-        for (size_t i = 0; i < count; i++) {
-            group[i].waits = keeps_its_step(&group[i]);
-        }
-    } else if (!rules->resync && fall > 0 && fall >= rules->min_change) {
-        mem_sort(group, count, sizeof *group, compare_ready_first);
-        for (size_t i = 0; i < count; i++) {
-            group[i].step = i + 1;
-            group[i].score = score_at(rules, base, i + 1);
+    for (size_t i = 0; MAX(rise, fall) < rules->min_change && i < group.count; i++) {
+        group.targets[i].waits = keeps_its_step(&group.targets[i]);
+    }
+    return fall;
+}
+
+static void close_gaps(const struct rules *rules, struct group group)
+{
+    mem_sort(group.targets, group.count, sizeof *group.targets, compare_ready_first);
+    for (size_t i = 0; i < group.count; i++) {
+        struct target *target = &group.targets[i];
+        target->step = i + 1;
+        target->score = score_at(rules, target->decision->row->score, target->step);
+        target->waits = false;
+    }
+}
+
+/*
+ * A gap in the steps stands for a bind that the ranking has not seen. Once a cluster that took a
+ * burst falls far enough to be followed, the ranking has seen the burst, and its gaps would count
+ * that load twice. They close on every cluster of the burst at once: scores are relative, so those
+ * from before it cannot be compared with those from after.
+ */
+static void place_groups(const struct rules *rules, struct target *targets,
+                         const struct target *end)
+{
+    bool burst_seen = false;
+    for (struct group group = group_at(targets, end); group.count > 0;
+         group = group_at(group.targets + group.count, end)) {
+        double fall = place_group(rules, group);
+        burst_seen |= !rules->resync && fall > 0 && fall >= rules->min_change && had_burst(group);
+    }
+    for (struct group group = group_at(targets, end); burst_seen && group.count > 0;
+         group = group_at(group.targets + group.count, end)) {
+        if (had_burst(group)) {
+            close_gaps(rules, group);
         }
     }
 }
@@ -155,10 +208,5 @@ void spread_targets(const struct policy_settings *settings, bool resync, const s
         targets[i].step = targets[i].decision->handle->record.step;
     }
     mem_sort(targets, count, sizeof *targets, compare_targets);
-    for (size_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && targets[end].decision->row == targets[start].decision->row) {
-            end++;
-        }
-        place_group(&rules, &targets[start], end - start);
-    }
+    place_groups(&rules, targets, targets + count);
 }

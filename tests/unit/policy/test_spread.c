@@ -48,20 +48,40 @@ SITE_TEST(steps_outlast_a_resync_and_a_rise)
     assert_score(site, "x", 80);
 }
 
-SITE_TEST(gaps_close_once_the_ranking_shows_the_load)
+SITE_TEST(gaps_close_on_every_cluster_of_a_burst_once_the_ranking_shows_it)
+{
+    static const char *const others[][2] = {
+        {"b1", "b"}, {"b2", "b"}, {"b3", "b"}, {"c1", "c"}, {"c2", "c"}};
+    for (size_t i = 0; i < ARRAY_LEN(others); i++) {
+        site_handle(site, others[i][0], others[i][1]);
+    }
+    three_on_a(site, "a=80 b=70 c=60");
+    site->between_resyncs = true;
+    static const char *const taken[] = {"z", "y", "b1", "b2", "c1"};
+    for (size_t i = 0; i < ARRAY_LEN(taken); i++) {
+        site_bind(site, taken[i]);
+    }
+    site_handle(site, "starting", "a");
+    site_patch(site, "starting", "{'status':{'ready':false}}");
+    assert_int_equal(site_pass(site, "a=77 b=69 c=59"), 2);
+    assert_score(site, "starting", 77);
+    assert_score(site, "x", 70);
+    site_pass(site, "a=72 b=69 c=59");
+    assert_score(site, "x", 72);
+    assert_score(site, "starting", 67);
+    assert_score(site, "b3", 69);
+    assert_score(site, "c2", 55);
+    assert_int_equal(site_pass(site, "a=72 b=69 c=59"), 0);
+}
+
+SITE_TEST(steps_outlast_a_fall_after_one_bind)
 {
     three_on_a(site, "a=80");
     site->between_resyncs = true;
     site_bind(site, "z");
-    site_handle(site, "starting", "a");
-    site_patch(site, "starting", "{'status':{'ready':false}}");
-    assert_int_equal(site_pass(site, "a=77"), 2);
-    assert_score(site, "starting", 77);
-    assert_score(site, "y", 75);
-    site_pass(site, "a=72");
-    assert_score(site, "y", 72);
-    assert_score(site, "x", 67);
-    assert_score(site, "starting", 62);
+    site_pass(site, "a=60");
+    assert_score(site, "y", 55);
+    assert_score(site, "x", 50);
 }
 
 SITE_TEST(no_step_goes_behind_a_withdrawn_handle)
@@ -110,7 +130,8 @@ int main(void)
         cmocka_unit_test(handles_on_one_cluster_of_one_pool_step_down_from_the_oldest),
         cmocka_unit_test(a_bind_moves_nobody_and_a_newcomer_takes_the_free_step),
         cmocka_unit_test(steps_outlast_a_resync_and_a_rise),
-        cmocka_unit_test(gaps_close_once_the_ranking_shows_the_load),
+        cmocka_unit_test(gaps_close_on_every_cluster_of_a_burst_once_the_ranking_shows_it),
+        cmocka_unit_test(steps_outlast_a_fall_after_one_bind),
         cmocka_unit_test(no_step_goes_behind_a_withdrawn_handle),
         cmocka_unit_test(a_handle_that_recovers_does_not_share_a_step),
         cmocka_unit_test(turning_it_off_gives_exact_scores_again),
