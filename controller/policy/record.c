@@ -129,10 +129,12 @@ bool record_equal(const struct record *a, const struct record *b)
 bool record_is_pending(const struct handle *handle)
 {
     const struct record *record = &handle->record;
-    /* To land and then be reverted takes two changes of the spec. */
+    /* To land and then be reverted takes two changes of the spec. An earlier generation is that of
+     * a handle restored from a backup, and says nothing; the score is then left as someone else's.
+     */
     return record->state == RECORD_PRESENT && !score_equal(handle->score, record->score) &&
            score_equal(handle->score, record->previous) &&
-           handle->generation < record->generation + 2;
+           handle->generation >= record->generation && handle->generation < record->generation + 2;
 }
 
 bool record_is_current(const struct handle *handle)

@@ -94,6 +94,39 @@ SITE_TEST(a_score_that_is_already_right_is_adopted)
     assert_score(site, "h", 80);
 }
 
+/* Handles hold this text for good, so no release may stop reading it. */
+SITE_TEST(a_stored_record_of_version_1_is_read_and_its_unknown_fields_are_kept)
+{
+    site->settings.spread = 1;
+    site_subject(site, "s", "{'sandbox_openshift_cluster':'a'}");
+    site_handle(site, "h", "a");
+    site_run(site, "h", "s");
+    site_patch(site, "h",
+               "{'spec':{'preferenceScore':68},'status':{'scoring':{'version':1,'score':68,"
+               "'previous':78,'original':12,'generation':1,'step':3,'clusters':['a'],"
+               "'placementsFrom':'subjects','subjects':[{'namespace':'ns','name':'s'}],"
+               "'added':'later'}}}");
+    assert_int_equal(site_pass(site, "a=70"), 0);
+    site_pass(site, "");
+    assert_score(site, "h", NO_SCORE);
+    site_expect(site, "h", "status.scoring.added", "'later'");
+    site_undo(site);
+    assert_score(site, "h", 12);
+    site_expect(site, "h", "status.scoring", "null");
+    site_expect(site, "h", "status.placements", "null");
+}
+
+SITE_TEST(a_restored_handle_counts_its_generations_anew)
+{
+    site_handle(site, "h", "a");
+    site_patch(site, "h",
+               "{'spec':{'preferenceScore':80},'status':{'scoring':{'version':1,'score':70,"
+               "'previous':80,'original':12,'generation':40,'clusters':['a']}}}");
+    assert_int_equal(site_pass(site, ""), 0);
+    site_undo(site);
+    assert_score(site, "h", 80);
+}
+
 SITE_TEST(a_later_version_is_left_alone)
 {
     site_handle(site, "h", "a");
@@ -143,6 +176,8 @@ int main(void)
         cmocka_unit_test(a_score_set_after_ours_and_then_replaced_comes_back),
         cmocka_unit_test(setting_our_last_score_back_is_not_taken_for_a_crash),
         cmocka_unit_test(a_score_that_is_already_right_is_adopted),
+        cmocka_unit_test(a_stored_record_of_version_1_is_read_and_its_unknown_fields_are_kept),
+        cmocka_unit_test(a_restored_handle_counts_its_generations_anew),
         cmocka_unit_test(a_later_version_is_left_alone),
         cmocka_unit_test(undo_covers_every_unbound_handle_and_only_our_placements),
         cmocka_unit_test(undo_writes_the_spec_before_it_drops_the_record),
