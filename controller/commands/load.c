@@ -120,6 +120,7 @@ bool load_fleet(struct context *context, struct fleet *fleet, struct error *erro
     if (!list(context, KIND_POOL, fleet, error) || !load_handles(context, fleet, error)) {
         return false;
     }
+    fleet_adopt_all(fleet);
     fetch_subjects(context, fleet);
     return true;
 }

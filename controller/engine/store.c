@@ -62,6 +62,7 @@ void store_open(struct store *store, struct fleet *fleet)
         make_slot(store, pool.key)->pool = pool.value;
     }
     MAP_EACH (handle, &fleet->handles) {
+        fleet_adopt(fleet, handle.value);
         index_handle(store, handle.key, handle.value);
     }
 }
@@ -90,6 +91,7 @@ struct handle *store_swap_handle(struct store *store, const char *key, struct ha
 {
     struct handle *old = swap(&store->fleet->handles, key, fresh);
     if (fresh != NULL) {
+        fleet_adopt(store->fleet, fresh);
         index_handle(store, key, fresh);
     }
     if (old != NULL) {
@@ -102,11 +104,31 @@ struct handle *store_swap_handle(struct store *store, const char *key, struct ha
     return old;
 }
 
+/* For the handles with no pool that came before their entry in its status. */
+static void adopt_listed(struct store *store, const struct pool *pool)
+{
+    for (size_t i = 0; i < pool->listed_count; i++) {
+        struct object_key key = object_key(pool->namespace, pool->listed[i]);
+        struct handle *handle = map_get(&store->fleet->handles, slice_of(key.text));
+        if (handle != NULL && handle->pool.name == NULL && !handle->bound) {
+            struct object_key former = store_slot_key(handle);
+            map_remove(&make_slot(store, former.text)->handles, slice_of(key.text));
+            fleet_adopt(store->fleet, handle);
+            index_handle(store, key.text, handle);
+            drop_slot_if_empty(store, former.text);
+        }
+    }
+}
+
 struct pool *store_swap_pool(struct store *store, const char *key, struct pool *fresh)
 {
     make_slot(store, key)->pool = fresh;
     drop_slot_if_empty(store, key);
-    return swap(&store->fleet->pools, key, fresh);
+    struct pool *old = swap(&store->fleet->pools, key, fresh);
+    if (fresh != NULL) {
+        adopt_listed(store, fresh);
+    }
+    return old;
 }
 
 void store_log_malformed(enum object_kind kind, const char *key, const char *cause)

@@ -39,6 +39,36 @@ void fleet_add(struct fleet *fleet, enum object_kind kind, const cJSON *object)
                        : map_remove(map, slice_of(key.text)));
 }
 
+void fleet_adopt(struct fleet *fleet, struct handle *handle)
+{
+    if (handle->pool.name != NULL || handle->bound) {
+        return;
+    }
+    const char *first = NULL;
+    MAP_EACH (entry, &fleet->pools) {
+        const struct pool *pool = entry.value;
+        if (pool_lists(pool, handle) && (first == NULL || strcmp(pool->name, first) < 0)) {
+            first = pool->name;
+        }
+    }
+    if (first == NULL) {
+        return;
+    }
+    char *name = map_get(&fleet->adopters, slice_of(first));
+    if (name == NULL) {
+        name = mem_text(first);
+        map_put(&fleet->adopters, slice_of(first), name);
+    }
+    handle->pool = (struct reference){.namespace = handle->namespace, .name = name};
+}
+
+void fleet_adopt_all(struct fleet *fleet)
+{
+    MAP_EACH (entry, &fleet->handles) {
+        fleet_adopt(fleet, entry.value);
+    }
+}
+
 /* A handle in its pool, or a pool by itself, which sorts ahead of its handles. */
 struct member {
     const struct pool *pool;
@@ -102,6 +132,7 @@ void fleet_free(struct fleet *fleet)
     map_free(&fleet->pools, free);
     map_free(&fleet->handles, free);
     map_free(&fleet->subjects, free);
+    map_free(&fleet->adopters, free);
     free(fleet->rejects.items);
     arena_free(&fleet->arena);
     *fleet = (struct fleet){0};

@@ -23,11 +23,15 @@ struct fleet {
         struct reject *items;
         size_t count, capacity;
     } rejects;
+    struct map adopters; /* the names of pools that adopted a handle, which may outlive its pool */
     struct arena arena;
 };
 
 /* Replaces any object of the same name. A malformed one goes to `rejects`. */
 void fleet_add(struct fleet *fleet, enum object_kind kind, const cJSON *object);
+/* Gives an unbound handle with no spec.resourcePool to the pool whose status lists it, if any. */
+void fleet_adopt(struct fleet *fleet, struct handle *handle);
+void fleet_adopt_all(struct fleet *fleet);
 /* Adds every pool, and each one's handles, in order of name; then the handles with no pool. */
 void fleet_fill_pass(const struct fleet *fleet, struct pass *pass);
 void fleet_free(struct fleet *fleet);

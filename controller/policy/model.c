@@ -187,14 +187,19 @@ static void fill_pool(struct reader *reader, const cJSON *object, void *result)
 
     const cJSON *list = reader_list(reader, object, "status.resourceHandles", SIZE_MAX);
     const char **unhealthy = reader_alloc(reader, json_count(list), sizeof *unhealthy);
+    const char **listed = reader_alloc(reader, json_count(list), sizeof *listed);
     JSON_EACH (entry, list) {
+        const char *name = reader_name(reader, entry, "name");
+        listed[pool->listed_count++] = name;
         if (reader_condition(reader, entry, "healthy") == CONDITION_FALSE) {
-            unhealthy[pool->unhealthy_count++] = reader_name(reader, entry, "name");
+            unhealthy[pool->unhealthy_count++] = name;
         }
     }
     if (!reader->failed) {
         mem_sort(unhealthy, pool->unhealthy_count, sizeof *unhealthy, text_compare_pointers);
+        mem_sort(listed, pool->listed_count, sizeof *listed, text_compare_pointers);
     }
+    pool->listed = listed;
     pool->unhealthy = unhealthy;
 }
 
@@ -240,12 +245,21 @@ struct subject *subject_absent(enum subject_state state)
     return subject;
 }
 
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    return count > 0 && bsearch(&name, names, count, sizeof *names, text_compare_pointers) != NULL;
+}
+
+bool pool_lists(const struct pool *pool, const struct handle *handle)
+{
+    return text_equal(pool->namespace, handle->namespace) &&
+           is_among(handle->name, pool->listed, pool->listed_count);
+}
+
 bool handle_is_unhealthy(const struct handle *handle, const struct pool *pool)
 {
     return handle->healthy == CONDITION_FALSE ||
-           (pool != NULL && pool->unhealthy_count > 0 &&
-            bsearch(&handle->name, pool->unhealthy, pool->unhealthy_count, sizeof *pool->unhealthy,
-                    text_compare_pointers) != NULL);
+           (pool != NULL && is_among(handle->name, pool->unhealthy, pool->unhealthy_count));
 }
 
 struct object_key object_key(const char *namespace, const char *name)

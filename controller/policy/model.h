@@ -93,7 +93,7 @@ struct record {
 struct handle {
     const char *namespace, *name;
     const char *resource_version;
-    struct reference pool; /* the name is NULL for a handle that no pool made */
+    struct reference pool; /* the name is NULL if it has none; see fleet_adopt */
     int64_t generation;
     nanos created;
     bool bound, deleting;
@@ -113,6 +113,8 @@ struct pool {
     struct resources resources;
     const char *const *unhealthy; /* handles that its status calls unhealthy, sorted */
     size_t unhealthy_count;
+    const char *const *listed; /* all that its status names, sorted */
+    size_t listed_count;
 };
 
 enum subject_state {
@@ -132,6 +134,7 @@ MUST_CHECK struct subject *subject_read(const cJSON *object, struct error *error
 /* Stands for a subject that could not be had. Released with free(). */
 NEVER_NULL struct subject *subject_absent(enum subject_state state);
 
+bool pool_lists(const struct pool *pool, const struct handle *handle);
 /* By the handle's own status or by its pool's entry for it. `pool` may be NULL. */
 bool handle_is_unhealthy(const struct handle *handle, const struct pool *pool);
 

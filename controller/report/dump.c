@@ -1,6 +1,7 @@
 #include "report/dump.h"
 
 #include "base/file.h"
+#include "base/mem.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "kube/stream.h"
@@ -8,6 +9,24 @@
 #define EXPECTED                                                                                   \
     "expected the output of \"kubectl get resourcepools,resourcehandles,anarchysubjects -A -o "    \
     "json\" (or yaml)"
+
+/* As for kubectl, an object that names no namespace is in the one given, or else in "default". */
+static void add_in_namespace(enum object_kind kind, const cJSON *object, const char *namespace,
+                             struct fleet *fleet)
+{
+    const cJSON *metadata = json_get(object, "metadata");
+    AUTO_JSON cJSON *copy = NULL;
+    if (cJSON_IsObject(metadata) && json_get(metadata, "namespace") == NULL) {
+        object = copy = mem_check(cJSON_Duplicate(object, true));
+        cJSON *own = cJSON_GetObjectItemCaseSensitive(copy, "metadata");
+        cJSON_DeleteItemFromObjectCaseSensitive(own, "namespace");
+        cJSON_AddStringToObject(own, "namespace", namespace != NULL ? namespace : "default");
+    }
+    if (kind == KIND_SUBJECT || namespace == NULL ||
+        text_equal(namespace, json_text(object, "metadata.namespace"))) {
+        fleet_add(fleet, kind, object);
+    }
+}
 
 /* The API server's own lists, unlike kubectl's, give the kind once: "ResourceHandleList". */
 static void add_object(const cJSON *object, const char *list_kind, const char *namespace,
@@ -17,10 +36,8 @@ static void add_object(const cJSON *object, const char *list_kind, const char *n
     for (enum object_kind kind = KIND_POOL; kind <= KIND_SUBJECT; kind++) {
         struct slice rest = slice_of(own_kind != NULL ? own_kind : list_kind);
         if (slice_skip(&rest, object_kind_name(kind)) &&
-            slice_is(rest, own_kind != NULL ? "" : "List") &&
-            (kind == KIND_SUBJECT || namespace == NULL ||
-             text_equal(namespace, json_text(object, "metadata.namespace")))) {
-            fleet_add(fleet, kind, object);
+            slice_is(rest, own_kind != NULL ? "" : "List")) {
+            add_in_namespace(kind, object, namespace, fleet);
         }
     }
 }
@@ -40,6 +57,9 @@ static bool add_document(const cJSON *document, const char *namespace, struct fl
     size_t position = 0;
     JSON_EACH (item, items) {
         position++;
+        if (cJSON_IsNull(item)) {
+            continue;
+        }
         bool inherits_kind = kind != NULL && strcmp(kind, "List") != 0;
         if (!cJSON_IsObject(item) || (json_text(item, "kind") == NULL && !inherits_kind)) {
             return FAIL(error, "item %zu has no kind; " EXPECTED, position);
@@ -56,14 +76,22 @@ struct streamed {
     bool unusual;
 };
 
+/* One with no kind must wait for its list's. */
+static bool take_item(void *context, const cJSON *item)
+{
+    const struct streamed *streamed = context;
+    if (json_text(item, "kind") == NULL) {
+        return false;
+    }
+    add_object(item, NULL, streamed->namespace, streamed->fleet);
+    return true;
+}
+
 static void on_item(void *context, const cJSON *item, const char *failure)
 {
     struct streamed *streamed = context;
     streamed->count++;
-    streamed->unusual = streamed->unusual || failure != NULL || json_text(item, "kind") == NULL;
-    if (!streamed->unusual) {
-        add_object(item, NULL, streamed->namespace, streamed->fleet);
-    }
+    streamed->unusual = streamed->unusual || failure != NULL || !take_item(streamed, item);
 }
 
 /* kubectl's JSON, an item at a time, which takes a third of the memory. False for anything else. */
@@ -84,13 +112,11 @@ static bool stream_list(struct slice text, const char *namespace, struct fleet *
     return !streamed.unusual && cJSON_IsArray(items) && json_count(items) == streamed.count;
 }
 
-bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, struct error *error)
+static bool read_documents(struct slice text, const char *namespace, struct fleet *fleet,
+                           struct error *error)
 {
-    if (stream_list(text, namespace, fleet)) {
-        return true;
-    }
-    fleet_free(fleet);
-    AUTO_JSON cJSON *documents = yaml_parse_dump(text, error);
+    struct streamed streamed = {.namespace = namespace, .fleet = fleet};
+    AUTO_JSON cJSON *documents = yaml_stream_dump(text, take_item, &streamed, error);
     if (documents == NULL) {
         return false;
     }
@@ -103,6 +129,18 @@ bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, s
             return line > 0 ? FAIL_WRAP(error, "line %d", line) : false;
         }
     }
+    return true;
+}
+
+bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, struct error *error)
+{
+    if (!stream_list(text, namespace, fleet)) {
+        fleet_free(fleet);
+        if (!read_documents(text, namespace, fleet, error)) {
+            return false;
+        }
+    }
+    fleet_adopt_all(fleet);
     return true;
 }
 

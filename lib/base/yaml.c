@@ -20,7 +20,10 @@ struct reader {
     yaml_event_t event; /* the current one */
     struct map anchors; /* to copies, which it owns */
     size_t expanded;
-    bool replace_nul; /* as in json_rules */
+    bool replace_nul;      /* as in json_rules */
+    yaml_item_taker *take; /* or NULL */
+    void *context;
+    bool in_items; /* within the value of a document's "items" */
     struct error *error;
 };
 
@@ -168,6 +171,10 @@ static bool read_items(struct reader *reader, cJSON *list, size_t depth)
         if (item == NULL) {
             return false;
         }
+        if (depth == 1 && reader->in_items && reader->take(reader->context, item)) {
+            cJSON_Delete(item);
+            item = mem_check(cJSON_CreateNull());
+        }
         cJSON_AddItemToArray(list, item);
     }
     return false;
@@ -205,13 +212,19 @@ static bool read_member(struct reader *reader, cJSON *object, cJSON *sources, si
     }
     bool merges = strcmp(key, "<<") == 0 && reader->event.data.scalar.plain_implicit;
     int line = current_line(reader);
+    if (depth == 0) {
+        reader->in_items = reader->take != NULL && strcmp(key, "items") == 0;
+    }
     cJSON *value = advance(reader) ? read_value(reader, depth + 1) : NULL;
     if (value == NULL) {
         return false;
     }
     value->valueint = line;
     if (!merges) {
-        cJSON_AddItemToObject(object, key, value);
+        /* The key is moved in, where cJSON_AddItemToObject would copy it. */
+        value->string = key;
+        key = NULL;
+        cJSON_AddItemToArray(object, value);
     } else if (!cJSON_IsArray(value)) {
         cJSON_AddItemToArray(sources, value);
     } else {
@@ -300,6 +313,7 @@ static bool read_documents(struct reader *reader, cJSON *documents)
         if (reader->event.type != YAML_DOCUMENT_START_EVENT) {
             continue;
         }
+        reader->in_items = false;
         cJSON *document = advance(reader) ? read_value(reader, 0) : NULL;
         if (document == NULL) {
             return false;
@@ -318,9 +332,8 @@ static void delete_tree(void *tree)
     cJSON_Delete(tree);
 }
 
-static cJSON *parse_all(struct slice text, bool replace_nul, struct error *error)
+static cJSON *parse_all(struct slice text, struct reader reader)
 {
-    struct reader reader = {.replace_nul = replace_nul, .error = error};
     if (!yaml_parser_initialize(&reader.parser)) {
         mem_exhausted();
     }
@@ -339,7 +352,7 @@ static cJSON *parse_all(struct slice text, bool replace_nul, struct error *error
 
 cJSON *yaml_parse_all(struct slice text, struct error *error)
 {
-    return parse_all(text, false, error);
+    return parse_all(text, (struct reader){.error = error});
 }
 
 cJSON *yaml_parse(struct slice text, struct error *error)
@@ -369,21 +382,29 @@ static void forget_lines(cJSON *value)
     }
 }
 
-cJSON *yaml_parse_dump(struct slice text, struct error *error)
+cJSON *yaml_stream_dump(struct slice text, yaml_item_taker *take, void *context,
+                        struct error *error)
 {
+    struct reader reader = {.replace_nul = true, .take = take, .context = context, .error = error};
     struct slice start = slice_trim(text);
     if (!slice_skip(&start, "{")) {
-        return parse_all(text, true, error);
+        return parse_all(text, reader);
     }
     struct json_rules rules = {.keep_number_text = true, .replace_nul = true};
     cJSON *document = json_parse(text, &rules, error);
     if (document == NULL) {
         /* It may be YAML in flow style. If not, the JSON error is the one that helps. */
         struct error ignored;
-        return parse_all(text, true, &ignored);
+        reader.error = &ignored;
+        return parse_all(text, reader);
     }
     forget_lines(document);
     cJSON *documents = mem_check(cJSON_CreateArray());
     cJSON_AddItemToArray(documents, document);
     return documents;
+}
+
+cJSON *yaml_parse_dump(struct slice text, struct error *error)
+{
+    return yaml_stream_dump(text, NULL, NULL, error);
 }

@@ -20,6 +20,12 @@ MUST_CHECK cJSON *yaml_parse(struct slice text, struct error *error);
  */
 MUST_CHECK cJSON *yaml_parse_dump(struct slice text, struct error *error);
 
+/* Sees an entry of a document's "items" as soon as it is read, and says whether it is done with. */
+typedef bool yaml_item_taker(void *context, const cJSON *item);
+/* As yaml_parse_dump, but the entries of YAML that `take` is done with are null in the result. */
+MUST_CHECK cJSON *yaml_stream_dump(struct slice text, yaml_item_taker *take, void *context,
+                                   struct error *error);
+
 /* The line of a value from these functions, from 1; 0 if it is not known. */
 int yaml_line(const cJSON *value);
 

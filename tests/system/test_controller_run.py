@@ -38,6 +38,21 @@ def test_scores_a_new_handle_before_its_pool_lists_it_and_then_rests(kube, contr
     assert metric(process, "handles_scored", pool="lab") == 3
 
 
+def test_scores_a_handle_that_only_its_pools_status_names(kube, controller):
+    def create(name):
+        handle = fleet.handle(name, "lab", provisioned="ocpv10")
+        del handle["spec"]["resourcePool"]
+        kube.create(handle)
+
+    start_scored(kube, controller)
+    create("guid-early")
+    entries = [{"name": "guid-early"}, {"name": "guid-late"}]
+    kube.patch_status("ResourcePool", fleet.NAMESPACE, "lab", {"resourceHandles": entries})
+    wait_score(kube, "guid-early", 34.44)
+    create("guid-late")
+    wait_score(kube, "guid-late", 34.44)
+
+
 def test_its_own_writes_do_not_wake_it(kube, controller):
     process = start_scored(kube, controller)
     holds(lambda: metric(process, "reconcile_total") == 1, 1)

@@ -44,6 +44,15 @@ def test_the_sample_fleet_in_any_form_that_a_shell_saves(programs, proxy):
         assert plan(programs, proxy, content) == rows
 
 
+def test_a_dump_written_by_hand(programs, proxy):
+    items = fleet.sample()
+    for item in items:
+        item["spec"].pop("resourcePool", None)
+        if item["kind"] != "AnarchySubject":
+            del item["metadata"]["namespace"]
+    assert scores(plan(programs, proxy, yaml.safe_dump_all(items))) == fleet.SAMPLE_AFTER
+
+
 def test_the_example_moves_the_next_claim_to_the_emptiest_cluster(programs, built_in):
     def run(*arguments):
         env = built_in.client_env

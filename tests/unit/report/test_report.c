@@ -1,4 +1,5 @@
 /* Dumps in; plans and explanations out. */
+#include "base/text.h"
 #include "report/dump.h"
 #include "report/explain.h"
 #include "report/plan.h"
@@ -176,6 +177,54 @@ TEST(a_dump_may_take_any_of_the_usual_shapes)
     }
 }
 
+TEST(a_dump_written_by_hand_may_leave_things_out)
+{
+    static const char text[] =
+        "items:\n"
+        "- {kind: ResourceHandle, metadata: {name: listed}}\n"
+        "- {kind: ResourceHandle, metadata: {name: moved}, spec: {resourcePool: {name: other}}}\n"
+        "- {kind: ResourceHandle, metadata: {name: loose}}\n"
+        "- {kind: ResourceHandle, metadata: {name: listed, namespace: far}}\n"
+        "- kind: ResourcePool\n"
+        "  metadata: {name: lab}\n"
+        "  status: {resourceHandles: [{name: moved}, {}, {name: listed}]}\n"
+        "-\n";
+    static const char *const pools[][2] = {{"default/listed", "lab"},
+                                           {"default/moved", "other"},
+                                           {"default/loose", NULL},
+                                           {"far/listed", NULL}};
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error error;
+    assert_true(dump_parse(slice_of(text), NULL, &fleet, &error));
+    assert_int_equal(fleet.rejects.count, 0);
+    for (size_t i = 0; i < ARRAY_LEN(pools); i++) {
+        const struct handle *handle = map_get(&fleet.handles, slice_of(pools[i][0]));
+        require(handle != NULL);
+        assert_true(text_equal(handle->pool.name, pools[i][1]));
+    }
+    fleet_free(&fleet);
+    assert_true(dump_parse(slice_of(text), "mine", &fleet, &error));
+    assert_non_null(map_get(&fleet.pools, SLICE("mine/lab")));
+    assert_int_equal(map_count(&fleet.handles), 3);
+}
+
+TEST(only_a_documents_own_items_are_objects)
+{
+    static const char text[] =
+        "other: [{kind: ResourcePool, metadata: {name: a}}]\n"
+        "items:\n- &b {kind: ResourcePool, metadata: {name: b}}\n"
+        "- {<<: *b, metadata: {name: c}}\n"
+        "- {kind: Secret, items: [{kind: ResourcePool, metadata: {name: d}}]}\n";
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error error;
+    assert_true(dump_parse(slice_of(text), NULL, &fleet, &error));
+    assert_int_equal(map_count(&fleet.pools), 2);
+    assert_non_null(map_get(&fleet.pools, SLICE("default/c")));
+    fleet_free(&fleet);
+    assert_false(dump_parse(SLICE("items:\n" POOL "- {}\n"), NULL, &fleet, &error));
+    assert_contains(error.message, "item 2 has no kind");
+}
+
 TEST(one_deeply_nested_object_does_not_spoil_a_dump)
 {
     AUTO_BUF struct buf text = {0};
@@ -222,6 +271,8 @@ int main(void)
         cmocka_unit_test(explain_gives_the_source_the_place_and_the_tier),
         cmocka_unit_test(a_namespace_limits_pools_and_handles_but_not_subjects),
         cmocka_unit_test(a_dump_may_take_any_of_the_usual_shapes),
+        cmocka_unit_test(a_dump_written_by_hand_may_leave_things_out),
+        cmocka_unit_test(only_a_documents_own_items_are_objects),
         cmocka_unit_test(one_deeply_nested_object_does_not_spoil_a_dump),
         cmocka_unit_test(anything_else_is_refused_with_the_command_to_use),
     };
