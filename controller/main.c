@@ -4,8 +4,12 @@
 #include "commands/commands.h"
 #include "io/loop.h"
 
-static int command_simulate(const struct settings *settings, const char *scenario)
+static int command_simulate(const struct settings *settings, const struct invocation *invocation)
 {
+    const char *scenario = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
+    if (scenario == NULL && settings->from == NULL) {
+        return program_usage_error(&controller_program, "simulate needs a SCENARIO or a DUMP");
+    }
     struct simulate_request request = {
         .scenario = scenario,
         .settings = settings->simulate,
@@ -80,8 +84,7 @@ int main(int argc, char **argv)
     if (!settings_validate(&settings, (enum command_name)invocation.command, &error)) {
         return program_usage_error(&controller_program, "%s", error.message);
     }
-    int status = invocation.command == COMMAND_SIMULATE
-                     ? command_simulate(&settings, invocation.arguments[0])
-                     : with_clients(&settings, &invocation);
+    int status = invocation.command == COMMAND_SIMULATE ? command_simulate(&settings, &invocation)
+                                                        : with_clients(&settings, &invocation);
     return program_finish(&controller_program, status);
 }

@@ -138,7 +138,7 @@ static const struct command commands[] = {
     [COMMAND_CHECK] = {"check", NULL, 0, 0,
                        "Test the CRDs, each RBAC verb, the proxy and the key, and name what is "
                        "missing."},
-    [COMMAND_SIMULATE] = {"simulate", "SCENARIO", 1, 1,
+    [COMMAND_SIMULATE] = {"simulate", "[SCENARIO|DUMP]", 0, 1,
                           "Compare settings on a simulated fleet, with no cluster and no proxy."},
     {0},
 };

@@ -1,6 +1,7 @@
 scoring_module(
   simulator
-  SOURCES claims.c
+  SOURCES assume.c
+          claims.c
           page.c
           pools.c
           results.c

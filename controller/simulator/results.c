@@ -81,6 +81,10 @@ void results_table(struct buf *out, const struct study *study)
 {
     AUTO_ARENA struct arena arena = {0};
     escape_terminal(out, slice_of(study->scenario->name));
+    for (struct slice rest = slice_of(study->scenario->description); rest.len > 0;) {
+        buf_add_char(out, '\n');
+        escape_terminal(out, slice_split(&rest, '\n'));
+    }
     buf_printf(out, "\n%s\n\n", results_scope(study, &arena));
     struct table table = {.align = "lrrrrrrrl"};
     for (size_t column = 0; column < RESULTS_COLUMNS; column++) {
@@ -139,6 +143,7 @@ void results_json(struct buf *out, const struct study *study)
 {
     AUTO_JSON cJSON *root = cJSON_CreateObject();
     cJSON_AddStringToObject(root, "scenario", study->scenario->name);
+    cJSON_AddStringToObject(root, "description", study->scenario->description);
     cJSON_AddNumberToObject(root, "firstSeed", (double)study->first_seed);
     cJSON_AddNumberToObject(root, "seeds", (double)study->seeds);
     cJSON_AddNumberToObject(root, "pools", (double)study->scenario->pool_count);

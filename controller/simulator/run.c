@@ -5,8 +5,6 @@
 #include "base/mem.h"
 #include "simulator/world.h"
 
-/* How long the controller takes to score a new handle. */
-#define REACTION SECOND
 /* Loads are tallied in tenths of a percent, up to ten times full. */
 #define TALLY_BINS 10001
 #define NEVER INT64_MAX
@@ -15,7 +13,10 @@ struct run {
     struct world world;
     struct claims claims;
     size_t started, ended;
-    nanos next_refresh, next_resync, next_reaction;
+    nanos next_refresh, next_resync;
+    /* How far into their first period the two clocks start. A scenario's round times would
+     * otherwise fall just on a refresh and a resync. */
+    nanos refresh_phase, resync_phase;
     struct outcome outcome;
     struct trace *traces;
     size_t traced; /* the last point that has every cluster's load */
@@ -66,9 +67,8 @@ static double percentile(const struct run *run, double share)
 
 static void score(struct run *run, nanos now, bool resync)
 {
-    size_t changes = world_score(&run->world, resync);
+    size_t changes = world_score(&run->world, resync, now);
     run->outcome.measures[MEASURE_CHANGES] += now >= 0 ? (double)changes : 0;
-    run->next_reaction = NEVER;
 }
 
 static void refresh(struct run *run, nanos now)
@@ -80,20 +80,18 @@ static void refresh(struct run *run, nanos now)
     }
     if (now >= run->next_resync) {
         score(run, now, true);
-        run->next_resync = now + strategy->resync_interval;
+        run->next_resync += strategy->resync_interval - run->resync_phase;
+        run->resync_phase = 0;
     } else if (strategy->kind == STRATEGY_WATCHING) {
         score(run, now, false);
     }
-    run->next_refresh = now + run->world.scenario->staleness;
+    run->next_refresh = now + run->world.scenario->staleness - run->refresh_phase;
+    run->refresh_phase = 0;
 }
 
 static void start_claim(struct run *run, struct claim *claim)
 {
     struct world *world = &run->world;
-    /* Only a claim can tell when a new handle was scored, so the scoring waits for one. */
-    if (run->next_reaction <= claim->start) {
-        score(run, claim->start, false);
-    }
     world_bind(world, claim);
     if (claim->start >= 0) {
         const struct capacity_cluster *cluster = &world->truth.clusters[claim->cluster];
@@ -104,7 +102,7 @@ static void start_claim(struct run *run, struct claim *claim)
     }
     world_load(world, claim, 1);
     if (world->strategy->kind == STRATEGY_WATCHING) {
-        run->next_reaction = MIN(run->next_reaction, claim->start + REACTION);
+        score(run, claim->start, false);
     }
 }
 
@@ -138,11 +136,12 @@ struct outcome run_once(const struct scenario *scenario, const struct strategy *
         .claims = claims_draw(scenario, &random),
         .next_refresh = -scenario->warm_up,
         .next_resync = scores ? -scenario->warm_up : NEVER,
-        .next_reaction = NEVER,
         .traces = traces,
         .tally = mem_array(TALLY_BINS, sizeof *run.tally),
     };
     world_start(&run.world, scenario, strategy, &random);
+    run.refresh_phase = (nanos)(random_unit(&random) * (double)scenario->staleness);
+    run.resync_phase = (nanos)(random_unit(&random) * (double)strategy->resync_interval);
     while (advance(&run)) {
     }
     if (run.samples == 0) {

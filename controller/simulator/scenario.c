@@ -30,7 +30,7 @@ static bool read_settings(const cJSON *root, struct arena *arena, struct scenari
                           struct error *error)
 {
     const char *refill = "random";
-    double overload = 85;
+    double overload = 100 * scenario->overload;
     bool read = config_text(root, "name", &scenario->name, error) &&
                 config_text(root, "description", &scenario->description, error) &&
                 config_duration(root, "warmUp", &scenario->warm_up, error) &&
@@ -183,6 +183,19 @@ static bool read_pools(const cJSON *root, const struct fleet *fleet, struct aren
            pools_read(list, arena, scenario, error);
 }
 
+struct scenario scenario_defaults(void)
+{
+    return (struct scenario){
+        .name = "Scenario",
+        .description = "",
+        .staleness = 30 * SECOND,
+        .provisioning = 20 * MINUTE,
+        .unclaimed = 24 * HOUR,
+        .overload = 0.85,
+        .seeds = 1,
+    };
+}
+
 bool scenario_parse(struct slice text, const struct fleet *fleet, struct arena *arena,
                     struct scenario *scenario, struct error *error)
 {
@@ -191,19 +204,11 @@ bool scenario_parse(struct slice text, const struct fleet *fleet, struct arena *
         return false;
     }
     if (json_get(root, "items") != NULL) {
-        return CONFIG_FAIL(
-            error, root,
-            "this is a dump, which holds no capacities or demand; give it as --from, "
-            "with a scenario such as examples/scenarios/own-fleet.yaml");
+        return CONFIG_FAIL(error, root,
+                           fleet != NULL ? "this is a dump, where a scenario was expected"
+                                         : "this is a dump, but it has no pools");
     }
-    *scenario = (struct scenario){
-        .name = "Scenario",
-        .description = "",
-        .staleness = 30 * SECOND,
-        .provisioning = 20 * MINUTE,
-        .unclaimed = 24 * HOUR,
-        .seeds = 1,
-    };
+    *scenario = scenario_defaults();
     const cJSON *clusters = NULL;
     return config_known(root,
                         FIELDS("name", "description", "warmUp", "duration", "staleness",

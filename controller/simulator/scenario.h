@@ -61,6 +61,9 @@ struct scenario {
     size_t closure_count;
 };
 
+/* What a file need not say. */
+struct scenario scenario_defaults(void);
+
 /* The pools of `fleet`, unless that is NULL, replace the text's. An error names the line. */
 MUST_CHECK bool scenario_parse(struct slice text, const struct fleet *fleet, struct arena *arena,
                                struct scenario *scenario, struct error *error);

@@ -10,6 +10,9 @@
 
 /* Scores have two decimals, at each end of a move. */
 #define ROUNDING 0.02
+/* Our controller's time from an event to its first write, and for each at the default rate. */
+#define REACTION SECOND
+#define WRITE_TIME (SECOND / 50)
 
 static const struct ranking *rank(const struct world *world, struct clusters clusters,
                                   struct arena *arena)
@@ -48,11 +51,23 @@ static bool may_change(const struct world *world, const struct world_pool *pool,
     return pool->has_newcomer || (rise + fall > 0 && rise + fall + ROUNDING >= pool->slack);
 }
 
+/* Returns when it lands. poolboy-scoring's pace is not known, so its writes take no time. */
+static nanos queue_write(struct world *world, nanos now)
+{
+    if (world->strategy->kind != STRATEGY_WATCHING) {
+        return now;
+    }
+    world->writer_free = MAX(world->writer_free, now + REACTION) + WRITE_TIME;
+    return world->writer_free;
+}
+
 /* Does what the API server would with the decision's patches. Returns whether the score changed. */
-static bool apply(const struct world *world, const struct decision *decision, struct slot *slot)
+static bool apply(struct world *world, const struct decision *decision, struct slot *slot,
+                  nanos now)
 {
     struct handle *handle = &slot->handle;
     if (decision->write_status) {
+        queue_write(world, now);
         handle->record = decision->record;
         /* The decision's list dies with its pass, and can only name the handle's one cluster. */
         handle->record.clusters.items = &world->placements[slot->cluster].cluster;
@@ -60,12 +75,14 @@ static bool apply(const struct world *world, const struct decision *decision, st
     if (decision->action != ACTION_PATCH) {
         return false;
     }
+    slot->former_score = world_visible_score(slot, now);
+    slot->write_lands = queue_write(world, now);
     handle->score = decision->score;
     handle->generation++;
     return true;
 }
 
-static size_t apply_pool(struct world *world, const struct pass_pool *decided)
+static size_t apply_pool(struct world *world, const struct pass_pool *decided, nanos now)
 {
     const struct scenario_pool *plan = CONTAINER_OF(decided->pool, struct scenario_pool, pool);
     struct world_pool *pool = &world->pools[plan - world->scenario->pools];
@@ -79,7 +96,7 @@ static size_t apply_pool(struct world *world, const struct pass_pool *decided)
         } else if (decision->reason == REASON_SMALL_CHANGE) {
             waiting = fmax(waiting, fabs(decision->row->score - slot->cluster_score));
         }
-        changes += apply(world, decision, slot) ? 1 : 0;
+        changes += apply(world, decision, slot, now) ? 1 : 0;
     }
     pool->slack = world->strategy->policy.min_change - waiting;
     return changes;
@@ -105,7 +122,7 @@ static void add_due_pools(struct world *world, struct pass *pass)
     }
 }
 
-size_t world_score(struct world *world, bool resync)
+size_t world_score(struct world *world, bool resync, nanos now)
 {
     AUTO_PASS struct pass pass = {.settings = world->strategy->policy, .resync = resync};
     add_due_pools(world, &pass);
@@ -122,7 +139,7 @@ size_t world_score(struct world *world, bool resync)
 
     size_t changes = 0;
     for (size_t i = 0; i < pass.pools.count; i++) {
-        changes += apply_pool(world, &pass.pools.items[i]);
+        changes += apply_pool(world, &pass.pools.items[i], now);
     }
     return changes;
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "report/dump.h"
+#include "simulator/assume.h"
 #include "simulator/results.h"
 
 #define FIELD(name) offsetof(struct simulate_settings, name)
@@ -28,22 +29,46 @@ const struct option simulate_options[] = {
     {0},
 };
 
+static void log_rejects(const struct fleet *fleet)
+{
+    for (size_t i = 0; i < fleet->rejects.count; i++) {
+        const struct reject *reject = &fleet->rejects.items[i];
+        log_warn("malformed object left out", LOG_TEXT("kind", object_kind_name(reject->kind)),
+                 LOG_TEXT("name", reject->name), LOG_TEXT("error", reject->cause));
+    }
+}
+
+/* `text` is a scenario, or a dump by itself. */
+static bool parse_either(struct slice text, const char *namespace, struct arena *arena,
+                         struct scenario *scenario, struct error *error)
+{
+    AUTO_FLEET struct fleet fleet = {0};
+    bool whole = dump_parse(text, namespace, &fleet, error);
+    size_t objects = map_count(&fleet.pools) + map_count(&fleet.handles) + fleet.rejects.count;
+    if (objects == 0 && text.len <= SCENARIO_FILE_MAX) {
+        return scenario_parse(text, NULL, arena, scenario, error);
+    }
+    log_rejects(&fleet);
+    return whole && assume_scenario(&fleet, arena, scenario, error);
+}
+
 static bool read_scenario(const struct simulate_request *request, struct arena *arena,
                           struct scenario *scenario, struct error *error)
 {
     AUTO_BUF struct buf text = {0};
+    if (request->scenario == NULL || request->from == NULL) {
+        const char *path = request->scenario != NULL ? request->scenario : request->from;
+        return file_read_text(path, DUMP_FILE_MAX, &text, error) &&
+               (parse_either(buf_slice(&text), request->namespace, arena, scenario, error) ||
+                FAIL_WRAP(error, "%s", path));
+    }
     AUTO_FLEET struct fleet fleet = {0};
     if (!file_read_text(request->scenario, SCENARIO_FILE_MAX, &text, error) ||
-        (request->from != NULL && !dump_read(request->from, request->namespace, &fleet, error))) {
+        !dump_read(request->from, request->namespace, &fleet, error)) {
         return false;
     }
-    for (size_t i = 0; i < fleet.rejects.count; i++) {
-        const struct reject *reject = &fleet.rejects.items[i];
-        log_warn("malformed object left out", LOG_TEXT("kind", object_kind_name(reject->kind)),
-                 LOG_TEXT("name", reject->name), LOG_TEXT("error", reject->cause));
-    }
-    return scenario_parse(buf_slice(&text), request->from != NULL ? &fleet : NULL, arena, scenario,
-                          error) ||
+    log_rejects(&fleet);
+    return scenario_parse(buf_slice(&text), &fleet, arena, scenario, error) ||
            FAIL_WRAP(error, "%s", request->scenario);
 }
 

@@ -16,7 +16,7 @@ struct simulate_settings {
 extern const struct option simulate_options[];
 
 struct simulate_request {
-    const char *scenario; /* the file */
+    const char *scenario; /* a scenario or a dump; may be NULL if `from` is not */
     struct simulate_settings settings;
     /* The flags that simulate shares with the other commands. */
     const char *from;      /* a dump whose pools and handles replace the scenario's; or NULL */

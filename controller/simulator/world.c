@@ -34,6 +34,7 @@ static void fill(struct world *world, struct world_pool *pool, struct slot *slot
 {
     const struct pool *model = &pool->plan->pool;
     slot->cluster = cluster;
+    slot->write_lands = INT64_MIN;
     if (world->handle_counts[cluster]++ == 0) {
         world->fleet_set_changed = true;
     }
@@ -86,7 +87,7 @@ static struct capacity copy_capacity(struct capacity capacity, struct arena *are
 void world_start(struct world *world, const struct scenario *scenario,
                  const struct strategy *strategy, struct random *random)
 {
-    *world = (struct world){.scenario = scenario, .strategy = strategy};
+    *world = (struct world){.scenario = scenario, .strategy = strategy, .writer_free = INT64_MIN};
     struct arena *arena = &world->arena;
     world->truth = copy_capacity(scenario->capacity, arena);
     world->seen = copy_capacity(scenario->capacity, arena);
@@ -108,7 +109,8 @@ void world_free(struct world *world)
     arena_free(&world->arena);
 }
 
-static void show_truth(struct world *world, nanos now)
+/* A closure begins and ends on time, whenever the scheduler comes to see it. */
+static void open_and_close(struct world *world, nanos now)
 {
     const struct scenario *scenario = world->scenario;
     for (size_t i = 0; i < world->truth.count; i++) {
@@ -120,6 +122,10 @@ static void show_truth(struct world *world, nanos now)
             world->truth.clusters[closure->cluster].maintenance = true;
         }
     }
+}
+
+static void show_truth(struct world *world)
+{
     for (size_t i = 0; i < world->truth.count; i++) {
         const struct capacity_cluster *truth = &world->truth.clusters[i];
         struct capacity_cluster *seen = &world->seen.clusters[i];
@@ -139,7 +145,8 @@ static void check_ready(const struct world_pool *pool, struct slot *slot, nanos 
 
 void world_refresh(struct world *world, nanos now)
 {
-    show_truth(world, now);
+    open_and_close(world, now);
+    show_truth(world);
     for (size_t i = 0; i < world->scenario->pool_count; i++) {
         struct world_pool *pool = &world->pools[i];
         for (size_t j = 0; j < pool->plan->pool.min_available; j++) {
@@ -152,10 +159,15 @@ void world_refresh(struct world *world, nanos now)
     }
 }
 
-static struct score score_in_line(const struct world *world, const struct slot *slot)
+struct score world_visible_score(const struct slot *slot, nanos now)
+{
+    return now < slot->write_lands ? slot->former_score : slot->handle.score;
+}
+
+static struct score score_in_line(const struct world *world, const struct slot *slot, nanos now)
 {
     if (world->strategy->kind != STRATEGY_ORACLE) {
-        return slot->handle.score;
+        return world_visible_score(slot, now);
     }
     const struct capacity_cluster *cluster = &world->truth.clusters[slot->cluster];
     return score_of(-capacity_load(cluster) - (cluster->maintenance ? CLOSED_PENALTY : 0));
@@ -163,6 +175,7 @@ static struct score score_in_line(const struct world *world, const struct slot *
 
 void world_bind(struct world *world, struct claim *claim)
 {
+    open_and_close(world, claim->start);
     const struct scenario_pool *wanted = &world->scenario->pools[claim->pool];
     struct world_pool *first_pool = &world->pools[claim->pool];
     struct slot *first_slot = &first_pool->slots[0];
@@ -172,8 +185,8 @@ void world_bind(struct world *world, struct claim *claim)
         for (size_t j = 0; j < pool->plan->pool.min_available; j++) {
             struct slot *slot = &pool->slots[j];
             check_ready(pool, slot, claim->start);
-            struct line_entry entry =
-                line_entry(&slot->handle, score_in_line(world, slot), wanted->pool.resources);
+            struct line_entry entry = line_entry(
+                &slot->handle, score_in_line(world, slot, claim->start), wanted->pool.resources);
             if (first.handle == NULL || line_compare(&entry, &first) < 0) {
                 first = entry;
                 first_pool = pool;

@@ -9,6 +9,9 @@
 struct slot {
     struct handle handle;
     size_t cluster;
+    /* Until a write lands, Poolboy sees the score from before it. */
+    struct score former_score;
+    nanos write_lands;
     double cluster_score; /* what the handle's score was made from */
 };
 
@@ -30,6 +33,7 @@ struct world {
     struct capacity seen;         /* by the scheduler: the truth at the last refresh */
     struct placement *placements; /* one for each cluster */
     struct world_pool *pools;
+    nanos writer_free;     /* when the writes in line will all have landed */
     size_t *handle_counts; /* on each cluster */
     /* Since the last scoring: a cluster opened or closed; one got its first handle or lost its
      * last. */
@@ -47,7 +51,10 @@ void world_bind(struct world *world, struct claim *claim);
 /* Adds (1) or removes (-1) a bound claim's load. */
 void world_load(struct world *world, const struct claim *claim, double sign);
 
-/* Runs the policy on the pools that are due, and returns how many scores it changed. */
-size_t world_score(struct world *world, bool resync);
+/* The score that Poolboy sees. */
+struct score world_visible_score(const struct slot *slot, nanos now);
+
+/* Runs the policy on the pools that fell due at `now`, and returns how many scores it changes. */
+size_t world_score(struct world *world, bool resync, nanos now);
 
 #endif

@@ -6,7 +6,7 @@ import statistics
 import pytest
 import yaml
 
-from harness import ROOT
+from harness import ROOT, fleet
 
 SCENARIOS = ROOT / "examples/scenarios"
 STEADY = SCENARIOS / "steady.yaml"
@@ -66,8 +66,24 @@ def test_a_dump_gives_the_pools(simulate, tmp_path):
     result = json.loads(simulate(own, "--from", dump, "--seeds=1", "--output=json").stdout)
     assert (result["pools"], result["poolsLeftOut"]) == (1, 2)
     assert "--from DUMP" in simulate(own, status=1).stderr
-    assert "this is a dump" in simulate(dump, status=1).stderr
+    assert "this is a dump" in simulate(dump, "--from", dump, status=1).stderr
     assert "no pool of the dump" in simulate(STEADY, "--from", dump, status=1).stderr
+
+
+def test_a_dump_alone_is_run_on_stated_assumptions(simulate, tmp_path):
+    dump = tmp_path / "fleet.json"
+    labs = fleet.pool_on("lab", ["east", "west", "west", "cluster-nm66z"])
+    dump.write_text(json.dumps(fleet.dump(labs)))
+    table = simulate(dump, "--seeds=2").stdout
+    assert "Assumed: the clusters are of one size" in table
+    assert "clusters 2, pools 1" in table
+    assert simulate("--from", dump, "--seeds=2").stdout == table
+    results = by_name(simulate(dump, "--seeds=2", "--output=json"))
+    assert all(entry["peakLoad"]["min"] > 30 for entry in results.values())
+
+    dump.write_text(json.dumps(fleet.dump(fleet.pool_on("lab", ["cluster-nm66z"]))))
+    assert "on a shared cluster" in simulate(dump, status=1).stderr
+    assert "needs a SCENARIO or a DUMP" in simulate(status=2).stderr
 
 
 def test_a_mistake_is_named_with_its_file_and_line(simulate, tmp_path):

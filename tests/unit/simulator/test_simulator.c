@@ -110,11 +110,11 @@ static void check_skipping(const struct scenario *scenario, const struct strateg
         claim.cluster = random_below(&random, scenario->capacity.count);
         world_load(&world, &claim, 4 * random_unit(&random) - 2);
         world_refresh(&world, now);
-        changes += world_score(&world, false);
+        changes += world_score(&world, false, now);
         for (size_t i = 0; now % MINUTE == 0 && i < scenario->pool_count; i++) {
             world.pools[i].has_newcomer = true;
         }
-        assert_int_equal(world_score(&world, false), 0);
+        assert_int_equal(world_score(&world, false, now), 0);
     }
     assert_true(changes > 100);
     world_free(&world);
@@ -136,6 +136,38 @@ TEST(a_pass_is_left_out_only_if_it_would_change_nothing)
             check_skipping(&scenario, &all.items[i]);
         }
     }
+}
+
+TEST(our_scores_reach_poolboy_late_and_at_the_write_rate)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct scenario scenario;
+    struct error error;
+    require(scenario_parse(SLICE(CLUSTERS "pools: [{name: p, size: 100}]\n" BURST), NULL, &arena,
+                           &scenario, &error));
+    struct world world;
+    world_start(&world, &scenario, &(struct strategy){.kind = STRATEGY_WATCHING},
+                &(struct random){1});
+    assert_int_equal(world_score(&world, true, 0), 100);
+    static const size_t landed[] = {0, 0, 25, 50, 75, 100};
+    for (size_t second = 0; second < ARRAY_LEN(landed); second++) {
+        size_t count = 0;
+        for (size_t i = 0; i < 100; i++) {
+            count += world_visible_score(&world.pools[0].slots[i], (nanos)second * SECOND).present;
+        }
+        assert_int_equal(count, landed[second]);
+    }
+    world_free(&world);
+}
+
+TEST(no_clock_is_in_step_with_the_scenario)
+{
+    /* The emptier cluster closes on a round time, and 30 claims follow within the minute. */
+    const char *text = CLUSTERS TWO_POOLS("provider: x, score: 50")
+        CLAIMS("pool: p, count: 30, start: 10m, within: 1m") "maintenance: [{cluster: a, start: "
+                                                             "10m, duration: 30m}]\n";
+    assert_in_range(measure(text, "fleet", MEASURE_CLOSED), 1, 29);
+    assert_float_equal(measure(text, "oracle", MEASURE_CLOSED), 0, 0);
 }
 
 TEST(a_wrong_scenario_is_refused_with_its_line_and_cause)
@@ -186,6 +218,8 @@ int main(void)
         cmocka_unit_test(expired_handles_are_replaced_where_the_scenario_says),
         cmocka_unit_test(load_ends_with_its_claim_and_the_warm_up_is_not_counted),
         cmocka_unit_test(a_pass_is_left_out_only_if_it_would_change_nothing),
+        cmocka_unit_test(our_scores_reach_poolboy_late_and_at_the_write_rate),
+        cmocka_unit_test(no_clock_is_in_step_with_the_scenario),
         cmocka_unit_test(a_wrong_scenario_is_refused_with_its_line_and_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

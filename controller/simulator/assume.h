@@ -1,0 +1,11 @@
+/* Private: a scenario for a dump alone, which holds neither capacities nor demand. */
+#ifndef SIMULATOR_ASSUME_H
+#define SIMULATOR_ASSUME_H
+
+#include "simulator/scenario.h"
+
+/* The scenario's description states all that was assumed. It lives in `arena`. */
+MUST_CHECK bool assume_scenario(const struct fleet *fleet, struct arena *arena,
+                                struct scenario *scenario, struct error *error);
+
+#endif
