@@ -16,7 +16,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct keyring *keyring = keyring_parse(buf_slice(&text), &error);
     for (size_t i = 0; keyring != NULL && i < keyring->count; i++) {
         const struct key *key = &keyring->items[i];
-        fuzz_require(key->name[0] != '\0' && keyring_find(keyring, slice_of(key->secret)) == key);
+        /* A line may be repeated, so this can be the key's twin. */
+        const struct key *found = keyring_find(keyring, slice_of(key->secret));
+        fuzz_require(found != NULL && found->name[0] != '\0' && found->is_admin == key->is_admin);
+        fuzz_require(strcmp(found->secret, key->secret) == 0);
     }
     fuzz_require(keyring == NULL || keyring_find(keyring, SLICE("")) == NULL);
     keyring_release(keyring);
