@@ -21,8 +21,10 @@ struct lease {
     struct election election;
     struct timer *next_try, *term_end;
     struct kube_call *call;
+    cJSON *held;               /* the Lease as we last stored it; or NULL */
     struct lease_record claim; /* the one in flight */
     nanos claim_sent_at;       /* 0 if we never tried */
+    bool skipped_read;         /* the claim was made on `held` */
     bool announced;            /* what on_change was last told */
     struct error last_failure;
     void (*on_released)(void *context);
@@ -93,6 +95,8 @@ static void try_later(struct lease *lease, const struct kube_response *response)
                 MAX(delay, MIN(response->retry_after, lease->options.timings.renew_deadline / 2)));
 }
 
+static void on_next_try(void *context);
+
 static void on_claimed(void *context, const struct kube_response *response)
 {
     struct lease *lease = context;
@@ -100,11 +104,22 @@ static void on_claimed(void *context, const struct kube_response *response)
     /* If the last term lapsed while we were paused, this one is a new term. */
     announce(lease);
     if (response->failure == NULL) {
+        lease->held = cJSON_Duplicate(response->object, true);
         election_won(&lease->election, &lease->claim, lease->claim_sent_at);
         timer_start(lease->term_end, MAX(lease->election.leads_until - clock_now(), 0));
         announce(lease);
+    } else if (lease->skipped_read && (response->status == 409 || response->status == 404)) {
+        on_next_try(lease);
+        return;
     }
     try_later(lease, response);
+}
+
+static void start_claim(struct lease *lease, const cJSON *stored)
+{
+    lease->claim = election_claim(&lease->election, clock_wall());
+    lease->claim_sent_at = clock_now();
+    start_write(lease, stored, &lease->claim, on_claimed);
 }
 
 static void on_read(void *context, const struct kube_response *response)
@@ -127,14 +142,21 @@ static void on_read(void *context, const struct kube_response *response)
         try_later(lease, response);
         return;
     }
-    lease->claim = election_claim(&lease->election, clock_wall());
-    lease->claim_sent_at = clock_now();
-    start_write(lease, found ? response->object : NULL, &lease->claim, on_claimed);
+    start_claim(lease, found ? response->object : NULL);
 }
 
+/* A renewal needs no read, which on a slow API server could cost us the term. */
 static void on_next_try(void *context)
 {
-    start_call(context, KUBE_GET, NULL, on_read);
+    struct lease *lease = context;
+    AUTO_JSON cJSON *held = lease->held;
+    lease->held = NULL;
+    lease->skipped_read = held != NULL && lease_leads(lease);
+    if (lease->skipped_read) {
+        start_claim(lease, held);
+    } else {
+        start_call(lease, KUBE_GET, NULL, on_read);
+    }
 }
 
 static char *new_identity(void)
@@ -168,6 +190,7 @@ void lease_free(struct lease *lease)
     kube_call_cancel(lease->call);
     timer_free(lease->next_try);
     timer_free(lease->term_end);
+    cJSON_Delete(lease->held);
     free(lease->identity);
     free(lease);
 }
