@@ -1,5 +1,4 @@
-/* `--once` and `undo`: the engine, on a fleet that is read once, until it has nothing left to do.
- */
+/* `--once` and `undo`: the engine, on a fleet that is read once, until it is idle. */
 #include "base/program.h"
 #include "commands/commands.h"
 #include "commands/load.h"
@@ -16,7 +15,10 @@ static bool read_lease(struct context *context, struct lease_record *record, str
     AUTO_JSON cJSON *lease = reply.object;
     *record = lease_record_read(lease);
     return lease != NULL || reply.status == 404 ||
-           FAIL(error, "cannot read the Lease, to see whether a controller is running: %s",
+           FAIL(error,
+                "cannot read the Lease %s/%s to see whether a controller is running (name its "
+                "namespace with --leader-election-namespace, or pass --leader-election=false): %s",
+                context_lease_namespace(context), context->settings->lease_name,
                 reply.failure.message);
 }
 

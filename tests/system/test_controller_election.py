@@ -103,6 +103,27 @@ def test_a_leader_that_cannot_renew_stops_writing(kube, controller, start_relay)
     wait_equal(lambda: metric(leader, "leader"), 1)
 
 
+def test_renews_without_reading_and_still_sees_a_change_by_another(kube, controller):
+    leader = controller.start(**LONG_LEASE)
+
+    def calls(verb):
+        return sum((r.verb, r.resource) == (verb, "leases") for r in controller.user.requests())
+
+    wait_for(lambda: calls("update") >= 3)
+    assert calls("get") == 1
+    identity = lease(kube)["holderIdentity"]
+
+    kube.delete("Lease", LEASE_NAMESPACE, LEASE_NAME)
+    wait_for(lambda: kube.list("Lease", LEASE_NAMESPACE), "the Lease to be made again")
+    assert lease(kube)["holderIdentity"] == identity
+
+    taken = go_record(timedelta()) | {"leaseDurationSeconds": 600}
+    kube.patch("Lease", LEASE_NAMESPACE, LEASE_NAME, {"spec": taken})
+    leader.wait_log("standing by")
+    assert metric(leader, "leader") == 0
+    assert lease(kube) == taken
+
+
 def test_waits_for_the_go_controller_and_then_writes_its_kind_of_record(kube, controller):
     kube.create_all(fleet.pool_on("lab", ["ocpv06"]))
     # By its clock this expired long ago; by ours, we have only just seen it.
@@ -145,6 +166,14 @@ def test_a_single_pass_tells_a_dead_holder_from_one_with_a_slow_clock(kube, cont
     wait_for(renew_until_it_ends)
     assert process.wait() == 1
     assert "poolboy-scoring-7d9c_0b5e" in process.stderr
+
+
+def test_a_single_pass_that_may_not_read_the_lease_says_what_to_do(kube, controller):
+    kube.create_all(fleet.pool_on("lab", ["ocpv06"]))
+    refused = controller.run("--once", leader_election_namespace="other", status=1)
+    assert f"other/{LEASE_NAME}" in refused.stderr
+    assert "--leader-election=false" in refused.stderr
+    assert controller.user.writes(None) == []
 
 
 def test_a_dry_run_leaves_the_lease_alone(kube, controller):
