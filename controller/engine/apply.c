@@ -40,7 +40,7 @@ static bool apply_decision(struct engine *engine, const struct decision *decisio
     plan_next_look(engine, key.text, decision);
     if (!engine->options.settings.dry_run) {
         return queue_holds(&engine->write_retries, key.text) ||
-               writer_submit(engine->writer, decision);
+               queue_holds(&engine->contested, key.text) || writer_submit(engine->writer, decision);
     }
     if (decision->action == ACTION_PATCH) {
         apply_note_change(engine, key.text, decision->handle->score, decision->score,

@@ -5,13 +5,15 @@
 
 #define FIRST_RETRY (250 * MILLISECOND)
 #define FIRST_LOOK SECOND
+#define FIRST_TRUCE (100 * MILLISECOND)
 /* For news that no handle is waiting for, which tends to come in long runs. */
 #define LAZY_DELAY SECOND
 
 void engine_schedule(struct engine *engine)
 {
-    nanos next =
-        MIN(engine->due.next_due, MIN(engine->next_looks.next_due, engine->write_retries.next_due));
+    nanos next_write = MIN(engine->write_retries.next_due, engine->contested.next_due);
+    nanos next = MIN(engine->due.next_due, engine->next_looks.next_due);
+    next = MIN(next, next_write);
     if (next < engine->tick_at) {
         engine->tick_at = next;
         timer_start(engine->tick, MAX(next - clock_now(), 0));
@@ -51,6 +53,7 @@ static void on_tick(void *context)
     struct engine *engine = context;
     engine->tick_at = QUEUE_NEVER;
     queue_take(&engine->write_retries, clock_now(), retry_write, engine);
+    queue_take(&engine->contested, clock_now(), retry_write, engine);
     queue_take(&engine->next_looks, clock_now(), look_again, engine);
     rounds_start(engine, clock_now());
     engine_schedule(engine);
@@ -60,6 +63,7 @@ static void resync(void *context)
 {
     struct engine *engine = context;
     log_debug("resync", LOG_INT("pools", map_count(&engine->store.fleet->pools)));
+    queue_forget_idle(&engine->contested);
     if (engine->subjects != NULL) {
         subjects_expire_all(engine->subjects);
     }
@@ -135,6 +139,7 @@ static void stop_work(struct engine *engine)
     queue_free(&engine->due);
     queue_free(&engine->next_looks);
     queue_free(&engine->write_retries);
+    queue_free(&engine->contested);
     timer_stop(engine->resync);
     timer_stop(engine->tick);
     engine->tick_at = QUEUE_NEVER;
@@ -165,6 +170,7 @@ struct engine *engine_new(const struct engine_options *options)
     engine->due = queue_make(FIRST_RETRY, longest, seed);
     engine->next_looks = queue_make(FIRST_LOOK, longest, seed);
     engine->write_retries = queue_make(FIRST_RETRY, longest, seed);
+    engine->contested = queue_make(FIRST_TRUCE, longest, seed);
     engine->tick = timer_new(kube_client_loop(options->client), on_tick, engine);
     engine->resync = timer_new(kube_client_loop(options->client), resync, engine);
     engine->tick_at = QUEUE_NEVER;

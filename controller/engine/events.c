@@ -2,9 +2,12 @@
 #include "base/text.h"
 #include "engine/resources.h"
 #include "engine/state.h"
+#include "policy/record.h"
 
 /* A single pass must end, so it gives up on a handle that never holds still. */
 #define CONFLICTS_MAX 5
+/* Once or twice may be a person at work. */
+#define CONTESTS_TO_WARN 3
 
 static void count_bind(struct engine *engine, const struct handle *before)
 {
@@ -37,17 +40,40 @@ static void wake_for(struct engine *engine, const struct handle *old, const stru
     }
 }
 
-static void put_handle(struct engine *engine, const char *key, struct handle *fresh, bool wake)
+static bool undoes_our_write(const struct handle *old, const struct handle *fresh)
+{
+    return is_open(old) && is_open(fresh) && old->record.state == RECORD_PRESENT &&
+           (!score_equal(old->score, fresh->score) || !record_equal(&old->record, &fresh->record) ||
+            (old->cached.count > 0 && fresh->cached.count == 0));
+}
+
+/* Two writers that answered each other at once would keep Poolboy busy with one handle for ever. */
+static void back_off_from_rival(struct engine *engine, const char *key)
+{
+    if (!queue_holds(&engine->contested, key) &&
+        queue_retry(&engine->contested, key, clock_now()) == CONTESTS_TO_WARN) {
+        log_warn("another writer keeps undoing our patches; slowing down", LOG_TEXT("handle", key));
+    }
+    engine_schedule(engine);
+}
+
+/* A change that is not `foreign` is, or may be, our own. */
+static void put_handle(struct engine *engine, const char *key, struct handle *fresh, bool foreign)
 {
     struct handle *old = store_swap_handle(&engine->store, key, fresh);
     if (engine->writer != NULL && is_open(old) && fresh != NULL && fresh->bound) {
         count_bind(engine, old);
     }
     if (!is_open(fresh)) {
-        queue_forget(&engine->next_looks, key);
-        queue_forget(&engine->write_retries, key);
+        queue_drop(&engine->next_looks, key);
+        queue_drop(&engine->write_retries, key);
+        queue_drop(&engine->contested, key);
     }
-    if (wake) {
+    if (foreign) {
+        if (engine->options.job == JOB_RUN && engine->writer != NULL &&
+            !engine->options.settings.dry_run && undoes_our_write(old, fresh)) {
+            back_off_from_rival(engine, key);
+        }
         wake_for(engine, old, fresh);
     }
     rounds_retire(engine, old);
@@ -72,7 +98,7 @@ static void on_handle(void *context, const cJSON *object)
                          fresh == NULL ? error.message : NULL);
     /* This may be our own patch, come ahead of its answer. The writer's report will tell. */
     bool may_be_ours =
-        is_open(fresh) && engine->writer != NULL && writer_is_sending(engine->writer, key.text);
+        is_open(fresh) && engine->writer != NULL && writer_expects_change(engine->writer, key.text);
     put_handle(engine, key.text, fresh, !may_be_ours);
 }
 
@@ -136,8 +162,13 @@ void events_watch(struct engine *engine)
 void events_on_written(void *context, const char *key, struct handle *fresh, bool ours)
 {
     struct engine *engine = context;
+    bool watching = engine->handles != NULL;
+    /* Only the watch may remove a handle: after a false 404, nothing would bring it back. */
+    if (watching && fresh == NULL) {
+        return;
+    }
     const char *version = store_handle(&engine->store, key)->resource_version;
-    if (engine->handles != NULL && fresh != NULL && !text_equal(version, fresh->resource_version)) {
+    if (watching && !text_equal(version, fresh->resource_version)) {
         store_supersede(&engine->store, key, version);
     }
     put_handle(engine, key, fresh, !ours);
@@ -155,12 +186,15 @@ static void give_up_for_now(struct engine *engine, const char *key, const char *
     }
 }
 
-static void on_stale(struct engine *engine, const char *key, const char *pool_key)
+static void on_stale(struct engine *engine, const struct write_report *report, const char *pool_key)
 {
+    const char *key = report->key;
+    bool running = engine->options.job == JOB_RUN;
     log_debug("a handle changed before our patch; deciding again", LOG_TEXT("handle", key));
-    if (engine->options.job == JOB_RUN) {
+    /* With nothing new to decide on, the same patch would only be refused again. */
+    if (running && report->overtaken) {
         engine_make_due(engine, pool_key, GATHER_DELAY);
-    } else if (queue_failures(&engine->write_retries, key) < CONFLICTS_MAX) {
+    } else if (running || queue_failures(&engine->write_retries, key) < CONFLICTS_MAX) {
         queue_retry(&engine->write_retries, key, clock_now());
     } else {
         give_up_for_now(engine, key, "it keeps changing");
@@ -189,7 +223,7 @@ void events_on_report(void *context, const struct write_report *report)
     struct slot *slot = store_slot(&engine->store, pool_key.text);
     slot->resync |= slot->catching_up;
     if (report->outcome == WRITE_STALE) {
-        on_stale(engine, report->key, pool_key.text);
+        on_stale(engine, report, pool_key.text);
     } else {
         give_up_for_now(engine, report->key, report->failure);
     }

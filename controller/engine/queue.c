@@ -51,6 +51,21 @@ void queue_forget(struct queue *queue, const char *key)
     free(map_remove(&queue->failures, slice_of(key)));
 }
 
+void queue_forget_idle(struct queue *queue)
+{
+    MAP_EACH (entry, &queue->failures) {
+        if (!queue_holds(queue, entry.key)) {
+            queue_forget(queue, entry.key);
+        }
+    }
+}
+
+void queue_drop(struct queue *queue, const char *key)
+{
+    queue_forget(queue, key);
+    free(map_remove(&queue->waiting, slice_of(key)));
+}
+
 bool queue_holds(const struct queue *queue, const char *key)
 {
     return map_get(&queue->waiting, slice_of(key)) != NULL;

@@ -30,6 +30,10 @@ void queue_add(struct queue *queue, const char *key, nanos due);
 unsigned queue_retry(struct queue *queue, const char *key, nanos now);
 /* Ends the key's back-off. It stays in the queue if it waits there. */
 void queue_forget(struct queue *queue, const char *key);
+/* Ends the back-off of every key that is not waiting. */
+void queue_forget_idle(struct queue *queue);
+/* Leaves no trace of the key. */
+void queue_drop(struct queue *queue, const char *key);
 
 bool queue_holds(const struct queue *queue, const char *key);
 unsigned queue_failures(const struct queue *queue, const char *key);

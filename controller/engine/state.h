@@ -24,6 +24,7 @@ struct engine {
     struct queue due;           /* of pools */
     struct queue next_looks;    /* of handles whose subjects are fetched again */
     struct queue write_retries; /* of handles, which get no write while they are in it */
+    struct queue contested;     /* the same, for those on which someone else undid our write */
     struct timer *tick, *resync;
     nanos tick_at; /* QUEUE_NEVER while the timer is stopped */
 

@@ -383,10 +383,10 @@ bool writer_holds(const struct writer *writer, const char *key)
     return map_get(&writer->writes, slice_of(key)) != NULL;
 }
 
-bool writer_is_sending(const struct writer *writer, const char *key)
+bool writer_expects_change(const struct writer *writer, const char *key)
 {
     const struct write *write = map_get(&writer->writes, slice_of(key));
-    return write != NULL && write->call != NULL;
+    return write != NULL && write->call != NULL && expected_handle(write) != NULL;
 }
 
 size_t writer_pending(const struct writer *writer)

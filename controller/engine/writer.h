@@ -12,7 +12,7 @@
 
 enum write_outcome {
     WRITE_DONE,
-    WRITE_STALE, /* the handle changed or vanished first, and the store knows it */
+    WRITE_STALE, /* the handle changed or vanished first, or the API server says so */
     WRITE_FAILED,
 };
 
@@ -53,8 +53,8 @@ void writer_free(struct writer *writer); /* NULL is fine */
  */
 MUST_CHECK bool writer_submit(struct writer *writer, const struct decision *decision);
 bool writer_holds(const struct writer *writer, const char *key);
-/* Whether a call is under way, whose report will account for any change to the handle. */
-bool writer_is_sending(const struct writer *writer, const char *key);
+/* Whether the handle's next version may come from a call of ours, whose report accounts for it. */
+bool writer_expects_change(const struct writer *writer, const char *key);
 size_t writer_pending(const struct writer *writer);
 
 #endif

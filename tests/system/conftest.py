@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from harness.api_front import ApiFront
 from harness.browser import Browser
 from harness.controller import Controller
 from harness.kube import Cluster
@@ -135,3 +136,12 @@ def pytest_runtest_makereport(item, call):
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report():
     _refuse_skip_in_ci((yield).get_result())
+
+
+@pytest.fixture
+def front(kube, controller, cleanup, tmp_path):
+    """Puts an ApiFront between `controller` and the API server."""
+    front = ApiFront(kube, controller.user, tmp_path)
+    cleanup.callback(front.kill)
+    controller.env["KUBECONFIG"] = front.kubeconfig
+    return front.start()

@@ -9,20 +9,10 @@ from datetime import datetime
 import pytest
 
 from harness import DEADLINE, fleet, reserve_port, wait_for
-from harness.api_front import ApiFront
 from harness.controller import Controller, documented_roles
 from harness.paths import BUILD
 
 HANDLE_CRD = "resourcehandles.poolboy.gpte.redhat.com"
-
-
-@pytest.fixture
-def front(kube, controller, cleanup, tmp_path):
-    """Puts an ApiFront between `controller` and the API server."""
-    front = ApiFront(kube, controller.user, tmp_path)
-    cleanup.callback(front.kill)
-    controller.env["KUBECONFIG"] = front.kubeconfig
-    return front.start()
 
 
 def handles(kube):

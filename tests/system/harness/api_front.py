@@ -1,4 +1,7 @@
-"""A plaintext front for the API server, where a test can step in before a patch. No watches."""
+"""A plaintext front for the API server, where a test can step in before a patch.
+
+A watch's events arrive only when it ends, so a program that watches needs a short --watch-timeout.
+"""
 
 import json
 import time

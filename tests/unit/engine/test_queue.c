@@ -69,6 +69,22 @@ TEST(an_event_does_not_wait_for_the_back_off)
     queue_free(&queue);
 }
 
+TEST(only_a_waiting_key_keeps_its_back_off_and_a_dropped_one_is_gone)
+{
+    struct queue queue = make();
+    queue_retry(&queue, "a", 0);
+    queue_retry(&queue, "b", HOUR);
+    queue_retry(&queue, "c", HOUR);
+    assert_takes(&queue, MINUTE, "a");
+    queue_forget_idle(&queue);
+    queue_drop(&queue, "c");
+    assert_int_equal(queue_failures(&queue, "a"), 0);
+    assert_int_equal(queue_failures(&queue, "b"), 1);
+    assert_int_equal(queue_failures(&queue, "c"), 0);
+    assert_takes(&queue, 2 * HOUR, "b");
+    queue_free(&queue);
+}
+
 static void add_again(void *queue, const char *key)
 {
     queue_add(queue, key, 0);
@@ -90,6 +106,7 @@ int main(void)
         cmocka_unit_test(backs_off_each_key_alone_up_to_the_limit),
         cmocka_unit_test(keys_that_fail_together_are_retried_together),
         cmocka_unit_test(an_event_does_not_wait_for_the_back_off),
+        cmocka_unit_test(only_a_waiting_key_keeps_its_back_off_and_a_dropped_one_is_gone),
         cmocka_unit_test(a_key_added_during_its_turn_gets_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
