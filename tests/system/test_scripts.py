@@ -40,19 +40,8 @@ def bare_path(tmp_path):
     """A PATH with the shell's usual tools, but no package manager and no Kubernetes."""
     folder = tmp_path / "bin"
     folder.mkdir()
-    for name in [
-        "awk",
-        "bash",
-        "comm",
-        "dirname",
-        "env",
-        "grep",
-        "realpath",
-        "sed",
-        "sort",
-        "xargs",
-        "echo",
-    ]:
+    names = "awk bash comm dirname echo env grep realpath sed sort xargs"
+    for name in names.split():
         (folder / name).symlink_to(tool(name))
     return {"PATH": folder, "KUBEBUILDER_ASSETS": "", "SCORING_TOOLS_DIR": tmp_path / "tools"}
 
@@ -62,6 +51,9 @@ def test_the_demo_shows_a_better_first_choice_and_leaves_nothing_behind(tmp_path
     done = script("demo", TMPDIR=tmp_path, SCORING_PROXY_URL=elsewhere, SCORING_SCOPE="nonsense")
     assert done.returncode == 0, done.stderr
     assert re.search(r"next claim gets \S+ on ocpv06, in place of \S+ on ocpv10", done.stdout)
+    # How old the ranking is when scorectl prints it depends on the machine's load.
+    shown = re.sub(r"Fetched [^;]*;", "Fetched just now;", done.stdout)
+    assert f"```console\n{shown}```" in (ROOT / "README.md").read_text()
     assert not list(tmp_path.iterdir())
     assert not survivors(tmp_path)
 
