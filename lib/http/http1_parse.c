@@ -17,9 +17,10 @@ static struct http_exchange *exchange_of(const llhttp_t *parser)
 static void add_lower_case(struct short_text *text, struct slice more)
 {
     if (text->len + more.len <= sizeof text->data) {
+        char *end = text->data + text->len;
         for (size_t i = 0; i < more.len; i++) {
             char byte = more.data[i];
-            text->data[text->len + i] = (char)(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
+            end[i] = (char)(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
         }
     }
     text->len += more.len;
@@ -127,20 +128,35 @@ void http1_parser_init(struct http_connection *connection)
 }
 
 /* Outside the body, each CR is followed by LF, each LF follows CR, and no line is folded. */
+static bool may_follow(char before, char byte)
+{
+    bool is_folded = before == '\n' && (byte == ' ' || byte == '\t');
+    return (before == '\r') == (byte == '\n') && !is_folded;
+}
+
+/* Checks the neighbours of each `mark` in a text that is not empty. */
+static bool is_plain_around(struct slice text, char mark)
+{
+    const char *last = text.data + text.len - 1;
+    for (const char *at = memchr(text.data, mark, text.len); at != NULL;
+         at = memchr(at + 1, mark, (size_t)(last - at))) {
+        if ((at > text.data && !may_follow(at[-1], mark)) ||
+            (at < last && !may_follow(mark, at[1]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool has_plain_lines(struct http1 *state, struct slice framing)
 {
-    char before = state->last_byte;
-    bool is_plain = true;
-    for (size_t i = 0; i < framing.len; i++) {
-        char byte = framing.data[i];
-        if ((unsigned char)byte <= ' ' || before == '\r') {
-            bool is_folded = before == '\n' && (byte == ' ' || byte == '\t');
-            is_plain &= (before == '\r') == (byte == '\n') && !is_folded;
-        }
-        before = byte;
+    if (framing.len == 0) {
+        return true;
     }
-    state->last_byte = before;
-    return is_plain;
+    char before = state->last_byte;
+    state->last_byte = framing.data[framing.len - 1];
+    return may_follow(before, framing.data[0]) && is_plain_around(framing, '\r') &&
+           is_plain_around(framing, '\n');
 }
 
 static enum refusal judge_head(const llhttp_t *parser, const struct http1_message *message)
