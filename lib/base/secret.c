@@ -66,11 +66,12 @@ bool secret_equal(struct slice offered, struct slice secret)
     if (secret.len == 0) {
         return offered.len == 0;
     }
-    /* volatile, so that the compiler cannot stop at the first difference. */
-    volatile size_t difference = offered.len ^ secret.len;
+    size_t difference = offered.len ^ secret.len;
     size_t at = 0;
     for (size_t i = 0; i < offered.len; i++) {
         difference |= (unsigned char)(offered.data[i] ^ secret.data[at]);
+        /* Hides the value from the compiler, so that it cannot stop at the first difference. */
+        __asm__ volatile("" : "+r"(difference));
         at += at + 1 < secret.len;
     }
     return difference == 0;
