@@ -21,7 +21,13 @@ if(SCORING_SANITIZE)
   add_link_options(-fsanitize=${SCORING_SANITIZE})
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   # Fortified calls need the optimiser, and bypass the sanitizers' interceptors.
-  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fno-plt)
+  # Link-time optimisation is slow, so only a target with the property SCORING_LTO gets it. The
+  # others link the machine code that a fat object also holds.
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(-flto -ffat-lto-objects)
+    add_link_options($<IF:$<BOOL:$<TARGET_PROPERTY:SCORING_LTO>>,-flto=auto,-fno-lto>)
+  endif()
 endif()
 
 # For our own code; generated and third-party sources are built without them.

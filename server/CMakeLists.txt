@@ -6,3 +6,4 @@ add_subdirectory(admin)
 add_subdirectory(disruption)
 
 scoring_program(scoring-proxy SOURCES main.c proxy.c settings.c DEPENDS admin api disruption)
+set_target_properties(scoring-proxy PROPERTIES SCORING_LTO ON)
