@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+from functools import partial
 
 import grpc
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from harness import DEADLINE, SAMPLE_SCORES, wait_equal, web, wire
 from harness.paths import tool
 from harness.proxy import KEY
-from harness.rpc import candidates, failure, pb, scores
+from harness.rpc import candidates, failure, open_channel, pb, scores
 
 NAMES = list(SAMPLE_SCORES)
 BODY = wire.body_for(NAMES)
@@ -83,6 +84,25 @@ def test_the_server_itself_ends_a_call_at_its_timeout(start_proxy, scheduler, cl
     cleanup.callback(caller.close)
     caller.sock.sendall(caller.call(NAMES, ("grpc-timeout", "100m"))[1])
     assert caller.status() == grpc.StatusCode.DEADLINE_EXCEEDED.value[0]
+
+
+def test_a_caller_that_cancels_thousands_of_calls_loses_no_other(start_proxy, scheduler):
+    proxy = start_proxy(scheduler_timeout="10m", cache_ttl="1h")
+    hot, cold = (pb.EvaluateRequest(candidates=candidates(names)) for names in (NAMES, NAMES[:1]))
+    options = {"timeout": DEADLINE, "metadata": [("x-api-key", KEY)]}
+    with open_channel(proxy.address) as channel:
+        evaluate = channel.unary_unary("/scoring.v1.ScoringService/Evaluate")
+        hit = partial(evaluate, hot.SerializeToString(), **options)
+        wait = partial(evaluate.future, cold.SerializeToString(), **options)
+        hit()
+        scheduler.stall()
+        patient = wait()
+        for _ in range(20):
+            calls = [wait() for _ in range(200)]
+            assert scores(pb.EvaluateResponse.FromString(hit())) == SAMPLE_SCORES
+            assert all(call.cancel() for call in calls)
+        scheduler.release()
+        assert list(scores(pb.EvaluateResponse.FromString(patient.result()))) == NAMES[:1]
 
 
 @pytest.mark.threads
