@@ -1,4 +1,4 @@
-"""The pages that must follow the programs: the examples of api.md, and settings.md."""
+"""The manual: the examples of api.md, settings.md, and the links between the pages."""
 
 import os
 import re
@@ -44,3 +44,20 @@ def test_the_settings_page_is_current():
     assert run("bash", ROOT / "scripts/settings-page", env=env) == (
         (ROOT / "docs/settings.md").read_text()
     ), "run: scripts/settings-page >docs/settings.md"
+
+
+def anchors(page):
+    """The names that GitHub gives a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert not broken
