@@ -1,12 +1,15 @@
 """How the cost grows at ten times the size."""
 
 import contextlib
+import functools
 import itertools
 import json
 import random
 import resource
 import time
 from collections.abc import Callable, Iterator
+
+import yaml
 
 from bench.support import Bench, Spread, Table, expect
 from bench.support.load import EVALUATE_ROUTE, HTTP1
@@ -103,9 +106,12 @@ def _fleet(count: int) -> bytes:
     return json.dumps(fleet.dump(items)).encode()
 
 
-def _plan(bench: Bench, count: int) -> Rounds:
+def _plan(bench: Bench, count: int, as_yaml: bool = False) -> Rounds:
     proxy = _built_in(bench)
-    command = ["scoring-controller", "plan", "--from", bench.file(_fleet(count)), "--output=json"]
+    dump = _fleet(count)
+    if as_yaml:
+        dump = yaml.dump(json.loads(dump), Dumper=yaml.CSafeDumper).encode()
+    command = ["scoring-controller", "plan", "--from", bench.file(dump), "--output=json"]
     while True:
         start, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
         done = bench.programs.run(*command, env=proxy.client_env, status=0)
@@ -122,7 +128,8 @@ def run(bench: Bench) -> list[Table]:
         ("candidates", _candidates, 100),
         ("cached sets", _cached_sets, bench.size(10_000, 100)),
         ("watchers", _watchers, bench.size(100, 10)),
-        ("handles", _plan, bench.size(1_000, 20)),
+        ("handles as JSON", _plan, bench.size(1_000, 20)),
+        ("handles as YAML", functools.partial(_plan, as_yaml=True), bench.size(1_000, 20)),
     ):
         with Bench(bench.quick) as own:
             turns = zip(measure(own, small), measure(own, small * 10), strict=True)
