@@ -100,7 +100,7 @@ class Release:
 
 
 class Pod:
-    """A pod template's one container, as a process on this machine.
+    """A pod template's one container, as a local process.
 
     It gets the template's command, arguments, variables, files and service account, and nothing
     else. Only places change: ports and Services become loopback ports, and mounts become folders.

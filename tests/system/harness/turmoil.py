@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import itertools
 import threading
+from collections import Counter
 
 import grpc
 
@@ -89,7 +90,7 @@ class Callers:
     """Load on the proxy. Each answer must be one that the scheduler gave for that very set."""
 
     def __init__(self, proxy, capacity, random):
-        self.answered = 0
+        self.answered = Counter()
         self.errors = set()
         self._proxy = proxy
         self._stub = proxy.stub()
@@ -101,7 +102,7 @@ class Callers:
         with contextlib.suppress(*UNREACHABLE):
             response = self._proxy.evaluate(names)
             if response.status == 200:
-                self._check(names, response.scores())
+                self._check("http", names, response.scores())
             else:
                 assert response.status in (502, 503, 504), response
                 self.errors.add(response.text)
@@ -109,18 +110,27 @@ class Callers:
     def over_grpc(self):
         names = self._names()
         try:
-            self._check(names, rpc.scores(self._stub.Evaluate(candidates=rpc.candidates(names))))
+            response = self._stub.Evaluate(candidates=rpc.candidates(names))
+            self._check("grpc", names, rpc.scores(response))
         except grpc.RpcError as error:
             if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 raise
             self.errors.add(error.details())
 
+    def wait_for_answers(self):
+        """Refusals are allowed during an outage, so only this shows that they end."""
+        before = {protocol: self.answered[protocol] for protocol in ("http", "grpc")}
+        wait_for(
+            lambda: all(self.answered[protocol] > count for protocol, count in before.items()),
+            "an answer in each protocol",
+        )
+
     def _names(self):
         return [DECOY, *self._random.sample(CLUSTERS, self._random.randint(1, 2))]
 
-    def _check(self, names, scores):
+    def _check(self, protocol, names, scores):
         assert (frozenset(names), scores) in self._capacity.answers
-        self.answered += 1
+        self.answered[protocol] += 1
 
 
 class Poolboy:
