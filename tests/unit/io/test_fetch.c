@@ -10,7 +10,7 @@
 
 /* A loopback peer that gives its one caller a canned answer, and what the call made of it. */
 struct scene {
-    const char *answer; /* NULL to say nothing */
+    struct slice answer; /* empty to say nothing */
     int listener;
     uv_thread_t peer;
     uv_loop_t loop;
@@ -31,8 +31,8 @@ static void serve(void *context)
     }
     scene->called = true;
     char request[1024];
-    if (read(caller, request, sizeof request) > 0 && scene->answer != NULL) {
-        send(caller, scene->answer, strlen(scene->answer), MSG_NOSIGNAL);
+    if (read(caller, request, sizeof request) > 0 && scene->answer.len > 0) {
+        send(caller, scene->answer.data, scene->answer.len, MSG_NOSIGNAL);
     }
     while (read(caller, request, sizeof request) > 0) {
     }
@@ -78,8 +78,9 @@ static void play(struct scene *scene, struct fetch_request request)
 TEST(no_redirect_is_followed_and_no_proxy_taken)
 {
     setenv("http_proxy", "http://127.0.0.1:1", 1);
-    struct scene scene = {.answer = "HTTP/1.1 307 Moved\r\nLocation: /other\r\nRetry-After: 7\r\n"
-                                    "Content-Length: 4\r\n\r\nbody"};
+    struct scene scene = {.answer =
+                              SLICE("HTTP/1.1 307 Moved\r\nLocation: /other\r\nRetry-After: 7\r\n"
+                                    "Content-Length: 4\r\n\r\nbody")};
     play(&scene, (struct fetch_request){.method = "POST", .body = SLICE("{}")});
     assert_int_equal(scene.response.outcome, FETCH_ANSWERED);
     assert_int_equal(scene.response.status, 307);
@@ -90,9 +91,28 @@ TEST(no_redirect_is_followed_and_no_proxy_taken)
 
 TEST(an_answer_has_a_limit)
 {
-    struct scene scene = {.answer = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n12345"};
+    struct scene scene = {.answer = SLICE("HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n12345")};
     play(&scene, (struct fetch_request){0});
     assert_int_equal(scene.response.outcome, FETCH_TOO_LARGE);
+}
+
+#define GZIPPED(len) "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: " #len "\r\n\r\n"
+
+TEST(gzip_is_undone_before_the_limit_applies)
+{
+    struct scene small = {
+        .answer = SLICE(GZIPPED(24) "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x4b\xca"
+                                    "\x4f\xa9\x04\x00\xb2\x0b\xa8\xdb\x04\x00\x00\x00")};
+    play(&small, (struct fetch_request){.gzip = true});
+    assert_string_equal(buf_text(&small.body), "body");
+    buf_free(&small.body);
+
+    struct scene thousand = {
+        .answer = SLICE(GZIPPED(29) "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xab\xa8"
+                                    "\x18\x05\xa3\x60\x14\x0c\x77\x00\x00\xe6\xc9\x41"
+                                    "\x3b\xe8\x03\x00\x00")};
+    play(&thousand, (struct fetch_request){.gzip = true});
+    assert_int_equal(thousand.response.outcome, FETCH_TOO_LARGE);
 }
 
 TEST(silence_times_out)
@@ -104,7 +124,7 @@ TEST(silence_times_out)
 
 TEST(a_call_that_is_overdue_before_the_loop_runs_is_not_sent)
 {
-    struct scene scene = {.answer = "HTTP/1.1 204 None\r\n\r\n"};
+    struct scene scene = {.answer = SLICE("HTTP/1.1 204 None\r\n\r\n")};
     play(&scene, (struct fetch_request){.timeout = 1});
     assert_int_equal(scene.response.outcome, FETCH_TIMED_OUT);
     assert_false(scene.called);
@@ -116,7 +136,7 @@ TEST(other_schemes_and_split_headers_are_refused)
     play(&file, (struct fetch_request){.url = "file:///dev/null"});
     assert_int_equal(file.response.outcome, FETCH_FAILED);
 
-    struct scene header = {.answer = "HTTP/1.1 204 None\r\n\r\n"};
+    struct scene header = {.answer = SLICE("HTTP/1.1 204 None\r\n\r\n")};
     play(&header, (struct fetch_request){.headers = (const char *[]){"A: b\r\nC: d", NULL}});
     assert_int_equal(header.response.outcome, FETCH_FAILED);
 }
@@ -132,8 +152,8 @@ static bool cancel_on_data(void *context, struct slice data)
 
 TEST(a_stream_can_cancel_itself)
 {
-    struct scene scene = {.answer = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-                                    "5\r\nfirst\r\n6\r\nsecond\r\n"};
+    struct scene scene = {.answer = SLICE("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+                                          "5\r\nfirst\r\n6\r\nsecond\r\n")};
     play(&scene, (struct fetch_request){.on_data = cancel_on_data});
     assert_string_equal(buf_text(&scene.body), "first");
     assert_int_equal(scene.answers, 0);
@@ -157,6 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_redirect_is_followed_and_no_proxy_taken),
         cmocka_unit_test(an_answer_has_a_limit),
+        cmocka_unit_test(gzip_is_undone_before_the_limit_applies),
         cmocka_unit_test(silence_times_out),
         cmocka_unit_test(a_call_that_is_overdue_before_the_loop_runs_is_not_sent),
         cmocka_unit_test(other_schemes_and_split_headers_are_refused),
