@@ -47,6 +47,7 @@ proxy:
   # Flags without their dashes, such as `cache-ttl: 1m`. See docs/settings.md.
   settings:
     workers: 2
+    max-connections: 4096 # what the memory limit below has room for
     log-format: json
   # How long a stopping pod goes on serving, while its address is taken out of the Service.
   preStopSeconds: 5
