@@ -129,7 +129,7 @@ paths:
     post:
       operationId: filterVictims
       summary: Say which pods may be evicted within their disruption budgets
-      description: The answer is advice at one moment. The Eviction API has the last word.
+      description: The answer reserves nothing, so the Eviction API may still refuse a victim.
       requestBody:
         required: true
         content:

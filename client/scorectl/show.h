@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 
-/* A table with a bar for each score, and a line that says how old it is. */
+/* The scores as bars, and under them the ranking's age. */
 void show_ranking(struct buf *out, const struct scoring_ranking *ranking, bool color);
 
 /* The caller owns these trees, which have the fields of EvaluateResponse and of Ranking. */

@@ -13,8 +13,8 @@ static const struct option command_options[] = {
     {.flag = "once",
      .kind = OPTION_BOOL,
      .offset = FIELD(once),
-     .help = "Make one pass and exit, with no election and no listeners. Exits 1 if the proxy or a "
-             "write failed."},
+     .help = "Score every pool once and exit, without taking the Lease or opening a port. The "
+             "status is 1 if a pool got no ranking or a patch failed."},
     {.flag = "dry-run",
      .variable = "DRY_RUN",
      .kind = OPTION_BOOL,
@@ -46,7 +46,7 @@ static const struct option pace_options[] = {
      .fallback = "50",
      .min = 0.01,
      .max = 100000,
-     .help = "Patches sent to handles each second. Handles with no score yet go first."},
+     .help = "Patches sent to handles each second. Unscored handles are served before the rest."},
     {DURATION("resync-interval", engine.resync_interval, "5m", 100 * MILLISECOND, 0),
      .variable = "RESYNC_INTERVAL",
      .help = "How often every pool gets a pass that reads its subjects again and ignores "
@@ -131,13 +131,13 @@ static const struct command commands[] = {
     [COMMAND_RUN] = {"", NULL, 0, 0, "Keep the scores current until stopped."},
     [COMMAND_PLAN] = {"plan", NULL, 0, 0, "Show what a pass would do, and write nothing."},
     [COMMAND_EXPLAIN] = {"explain", "HANDLE", 1, 1,
-                         "Show where a handle's cluster came from, its score, its place in line "
-                         "and the tier that decides. HANDLE is NAME or NAMESPACE/NAME."},
+                         "Say why a handle has its cluster, its score and its place in Poolboy's "
+                         "line. HANDLE is NAME or NAMESPACE/NAME."},
     [COMMAND_UNDO] = {"undo", NULL, 0, 0,
-                      "Put back every score that we replaced on an unbound handle."},
-    [COMMAND_CHECK] = {"check", NULL, 0, 0,
-                       "Test the CRDs, each RBAC verb, the proxy and the key, and name what is "
-                       "missing."},
+                      "Give unbound handles the scores that they had before ours."},
+    [COMMAND_CHECK] =
+        {"check", NULL, 0, 0,
+         "Try the CRDs, the permissions, the proxy and the key. Each failure comes with its fix."},
     [COMMAND_SIMULATE] = {"simulate", "[SCENARIO|DUMP]", 0, 1,
                           "Compare settings on a simulated fleet, with no cluster and no proxy."},
     {0},

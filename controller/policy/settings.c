@@ -8,9 +8,8 @@ const struct option policy_options[] = {
      .offset = FIELD(scope),
      .fallback = "pool",
      .value_name = "pool|fleet",
-     .help =
-         "Rank each pool's clusters alone, or all pools' clusters together. Claims match across "
-         "pools, and only scores from one ranking can be compared."},
+     .help = "Whether there is a ranking for each pool, or one for the whole fleet. Claims match "
+             "across pools, and only scores from one ranking can be compared."},
     {.flag = "spread",
      .kind = OPTION_NUMBER,
      .offset = FIELD(spread),
@@ -36,6 +35,6 @@ const struct option policy_options[] = {
      .offset = FIELD(min_change),
      .fallback = "5",
      .value_name = "POINTS",
-     .help = "Between resyncs, a smaller move of a score that we wrote waits."},
+     .help = "Leave a score of ours until the next resync, unless it is off by this much."},
     {0},
 };

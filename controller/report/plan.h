@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "policy/fleet.h"
 
-/* For each pool, the line that Poolboy would bind in, before and after. */
+/* Each pool's handles in binding order, now and after the pass. */
 void plan_table(struct buf *out, const struct fleet *fleet, const struct pass *pass, bool color);
 void plan_json(struct buf *out, const struct fleet *fleet, const struct pass *pass);
 

@@ -169,7 +169,7 @@ static enum guard_outcome answer_node(struct guard *guard, const struct outline 
     if (outcome == GUARD_ANSWERED) {
         outcome = lineup_judge(&lineup, guard, now, error);
     }
-    /* A shorter list would evict pods and still not make room. */
+    /* All or nothing: the preemptor fits on this node only if every one of these goes. */
     if (outcome == GUARD_ANSWERED && all_may_go(&lineup)) {
         write_node(node, &lineup, out);
     }
