@@ -6,7 +6,6 @@ SCORING_TEST_SETS=1000000 runs it at full size.
 import contextlib
 import itertools
 import os
-import struct
 import time
 from collections import deque
 
@@ -70,7 +69,7 @@ class Pests:
             caller = wire.Http2(sock)
             for _ in range(1500):
                 stream, opening = caller.head(wire.GRPC_EVALUATE, "application/grpc")
-                sock.sendall(opening + wire.frame(wire.RST_STREAM, 0, stream, struct.pack(">I", 8)))
+                sock.sendall(opening + wire.cancel(stream))
 
     def send_bad_bodies(self):
         wide = b'{"candidates":[' + b"0," * 500_000 + b"0]}"

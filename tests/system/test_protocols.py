@@ -2,15 +2,14 @@
 
 import socket
 import subprocess
-from functools import partial
 
 import grpc
 import pytest
 
-from harness import DEADLINE, SAMPLE_SCORES, wait_equal, web, wire
+from harness import DEADLINE, SAMPLE_SCORES, wait_equal, wait_for, web, wire
 from harness.paths import tool
 from harness.proxy import KEY
-from harness.rpc import candidates, failure, open_channel, pb, scores
+from harness.rpc import candidates, failure, pb, scores
 
 NAMES = list(SAMPLE_SCORES)
 BODY = wire.body_for(NAMES)
@@ -88,21 +87,32 @@ def test_the_server_itself_ends_a_call_at_its_timeout(start_proxy, scheduler, cl
 
 def test_a_caller_that_cancels_thousands_of_calls_loses_no_other(start_proxy, scheduler):
     proxy = start_proxy(scheduler_timeout="10m", cache_ttl="1h")
-    hot, cold = (pb.EvaluateRequest(candidates=candidates(names)) for names in (NAMES, NAMES[:1]))
-    options = {"timeout": DEADLINE, "metadata": [("x-api-key", KEY)]}
-    with open_channel(proxy.address) as channel:
-        evaluate = channel.unary_unary("/scoring.v1.ScoringService/Evaluate")
-        hit = partial(evaluate, hot.SerializeToString(), **options)
-        wait = partial(evaluate.future, cold.SerializeToString(), **options)
-        hit()
-        scheduler.stall()
-        patient = wait()
-        for _ in range(20):
-            calls = [wait() for _ in range(200)]
-            assert scores(pb.EvaluateResponse.FromString(hit())) == SAMPLE_SCORES
-            assert all(call.cancel() for call in calls)
-        scheduler.release()
-        assert list(scores(pb.EvaluateResponse.FromString(patient.result()))) == NAMES[:1]
+    stub = proxy.grpc
+    stub.Evaluate(candidates=candidates(NAMES))
+    scheduler.stall()
+    patient = stub.Evaluate.future(candidates=candidates(NAMES[:1]))
+
+    def cancel_many():
+        watches = [stub.WatchRankings(candidates=candidates(NAMES)) for _ in range(200)]
+        # Each is answered first: see the next test for what grpcio may do with a younger call.
+        assert [scores(next(watch).response) for watch in watches] == [SAMPLE_SCORES] * 200
+        assert all(watch.cancel() for watch in watches)
+        return proxy.metrics().value("scoring_proxy_limit_hits_total", limit="protocol")
+
+    wait_for(lambda: cancel_many() >= 2, "two connections to pass the limit on resets")
+    assert scores(stub.Evaluate(candidates=candidates(NAMES))) == SAMPLE_SCORES
+    scheduler.release()
+    assert list(scores(patient.result())) == NAMES[:1]
+
+
+def test_resetting_a_stream_that_was_never_opened_ends_the_connection(proxy, cleanup):
+    """RFC 9113, 6.4. gRPC's C core can do this to a call that is cancelled as it starts."""
+    caller = wire.Http2(wire.dial(proxy))
+    cleanup.callback(caller.close)
+    caller.sock.sendall(wire.cancel(1))
+    *_, (kind, _, _, payload) = caller.frames()
+    assert (kind, int.from_bytes(payload[4:8])) == (wire.GOAWAY, wire.PROTOCOL_ERROR)
+    assert proxy.metrics().value("scoring_proxy_limit_hits_total", limit="protocol") == 1
 
 
 @pytest.mark.threads

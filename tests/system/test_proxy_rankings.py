@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from harness import ROOT, SAMPLE_SCORES, Volume, replace_file, rpc, wait_equal, wait_for
+from harness import ROOT, SAMPLE_SCORES, Volume, replace_file, rpc, wait_equal, wait_for, wire
 from harness.proxy import ADMIN_KEY
 from harness.rpc import candidates, failure, pb, scores
 from harness.scheduler import Reply
@@ -222,7 +222,7 @@ def test_an_override_drains_cached_answers_and_watchers(start_proxy, scheduler, 
 
 
 @pytest.mark.threads
-def test_every_call_at_once_on_several_workers(start_proxy, tmp_path):
+def test_every_call_at_once_on_several_workers(start_proxy, tmp_path, cleanup):
     overrides = replace_file(tmp_path / "overrides", "")
     proxy = start_proxy(
         capacity_file=CAPACITY,
@@ -235,6 +235,8 @@ def test_every_call_at_once_on_several_workers(start_proxy, tmp_path):
     def work(seed):
         rng = random.Random(seed)
         stub = proxy.stub(ADMIN_KEY)
+        quitter = wire.Http2(wire.dial(proxy))
+        cleanup.callback(quitter.close)
         rounds = 0
         while rounds < 30 or "drained=1" not in proxy.log:
             rounds += 1
@@ -245,7 +247,8 @@ def test_every_call_at_once_on_several_workers(start_proxy, tmp_path):
             responses.append(next(watch).response)
             for response in responses:
                 assert sorted(names([*response.ranked, *response.excluded])) == asked
-            stub.Evaluate.future(candidates=candidates([str(rounds)])).cancel()
+            stream, call = quitter.call([str(rounds)])
+            quitter.sock.sendall(call + wire.cancel(stream))
             rng.choice([stub.Invalidate, stub.ListRankings, proxy.metrics])()
             watch.cancel()
 

@@ -17,6 +17,7 @@ GRPC_EVALUATE = "/scoring.v1.ScoringService/Evaluate"
 
 DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 END_STREAM, ACK, END_HEADERS = 1, 1, 4
+PROTOCOL_ERROR, CANCEL = 1, 8
 
 
 def dial(proxy, receive_buffer=None):
@@ -78,6 +79,10 @@ def is_closed(sock):
 
 def frame(kind, flags, stream, payload=b""):
     return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+def cancel(stream):
+    return frame(RST_STREAM, 0, stream, struct.pack(">I", CANCEL))
 
 
 class Http2:
