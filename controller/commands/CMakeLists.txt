@@ -8,4 +8,5 @@ scoring_module(
           progress.c
           run.c
           settings.c
+          vacancy.c
   DEPENDS engine lease report serve simulator)

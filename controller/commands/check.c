@@ -123,7 +123,7 @@ static const char *why_denied(struct check *check, const struct access *access, 
     return json_bool(answer, "status.allowed", &allowed) && allowed ? NULL : "not allowed";
 }
 
-static void check_verb(struct check *check, struct access access, const char *verb)
+static bool check_verb(struct check *check, struct access access, const char *verb)
 {
     struct arena *arena = &check->arena;
     const char *resource =
@@ -133,11 +133,12 @@ static void check_verb(struct check *check, struct access access, const char *ve
     const char *where = access.namespace == NULL
                             ? "all namespaces"
                             : arena_format(arena, "namespace %s", access.namespace);
-    report(check, arena_format(arena, "%s %s in %s", verb, resource, where),
-           why_denied(check, &access, verb),
+    const char *problem = why_denied(check, &access, verb);
+    report(check, arena_format(arena, "%s %s in %s", verb, resource, where), problem,
            arena_format(arena, "add {apiGroups: [%s], resources: [%s], verbs: [%s]} to our %s",
                         group_of(check, access.resource), resource, verb,
                         access.namespace == NULL ? "ClusterRole" : "role there"));
+    return problem == NULL;
 }
 
 /* Roles in just the namespaces that handles point to are as good as a ClusterRole. */
@@ -166,6 +167,24 @@ static void check_subjects(struct check *check)
     map_free(&namespaces, NULL);
 }
 
+/* A review is the same for a namespace that does not exist, so this asks for a dry run. */
+static void check_lease(struct check *check, const char *namespace, const char *name)
+{
+    AUTO_JSON cJSON *lease = cJSON_CreateObject();
+    cJSON_AddStringToObject(cJSON_AddObjectToObject(lease, "metadata"), "name", name);
+    struct reply reply = context_call(check->context, (struct kube_request){
+                                                          .verb = KUBE_CREATE,
+                                                          .resource = lease_resource,
+                                                          .namespace = namespace,
+                                                          .query = "dryRun=All",
+                                                          .body = lease,
+                                                      });
+    AUTO_JSON cJSON *created = reply.object;
+    report(check, arena_format(&check->arena, "Lease %s/%s", namespace, name),
+           created != NULL || reply.status == 409 ? NULL : reply.failure.message,
+           "correct --leader-election-namespace or --leader-election-id");
+}
+
 static void check_verbs(struct check *check)
 {
     const struct settings *settings = check->context->settings;
@@ -186,7 +205,9 @@ static void check_verbs(struct check *check)
     if (settings->election) {
         struct access lease = {.resource = lease_resource,
                                .namespace = context_lease_namespace(check->context)};
-        check_verb(check, lease, "create");
+        if (check_verb(check, lease, "create")) {
+            check_lease(check, lease.namespace, settings->lease_name);
+        }
         lease.name = settings->lease_name;
         check_verb(check, lease, "get");
         check_verb(check, lease, "update");

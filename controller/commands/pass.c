@@ -3,51 +3,7 @@
 #include "commands/commands.h"
 #include "commands/load.h"
 #include "commands/progress.h"
-#include "lease/lease.h"
-
-static bool read_lease(struct context *context, struct lease_record *record, struct error *error)
-{
-    struct reply reply = context_call(context, (struct kube_request){
-                                                   .resource = lease_resource,
-                                                   .namespace = context_lease_namespace(context),
-                                                   .name = context->settings->lease_name,
-                                               });
-    AUTO_JSON cJSON *lease = reply.object;
-    *record = lease_record_read(lease);
-    return lease != NULL || reply.status == 404 ||
-           FAIL(error,
-                "cannot read the Lease %s/%s to see whether a controller is running (name its "
-                "namespace with --leader-election-namespace, or pass --leader-election=false): %s",
-                context_lease_namespace(context), context->settings->lease_name,
-                reply.failure.message);
-}
-
-/*
- * A Lease that looks expired may be held by a controller whose clock is behind ours, so it is
- * watched for long enough to see a renewal.
- */
-static bool no_controller_runs(struct context *context, struct error *error)
-{
-    struct lease_record first;
-    if (!read_lease(context, &first, error)) {
-        return false;
-    }
-    struct lease_record last = first;
-    bool expired = first.renewed_wall < clock_wall() - first.duration_seconds * SECOND;
-    if (first.holder[0] != '\0' && expired) {
-        uv_sleep((unsigned)(2 * context->settings->lease_timings.retry_period / MILLISECOND));
-        if (!read_lease(context, &last, error)) {
-            return false;
-        }
-    }
-    if (last.holder[0] == '\0' || (expired && lease_record_equal(&first, &last))) {
-        return true;
-    }
-    return FAIL(error,
-                "a running controller (%s) holds the Lease %s/%s; stop it first, or pass "
-                "--leader-election=false",
-                last.holder, context_lease_namespace(context), context->settings->lease_name);
-}
+#include "commands/vacancy.h"
 
 struct job_state {
     struct engine *engine;
@@ -83,7 +39,7 @@ int command_pass(struct context *context, enum engine_job job)
 {
     struct error error;
     AUTO_FLEET struct fleet fleet = {0};
-    if ((settings_use_lease(context->settings) && !no_controller_runs(context, &error)) ||
+    if ((settings_use_lease(context->settings) && !vacancy_confirm(context, &error)) ||
         !(job == JOB_UNDO ? load_handles : load_fleet)(context, &fleet, &error)) {
         return program_failure(&controller_program, "%s", error.message);
     }

@@ -38,8 +38,8 @@ def go_record(age):
     }
 
 
-def create_lease(kube, spec):
-    metadata = {"name": LEASE_NAME, "namespace": LEASE_NAMESPACE, "labels": {"kept": "yes"}}
+def create_lease(kube, spec, namespace=LEASE_NAMESPACE):
+    metadata = {"name": LEASE_NAME, "namespace": namespace, "labels": {"kept": "yes"}}
     kube.create({"kind": "Lease", "metadata": metadata, "spec": spec})
 
 
@@ -151,6 +151,18 @@ def test_a_single_pass_refuses_while_a_controller_runs(kube, controller, replica
     assert leader.stop() == 0
     controller.run(command)
     assert controller.user.writes(None) == []
+
+
+@pytest.mark.parametrize("namespace", [None, "misspelt"])
+def test_a_single_pass_finds_the_lease_in_another_namespace(kube, controller, namespace):
+    create_lease(kube, go_record(timedelta()) | {"leaseDurationSeconds": 600}, "scoring")
+    person = {"env": {"KUBECONFIG": kube.kubeconfig}, "leader_election_namespace": namespace}
+    assert f"scoring/{LEASE_NAME}" in controller.run("undo", status=1, **person).stderr
+    controller.run("undo", leader_election_id="another", **person)
+    assert "found no Lease" in controller.run("undo").stderr
+
+    kube.patch("Lease", "scoring", LEASE_NAME, {"spec": {"holderIdentity": ""}})
+    controller.run("undo", **person)
 
 
 def test_a_single_pass_tells_a_dead_holder_from_one_with_a_slow_clock(kube, controller):

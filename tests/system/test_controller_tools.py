@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import fleet, reserve_port, wait_for
-from harness.controller import Controller, documented_roles
+from harness.controller import LEASE_NAME, LEASE_NAMESPACE, Controller, documented_roles
 from harness.kube_user import ANARCHY_GROUP, rule
 
 
@@ -69,10 +69,25 @@ def test_explain_tells_of_one_handle(kube, controller):
     assert controller.user.writes(None) == []
 
 
-def test_check_passes_under_the_documented_roles(controller):
+def test_check_passes_under_the_documented_roles(kube, controller):
     lines = controller.run("check").stdout.splitlines()
     verbs = sum(len(rule["verbs"]) for rules in documented_roles().values() for rule in rules)
-    assert [line.split()[0] for line in lines] == ["ok"] * (verbs + 6)
+    assert [line.split()[0] for line in lines] == ["ok"] * (verbs + 7)
+    assert kube.list("Lease", LEASE_NAMESPACE) == []
+    controller.start().wait_log("became the leader")
+    controller.run("check")
+
+
+@pytest.mark.parametrize(
+    ("setting", "lease"),
+    [
+        ("--leader-election-namespace=absent", f"absent/{LEASE_NAME}"),
+        ("--leader-election-id=Not_A_Name", f"{LEASE_NAMESPACE}/Not_A_Name"),
+    ],
+)
+def test_check_names_a_lease_that_cannot_be_made(kube, controller, setting, lease):
+    result = controller.run("check", setting, env={"KUBECONFIG": kube.kubeconfig}, status=1)
+    assert failures(result).keys() == {f"Lease {lease}"}
 
 
 def test_check_names_each_missing_verb_with_its_fix(programs, kube, proxy):
