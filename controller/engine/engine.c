@@ -190,6 +190,7 @@ void engine_free(struct engine *engine)
     kube_informer_free(engine->handles);
     timer_free(engine->tick);
     timer_free(engine->resync);
+    map_free(&engine->early_binds, NULL);
     store_close(&engine->store);
     stats_free(&engine->stats);
     free(engine);

@@ -61,7 +61,8 @@ static void back_off_from_rival(struct engine *engine, const char *key)
 static void put_handle(struct engine *engine, const char *key, struct handle *fresh, bool foreign)
 {
     struct handle *old = store_swap_handle(&engine->store, key, fresh);
-    if (engine->writer != NULL && is_open(old) && fresh != NULL && fresh->bound) {
+    bool is_counted = !is_open(fresh) && map_remove(&engine->early_binds, slice_of(key)) != NULL;
+    if (engine->writer != NULL && is_open(old) && fresh != NULL && fresh->bound && !is_counted) {
         count_bind(engine, old);
     }
     if (!is_open(fresh)) {
@@ -172,6 +173,10 @@ void events_on_written(void *context, const char *key, struct handle *fresh, boo
         store_supersede(&engine->store, key, version);
     }
     put_handle(engine, key, fresh, !ours);
+    /* The watch may yet replay an unbound state, and then the bind once more. */
+    if (watching && fresh->bound) {
+        map_put(&engine->early_binds, slice_of(key), engine);
+    }
 }
 
 static void give_up_for_now(struct engine *engine, const char *key, const char *failure)

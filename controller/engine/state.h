@@ -25,6 +25,7 @@ struct engine {
     struct queue next_looks;    /* of handles whose subjects are fetched again */
     struct queue write_retries; /* of handles, which get no write while they are in it */
     struct queue contested;     /* the same, for those on which someone else undid our write */
+    struct map early_binds;     /* handles whose bind was counted before the watch showed it */
     struct timer *tick, *resync;
     nanos tick_at; /* QUEUE_NEVER while the timer is stopped */
 

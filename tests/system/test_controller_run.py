@@ -239,6 +239,23 @@ def test_no_bound_handle_is_patched_while_claims_bind(kube, controller, schedule
     assert all(body["metadata"]["resourceVersion"] for body in bodies)
 
 
+def test_a_bind_that_a_conflict_shows_first_is_counted_once(kube, controller, front):
+    kube.create_all(fleet.pool_on("lab", ["ocpv06"]))
+    bound = []
+
+    def edit_and_bind(method, _path):
+        if method == "PATCH" and not bound:
+            fleet.set_score(kube, "guid-lab-0", 5)
+            bound.append(fleet.bind(kube, "guid-lab-0"))
+
+    front.intercept = edit_and_bind
+    process = controller.start(watch_timeout="1s", leader_election=False)
+    wait_for(lambda: bound)
+    add_handle(kube)
+    wait_score(kube, "guid-new", 34.44)
+    assert metric(process, "binds_total") == 1
+
+
 def test_metrics_count_binds_with_no_label_for_a_tenant_cluster(kube, controller):
     kube.create_all(fleet.sample())
     env = {"CLUSTER_DOMAIN": 'a"b.example', "METRICS_USERNAME": "u", "METRICS_PASSWORD": "p"}
