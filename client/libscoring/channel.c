@@ -89,19 +89,30 @@ static bool attach_socket(struct channel *channel)
     return true;
 }
 
-/* An address is checked as one, and is never sent as a server name. */
-static bool expect_host(SSL *tls, const char *host)
+/*
+ * An address is checked as one, and is never sent as a server name. The dot that ends a fully
+ * qualified name is for the resolver alone (RFC 6066, 3).
+ */
+static bool expect_host(SSL *tls, struct address address)
 {
-    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) == 1 ||
-           (SSL_set1_host(tls, host) == 1 && SSL_set_tlsext_host_name(tls, host) == 1);
+    char *host = address.host;
+    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) == 1) {
+        return true;
+    }
+    size_t len = strlen(host);
+    /* An empty name would turn the check off. */
+    if (len > 1 && host[len - 1] == '.') {
+        host[len - 1] = '\0';
+    }
+    return SSL_set1_host(tls, host) == 1 && SSL_set_tlsext_host_name(tls, host) == 1;
 }
 
-bool channel_add_tls(struct channel *channel, SSL_CTX *trust, const char *host,
+bool channel_add_tls(struct channel *channel, SSL_CTX *trust, const struct address *address,
                      struct scoring_error *error)
 {
     ERR_clear_error();
     channel->tls = SSL_new(trust);
-    if (channel->tls == NULL || !attach_socket(channel) || !expect_host(channel->tls, host)) {
+    if (channel->tls == NULL || !attach_socket(channel) || !expect_host(channel->tls, *address)) {
         return FAILURE(error, SCORING_CAUSE_SYSTEM, "cannot set up TLS: %s", trust_take_reason());
     }
     return true;

@@ -6,6 +6,7 @@
 #include <openssl/ssl.h>
 #include <scoring.h>
 
+#include "base/address.h"
 #include "base/slice.h"
 
 /* The most that one TLS record holds. A smaller read could leave bytes where poll cannot see. */
@@ -30,9 +31,9 @@ enum channel_step {
 int channel_connect(struct channel *channel, const struct addrinfo *address);
 int channel_connect_status(const struct channel *channel);
 
-/* Prepares a handshake that checks the peer's certificate against `host`. */
-MUST_CHECK bool channel_add_tls(struct channel *channel, SSL_CTX *trust, const char *host,
-                                struct scoring_error *error);
+/* Prepares a handshake that checks the peer's certificate against the host of `address`. */
+MUST_CHECK bool channel_add_tls(struct channel *channel, SSL_CTX *trust,
+                                const struct address *address, struct scoring_error *error);
 enum channel_step channel_handshake(struct channel *channel, struct scoring_error *error);
 
 /* The end of the stream is a failure. */

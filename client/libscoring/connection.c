@@ -141,8 +141,8 @@ static void dial(struct connection *connection, nanos now)
         dial_next(connection, status, now);
     } else if (settings->trust == NULL) {
         connection->state = CONNECTION_TALKING;
-    } else if (channel_add_tls(&connection->channel, settings->trust,
-                               settings->endpoint.address.host, &connection->failure)) {
+    } else if (channel_add_tls(&connection->channel, settings->trust, &settings->endpoint.address,
+                               &connection->failure)) {
         connection->state = CONNECTION_SECURING;
     } else {
         end(connection);

@@ -23,7 +23,7 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
     if (strcmp(name, "slow.test") == 0) {
         sem_wait(&may_answer);
     }
-    if (strcmp(name, "twice.test") != 0) {
+    if (strcmp(name, "twice.test") != 0 && strcmp(name, "twice.test.") != 0) {
         return EAI_NONAME;
     }
     /* Port 0 refuses every connection. */
@@ -165,24 +165,53 @@ TEST(a_stuck_look_up_blocks_nothing)
     sem_post(&may_answer);
 }
 
-TEST(the_next_address_is_tried)
+/* A client with a call under way to `site`, at the port of a new listener. */
+static struct scoring_client *call_listener(const char *site, int *listener)
 {
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    *listener = socket(AF_INET, SOCK_STREAM, 0);
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
-    require(bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, 1) == 0 &&
-            getsockname(listener, (struct sockaddr *)&address, &size) == 0);
+    require(bind(*listener, (struct sockaddr *)&address, size) == 0 && listen(*listener, 1) == 0 &&
+            getsockname(*listener, (struct sockaddr *)&address, &size) == 0);
     char url[64];
-    snprintf(url, sizeof url, "http://twice.test:%u", ntohs(address.sin_port));
+    snprintf(url, sizeof url, "%s:%u", site, ntohs(address.sin_port));
     struct scoring_client *client = new_client(url, NULL);
     assert_non_null(scoring_check_health(client, NULL, 60000));
+    return client;
+}
 
-    struct pollfd ready[] = {{listener, POLLIN, 0}, {scoring_client_fd(client), POLLIN, 0}};
+static void process_until_readable(struct scoring_client *client, int fd)
+{
+    struct pollfd ready[] = {{fd, POLLIN, 0}, {scoring_client_fd(client), POLLIN, 0}};
     while (ready[0].revents == 0) {
         scoring_client_process(client);
         require(poll(ready, ARRAY_LEN(ready), 60000) > 0);
     }
+}
+
+TEST(the_next_address_is_tried)
+{
+    int listener;
+    struct scoring_client *client = call_listener("http://twice.test", &listener);
+    process_until_readable(client, listener);
     scoring_client_free(client);
+    close(listener);
+}
+
+TEST(the_name_in_tls_has_no_final_dot)
+{
+    int listener;
+    struct scoring_client *client = call_listener("https://twice.test.", &listener);
+    process_until_readable(client, listener);
+    int server = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    process_until_readable(client, server);
+    char hello[4096];
+    ssize_t len = read(server, hello, sizeof hello);
+    static const char counted_name[] = "\0\012twice.test";
+    require(len > 0);
+    assert_non_null(memmem(hello, (size_t)len, counted_name, sizeof counted_name - 1));
+    scoring_client_free(client);
+    close(server);
     close(listener);
 }
 
@@ -265,6 +294,7 @@ int main(void)
         cmocka_unit_test(an_unknown_host_is_named),
         cmocka_unit_test(a_stuck_look_up_blocks_nothing),
         cmocka_unit_test(the_next_address_is_tried),
+        cmocka_unit_test(the_name_in_tls_has_no_final_dot),
         cmocka_unit_test(a_callback_may_free_and_start_calls),
         cmocka_unit_test(a_callback_may_end_a_wait_for_another_call),
     };
