@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "base/number.h"
 
 #define CAPACITY_MIN ((size_t)64)
 
@@ -17,13 +18,8 @@ void buf_grow(struct buf *buf, size_t more)
 
 void buf_add_uint(struct buf *buf, uint64_t value)
 {
-    char digits[sizeof "18446744073709551615"];
-    size_t start = sizeof digits;
-    do {
-        digits[--start] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value > 0);
-    buf_add(buf, &digits[start], sizeof digits - start);
+    struct number_text room;
+    buf_add_slice(buf, number_format_uint(&room, value));
 }
 
 void buf_printf(struct buf *buf, const char *format, ...)

@@ -139,10 +139,7 @@ bool file_decode(struct buf *text, struct error *error)
     if (valid == text->len) {
         return true;
     }
-    size_t line = 1;
-    for (size_t i = 0; i < valid; i++) {
-        line += text->data[i] == '\n';
-    }
+    size_t line = text_place_of(buf_slice(text), valid).line;
     return FAIL(error, "line %zu: not UTF-8 or UTF-16 text; save the file as UTF-8", line);
 }
 

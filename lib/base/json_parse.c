@@ -24,14 +24,8 @@ struct screen {
 
 static bool fail_at(struct slice text, size_t offset, const char *cause, struct error *error)
 {
-    size_t line = 1;
-    size_t column = 1;
-    for (size_t i = 0; i < MIN(offset, text.len); i++) {
-        bool newline = text.data[i] == '\n';
-        line += newline;
-        column = newline ? 1 : column + 1;
-    }
-    return FAIL(error, "line %zu, column %zu: %s", line, column, cause);
+    struct text_place place = text_place_of(text, offset);
+    return FAIL(error, "line %zu, column %zu: %s", place.line, place.column, cause);
 }
 
 static bool refuse(const struct screen *screen, const char *cause, struct error *error)

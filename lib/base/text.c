@@ -97,3 +97,14 @@ bool text_resembles(const char *typed, const char *known)
 {
     return within_edits(typed, known, strlen(known) > 5 ? 2 : 1);
 }
+
+struct text_place text_place_of(struct slice text, size_t offset)
+{
+    struct text_place place = {1, 1};
+    for (size_t i = 0; i < MIN(offset, text.len); i++) {
+        bool is_newline = text.data[i] == '\n';
+        place.line += is_newline;
+        place.column = is_newline ? 1 : place.column + 1;
+    }
+    return place;
+}

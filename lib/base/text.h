@@ -21,4 +21,11 @@ int text_compare_pointers(const void *a, const void *b);
 /* Whether `typed` is close enough to `known` to be a slip of the hand. */
 bool text_resembles(const char *typed, const char *known);
 
+struct text_place {
+    size_t line, column; /* from 1; a column is a byte */
+};
+
+/* Where the byte at `offset` is. An offset past the end counts as the end. */
+struct text_place text_place_of(struct slice text, size_t offset);
+
 #endif

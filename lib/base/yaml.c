@@ -16,6 +16,7 @@
 #define EXPANSION_MAX (16 * MIB)
 
 struct reader {
+    struct slice text;
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     struct map anchors; /* to copies, which it owns */
@@ -57,10 +58,7 @@ static bool advance(struct reader *reader)
     size_t line = parser->problem_mark.line + 1;
     if (parser->error == YAML_READER_ERROR) {
         /* The reader knows only an offset. */
-        line = 1;
-        for (size_t i = 0; i < parser->problem_offset; i++) {
-            line += parser->input.string.start[i] == '\n';
-        }
+        line = text_place_of(reader->text, parser->problem_offset).line;
     }
     const unsigned char *next = parser->buffer.pointer;
     bool at_tab = parser->error == YAML_SCANNER_ERROR && next != NULL && *next == '\t';
@@ -334,6 +332,7 @@ static void delete_tree(void *tree)
 
 static cJSON *parse_all(struct slice text, struct reader reader)
 {
+    reader.text = text;
     if (!yaml_parser_initialize(&reader.parser)) {
         mem_exhausted();
     }

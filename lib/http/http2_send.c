@@ -2,6 +2,7 @@
 #include "http/http2.h"
 
 #include "base/mem.h"
+#include "base/number.h"
 
 #define FRAME_HEADER_LEN 9
 #define GRPC_MESSAGE_MAX 2048
@@ -21,20 +22,6 @@ struct trailers {
     struct fields fields;
     uint8_t values[];
 };
-
-struct digits {
-    char text[20];
-};
-
-static struct slice format_uint(struct digits *digits, uint64_t value)
-{
-    size_t start = sizeof digits->text;
-    do {
-        digits->text[--start] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value > 0);
-    return (struct slice){digits->text + start, sizeof digits->text - start};
-}
 
 static void add(struct fields *fields, const char *name, struct slice value, uint8_t flags)
 {
@@ -150,15 +137,16 @@ void http2_send_continue(struct http_exchange *exchange)
 
 void http2_respond(struct http_exchange *exchange, const struct http_response *response)
 {
-    struct digits status;
-    struct digits length;
+    struct number_text status;
+    struct number_text length;
     struct fields fields;
     fields.count = 0;
-    add(&fields, ":status", format_uint(&status, (uint64_t)response->status), STATIC_NAME);
+    add(&fields, ":status", number_format_uint(&status, (uint64_t)response->status), STATIC_NAME);
     add(&fields, "date", http_service_date(exchange->connection->service), STATIC_NAME);
     add_if_safe(&fields, &(struct http_field){"content-type", slice_of(response->content_type)}, 1);
     if (response->status != 204) {
-        add(&fields, "content-length", format_uint(&length, response->body.len), STATIC_NAME);
+        add(&fields, "content-length", number_format_uint(&length, response->body.len),
+            STATIC_NAME);
     }
     add_if_safe(&fields, response->fields, response->field_count);
     bool has_body = http_answer_has_body(exchange, response);
@@ -213,8 +201,8 @@ void http2_send_status(struct http_exchange *exchange, const struct http_failure
     if (!exchange->stream.is_answering) {
         add_grpc_head(&fields);
     }
-    struct digits code;
-    add(&fields, "grpc-status", format_uint(&code, status->code), STATIC_NAME);
+    struct number_text code;
+    add(&fields, "grpc-status", number_format_uint(&code, status->code), STATIC_NAME);
     char message[GRPC_MESSAGE_MAX];
     size_t len = grpc_message_encode(message, sizeof message, slice_of(status->detail));
     if (len > 0) {
