@@ -45,7 +45,7 @@ VALUES = {
             "pullSecrets": ["1"],
         },
         "scheduler": REMOTE["scheduler"] | {"caConfigMap": "scheduler-ca"},
-        "drain": ["ocpv05", "no", "a: b"],
+        "drain": ["ocpv05", "no", "#a:b"],
         "keys": {"secretName": "own-keys"},
         "tls": {"secretName": "server", "caConfigMap": "ca", "clientSecretName": "client"},
         "proxy": PLACEMENT
@@ -153,6 +153,9 @@ def test_generated_keys_survive_an_upgrade(kube, programs, release):
     notes = release.apply(REMOTE)
     assert release.entries("Secret", "scoring-keys") == keys | rotated
 
+    release.apply(REMOTE | {"keys": {"secretName": "scoring-keys"}})
+    assert release.entries("Secret", "scoring-keys") == keys | rotated
+
     other = Release(kube, programs)
     other.apply(REMOTE)
     generated = [name for name in keys if name.endswith(("-key", "-password"))]
@@ -221,12 +224,23 @@ def test_an_empty_list_of_peers_admits_nobody():
 
 def test_values_reach_the_programs_as_written():
     settings = {"max-connections": 1000000, "rate-limit": 0.5, "debug": False, "cache-ttl": "1m"}
-    objects = render(REMOTE | {"proxy": {"settings": settings}, "drain": ["no", "a: b", "1"]})
+    objects = render(REMOTE | {"proxy": {"settings": settings}, "drain": ["no", "#a:b", "1"]})
     [container] = pod_spec(objects, "scoring-proxy")["containers"]
     wanted = {"--max-connections=1000000", "--rate-limit=0.5", "--debug=false", "--cache-ttl=1m"}
     assert wanted <= set(container["args"])
     overrides = of_kind(objects, "ConfigMap")["scoring-proxy"]["data"]["overrides.yaml"]
-    assert yaml.safe_load(overrides) == {"drain": ["no", "a: b", "1"]}
+    assert yaml.safe_load(overrides) == {"drain": ["no", "#a:b", "1"]}
+
+
+def test_a_tag_of_digits_stays_as_written():
+    objects = render(REMOTE | {"image": {"repository": "r", "tag": 20261225}})
+    assert pod_spec(objects, "scoring-proxy")["containers"][0]["image"] == "r:20261225"
+
+
+@pytest.mark.parametrize(("settings", "grace"), [({}, 35), ({"shutdown-timeout": "1m30s"}, 110)])
+def test_the_grace_period_outlasts_the_drain(settings, grace):
+    objects = render(REMOTE | {"proxy": {"settings": settings}})
+    assert pod_spec(objects, "scoring-proxy")["terminationGracePeriodSeconds"] == grace
 
 
 def test_settings_cannot_name_a_flag_that_the_chart_sets():
@@ -247,6 +261,8 @@ def test_settings_cannot_name_a_flag_that_the_chart_sets():
         ({"scheduler": {"url": "http://s", "capacity": "clusters: []"}}, "not both"),
         ({"scheduler": {"capacity": "clusters: []", "secretName": "s"}}, "need scheduler.url"),
         ({"scheduler": {"url": "scheduler.example"}}, "url"),
+        ({"scheduler": {"capacity": "capacity.yaml"}}, "--set-file"),
+        ({"drain": ["ocpv05 ocpv06"]}, "drain"),
         ({"proxy": {"replica": 3}}, "replica"),
         ({"proxy": {"settings": {"listen": ":1"}}}, "listen"),
         ({"proxy": {"autoscaling": {"enabled": True, "minReplicas": 9}}}, "above maxReplicas"),

@@ -48,7 +48,7 @@ imagePullSecrets:
 {{- $ := first . -}}
 {{- $own := get $.Values (last .) -}}
 {{- $image := $.Values.image -}}
-{{- $version := printf ":%v" ($image.tag | default $.Chart.AppVersion) -}}
+{{- $version := print ":" (include "scoring.text" ($image.tag | default $.Chart.AppVersion)) -}}
 {{- $probePort := eq (last .) "proxy" | ternary "metrics" "health" -}}
 name: {{ last . }}
 image: {{ print $image.repository ($image.digest | empty | ternary $version (print "@" $image.digest)) | quote }}

@@ -8,6 +8,9 @@
 apiVersion: v1
 kind: Secret
 {{ include "scoring.metadata" (list . "proxy" "keys") }}
+  annotations:
+    # Else naming this very Secret in keys.secretName would delete it.
+    helm.sh/resource-policy: keep
 type: Opaque
 data:
   {{- /* What is stored stays as it is, with any key that was added or rotated since. */}}

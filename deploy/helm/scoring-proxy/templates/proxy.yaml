@@ -2,6 +2,9 @@
 {{- $own := .Values.proxy }}
 {{- $scheduler := .Values.scheduler }}
 {{- $tls := .Values.tls }}
+{{- $drainTime := get ($own.settings | default dict) "shutdown-timeout" | default "15s" }}
+{{- /* Helm can read a duration only by adding it to a date. */}}
+{{- $drainSeconds := toDate "2006 MST" "1970 UTC" | mustDateModify (toString $drainTime) | unixEpoch }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "scoring.metadata" (append $proxy "proxy") }}
@@ -32,7 +35,7 @@ spec:
     spec:
       {{- include "scoring.podSpec" $proxy | nindent 6 }}
       automountServiceAccountToken: {{ .Values.disruption.enabled }}
-      terminationGracePeriodSeconds: {{ add $own.preStopSeconds 30 }}
+      terminationGracePeriodSeconds: {{ add $own.preStopSeconds $drainSeconds 15 }}
       containers:
         - {{ include "scoring.container" $proxy | indent 10 | trim }}
           env:

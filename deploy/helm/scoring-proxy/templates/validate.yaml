@@ -8,6 +8,9 @@
 {{- fail "nothing ranks the clusters: set scheduler.url, or scheduler.capacity for the built-in scheduler" }}
 {{- end }}
 {{- end }}
+{{- if and .scheduler.capacity (not (contains "clusters" .scheduler.capacity)) }}
+{{- fail "scheduler.capacity must be the text of a capacity file: use --set-file" }}
+{{- end }}
 {{- if and (or .scheduler.secretName .scheduler.caConfigMap) (not .scheduler.url) }}
 {{- fail "scheduler.secretName and scheduler.caConfigMap need scheduler.url" }}
 {{- end }}
