@@ -44,9 +44,14 @@ static bool load_overrides(void *context, const struct slice *texts, struct erro
         return false;
     }
     size_t drained = map_count(&drain.clusters);
+    AUTO_BUF struct buf names = {0};
+    MAP_EACH (cluster, &drain.clusters) {
+        buf_printf(&names, "%s%s", names.len > 0 ? "," : "", cluster.key);
+    }
     cache_set_drain(broker_lock(proxy->broker), &drain, clock_now());
     broker_unlock(proxy->broker);
-    log_info("overrides loaded", LOG_INT("drained", drained));
+    log_info("overrides loaded", LOG_INT("drained", drained),
+             LOG_TEXT("clusters", buf_text(&names)));
     return true;
 }
 

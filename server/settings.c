@@ -25,7 +25,6 @@ static const struct option listener_options[] = {
      .kind = OPTION_SIZE,
      .offset = FIELD(limits.buffered_bytes),
      .fallback = "24Mi",
-     .min = 1,
      .help = "The most memory for unfinished requests and unsent answers, on all connections."},
     {.flag = "request-timeout",
      .kind = OPTION_DURATION,
@@ -143,7 +142,8 @@ static const struct option cache_options[] = {
      .kind = OPTION_SIZE,
      .offset = FIELD(cache.size),
      .fallback = "64Mi",
-     .help = "The most memory for cached answers. The least recently used goes first."},
+     .help = "The most memory for cached answers. The least recently used goes first. 0 caches "
+             "nothing."},
     {0},
 };
 
@@ -215,6 +215,17 @@ static bool check_listener(const struct settings *settings, struct error *error)
     return true;
 }
 
+static bool check_sizes(const struct settings *settings, struct error *error)
+{
+    if (settings->limits.buffered_bytes < 64 * KIB) {
+        return FAIL(error, "--max-buffered must be at least 64Ki; is its unit missing?");
+    }
+    if (settings->cache.size > 0 && settings->cache.size < 8 * KIB) {
+        return FAIL(error, "--cache-size must be 0, or at least 8Ki; is its unit missing?");
+    }
+    return true;
+}
+
 static bool check_scheduler(const struct settings *settings, struct error *error)
 {
     if (settings->remote.endpoint.url != NULL && settings->capacity_file != NULL) {
@@ -237,5 +248,6 @@ bool settings_check(const struct settings *settings, struct error *error)
     if (settings->disruption.extender_listen != NULL && settings->disruption.config == NULL) {
         return FAIL(error, "--extender-listen needs --disruption-config");
     }
-    return check_listener(settings, error) && check_scheduler(settings, error);
+    return check_listener(settings, error) && check_scheduler(settings, error) &&
+           check_sizes(settings, error);
 }

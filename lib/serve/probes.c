@@ -41,15 +41,31 @@ static void answer_probe(const struct probes *probes, struct http_exchange *exch
     respond(exchange, reason != NULL ? 503 : 200, PLAIN_TEXT, buf_slice(&body));
 }
 
+/* A Secret made from a file ends in a newline, which a scraper sends and a person cannot type. */
+static void join_credentials(struct buf *out, struct slice username, struct slice password)
+{
+    /* In one piece, so that growing leaves no copy of the password behind. */
+    buf_reserve(out, username.len + 1 + password.len);
+    buf_add_slice(out, slice_trim(username));
+    buf_add_char(out, ':');
+    buf_add_slice(out, slice_trim(password));
+}
+
 static bool is_authorized(const struct probes *probes, struct slice authorization)
 {
     if (probes->credentials.len == 0) {
         return true;
     }
+    struct buf decoded = {0};
     struct buf offered = {0};
-    bool matches = slice_is_nocase(slice_split(&authorization, ' '), "basic") &&
-                   base64_decode(&offered, authorization) &&
-                   secret_equal(buf_slice(&offered), buf_slice(&probes->credentials));
+    if (slice_is_nocase(slice_split(&authorization, ' '), "basic") &&
+        base64_decode(&decoded, authorization)) {
+        struct slice password = buf_slice(&decoded);
+        struct slice username = slice_split(&password, ':');
+        join_credentials(&offered, username, password);
+    }
+    bool matches = secret_equal(buf_slice(&offered), buf_slice(&probes->credentials));
+    buf_wipe(&decoded);
     buf_wipe(&offered);
     return matches;
 }
@@ -100,9 +116,8 @@ struct probes *probes_new(uv_loop_t *loop, const struct probes_options *options,
     struct probes *probes = mem_alloc(sizeof *probes);
     probes->options = *options;
     if (options->password != NULL) {
-        /* In one piece, so that growing leaves no copy of the password behind. */
-        buf_printf(&probes->credentials, "%s:%s",
-                   options->username != NULL ? options->username : "", options->password);
+        join_credentials(&probes->credentials, slice_of(options->username),
+                         slice_of(options->password));
     }
     struct server_options serving = {
         .name = options->name,

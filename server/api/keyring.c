@@ -1,5 +1,6 @@
 #include "api/keyring.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/hash.h"
@@ -22,6 +23,19 @@ static size_t split_words(struct slice line, struct slice words[static WORDS_MAX
     return line.len > 0 ? count + 1 : count;
 }
 
+/* Whether it has a long run of letters and digits with several digits, as a generated key has. */
+static bool looks_generated(struct slice word)
+{
+    size_t run = 0;
+    size_t digits = 0;
+    for (size_t i = 0; i < word.len && (run < 12 || digits < 2); i++) {
+        unsigned char byte = (unsigned char)word.data[i];
+        run = isalnum(byte) ? run + 1 : 0;
+        digits = run > 0 ? digits + (isdigit(byte) ? 1 : 0) : 0;
+    }
+    return run >= 12 && digits >= 2;
+}
+
 static bool check_words(const struct slice *words, size_t count, struct error *error)
 {
     if (count > 1 && words[1].data[0] == '#') {
@@ -36,6 +50,12 @@ static bool check_words(const struct slice *words, size_t count, struct error *e
     }
     if (count > 1 && (words[0].len > KEY_NAME_MAX || !text_is_valid(words[0]))) {
         return FAIL(error, "a name must be text of at most %d bytes", KEY_NAME_MAX);
+    }
+    /* The same goes for any name that is written after its key. */
+    if (count > 1 && words[0].len > words[1].len && looks_generated(words[0]) &&
+        !looks_generated(words[1])) {
+        return FAIL(error, "the first word looks like a key, and the second like a name: write "
+                           "NAME KEY");
     }
     struct slice secret = words[count > 1 ? 1 : 0];
     if (secret.len > KEY_LEN_MAX || !text_is_token(secret)) {

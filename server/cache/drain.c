@@ -19,6 +19,11 @@ static bool read_document(const cJSON *document, struct drain *drain, struct err
             return CONFIG_FAIL(error, item, "drain must list cluster names, of 1 to %d bytes",
                                CANDIDATE_NAME_MAX);
         }
+        if (strpbrk(name.data, " \t\n,") != NULL) {
+            return CONFIG_FAIL(error, item,
+                               "\"%.60s\" is not one name: write a list, as in [east, west]",
+                               name.data);
+        }
         map_put(&drain->clusters, name, &present);
     }
     return true;

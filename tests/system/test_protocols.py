@@ -145,3 +145,10 @@ def test_the_admin_port_asks_for_a_password_except_for_probes(start_proxy):
     assert proxy.admin("/metrics?a=b", web.basic_auth("metrics", "s3cret")).status == 200
     response = web.request(proxy.admin_address, "POST", "/healthz", b"{}")
     assert (response.status, response.headers["Allow"]) == (405, "GET, HEAD")
+
+
+def test_a_newline_after_the_password_makes_no_difference(start_proxy):
+    proxy = start_proxy(env={"METRICS_USERNAME": "me\n", "METRICS_PASSWORD": "a:b\r\n"})
+    logins = [("me", "a:b"), ("me\n", "a:b\r\n"), ("me", "a"), ("me", "")]
+    statuses = [proxy.admin("/metrics", web.basic_auth(*login)).status for login in logins]
+    assert statuses == [200, 200, 401, 401]

@@ -219,6 +219,8 @@ def test_the_access_log_is_off_until_asked_for(start_proxy):
         ([BUILTIN, "--tls-client-ca=junk"], "--tls-cert"),
         ([BUILTIN, "--cache-ttl=30"], "--cache-ttl"),
         ([BUILTIN, "--cache-size=lots"], "--cache-size"),
+        ([BUILTIN, "--cache-size=64"], "--cache-size"),
+        ([BUILTIN, "--max-buffered=24"], "--max-buffered"),
         ([BUILTIN, "--rate-limit=-1"], "--rate-limit"),
         ([BUILTIN, "--rate-limit=1e-30"], "--rate-limit"),
         ([BUILTIN, "--workers=0"], "--workers"),

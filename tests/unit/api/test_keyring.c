@@ -41,12 +41,25 @@ TEST(a_repeated_line_does_no_harm)
     keyring_release(keyring);
 }
 
+TEST(a_long_name_is_not_taken_for_a_key)
+{
+    struct error error;
+    struct keyring *keyring = keyring_parse(
+        SLICE("productioncontroller2 a\nteam-2026-12-25 b\ncontroller2026 4be0c1f2a9d84d6f"),
+        &error);
+    require(keyring != NULL);
+    assert_key(keyring, "4be0c1f2a9d84d6f", "controller2026", false);
+    keyring_release(keyring);
+}
+
 TEST(a_bad_file_is_refused_without_being_quoted)
 {
     static const char *const cases[][2] = {
         {"", "no keys"},
         {"# s3cret\n", "no keys"},
         {"\ns3cret admin", "line 2: an admin key needs a name"},
+        {"s3cret4be0c1f2 controller", "line 1: the first word looks like a key"},
+        {"s3cret-4be0-c1f2-a9d84d6f4be0 ops admin", "line 1: the first word looks like a key"},
         {"s3cret #ci", "line 1: a comment needs a line"},
         {"ci s3cret root", "line 1: expected"},
         {"ci s3cret admin now", "line 1: expected"},
@@ -68,6 +81,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_form_of_line_is_read),
         cmocka_unit_test(a_repeated_line_does_no_harm),
+        cmocka_unit_test(a_long_name_is_not_taken_for_a_key),
         cmocka_unit_test(a_bad_file_is_refused_without_being_quoted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

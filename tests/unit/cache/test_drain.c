@@ -66,6 +66,8 @@ TEST(a_bad_file_names_its_line)
         {"\ndrain: a", "drain"},
         {"drain: [a,\n  {b: c}]", "cluster names"},
         {"drain: [a,\n  '']", "cluster names"},
+        {"\ndrain: [a b]", "\"a b\" is not one name"},
+        {"drain:\n- a,b", "\"a,b\" is not one name"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct drain drain = {0};
