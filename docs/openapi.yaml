@@ -58,6 +58,7 @@ paths:
         "401": {$ref: "#/components/responses/NoKey"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/RateLimited"}
+        "501": {$ref: "#/components/responses/TurnedOff"}
         "502": {$ref: "#/components/responses/SchedulerFailed"}
         "503": {$ref: "#/components/responses/HeldBack"}
         "504": {$ref: "#/components/responses/SchedulerSlow"}
@@ -66,7 +67,7 @@ paths:
     post:
       operationId: evaluateControllers
       summary: Pass a request to the scheduler's second route
-      description: The body must be JSON. It is forwarded as it is, and nothing is cached.
+      description: The body must be JSON. It alone is forwarded, as it is, and nothing is cached.
       requestBody:
         required: true
         content:
@@ -82,6 +83,7 @@ paths:
               schema: {type: object}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/NoKey"}
+        "404": {$ref: "#/components/responses/NotFound"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/RateLimited"}
         "501": {$ref: "#/components/responses/TurnedOff"}
@@ -385,6 +387,9 @@ components:
           required: true
           description: Seconds to wait.
           schema: {type: integer, minimum: 0}
+      content: *error
+    NotFound:
+      description: The scheduler answered 404.
       content: *error
     TurnedOff:
       description: The proxy was not started with the setting that this route needs.

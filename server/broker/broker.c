@@ -187,8 +187,10 @@ static void launch(void *context, struct flight *flight)
 {
     struct dispatch *dispatch = mem_alloc(sizeof *dispatch);
     dispatch->flight = flight;
-    dispatch->request = (struct scheduler_request){
-        .route = SCHEDULER_CLUSTERS, .key = flight->key, .trace = &flight->trace};
+    dispatch->request = (struct scheduler_request){.route = SCHEDULER_CLUSTERS,
+                                                   .key = flight->key,
+                                                   .trace = &flight->trace,
+                                                   .is_refresh = flight->is_refresh};
     post_dispatch(context, dispatch);
 }
 

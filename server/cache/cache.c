@@ -125,14 +125,17 @@ static struct store_entry *find(struct cache *cache, struct slice key, nanos now
     return usable(cache, store_find(&cache->store, key), now);
 }
 
-static struct flight *take_off(struct cache *cache, struct slice key, const struct trace *trace)
+static struct flight *take_off(struct cache *cache, struct slice key, const struct trace *trace,
+                               bool is_refresh)
 {
     struct flight *flight = mem_alloc(sizeof *flight + key.len);
     flight->key = (struct slice){memcpy(flight->bytes, key.data, key.len), key.len};
     if (trace != NULL) {
         flight->trace = *trace;
     }
+    flight->is_refresh = is_refresh;
     map_put(&cache->flights, key, flight);
+    cache->refresh_count += is_refresh ? 1 : 0;
     cache->flight_count++;
     cache->flight_bytes += key.len;
     cache->launch(cache->context, flight);
@@ -151,7 +154,7 @@ static struct flight *take_off_for(struct cache *cache, const struct cache_query
     if (!allowance_spend(query->allowance, cache->settings.rate_limit, now, failure)) {
         return NULL;
     }
-    return take_off(cache, query->key, query->trace);
+    return take_off(cache, query->key, query->trace, false);
 }
 
 static void give(struct waiter *waiter, struct answer *answer, enum cache_state state)
@@ -216,8 +219,7 @@ static void refresh_due_sets(struct cache *cache, nanos now)
             return;
         }
         if (set->refresh_at <= now && map_get(&cache->flights, key) == NULL) {
-            take_off(cache, key, NULL)->is_refresh = true;
-            cache->refresh_count++;
+            take_off(cache, key, NULL, true);
             set->refresh_at = next_refresh(cache, now);
             /* To the back of the line, so that every set gets its turn. */
             map_put(&cache->watches.sets, key, map_remove(&cache->watches.sets, key));

@@ -13,7 +13,7 @@
 
 #define CACHE_FLIGHTS_MAX 4096
 #define CACHE_FLIGHT_BYTES_MAX (4 * MIB) /* of their keys */
-/* Refreshes of watched sets under way at once. More would make callers queue behind them. */
+/* Refreshes of watched sets under way at once. More would only time out in the queue. */
 #define CACHE_REFRESHES_MAX 128
 
 struct cache_settings {

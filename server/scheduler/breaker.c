@@ -24,7 +24,8 @@ static size_t place_of(const struct breaker *breaker, uint64_t request)
 static struct breaker_record recall(const struct breaker *breaker, uint64_t request, nanos now)
 {
     struct breaker_record record = breaker->records[place_of(breaker, request)];
-    bool has_lapsed = record.failures > 0 && now >= record.ended + SUSPICION_SPAN;
+    bool has_lapsed =
+        record.failures > 0 && now >= MAX(record.ended + SUSPICION_SPAN, record.retry_after);
     return record.request == request && !has_lapsed ? record
                                                     : (struct breaker_record){.request = request};
 }
@@ -58,11 +59,11 @@ enum breaker_state breaker_state(const struct breaker *breaker)
 enum breaker_advice breaker_advise(const struct breaker *breaker, uint64_t request, nanos now,
                                    nanos *until)
 {
-    if (now < breaker->retry_after) {
-        *until = breaker->retry_after;
+    struct breaker_record record = recall(breaker, request, now);
+    *until = MAX(breaker->retry_after, record.retry_after);
+    if (now < *until) {
         return BREAKER_REFUSE;
     }
-    struct breaker_record record = recall(breaker, request, now);
     if (now < record.until) {
         *until = record.until;
         return record.result == BREAKER_REJECTED ? BREAKER_REJECT : BREAKER_REFUSE;
@@ -148,7 +149,20 @@ void breaker_end(struct breaker *breaker, struct breaker_call call, enum breaker
     }
 }
 
+static void extend(nanos *retry_after, nanos delay, nanos now)
+{
+    *retry_after = MAX(*retry_after, now + MIN(delay, BREAKER_RETRY_AFTER_MAX));
+}
+
 void breaker_pause(struct breaker *breaker, nanos delay, nanos now)
 {
-    breaker->retry_after = MAX(breaker->retry_after, now + MIN(delay, BREAKER_RETRY_AFTER_MAX));
+    extend(&breaker->retry_after, delay, now);
+}
+
+void breaker_pause_one(struct breaker *breaker, uint64_t request, nanos delay, nanos now)
+{
+    struct breaker_record *record = &breaker->records[place_of(breaker, request)];
+    if (record->request == request) {
+        extend(&record->retry_after, delay, now);
+    }
 }

@@ -48,7 +48,8 @@ struct breaker_record {
     enum breaker_result result;
     unsigned failures; /* in a row, with rejections */
     nanos ended;
-    nanos until; /* of its own back-off */
+    nanos until;       /* of its own back-off */
+    nanos retry_after; /* until when the scheduler asked not to get it */
 };
 
 struct breaker_lane {
@@ -97,7 +98,8 @@ struct breaker_call breaker_begin(struct breaker *breaker, uint64_t request, nan
                                   nanos now);
 void breaker_end(struct breaker *breaker, struct breaker_call call, enum breaker_result result,
                  nanos now);
-/* Honours a Retry-After. */
+/* These honour a Retry-After: for every request, or for one whose call has just ended. */
 void breaker_pause(struct breaker *breaker, nanos delay, nanos now);
+void breaker_pause_one(struct breaker *breaker, uint64_t request, nanos delay, nanos now);
 
 #endif

@@ -11,6 +11,7 @@
 
 /* Requests wait at least this long to learn how a probe went. */
 #define PROBE_WAIT_MIN (250 * MILLISECOND)
+#define NO_WAIT INT64_MAX
 
 struct job {
     struct remote *remote;
@@ -32,8 +33,9 @@ struct remote {
     nanos usual_duration; /* a moving average, of the calls that succeed */
     nanos last_success;
     struct breaker breaker;
-    struct jobs queued, active;
-    struct timer *timer; /* for the head of the queue */
+    struct jobs queued, refreshes; /* the second get only the places that the first leave */
+    struct jobs active;
+    struct timer *timer; /* for the heads of the queues */
 };
 
 static void pump(void *context);
@@ -71,7 +73,11 @@ static void learn(struct remote *remote, const struct job *job, const struct jud
     const struct failure *failure = &judged->reply.failure;
     bool was_closed = breaker_state(&remote->breaker) == BREAKER_CLOSED;
     breaker_end(&remote->breaker, job->call, result_for_breaker(job, judged->outcome, now), now);
-    breaker_pause(&remote->breaker, failure->retry_after, now);
+    if (judged->is_overloaded) {
+        breaker_pause(&remote->breaker, failure->retry_after, now);
+    } else {
+        breaker_pause_one(&remote->breaker, job->identity, failure->retry_after, now);
+    }
     scheduler_count(&remote->scheduler, judged->outcome, failure, now - job->started);
 
     if (judged->outcome == SCHEDULER_OK) {
@@ -157,13 +163,14 @@ static nanos last_useful_start(const struct remote *remote, const struct job *jo
     return job->deadline - MIN(needed, remote->timeout / 2);
 }
 
-/* Starts or fails the jobs at the head of the queue, up to the first that has to wait. */
-static void pump(void *context)
+/*
+ * Starts or fails the jobs at the head of a queue, up to the first that has to wait. Returns when
+ * to look at that one again.
+ */
+static nanos pump_queue(struct remote *remote, struct jobs *queue)
 {
-    struct remote *remote = context;
     struct scheduler_health *health = &remote->scheduler.health;
-    timer_stop(remote->timer);
-    for (struct job *job = TAILQ_FIRST(&remote->queued), *next = NULL; job != NULL; job = next) {
+    for (struct job *job = TAILQ_FIRST(queue), *next = NULL; job != NULL; job = next) {
         next = TAILQ_NEXT(job, link);
         nanos now = clock_now();
         nanos until = 0;
@@ -172,11 +179,9 @@ static void pump(void *context)
         bool is_refused = advice == BREAKER_REFUSE || advice == BREAKER_REJECT;
         bool must_wait = advice == BREAKER_WAIT || health->active >= remote->concurrency;
         if (!is_refused && must_wait && now < last_start) {
-            timer_start(remote->timer,
-                        (advice == BREAKER_WAIT ? MIN(until, last_start) : last_start) - now);
-            break;
+            return advice == BREAKER_WAIT ? MIN(until, last_start) : last_start;
         }
-        TAILQ_REMOVE(&remote->queued, job, link);
+        TAILQ_REMOVE(queue, job, link);
         health->queued--;
         if (is_refused) {
             refuse(remote, job, refusal(remote, advice, until - now));
@@ -187,7 +192,20 @@ static void pump(void *context)
             start(remote, job, now);
         }
     }
-    health->breaker = breaker_state(&remote->breaker);
+    return NO_WAIT;
+}
+
+static void pump(void *context)
+{
+    struct remote *remote = context;
+    nanos first = pump_queue(remote, &remote->queued);
+    nanos second = pump_queue(remote, &remote->refreshes);
+    timer_stop(remote->timer);
+    if (MIN(first, second) != NO_WAIT) {
+        nanos delay = MIN(first, second) - clock_now();
+        timer_start(remote->timer, MAX(delay, 0));
+    }
+    remote->scheduler.health.breaker = breaker_state(&remote->breaker);
 }
 
 static void ask(struct scheduler *scheduler, const struct scheduler_request *request)
@@ -201,7 +219,8 @@ static void ask(struct scheduler *scheduler, const struct scheduler_request *req
     job->identity =
         request->route == SCHEDULER_CLUSTERS ? hash_bytes(content.data, content.len) : 0;
     job->deadline = clock_now() + remote->timeout;
-    TAILQ_INSERT_TAIL(&remote->queued, job, link);
+    struct jobs *queue = request->is_refresh ? &remote->refreshes : &remote->queued;
+    TAILQ_INSERT_TAIL(queue, job, link);
     scheduler->health.queued++;
     pump(remote);
 }
@@ -220,6 +239,7 @@ static void remote_free(struct scheduler *scheduler)
     struct remote *remote = CONTAINER_OF(scheduler, struct remote, scheduler);
     abandon(remote, &remote->active);
     abandon(remote, &remote->queued);
+    abandon(remote, &remote->refreshes);
     timer_free(remote->timer);
     endpoint_free(remote->endpoint);
     free(remote);
@@ -240,6 +260,7 @@ struct scheduler *remote_new(uv_loop_t *loop, const struct remote_settings *sett
     remote->concurrency = settings->concurrency;
     remote->breaker.random = random_from_system();
     TAILQ_INIT(&remote->queued);
+    TAILQ_INIT(&remote->refreshes);
     TAILQ_INIT(&remote->active);
     remote->timer = timer_new(loop, pump, remote);
     return &remote->scheduler;

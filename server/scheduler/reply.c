@@ -29,7 +29,8 @@ static bool read_answer(struct judged_reply *judged, enum scheduler_route route,
 }
 
 /* The scheduler's own words help the caller to mend the request. */
-static struct failure rejection(const struct fetch_response *response, const char *api_key)
+static struct failure rejection(enum failure_kind kind, const char *verdict,
+                                const struct fetch_response *response, const char *api_key)
 {
     struct error ignored;
     AUTO_JSON cJSON *tree = ranking_json_parse(response->body, &ignored);
@@ -37,10 +38,36 @@ static struct failure rejection(const struct fetch_response *response, const cha
     const char *detail =
         cJSON_IsArray(list) ? json_text(json_first(list), "msg") : json_text(tree, "detail");
     if (detail == NULL || (api_key != NULL && strstr(detail, api_key) != NULL)) {
-        return failure_of(FAILURE_INVALID, "the scheduler finds the request invalid (HTTP %d)",
-                          response->status);
+        return failure_of(kind, "the scheduler %s (HTTP %d)", verdict, response->status);
     }
-    return failure_of(FAILURE_INVALID, "the scheduler finds the request invalid: %s", detail);
+    return failure_of(kind, "the scheduler %s: %s", verdict, detail);
+}
+
+static struct failure refused_key(int status, const char *api_key)
+{
+    if (api_key != NULL) {
+        return failure_of(FAILURE_SCHEDULER, "the scheduler refuses the proxy's key (HTTP %d)",
+                          status);
+    }
+    return failure_of(FAILURE_SCHEDULER,
+                      "the scheduler wants a key (HTTP %d), and the proxy has none: set "
+                      "--scheduler-api-key-file or CLUSTER_SCHEDULER_API_KEY",
+                      status);
+}
+
+static struct failure other_status(const struct fetch_response *response)
+{
+    nanos pause = MIN(response->retry_after, BREAKER_RETRY_AFTER_MAX);
+    AUTO_BUF struct buf more = {0};
+    if (pause > 0) {
+        buf_printf(&more, ", and asks for a pause of %.0f s", clock_seconds(pause));
+    } else if (response->status == 404) {
+        buf_add_text(&more, "; --scheduler-url must be its base URL, without /api/v1");
+    }
+    struct failure failure = failure_of(FAILURE_SCHEDULER, "the scheduler answered HTTP %d%s",
+                                        response->status, buf_text(&more));
+    failure.retry_after = pause;
+    return failure;
 }
 
 static void judge_status(struct judged_reply *judged, enum scheduler_route route,
@@ -55,15 +82,16 @@ static void judge_status(struct judged_reply *judged, enum scheduler_route route
                             error.message));
         }
     } else if (status == 400 || status == 422) {
-        fail(judged, SCHEDULER_REJECTED, rejection(response, api_key));
+        fail(judged, SCHEDULER_REJECTED,
+             rejection(FAILURE_INVALID, "finds the request invalid", response, api_key));
+    } else if (status == 404 && route == SCHEDULER_CONTROLLERS) {
+        fail(judged, SCHEDULER_REJECTED,
+             rejection(FAILURE_NO_ROUTE, "found nothing", response, api_key));
     } else if (status == 401 || status == 403) {
-        fail(judged, SCHEDULER_UNAUTHORIZED,
-             failure_of(FAILURE_SCHEDULER, "the scheduler refuses the proxy's key (HTTP %d)",
-                        status));
+        fail(judged, SCHEDULER_UNAUTHORIZED, refused_key(status, api_key));
     } else {
-        fail(judged, SCHEDULER_ERROR,
-             failure_of(FAILURE_SCHEDULER, "the scheduler answered HTTP %d", status));
-        judged->reply.failure.retry_after = MIN(response->retry_after, BREAKER_RETRY_AFTER_MAX);
+        fail(judged, SCHEDULER_ERROR, other_status(response));
+        judged->is_overloaded = route == SCHEDULER_CLUSTERS && (status == 429 || status == 503);
     }
 }
 

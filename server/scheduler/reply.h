@@ -12,6 +12,7 @@
 struct judged_reply {
     enum scheduler_outcome outcome;
     struct scheduler_reply reply;
+    bool is_overloaded; /* its Retry-After is for every request, not just this one */
     cJSON *tree;
     struct arena arena;
     struct ranking ranking;

@@ -33,7 +33,7 @@ void scheduler_fail(const struct scheduler_request *request, struct failure fail
 static void ask_none(struct scheduler *scheduler, const struct scheduler_request *request)
 {
     scheduler->health.held_back++;
-    scheduler_fail(request, failure_of(FAILURE_HELD_BACK,
+    scheduler_fail(request, failure_of(FAILURE_UNSUPPORTED,
                                        "this proxy has no scheduler: it was started with neither "
                                        "--scheduler-url nor --capacity-file"));
 }

@@ -122,6 +122,11 @@ def test_the_server_gives_exactly_the_documented_answers(start_proxy, scheduler,
 
     for path in (CLUSTERS, CONTROLLERS):
         check_scheduler_faults(operations[path], start_proxy, scheduler)
+    scheduler.fail(404)
+    assert operations[CONTROLLERS].call(start_proxy()).status == 404
+    scheduler.recover()
+    filter_alone = start_proxy(upstream=None, **filter_flags(kube.kubeconfig))
+    assert operations[CLUSTERS].call(filter_alone).status == 501
     built_in = start_proxy(upstream=None, capacity_file=ROOT / "examples/capacity.yaml")
     cut_off = filtering(kube.write_kubeconfig("unused", port=reserve_port()))
     for operation in operations.values():

@@ -12,6 +12,7 @@ from harness.rpc import candidates, failure, pb, scores
 from harness.scheduler import Reply
 
 NAMES = list(SAMPLE_SCORES)
+CONTROLLERS = "/api/v1/evaluate/controllers"
 Code = grpc.StatusCode
 
 FAULTS = {
@@ -182,11 +183,35 @@ def test_many_bad_sets_shut_out_none_that_has_worked(start_proxy, scheduler):
         assert proxy.metrics().value("scoring_proxy_breaker_state", state="open") == 1
 
 
-def test_a_broken_controllers_route_shuts_out_no_ranking(proxy, scheduler):
-    scheduler.respond(lambda call: Reply(404) if call.path.endswith("controllers") else None)
+@pytest.mark.parametrize("reply", [Reply(500), Reply(429, b"", {"Retry-After": 600})])
+def test_a_broken_controllers_route_shuts_out_no_ranking(proxy, scheduler, reply):
+    scheduler.respond(lambda call: reply if call.path == CONTROLLERS else None)
     for i in range(10):
-        assert proxy.http("POST", "/api/v1/evaluate/controllers", {"n": i}).status in (502, 503)
+        assert proxy.http("POST", CONTROLLERS, {"n": i}).status in (502, 503)
+    assert scheduler.count == 1 or not reply.headers
     assert proxy.evaluate(NAMES).scores() == SAMPLE_SCORES
+
+
+def test_the_controllers_route_passes_on_a_404_as_no_failure(proxy, scheduler):
+    scheduler.respond(lambda _: Reply(404, {"detail": "no controller has these labels"}))
+    for _ in range(10):
+        response = proxy.http("POST", CONTROLLERS, {})
+        assert response.status == 404 and "has these labels" in response.json()["detail"]
+
+
+def test_a_missing_key_and_a_wrong_url_are_named(start_proxy, scheduler):
+    keyless = start_proxy(upstream=None, scheduler_url=scheduler.url)
+    assert "--scheduler-api-key-file" in keyless.evaluate(NAMES).json()["detail"]
+    lost = start_proxy(scheduler_url=scheduler.url + "/api/v1/evaluate/clusters")
+    assert "must be its base URL" in lost.evaluate(NAMES).json()["detail"]
+
+
+def test_retry_after_with_a_500_holds_back_only_its_set(proxy, scheduler):
+    scheduler.fail(500, retry_after=300, only="poison")
+    assert "pause of 300 s" in proxy.evaluate(["poison"]).json()["detail"]
+    assert proxy.evaluate(NAMES).scores() == SAMPLE_SCORES
+    assert 200 < int(proxy.evaluate(["poison"]).headers["Retry-After"]) <= 300
+    assert scheduler.count == 2
 
 
 def test_retry_after_is_honoured(proxy, scheduler):
@@ -212,6 +237,21 @@ def test_calls_past_the_cap_queue_and_hits_do_not(start_proxy, scheduler):
     assert scheduler.peak_in_flight == 3
 
 
+def test_a_caller_goes_ahead_of_the_refreshes_of_watched_sets(start_proxy, scheduler):
+    proxy = start_proxy(scheduler_concurrency=1, scheduler_timeout="5m", cache_ttl="1h")
+    watches = [proxy.grpc.WatchRankings(candidates=candidates([str(i)])) for i in range(10)]
+    assert all(next(watch).response.excluded for watch in watches)
+    scheduler.stall()
+    proxy.stub(ADMIN_KEY).Invalidate()
+    wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 9)
+    call = proxy.grpc.Evaluate.future(candidates=candidates(["urgent"]))
+    wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 10)
+    scheduler.release()
+    call.result()
+    scheduler.wait_calls(21)
+    assert scheduler.calls[11].names == ["urgent"]
+
+
 def test_a_queued_call_waits_only_within_its_timeout(start_proxy, scheduler):
     proxy = start_proxy(scheduler_concurrency=1, scheduler_timeout="300ms")
     scheduler.stall()
@@ -228,7 +268,7 @@ def test_the_rate_limit_is_per_key_and_spares_hits(start_proxy, scheduler):
     proxy.evaluate(NAMES).scores()
     refused = proxy.evaluate(["more"])
     assert refused.status == 429 and int(refused.headers["Retry-After"]) > 0
-    assert proxy.http("POST", "/api/v1/evaluate/controllers", {}).status == 429
+    assert proxy.http("POST", CONTROLLERS, {}).status == 429
     error = failure(proxy.grpc.Evaluate, candidates=candidates(["more"]))
     assert error.code() == Code.RESOURCE_EXHAUSTED
 
@@ -241,7 +281,7 @@ def test_it_stops_cleanly_with_everything_under_way(start_proxy, scheduler):
     proxy = start_proxy(scheduler_timeout="5m", scheduler_concurrency=2, shutdown_timeout="100ms")
     scheduler.stall()
     connection = web.connect(proxy.address)
-    connection.request("POST", "/api/v1/evaluate/controllers", b"{}", {"X-API-Key": KEY})
+    connection.request("POST", CONTROLLERS, b"{}", {"X-API-Key": KEY})
     watch = proxy.grpc.WatchRankings(candidates=candidates("a"))
     batch = proxy.grpc.BatchEvaluate.future(requests=[{"candidates": candidates(n)} for n in "bc"])
     wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 2)

@@ -202,6 +202,20 @@ TEST(retry_after_holds_everything_back_up_to_a_limit)
     assert_int_equal(advice(2), BREAKER_CALL);
 }
 
+TEST(retry_after_can_hold_back_one_request_whatever_else_succeeds)
+{
+    reset(1);
+    assert_true(try_call(1, BREAKER_FAILED));
+    breaker_pause_one(&breaker, 1, MINUTE, now);
+    nanos end = now + MINUTE;
+    assert_true(try_call(2, BREAKER_SUCCEEDED));
+    now = end - 1;
+    assert_int_equal(advice(1), BREAKER_REFUSE);
+    assert_int_equal(advice(2), BREAKER_CALL);
+    now++;
+    assert_int_equal(advice(1), BREAKER_CALL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +229,7 @@ int main(void)
         cmocka_unit_test(rejections_never_open_it_and_a_repeated_one_is_replayed),
         cmocka_unit_test(one_probe_goes_and_its_success_closes_it),
         cmocka_unit_test(an_inconclusive_call_counts_for_nothing_but_frees_the_probe),
+        cmocka_unit_test(retry_after_can_hold_back_one_request_whatever_else_succeeds),
         cmocka_unit_test(retry_after_holds_everything_back_up_to_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
