@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "io/timer.h"
 
-/* Short, so that a dead API server does not hold up our exit. */
-#define RELEASE_TIMEOUT (2 * SECOND)
+/* However long the Lease, a dead API server must not hold up our exit for long. */
+#define RELEASE_TIMEOUT_MAX (10 * SECOND)
 
 const struct kube_resource lease_resource = {"coordination.k8s.io/v1", "leases"};
 
@@ -26,6 +26,7 @@ struct lease {
     nanos claim_sent_at;       /* 0 if we never tried */
     bool skipped_read;         /* the claim was made on `held` */
     bool announced;            /* what on_change was last told */
+    bool retried_release;
     struct error last_failure;
     void (*on_released)(void *context);
 };
@@ -33,14 +34,14 @@ struct lease {
 static void start_call(struct lease *lease, enum kube_verb verb, const cJSON *body,
                        void (*on_done)(void *, const struct kube_response *))
 {
+    nanos timeout = lease->options.timings.renew_deadline / 2;
     struct kube_request request = {
         .verb = verb,
         .resource = lease_resource,
         .namespace = lease->options.namespace,
         .name = verb == KUBE_CREATE ? NULL : lease->options.name,
         .body = body,
-        .timeout = lease->on_released != NULL ? RELEASE_TIMEOUT
-                                              : lease->options.timings.renew_deadline / 2,
+        .timeout = lease->on_released != NULL ? MIN(timeout, RELEASE_TIMEOUT_MAX) : timeout,
         .on_done = on_done,
         .context = lease,
     };
@@ -206,10 +207,18 @@ static void finish_release(void *context)
     lease->on_released(lease->options.context);
 }
 
+static void on_read_to_resign(void *context, const struct kube_response *response);
+
 static void on_resigned(void *context, const struct kube_response *response)
 {
     struct lease *lease = context;
     lease->call = NULL;
+    /* The claim that we cancelled can land even after our read. */
+    if (response->status == 409 && !lease->retried_release) {
+        lease->retried_release = true;
+        start_call(lease, KUBE_GET, NULL, on_read_to_resign);
+        return;
+    }
     if (response->failure != NULL && response->status != 404) {
         log_warn("cannot release the Lease; it will expire", LOG_TEXT("error", response->failure));
     }

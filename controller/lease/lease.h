@@ -28,7 +28,7 @@ void lease_free(struct lease *lease); /* NULL is fine */
 /* By the clock at this instant, so it is right even after the process was paused. */
 bool lease_leads(const struct lease *lease);
 
-/* Stops competing, makes one try at freeing the Lease if it is ours, and then calls `done`. */
+/* Stops competing, tries to free the Lease if it is ours, and then calls `done`. */
 void lease_release(struct lease *lease, void (*done)(void *context));
 
 #endif

@@ -62,6 +62,21 @@ def test_one_of_two_writes_and_hands_over_on_sigterm(kube, controller, replica):
     assert lease(kube)["holderIdentity"] not in ("", first["holderIdentity"])
 
 
+def test_the_lease_is_released_though_a_last_renewal_lands_late(kube, controller, front):
+    settings = LONG_LEASE | {"leader_election_retry_period": "2m"}
+    leader = controller.start(watch_timeout="1s", **settings)
+    leader.wait_log("became the leader")
+    renewals = [{"spec": {"renewTime": go_record(timedelta())["renewTime"]}}]
+
+    def renew_first(method, _path):
+        if method == "PUT" and renewals:
+            kube.patch("Lease", LEASE_NAMESPACE, LEASE_NAME, renewals.pop())
+
+    front.intercept = renew_first
+    assert leader.stop() == 0
+    assert not renewals and not lease(kube).get("holderIdentity")
+
+
 def test_the_standby_takes_over_after_kill_9(kube, controller, replica):
     leader = controller.start(**QUICK)
     leader.wait_log("became the leader")
@@ -92,7 +107,7 @@ def test_a_leader_paused_past_its_lease_starts_no_write(kube, controller, replic
     wait_for(lambda: len(controller.user.writes()) > writes, "the old leader to resume")
 
 
-def test_a_leader_that_cannot_renew_stops_writing(kube, controller, start_relay):
+def test_a_leader_that_cannot_renew_steps_down(kube, controller, start_relay):
     relay = start_relay(kube.port)
     env = {"KUBECONFIG": kube.write_kubeconfig(controller.user.token, relay.port)}
     leader = controller.start(env=env, **QUICK)
@@ -165,19 +180,16 @@ def test_a_single_pass_finds_the_lease_in_another_namespace(kube, controller, na
     controller.run("undo", **person)
 
 
-def test_a_single_pass_tells_a_dead_holder_from_one_with_a_slow_clock(kube, controller):
+def test_a_single_pass_tells_a_dead_holder_from_one_with_a_slow_clock(kube, controller, front):
     create_lease(kube, go_record(timedelta(hours=1)))
     controller.run("--once", leader_election_retry_period="100ms")
 
-    process = controller.spawn("--once", leader_election_retry_period="1s")
-
-    def renew_until_it_ends():
+    def renew(_method, _path):
         kube.patch("Lease", LEASE_NAMESPACE, LEASE_NAME, {"spec": go_record(timedelta(hours=1))})
-        return not process.running
 
-    wait_for(renew_until_it_ends)
-    assert process.wait() == 1
-    assert "poolboy-scoring-7d9c_0b5e" in process.stderr
+    front.intercept = renew
+    refused = controller.run("--once", leader_election_retry_period="100ms", status=1)
+    assert "poolboy-scoring-7d9c_0b5e" in refused.stderr
 
 
 def test_a_single_pass_that_may_not_read_the_lease_says_what_to_do(kube, controller):
