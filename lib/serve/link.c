@@ -11,7 +11,7 @@
 #define WRITES_A_TURN 4
 #define TLS_WRITE_MAX (4 * TLS_RECORD_MAX)
 /* After the last answer, input is thrown away until the caller closes or is silent this long. */
-#define LINGER SECOND
+#define LINGER (5 * SECOND)
 #define TLS_LOG_INTERVAL (10 * SECOND)
 
 enum flow {
@@ -77,6 +77,11 @@ static void wait_for(struct link *link, int events, nanos due, nanos now)
     }
 }
 
+static nanos linger_time(const struct link *link)
+{
+    return link->station->drained != NULL ? HTTP_DRAIN_QUIET : LINGER;
+}
+
 /* Closing with unread input makes the kernel reset the connection, and the caller lose our last. */
 static void linger(struct link *link, nanos now)
 {
@@ -85,8 +90,8 @@ static void linger(struct link *link, nanos now)
     shutdown(link->fd, SHUT_WR);
     link->use = HTTP_USE_NONE;
     link->stalled = 0;
-    link->linger_until = now + LINGER;
     link->linger_limit = now + link->station->all->limits.request_timeout;
+    link->linger_until = MIN(now + linger_time(link), link->linger_limit);
     wait_for(link, UV_READABLE, link->linger_until, now);
 }
 
@@ -208,7 +213,7 @@ static bool receive(struct link *link, nanos now)
         return errno == EAGAIN || errno == EINTR;
     }
     if (link->http == NULL) {
-        link->linger_until = MIN(now + LINGER, link->linger_limit);
+        link->linger_until = MIN(now + linger_time(link), link->linger_limit);
         return count > 0;
     }
     DL_DELETE(station->links, link);
@@ -250,10 +255,11 @@ static void on_timer(void *context)
     struct link *link = context;
     nanos now = clock_now();
     link->timer_due = INT64_MAX;
-    if (link->http == NULL && now < link->linger_until) {
-        wait_for(link, UV_READABLE, link->linger_until, now);
-    } else if (link->http == NULL || !catch_up(link, now)) {
+    bool was_lingering = link->http == NULL;
+    if (!catch_up(link, now) || (was_lingering && now >= link->linger_until)) {
         link_close(link);
+    } else if (was_lingering) {
+        wait_for(link, UV_READABLE, link->linger_until, now);
     } else if (link->http != NULL) {
         http_connection_expire(link->http, now);
         link_settle(link);
