@@ -145,6 +145,7 @@ def _rest_and_takeovers(site: Site, first: Process, handles: int) -> Rows:
     _settle(second)
     resync = second.cpu_seconds() - before
     writes = len(site.controller.user.writes()) - writes
+    expect(writes == 0, "handles were patched while nothing changed")
 
     third, after_kill = _takeover(site, second.kill, poll_interval="5s", **timings)
     peak = _peak_with_every_handle_to_patch(site, third, handles)

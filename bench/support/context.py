@@ -41,9 +41,7 @@ class Bench(contextlib.ExitStack):
         self, scheduler: Scheduler | None, prefix: Sequence[str] = (), **settings: object
     ) -> Proxy:
         """A proxy with the key check on and, unless `settings` say otherwise, one worker."""
-        # The stand-in is Python, and on a busy machine it can fall seconds behind.
-        usual = {"workers": 1, "scheduler_timeout": "1m"}
-        proxy = Proxy(self.programs, scheduler, **usual | settings)
+        proxy = Proxy(self.programs, scheduler, **{"workers": 1} | settings)
         self.callback(proxy.close_channels)
         return proxy.start(prefix)
 

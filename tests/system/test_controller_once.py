@@ -120,15 +120,15 @@ def test_retry_after_is_honoured(kube, controller, front, target):
 
 
 def test_writes_keep_to_the_rate_with_unscored_handles_first(kube, controller):
-    kube.create_all(fleet.pool_on("a", ["ocpv06"] * 6, score=1))
+    kube.create_all(fleet.pool_on("a", ["ocpv06"] * 12, score=1))
     kube.create_all(fleet.pool_on("b", ["ocpv05"] * 2))
     started = datetime.now().astimezone()
     controller.run("--once", write_rate=10)
     writes = controller.user.writes()
     begun = [write.name[:6] for write in writes if write.resource.endswith("/status")]
-    assert "guid-b" not in begun[5:]  # neighbours can overtake each other on the way
-    assert len(writes) == 16
-    assert (datetime.fromisoformat(writes[-1].received) - started).total_seconds() >= 1.5
+    assert "guid-b" not in begun[8:]  # the eight in flight can overtake each other
+    assert len(writes) == 28
+    assert (datetime.fromisoformat(writes[-1].received) - started).total_seconds() >= 2.7
 
 
 FAULTS = {

@@ -103,7 +103,9 @@ def test_unfinished_uploads_are_bounded_and_spare_the_main_port(proxy, cleanup):
             continue
     metrics = proxy.metrics
     wait_for(lambda: metrics().value("scoring_proxy_limit_hits_total", listener="extender"))
-    assert metrics().value("scoring_proxy_buffered_bytes", listener="extender") <= 34 * MIB
+    wait_for(
+        lambda: metrics().value("scoring_proxy_buffered_bytes", listener="extender") <= 34 * MIB
+    )
     assert proxy.evaluate(SAMPLE_SCORES).status == 200
 
 

@@ -58,8 +58,10 @@ class System:
         self.kube, self.scheduler, self.programs = kube, scheduler, programs
         self.capacity = Capacity(scheduler, Random(f"capacity {seed}"))
         self.poolboy = Poolboy(kube, Random(f"fleet {seed}"))
-        common = {"DEBUG": "true", "METRICS_PASSWORD": PASSWORD}
-        self.proxy = start_proxy(cache_ttl="200ms", stale_while_revalidate="200ms", env=common)
+        common = {"DEBUG": "true", "METRICS_PASSWORD": PASSWORD, "SCORE_TIMEOUT": None}
+        self.proxy = start_proxy(
+            cache_ttl="200ms", stale_while_revalidate="200ms", scheduler_timeout=None, env=common
+        )
         self.callers = Callers(self.proxy, self.capacity, Random(f"callers {seed}"))
         self.account = Controller(programs, kube, self.proxy)
         self.account.env |= common

@@ -62,10 +62,10 @@ def test_watches_past_the_stream_limit_starve_no_call(programs, proxy):
 def test_pings_keep_a_quiet_watch_and_find_a_dead_one(programs, proxy, start_relay):
     relay = start_relay(proxy.port)
     steps = "watches 1 await 2 rank ocpv05"
-    driver = Driver(programs, f"http://{relay.address}", steps, keepalive_ms=2500)
+    driver = Driver(programs, f"http://{relay.address}", steps, keepalive_ms=6000)
     driver.wait_results(1)
     spent = driver.process.cpu_seconds()
-    holds(lambda: len(driver.results()) == 1, 5.5, "the watch")
+    holds(lambda: len(driver.results()) == 1, 13, "the watch")
     assert driver.process.cpu_seconds() - spent < 0.5, "it spins"
     relay.silence()
     _, dead, after = driver.finish()

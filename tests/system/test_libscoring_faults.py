@@ -167,10 +167,10 @@ def test_a_watch_outlives_its_timeout(programs, serve):
     def answer(_, context):
         assert context.time_remaining() > 10**6
         yield UPDATE
-        threading.Event().wait(3.2)
+        threading.Event().wait(6.2)
         yield UPDATE
 
-    assert Driver(programs, serve(answer).url, "follow 2", timeout_ms=3000).finish()[1] == ok(a=80)
+    assert Driver(programs, serve(answer).url, "follow 2", timeout_ms=6000).finish()[1] == ok(a=80)
 
 
 def test_a_slow_reader_gets_the_latest_ranking(programs, serve_frames):

@@ -33,7 +33,7 @@ def ask(sock):
 
 
 def test_slow_silent_idle_and_deaf_callers_are_dropped(start_proxy, cleanup):
-    proxy = start_proxy(request_timeout="2s", idle_timeout="1s")
+    proxy = start_proxy(request_timeout="6s", idle_timeout="1s")
     deaf = cleanup.enter_context(wire.dial(proxy, receive_buffer=4 * KIB))
     with contextlib.suppress(ConnectionError):
         deaf.sendall(wire.request([f"cluster-{i}" for i in range(200)]) * 200)

@@ -107,7 +107,7 @@ def test_the_server_gives_exactly_the_documented_answers(start_proxy, scheduler,
     operations = {path: Operation(path, item) for path, item in SPEC["paths"].items()}
 
     def filtering(kubeconfig):
-        return start_proxy(**filter_flags(kubeconfig), scheduler_timeout="1m", env=PASSWORD)
+        return start_proxy(**filter_flags(kubeconfig), env=PASSWORD)
 
     kube.create(budget("web", 0))
     proxy = filtering(kube.kubeconfig)

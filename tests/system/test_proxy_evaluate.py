@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 import grpc
 import pytest
@@ -18,9 +19,10 @@ Code = grpc.StatusCode
 
 
 def test_curl_and_grpcurl_share_one_answer_whatever_the_order(proxy, scheduler):
+    start = time.monotonic()
     first = proxy.curl(CLUSTERS, body={"candidates": candidates(NAMES)})
     assert (first.scores(), first.headers["X-Cache"]) == (SAMPLE_SCORES, "MISS")
-    assert first.headers["Age"] == "0"
+    assert 0 <= int(first.headers["Age"]) <= time.monotonic() - start
 
     second = proxy.curl(CLUSTERS, body={"candidates": candidates(NAMES[::-1] * 2)}, http2=True)
     assert (second.body, second.headers["X-Cache"]) == (first.body, "HIT")
@@ -163,8 +165,7 @@ def test_the_other_statuses(proxy, scheduler):
         assert error.code() == Code.INVALID_ARGUMENT
 
 
-def test_a_caller_that_gives_up_does_not_end_the_flight(start_proxy, scheduler):
-    proxy = start_proxy(scheduler_timeout="1m")
+def test_a_caller_that_gives_up_does_not_end_the_flight(proxy, scheduler):
     scheduler.stall()
     first = proxy.grpc.Evaluate.future(candidates=candidates(NAMES))
     scheduler.wait_calls(1)

@@ -36,10 +36,13 @@ def test_every_route_needs_a_key_even_for_a_remembered_request(start_proxy, sche
 @pytest.mark.threads
 def test_a_revoked_key_stops_working_and_ends_its_streams(start_proxy, scheduler):
     proxy = start_proxy(keys=KEYS + "kept kept-key\n", cache_ttl="1h")
-    revoked = [proxy.stub().WatchRankings(candidates=candidates(NAMES)) for _ in range(2)]
-    kept = proxy.stub("kept-key").WatchRankings(candidates=candidates(NAMES))
-    for watch in (*revoked, kept):
+    stubs = (proxy.grpc, proxy.stub())
+    revoked = [stub.WatchRankings(candidates=candidates(NAMES)) for stub in stubs]
+    for watch in revoked:
         next(watch)
+    # Connections go to the two workers in turn, so each worker has one of those.
+    kept = proxy.stub("kept-key").WatchRankings(candidates=candidates(NAMES))
+    next(kept)
     for _ in range(3):
         proxy.grpc.Evaluate(candidates=candidates(NAMES))
 

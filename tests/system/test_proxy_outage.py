@@ -147,7 +147,8 @@ def test_a_dead_scheduler_gets_a_trickle_and_its_return_is_noticed(start_proxy, 
     for fault in ("500", "dropping", "stalled"):
         for sets in (1, 4, 10_000):
             scheduler = start_scheduler()
-            cases.append((fault, sets, scheduler, start_proxy(upstream=scheduler)))
+            proxy = start_proxy(upstream=scheduler, scheduler_timeout=None)
+            cases.append((fault, sets, scheduler, proxy))
     with ThreadPoolExecutor(len(cases)) as pool:
         list(pool.map(run, cases))
 

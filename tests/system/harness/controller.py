@@ -34,7 +34,7 @@ class Controller:
     def __init__(self, programs, kube, proxy, roles=None):
         roles = roles or documented_roles()
         self.user = kube.user(roles["ClusterRole"], {LEASE_NAMESPACE: roles["Role"]})
-        self.env = {"KUBECONFIG": self.user.kubeconfig, **proxy.client_env}
+        self.env = {"KUBECONFIG": self.user.kubeconfig, "SCORE_TIMEOUT": "1m", **proxy.client_env}
         self.proxy = proxy
         self._programs = programs
 

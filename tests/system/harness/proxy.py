@@ -48,6 +48,8 @@ class Proxy:
             self.settings["api_keys_file"] = replace_file(self.keys_file, keys)
         if scheduler and "capacity_file" not in settings:
             self.settings["scheduler_url"] = scheduler.url
+            # The stand-in shares the test's process, which a busy machine can hold up.
+            self.settings["scheduler_timeout"] = "1m"
             self.settings["scheduler_ca"] = scheduler.tls and scheduler.tls.ca
             if "scheduler_api_key_file" not in settings:
                 self.env["CLUSTER_SCHEDULER_API_KEY"] = scheduler.key
