@@ -190,7 +190,7 @@ static void launch(void *context, struct flight *flight)
     dispatch->request = (struct scheduler_request){.route = SCHEDULER_CLUSTERS,
                                                    .key = flight->key,
                                                    .trace = &flight->trace,
-                                                   .is_refresh = flight->is_refresh};
+                                                   .can_wait = &flight->can_wait};
     post_dispatch(context, dispatch);
 }
 

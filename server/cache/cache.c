@@ -134,6 +134,7 @@ static struct flight *take_off(struct cache *cache, struct slice key, const stru
         flight->trace = *trace;
     }
     flight->is_refresh = is_refresh;
+    atomic_init(&flight->can_wait, is_refresh);
     map_put(&cache->flights, key, flight);
     cache->refresh_count += is_refresh ? 1 : 0;
     cache->flight_count++;
@@ -190,6 +191,7 @@ bool cache_get(struct cache *cache, const struct cache_query *query, struct wait
     if (flight == NULL) {
         return true;
     }
+    flight->can_wait = false;
     waiter->flight = flight;
     LIST_INSERT_HEAD(&flight->waiters, waiter, link);
     return false;

@@ -51,10 +51,11 @@ struct waiter {
 
 /* One call to the scheduler. It belongs to the cache, and goes on when its waiters leave. */
 struct flight {
-    struct slice key;   /* never changes, so it may be read with no lock */
-    struct trace trace; /* the same; of the caller that set it off */
-    bool is_void;       /* invalidated on the way: its answer goes to its waiters alone */
-    bool is_refresh;    /* of a watched set */
+    struct slice key;      /* never changes, so it may be read with no lock */
+    struct trace trace;    /* the same; of the caller that set it off */
+    bool is_void;          /* invalidated on the way: its answer goes to its waiters alone */
+    bool is_refresh;       /* of a watched set */
+    _Atomic bool can_wait; /* a refresh that no caller has joined; may be read with no lock */
     LIST_HEAD(, waiter) waiters;
     char bytes[];
 };

@@ -11,6 +11,8 @@
 
 /* Requests wait at least this long to learn how a probe went. */
 #define PROBE_WAIT_MIN (250 * MILLISECOND)
+/* While both queues have jobs, this many callers' jobs start for each refresh. */
+#define CALLS_A_REFRESH 3
 #define NO_WAIT INT64_MAX
 
 struct job {
@@ -33,9 +35,10 @@ struct remote {
     nanos usual_duration; /* a moving average, of the calls that succeed */
     nanos last_success;
     struct breaker breaker;
-    struct jobs queued, refreshes; /* the second get only the places that the first leave */
+    struct jobs queued, refreshes; /* each in the order of their deadlines */
     struct jobs active;
-    struct timer *timer; /* for the heads of the queues */
+    unsigned since_refresh; /* calls started, up to CALLS_A_REFRESH */
+    struct timer *timer;    /* for the heads of the queues */
 };
 
 static void pump(void *context);
@@ -189,17 +192,47 @@ static nanos pump_queue(struct remote *remote, struct jobs *queue)
             refuse(remote, job,
                    failure_of(FAILURE_TIMEOUT, "the scheduler is too slow for the calls queued"));
         } else {
+            remote->since_refresh =
+                queue == &remote->refreshes ? 0 : MIN(remote->since_refresh + 1, CALLS_A_REFRESH);
             start(remote, job, now);
         }
     }
     return NO_WAIT;
 }
 
+static bool can_wait(const struct job *job)
+{
+    return job->request.can_wait != NULL && *job->request.can_wait;
+}
+
+/* A refresh that a caller has joined moves among the callers' jobs. */
+static void promote_awaited(struct remote *remote)
+{
+    struct job *later = TAILQ_FIRST(&remote->queued);
+    for (struct job *job = TAILQ_FIRST(&remote->refreshes), *next = NULL; job != NULL; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (can_wait(job)) {
+            continue;
+        }
+        TAILQ_REMOVE(&remote->refreshes, job, link);
+        while (later != NULL && later->deadline <= job->deadline) {
+            later = TAILQ_NEXT(later, link);
+        }
+        if (later != NULL) {
+            TAILQ_INSERT_BEFORE(later, job, link);
+        } else {
+            TAILQ_INSERT_TAIL(&remote->queued, job, link);
+        }
+    }
+}
+
 static void pump(void *context)
 {
     struct remote *remote = context;
-    nanos first = pump_queue(remote, &remote->queued);
-    nanos second = pump_queue(remote, &remote->refreshes);
+    promote_awaited(remote);
+    bool refresh_is_due = remote->since_refresh == CALLS_A_REFRESH;
+    nanos first = pump_queue(remote, refresh_is_due ? &remote->refreshes : &remote->queued);
+    nanos second = pump_queue(remote, refresh_is_due ? &remote->queued : &remote->refreshes);
     timer_stop(remote->timer);
     if (MIN(first, second) != NO_WAIT) {
         nanos delay = MIN(first, second) - clock_now();
@@ -219,7 +252,7 @@ static void ask(struct scheduler *scheduler, const struct scheduler_request *req
     job->identity =
         request->route == SCHEDULER_CLUSTERS ? hash_bytes(content.data, content.len) : 0;
     job->deadline = clock_now() + remote->timeout;
-    struct jobs *queue = request->is_refresh ? &remote->refreshes : &remote->queued;
+    struct jobs *queue = can_wait(job) ? &remote->refreshes : &remote->queued;
     TAILQ_INSERT_TAIL(queue, job, link);
     scheduler->health.queued++;
     pump(remote);

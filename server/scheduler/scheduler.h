@@ -26,7 +26,8 @@ struct scheduler_request {
     struct slice key;  /* the set of candidates; empty for controllers */
     struct slice body; /* to send as it is; empty to send the set */
     const struct trace *trace;
-    bool is_refresh; /* of a watched set: it gives way to what callers ask for */
+    /* NULL, or true while no caller waits for it. It then gives way to those for which one does. */
+    const _Atomic bool *can_wait;
     /* Called exactly once, perhaps before `ask` returns. It must not ask again. */
     void (*done)(void *context, const struct scheduler_reply *reply);
     void *context;

@@ -238,19 +238,23 @@ def test_calls_past_the_cap_queue_and_hits_do_not(start_proxy, scheduler):
     assert scheduler.peak_in_flight == 3
 
 
-def test_a_caller_goes_ahead_of_the_refreshes_of_watched_sets(start_proxy, scheduler):
+def test_callers_go_ahead_of_refreshes_and_leave_them_a_share(start_proxy, scheduler):
     proxy = start_proxy(scheduler_concurrency=1, scheduler_timeout="5m", cache_ttl="1h")
-    watches = [proxy.grpc.WatchRankings(candidates=candidates([str(i)])) for i in range(10)]
+    watched = [f"w{i}" for i in range(10)]
+    watches = [proxy.grpc.WatchRankings(candidates=candidates([name])) for name in watched]
     assert all(next(watch).response.excluded for watch in watches)
     scheduler.stall()
     proxy.stub(ADMIN_KEY).Invalidate()
-    wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 9)
-    call = proxy.grpc.Evaluate.future(candidates=candidates(["urgent"]))
-    wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 10)
+    scheduler.wait_calls(11)
+    joined = watched[0] if scheduler.calls[10].names != watched[:1] else watched[1]
+    requests = [{"candidates": candidates([name])} for name in (joined, *"abcde")]
+    batch = proxy.grpc.BatchEvaluate.future(requests=requests)
+    wait_equal(lambda: proxy.metrics().value("scoring_proxy_scheduler_queued_calls"), 9 + 5)
     scheduler.release()
-    call.result()
-    scheduler.wait_calls(21)
-    assert scheduler.calls[11].names == ["urgent"]
+    batch.result()
+    scheduler.wait_calls(25)
+    order = [call.names[0] for call in scheduler.calls[11:]]
+    assert "".join("!" if name == joined else name[0] for name in order) == "!abwcdewwwwwww"
 
 
 def test_a_queued_call_waits_only_within_its_timeout(start_proxy, scheduler):
