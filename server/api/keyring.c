@@ -52,8 +52,7 @@ static bool check_words(const struct slice *words, size_t count, struct error *e
         return FAIL(error, "a name must be text of at most %d bytes", KEY_NAME_MAX);
     }
     /* The same goes for any name that is written after its key. */
-    if (count > 1 && words[0].len > words[1].len && looks_generated(words[0]) &&
-        !looks_generated(words[1])) {
+    if (count > 1 && looks_generated(words[0]) && !looks_generated(words[1])) {
         return FAIL(error, "the first word looks like a key, and the second like a name: write "
                            "NAME KEY");
     }

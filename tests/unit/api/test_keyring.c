@@ -58,7 +58,7 @@ TEST(a_bad_file_is_refused_without_being_quoted)
         {"", "no keys"},
         {"# s3cret\n", "no keys"},
         {"\ns3cret admin", "line 2: an admin key needs a name"},
-        {"s3cret4be0c1f2 controller", "line 1: the first word looks like a key"},
+        {"s3cret4be0c1f2 scoring-controller", "line 1: the first word looks like a key"},
         {"s3cret-4be0-c1f2-a9d84d6f4be0 ops admin", "line 1: the first word looks like a key"},
         {"s3cret #ci", "line 1: a comment needs a line"},
         {"ci s3cret root", "line 1: expected"},
