@@ -1,6 +1,7 @@
 #include "commands/vacancy.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "lease/lease.h"
 
 static bool read_lease(struct context *context, const char *namespace, cJSON **lease,
@@ -40,13 +41,13 @@ static bool is_vacant(struct context *context, const char *namespace, const cJSO
         return true;
     }
     return FAIL(error,
-                "a running controller (%s) holds the Lease %s/%s; stop it first, or pass "
-                "--leader-election=false",
+                "a running controller (%s) holds the Lease %s/%s; stop it first, or if it "
+                "serves other pools, pass --leader-election=false",
                 last.holder, namespace, context->settings->lease_name);
 }
 
 /* A person's context is seldom the controller's namespace, but a person may often list them all. */
-static bool is_vacant_everywhere(struct context *context, struct error *error)
+static bool is_vacant_elsewhere(struct context *context, bool found_here, struct error *error)
 {
     const char *name = context->settings->lease_name;
     AUTO_BUF struct buf query = {0};
@@ -59,13 +60,14 @@ static bool is_vacant_everywhere(struct context *context, struct error *error)
         return FAIL(error, "cannot look for the Lease %s in other namespaces: %s", name,
                     reply.failure.message);
     }
-    if (list == NULL) {
+    if (list == NULL && !found_here) {
         log_info("found no Lease, so taking it that no controller runs",
                  LOG_TEXT("namespace", context_lease_namespace(context)), LOG_TEXT("name", name));
     }
     JSON_EACH (lease, json_get(list, "items")) {
         const char *namespace = json_text(lease, "metadata.namespace");
-        if (namespace != NULL && !is_vacant(context, namespace, lease, error)) {
+        if (namespace != NULL && !text_equal(namespace, context_lease_namespace(context)) &&
+            !is_vacant(context, namespace, lease, error)) {
             return false;
         }
     }
@@ -79,6 +81,8 @@ bool vacancy_confirm(struct context *context, struct error *error)
     if (!read_lease(context, namespace, &lease, error)) {
         return false;
     }
-    return lease != NULL ? is_vacant(context, namespace, lease, error)
-                         : is_vacant_everywhere(context, error);
+    /* One in the context's namespace may be left over from a trial. */
+    bool is_certain = lease != NULL && context->settings->lease_namespace != NULL;
+    return is_vacant(context, namespace, lease, error) &&
+           (is_certain || is_vacant_elsewhere(context, lease != NULL, error));
 }
