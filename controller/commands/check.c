@@ -214,10 +214,59 @@ static void check_verbs(struct check *check)
     }
 }
 
+/* An API server silently drops a field that the CRD does not allow. A dry run shows that. */
+static void check_field(struct check *check, const struct handle *handle, const char *subresource,
+                        const char *field, const char *patch)
+{
+    struct error unused;
+    AUTO_JSON cJSON *body = json_parse(slice_of(patch), NULL, &unused);
+    struct reply reply = context_call(check->context, (struct kube_request){
+                                                          .verb = KUBE_PATCH,
+                                                          .resource = HANDLE_RESOURCE,
+                                                          .namespace = handle->namespace,
+                                                          .name = handle->name,
+                                                          .subresource = subresource,
+                                                          .query = "dryRun=All",
+                                                          .body = body,
+                                                      });
+    AUTO_JSON cJSON *patched = reply.object;
+    double kept;
+    const char *dropped = json_number(patched, field, &kept) ? NULL : "the API server drops it";
+    report(check, arena_format(&check->arena, "field %s", field),
+           patched == NULL ? reply.failure.message : dropped,
+           "upgrade Poolboy's CRD of resourcehandles, or allow the field in its schema");
+}
+
+static void check_handles(struct check *check)
+{
+    const char *namespace = check->context->settings->engine.namespace;
+    AUTO_FLEET struct fleet fleet = {0};
+    struct error error;
+    if (!load_handles(check->context, &fleet, &error)) {
+        report(check, "handles", error.message, "try again, and see the API server's log");
+    } else if (namespace != NULL) {
+        report(check, arena_format(&check->arena, "namespace %s", namespace),
+               map_count(&fleet.handles) == 0 ? "it has no handles" : NULL,
+               "correct --namespace, unless its pools are still to come");
+    }
+    MAP_EACH (entry, &fleet.handles) {
+        const struct handle *handle = entry.value;
+        if (!handle->bound && !handle->deleting) {
+            check_field(check, handle, NULL, "spec.preferenceScore",
+                        "{\"spec\":{\"preferenceScore\":0.5}}");
+            check_field(check, handle, "status", "status.scoring.version",
+                        "{\"status\":{\"scoring\":{\"version\":1}}}");
+            break;
+        }
+    }
+}
+
 static bool check_call(struct check *check, const char *what, struct scoring_call *call)
 {
     const struct scoring_error *failure = &scoring_wait(call)->error;
-    bool passed = failure->code == SCORING_OK;
+    /* A scheduler that rejects our made-up cluster has still been reached. */
+    bool passed = failure->code == SCORING_OK || (failure->code == SCORING_INVALID_ARGUMENT &&
+                                                  failure->cause == SCORING_CAUSE_PROXY);
     report(check, what, passed ? NULL : failure->message,
            passed ? NULL : proxy_link_advice(check->context->link, failure));
     scoring_call_free(call);
@@ -230,9 +279,11 @@ static void check_proxy(struct check *check)
     struct scoring_client *client = proxy_link_client(check->context->link);
     uint32_t timeout = (uint32_t)(settings->engine.score_timeout / MILLISECOND);
     const char *proxy = arena_format(&check->arena, "proxy %s", settings->proxy.url);
-    /* Health needs no key. Listing the cache does, and costs the scheduler nothing. */
-    if (check_call(check, proxy, scoring_check_health(client, NULL, timeout))) {
-        check_call(check, "key", scoring_list_rankings(client, NULL, 1, NULL, timeout));
+    /* Each needs more than the one before: no key, our key, and the proxy's scheduler. */
+    if (check_call(check, proxy, scoring_check_health(client, NULL, timeout)) &&
+        check_call(check, "key", scoring_list_rankings(client, NULL, 1, NULL, timeout))) {
+        struct scoring_candidate probe = {.name = "scoring-controller-check"};
+        check_call(check, "scheduler", scoring_evaluate(client, &probe, 1, timeout));
     }
 }
 
@@ -244,6 +295,9 @@ int command_check(struct context *context)
         check_crd(&check, HANDLE_RESOURCE, "Poolboy", true);
         check_crd(&check, SUBJECT_RESOURCE, "Anarchy", false);
         check_verbs(&check);
+    }
+    if (check.problems == 0) {
+        check_handles(&check);
     }
     check_proxy(&check);
     arena_free(&check.arena);

@@ -236,7 +236,7 @@ void engine_write_metrics(const struct engine *engine, const char *cluster_domai
 {
     struct gauges gauges = {
         .cluster_domain = cluster_domain,
-        .leader = engine->active,
+        .leader = engine->active && !engine->options.settings.dry_run,
         .api_up = engine_is_synced(engine) && kube_informer_state(engine->pools)->failure == NULL &&
                   kube_informer_state(engine->handles)->failure == NULL,
         .pending_writes = engine_totals(engine).pending_writes,

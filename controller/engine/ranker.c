@@ -134,13 +134,15 @@ uint64_t ranker_digest(const struct ranker *ranker, struct clusters clusters)
 void ranker_log_failure(const struct ranker *ranker, const struct pass_pool *pool, size_t count)
 {
     struct object_key key = object_key(pool->pool->namespace, pool->pool->name);
+    /* When all are ranked as one set, the fault may lie with any of them. */
+    const char *which = ranker->pass->settings.scope == SCOPE_FLEET ? "(all)" : key.text;
     const struct scoring_error *failure = &ranker->failure;
     if (failure->code == SCORING_OK) {
-        log_error("no usable ranking; scores stay as they are", LOG_TEXT("pool", key.text),
+        log_error("no usable ranking; scores stay as they are", LOG_TEXT("pool", which),
                   LOG_INT("pools", count), LOG_TEXT("error", pool->failure));
         return;
     }
-    log_error("no ranking from the proxy; scores stay as they are", LOG_TEXT("pool", key.text),
+    log_error("no ranking from the proxy; scores stay as they are", LOG_TEXT("pool", which),
               LOG_INT("pools", count), LOG_TEXT("code", scoring_code_name(failure->code)),
               LOG_TEXT("error", failure->message),
               LOG_TEXT("advice", proxy_link_advice(ranker->options.link, failure)));

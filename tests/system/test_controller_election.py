@@ -176,6 +176,9 @@ def test_a_single_pass_finds_the_lease_in_another_namespace(kube, controller, na
     controller.run("undo", leader_election_id="another", **person)
     assert "found no Lease" in controller.run("undo").stderr
 
+    create_lease(kube, {"holderIdentity": ""})
+    controller.run("undo", status=1, **person)
+    controller.run("undo", **person | {"leader_election_namespace": LEASE_NAMESPACE})
     kube.patch("Lease", "scoring", LEASE_NAME, {"spec": {"holderIdentity": ""}})
     controller.run("undo", **person)
 
@@ -204,5 +207,6 @@ def test_a_dry_run_leaves_the_lease_alone(kube, controller):
     kube.create_all(fleet.sample())
     process = controller.start(env={"DRY_RUN": "true"})
     process.wait_log("would change a score", count=3)
+    assert metric(process, "leader") == 0
     assert process.stop() == 0
     assert controller.user.writes(None) == []

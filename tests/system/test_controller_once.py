@@ -181,6 +181,7 @@ def test_no_score_is_written_if_the_crd_drops_our_record(kube, controller, clean
     kube.patch("CustomResourceDefinition", None, HANDLE_CRD, {"spec": {"versions": versions}})
     wait_for(lambda: "ready" not in handles(kube)["guid-lab-0"]["status"], "the new schema")
 
+    assert "FAIL  field status.scoring" in controller.run("check", status=1).stdout
     assert "dropped status.scoring" in controller.run("--once", status=1).stderr
     assert fleet.score(kube, "guid-lab-0") is None
 

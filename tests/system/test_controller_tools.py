@@ -69,9 +69,12 @@ def test_explain_tells_of_one_handle(kube, controller):
 
 
 def test_check_passes_under_the_documented_roles(kube, controller):
+    kube.create_all(fleet.sample())
+    handles = kube.list("ResourceHandle")
     lines = controller.run("check").stdout.splitlines()
     verbs = sum(len(rule["verbs"]) for rules in documented_roles().values() for rule in rules)
-    assert [line.split()[0] for line in lines] == ["ok"] * (verbs + 7)
+    assert [line.split()[0] for line in lines] == ["ok"] * (verbs + 10)
+    assert kube.list("ResourceHandle") == handles
     assert kube.list("Lease", LEASE_NAMESPACE) == []
     controller.start().wait_log("became the leader")
     controller.run("check")
@@ -129,6 +132,14 @@ def test_check_names_a_missing_crd_and_a_wrong_key(kube, controller):
     assert "install the CRDs of Poolboy" in found[f"CRD {crd}"]
     assert "--api-keys-file" in found["key"]
     assert "cannot list resourcepools" in controller.run("--once", status=1).stderr
+
+
+def test_check_names_an_empty_namespace_and_a_failing_scheduler(controller, scheduler):
+    scheduler.fail(422)
+    controller.run("check")
+    scheduler.fail(401)
+    found = failures(controller.run("check", namespace="poolbyo", status=1))
+    assert found.keys() == {"namespace poolbyo", "scheduler"}
 
 
 def test_check_names_servers_that_are_down(kube, controller):
