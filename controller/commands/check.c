@@ -12,6 +12,8 @@ struct check {
     struct context *context;
     struct arena arena;
     size_t problems;
+    struct fleet fleet; /* its handles, once `has_handles` */
+    bool has_handles;
 };
 
 /* `problem` is NULL when all is well. */
@@ -141,16 +143,24 @@ static bool check_verb(struct check *check, struct access access, const char *ve
     return problem == NULL;
 }
 
+/* Two checks need the handles, and a large fleet is slow to list. */
+static bool need_handles(struct check *check, struct error *error)
+{
+    if (!check->has_handles) {
+        fleet_free(&check->fleet);
+        check->has_handles = load_handles(check->context, &check->fleet, error);
+    }
+    return check->has_handles;
+}
+
 /* Roles in just the namespaces that handles point to are as good as a ClusterRole. */
 static void check_subjects(struct check *check)
 {
     struct access access = {.resource = SUBJECT_RESOURCE};
     struct map namespaces = {0};
-    AUTO_FLEET struct fleet fleet = {0};
     struct error unused;
-    if (why_denied(check, &access, "get") != NULL &&
-        load_handles(check->context, &fleet, &unused)) {
-        MAP_EACH (entry, &fleet.handles) {
+    if (why_denied(check, &access, "get") != NULL && need_handles(check, &unused)) {
+        MAP_EACH (entry, &check->fleet.handles) {
             const struct handle *handle = entry.value;
             for (size_t i = 0; !handle->bound && i < handle->subjects.count; i++) {
                 map_put(&namespaces, slice_of(handle->subjects.items[i].namespace), &namespaces);
@@ -240,16 +250,15 @@ static void check_field(struct check *check, const struct handle *handle, const 
 static void check_handles(struct check *check)
 {
     const char *namespace = check->context->settings->engine.namespace;
-    AUTO_FLEET struct fleet fleet = {0};
     struct error error;
-    if (!load_handles(check->context, &fleet, &error)) {
+    if (!need_handles(check, &error)) {
         report(check, "handles", error.message, "try again, and see the API server's log");
     } else if (namespace != NULL) {
         report(check, arena_format(&check->arena, "namespace %s", namespace),
-               map_count(&fleet.handles) == 0 ? "it has no handles" : NULL,
+               map_count(&check->fleet.handles) == 0 ? "it has no handles" : NULL,
                "correct --namespace, unless its pools are still to come");
     }
-    MAP_EACH (entry, &fleet.handles) {
+    MAP_EACH (entry, &check->fleet.handles) {
         const struct handle *handle = entry.value;
         if (!handle->bound && !handle->deleting) {
             check_field(check, handle, NULL, "spec.preferenceScore",
@@ -261,12 +270,13 @@ static void check_handles(struct check *check)
     }
 }
 
-static bool check_call(struct check *check, const char *what, struct scoring_call *call)
+static bool check_call(struct check *check, const char *what, struct scoring_call *call,
+                       bool may_be_rejected)
 {
     const struct scoring_error *failure = &scoring_wait(call)->error;
-    /* A scheduler that rejects our made-up cluster has still been reached. */
-    bool passed = failure->code == SCORING_OK || (failure->code == SCORING_INVALID_ARGUMENT &&
-                                                  failure->cause == SCORING_CAUSE_PROXY);
+    bool passed = failure->code == SCORING_OK ||
+                  (may_be_rejected && failure->code == SCORING_INVALID_ARGUMENT &&
+                   failure->cause == SCORING_CAUSE_PROXY);
     report(check, what, passed ? NULL : failure->message,
            passed ? NULL : proxy_link_advice(check->context->link, failure));
     scoring_call_free(call);
@@ -280,10 +290,11 @@ static void check_proxy(struct check *check)
     uint32_t timeout = (uint32_t)(settings->engine.score_timeout / MILLISECOND);
     const char *proxy = arena_format(&check->arena, "proxy %s", settings->proxy.url);
     /* Each needs more than the one before: no key, our key, and the proxy's scheduler. */
-    if (check_call(check, proxy, scoring_check_health(client, NULL, timeout)) &&
-        check_call(check, "key", scoring_list_rankings(client, NULL, 1, NULL, timeout))) {
+    if (check_call(check, proxy, scoring_check_health(client, NULL, timeout), false) &&
+        check_call(check, "key", scoring_list_rankings(client, NULL, 1, NULL, timeout), false)) {
+        /* A scheduler that rejects our made-up cluster has still been reached. */
         struct scoring_candidate probe = {.name = "scoring-controller-check"};
-        check_call(check, "scheduler", scoring_evaluate(client, &probe, 1, timeout));
+        check_call(check, "scheduler", scoring_evaluate(client, &probe, 1, timeout), true);
     }
 }
 
@@ -300,6 +311,7 @@ int command_check(struct context *context)
         check_handles(&check);
     }
     check_proxy(&check);
+    fleet_free(&check.fleet);
     arena_free(&check.arena);
     return check.problems == 0
                ? EXIT_SUCCESS
