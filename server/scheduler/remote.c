@@ -233,10 +233,10 @@ static void pump(void *context)
     bool refresh_is_due = remote->since_refresh == CALLS_A_REFRESH;
     nanos first = pump_queue(remote, refresh_is_due ? &remote->refreshes : &remote->queued);
     nanos second = pump_queue(remote, refresh_is_due ? &remote->queued : &remote->refreshes);
+    nanos due = MIN(first, second);
     timer_stop(remote->timer);
-    if (MIN(first, second) != NO_WAIT) {
-        nanos delay = MIN(first, second) - clock_now();
-        timer_start(remote->timer, MAX(delay, 0));
+    if (due != NO_WAIT) {
+        timer_start(remote->timer, due - clock_now());
     }
     remote->scheduler.health.breaker = breaker_state(&remote->breaker);
 }
