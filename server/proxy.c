@@ -27,7 +27,7 @@ struct proxy {
     struct probes *admin;
     struct disruption *disruption;
     struct extender *extender;
-    size_t draining; /* servers that still have calls in flight */
+    size_t stopping; /* servers that still have calls in flight */
 };
 
 static bool load_keys(void *context, const struct slice *texts, struct error *error)
@@ -108,7 +108,7 @@ static bool configure(struct proxy *proxy, struct error *error)
 {
     const struct settings *settings = proxy->settings;
     proxy->broker =
-        broker_new(&proxy->loop, workers_main_mailbox(proxy->workers), &settings->cache);
+        broker_new(&proxy->loop, workers_main_message_queue(proxy->workers), &settings->cache);
     if (settings->disruption.config != NULL) {
         proxy->disruption =
             disruption_new(&proxy->loop, &settings->disruption, &settings->kube, error);
@@ -134,7 +134,7 @@ static bool configure(struct proxy *proxy, struct error *error)
 static const char *why_unready(void *context)
 {
     struct proxy *proxy = context;
-    return api_is_draining(proxy->api) ? "shutting down" : NULL;
+    return api_is_shutting_down(proxy->api) ? "shutting down" : NULL;
 }
 
 static void write_metrics(void *context, struct buf *out)
@@ -204,30 +204,30 @@ static bool open_extender(struct proxy *proxy, struct error *error)
     return proxy->extender != NULL || FAIL_WRAP(error, "--extender-listen");
 }
 
-static void on_drained(void *context)
+static void on_stopped(void *context)
 {
     struct proxy *proxy = context;
-    if (--proxy->draining == 0) {
+    if (--proxy->stopping == 0) {
         uv_stop(&proxy->loop);
     }
 }
 
-static void drain_server(struct proxy *proxy, struct server *server)
+static void shut_down_server(struct proxy *proxy, struct server *server)
 {
     if (server != NULL) {
-        proxy->draining++;
-        server_drain(server, proxy->settings->shutdown_timeout, on_drained, proxy);
+        proxy->stopping++;
+        server_shutdown(server, proxy->settings->shutdown_timeout, on_stopped, proxy);
     }
 }
 
 static void on_stop_signal(void *context)
 {
     struct proxy *proxy = context;
-    if (!api_is_draining(proxy->api)) {
+    if (!api_is_shutting_down(proxy->api)) {
         log_info("shutting down");
-        api_start_draining(proxy->api);
-        drain_server(proxy, proxy->server);
-        drain_server(proxy, extender_server(proxy->extender));
+        api_start_shutdown(proxy->api);
+        shut_down_server(proxy, proxy->server);
+        shut_down_server(proxy, extender_server(proxy->extender));
     }
 }
 
@@ -270,7 +270,7 @@ int proxy_run(const struct settings *settings, struct error *error)
     watched_file_free(proxy.keys_file);
     watched_file_free(proxy.overrides_file);
     broker_stop(proxy.broker);
-    /* This delivers the last letters, which still need the API and the broker. */
+    /* This delivers the last messages, which still need the API and the broker. */
     workers_free(proxy.workers);
     api_free(proxy.api);
     broker_free(proxy.broker);

@@ -98,7 +98,7 @@ static void sniff(struct http_connection *connection, struct slice bytes)
         connection->preface_len += count;
         return;
     }
-    if (connection->is_draining) {
+    if (connection->is_shutting_down) {
         warn(connection);
     }
     connection->codec->receive(connection, earlier);
@@ -211,10 +211,10 @@ static enum http_phase phase(const struct http_connection *connection)
     if (!connection->is_finishing || http_connection_unsent(connection) > 0) {
         return HTTP_PHASE_OPEN;
     }
-    bool has_been_quiet = connection->now - connection->last_request >= HTTP_DRAIN_QUIET &&
+    bool has_been_quiet = connection->now - connection->last_request >= HTTP_SHUTDOWN_QUIET &&
                           connection->exchanges == NULL;
-    bool is_drained = connection->is_draining && has_been_quiet;
-    return connection->has_input_ended || is_drained ? HTTP_PHASE_DEAD : HTTP_PHASE_FINISHED;
+    bool is_stopped = connection->is_shutting_down && has_been_quiet;
+    return connection->has_input_ended || is_stopped ? HTTP_PHASE_DEAD : HTTP_PHASE_FINISHED;
 }
 
 struct http_status http_connection_status(struct http_connection *connection)
@@ -288,15 +288,15 @@ void http_connection_expire(struct http_connection *connection, nanos now)
     }
 }
 
-void http_connection_drain(struct http_connection *connection, nanos now)
+void http_connection_shutdown(struct http_connection *connection, nanos now)
 {
-    if (connection->is_draining) {
+    if (connection->is_shutting_down) {
         return;
     }
     connection->now = now;
     connection->is_awake = true;
-    connection->is_draining = true;
-    connection->retire_at = now + HTTP_DRAIN_QUIET;
+    connection->is_shutting_down = true;
+    connection->retire_at = now + HTTP_SHUTDOWN_QUIET;
     warn(connection);
     struct http_exchange *exchange = NULL;
     DL_FOREACH(connection->exchanges, exchange)

@@ -9,8 +9,9 @@
 
 #include "http/service.h"
 
-/* How long a draining connection waits for a request that may already be on its way. */
-#define HTTP_DRAIN_QUIET SECOND
+/* How long a connection that is shutting down waits for a request that may already be on its way.
+ */
+#define HTTP_SHUTDOWN_QUIET SECOND
 
 enum http_phase {
     HTTP_PHASE_OPEN,
@@ -57,7 +58,7 @@ struct http_status http_connection_status(struct http_connection *connection);
 /* Acts on whatever was due by `now`. */
 void http_connection_expire(struct http_connection *connection, nanos now);
 /* Tells the caller to go elsewhere, and finishes once its calls have. */
-void http_connection_drain(struct http_connection *connection, nanos now);
+void http_connection_shutdown(struct http_connection *connection, nanos now);
 /* Gives up memory: refuses the requests that are being buffered or, if there are none, dies. */
 void http_connection_shed(struct http_connection *connection);
 

@@ -81,11 +81,11 @@ struct http_handler {
     /* grpc_can_send gave false, and would now give true. */
     void (*on_writable)(void *context, struct http_exchange *exchange);
     /*
-     * The server is draining: end this exchange if it is a stream with no end of its own. Called
-     * once for each that is left open after on_body or grpc_read_messages, also for one that starts
-     * during the drain.
+     * The server is shutting_down: end this exchange if it is a stream with no end of its own.
+     * Called once for each that is left open after on_body or grpc_read_messages, also for one that
+     * starts during the shutdown.
      */
-    void (*on_drain)(void *context, struct http_exchange *exchange);
+    void (*on_shutdown)(void *context, struct http_exchange *exchange);
     /* Called once for each on_head, however it ended. Drop every pointer to the exchange. */
     void (*on_end)(void *context, struct http_exchange *exchange,
                    const struct http_outcome *outcome);

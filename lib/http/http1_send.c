@@ -51,9 +51,9 @@ static bool must_close(const struct http_exchange *exchange, int status)
                                exchange->declared > SKIPPED_BODY_MAX)) {
         return true;
     }
-    /* Requests that we have already read are answered before a drain closes the connection. */
+    /* Requests that we have already read are answered before a shutdown closes the connection. */
     size_t unparsed = state->input.len + state->backlog.len;
-    return exchange->connection->is_draining &&
+    return exchange->connection->is_shutting_down &&
            unparsed <= (message->is_whole ? 0 : exchange->declared);
 }
 

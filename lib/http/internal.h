@@ -77,7 +77,7 @@ struct http_exchange {
     uint64_t declared; /* content-length */
     size_t limit;
     struct slice borrowed; /* the body so far, while it is one run of the bytes being received */
-    bool has_timeout, expects_continue, is_request_whole, wants_writable, knows_of_drain;
+    bool has_timeout, expects_continue, is_request_whole, wants_writable, knows_of_shutdown;
     struct stream stream;
     alignas(max_align_t) char state[];
 };
@@ -118,11 +118,11 @@ struct http_connection {
     nanos last_request; /* when the latest exchange was released, or the connection opened */
     nanos last_output;  /* when the output last shrank, or stopped being empty */
     nanos last_answer;  /* when any of an answer's body last entered the output */
-    nanos retire_at;    /* NEVER unless it is draining and has not retired */
+    nanos retire_at;    /* NEVER unless it is shutting down and has not retired */
     bool is_awake;      /* the owner will ask for output without being told */
     bool has_waiting;   /* some exchange needs http_request_advance */
     bool is_blocked;    /* the codec has all the input that it can hold */
-    bool is_draining, has_input_ended, is_finishing, is_dead;
+    bool is_shutting_down, has_input_ended, is_finishing, is_dead;
 };
 
 struct http_service {

@@ -290,10 +290,10 @@ void http_request_advance(struct http_exchange *exchange)
             options->handler->on_writable(options->context, exchange);
         }
     }
-    if (is_with_handler(exchange) && connection->is_draining && !exchange->knows_of_drain) {
-        exchange->knows_of_drain = true;
-        if (options->handler->on_drain != NULL) {
-            options->handler->on_drain(options->context, exchange);
+    if (is_with_handler(exchange) && connection->is_shutting_down && !exchange->knows_of_shutdown) {
+        exchange->knows_of_shutdown = true;
+        if (options->handler->on_shutdown != NULL) {
+            options->handler->on_shutdown(options->context, exchange);
         }
     }
 }

@@ -1,12 +1,12 @@
 scoring_module(
   serve
   SOURCES cpus.c
-          link.c
+          server_connection.c
           listener.c
-          mailbox.c
+          message_queue.c
           probes.c
           server.c
-          station.c
+          server_worker.c
           tls.c
           tls_session.c
           workers.c

@@ -6,7 +6,7 @@
 #include "base/mem.h"
 #include "io/timer.h"
 #include "serve/listener.h"
-#include "serve/station.h"
+#include "serve/server_worker.h"
 
 /* Descriptors that callers may not take: for the loops, files, and the calls that we make. */
 #define DESCRIPTORS_KEPT 512
@@ -19,24 +19,24 @@ static const struct server_limits default_limits = {
     .idle_timeout = 5 * MINUTE,
 };
 
-/* The letters between a server and one of its stations. */
+/* The messages between a server and one of its server workers. */
 struct post {
     struct server *server;
-    struct station *station;
-    struct letter drain, drained, cut, evict;
+    struct server_worker *worker;
+    struct message shutdown, stopped, cut, evict;
     atomic_bool is_evicting;
 };
 
 struct server {
-    struct stations stations;
+    struct server_shared workers;
     struct post *posts;
-    struct mailbox *mailbox;
-    struct listener *listener; /* NULL once it drains */
+    struct message_queue *queue;
+    struct listener *listener; /* NULL once it shuts down */
     struct tls *tls;           /* or NULL */
     uint16_t port;
     uint64_t accepted;
-    size_t still_draining;
-    struct timer *drain_timer;
+    size_t still_shutting_down;
+    struct timer *shutdown_timer;
     void (*done)(void *context);
     void *done_context;
 };
@@ -72,88 +72,90 @@ static struct server_limits settle_limits(const struct server_limits *asked)
 static void on_connection(void *context, int fd, const struct http_peer *peer)
 {
     struct server *server = context;
-    struct station *station = server->stations.items[server->accepted++ % server->stations.count];
-    station_give(station, fd, server->tls != NULL ? tls_accept(server->tls) : NULL, peer);
+    struct server_worker *worker =
+        server->workers.items[server->accepted++ % server->workers.count];
+    server_worker_give(worker, fd, server->tls != NULL ? tls_accept(server->tls) : NULL, peer);
 }
 
 static void on_exhausted(void *context)
 {
     struct server *server = context;
-    for (size_t i = 0; i < server->stations.count; i++) {
+    for (size_t i = 0; i < server->workers.count; i++) {
         struct post *post = &server->posts[i];
         if (!atomic_exchange(&post->is_evicting, true)) {
-            mailbox_post(post->station->mailbox, &post->evict);
+            message_queue_post(post->worker->queue, &post->evict);
         }
     }
 }
 
-/* These three run on the station's loop. */
+/* These three run on the server worker's loop. */
 
-static void on_evict(struct letter *letter)
+static void on_evict(struct message *message)
 {
-    struct post *post = CONTAINER_OF(letter, struct post, evict);
+    struct post *post = CONTAINER_OF(message, struct post, evict);
     atomic_store(&post->is_evicting, false);
-    if (station_evict(post->station)) {
-        counter_add(http_service_hits(post->station->service, HTTP_LIMIT_CONNECTIONS), 1);
+    if (server_worker_evict(post->worker)) {
+        counter_add(http_service_hits(post->worker->service, HTTP_LIMIT_CONNECTIONS), 1);
     }
 }
 
-static void on_drain(struct letter *letter)
+static void on_shutdown(struct message *message)
 {
-    struct post *post = CONTAINER_OF(letter, struct post, drain);
-    station_drain(post->station, post->server->mailbox, &post->drained);
+    struct post *post = CONTAINER_OF(message, struct post, shutdown);
+    server_worker_shutdown(post->worker, post->server->queue, &post->stopped);
 }
 
-static void on_cut(struct letter *letter)
+static void on_cut(struct message *message)
 {
-    struct station *station = CONTAINER_OF(letter, struct post, cut)->station;
-    size_t count = station_cut(station);
+    struct server_worker *worker = CONTAINER_OF(message, struct post, cut)->worker;
+    size_t count = server_worker_cut(worker);
     if (count > 0) {
-        log_warn("cut the connections that did not drain in time",
-                 LOG_TEXT("name", station->all->name), LOG_INT("connections", count));
+        log_warn("cut the connections that did not finish in time",
+                 LOG_TEXT("name", worker->all->name), LOG_INT("connections", count));
     }
 }
 
-static void on_drained(struct letter *letter)
+static void on_stopped(struct message *message)
 {
-    struct server *server = CONTAINER_OF(letter, struct post, drained)->server;
-    /* By the timer, because `done` may free the server, and more letters may follow this one. */
-    if (--server->still_draining == 0) {
-        timer_start(server->drain_timer, 0);
+    struct server *server = CONTAINER_OF(message, struct post, stopped)->server;
+    /* By the timer, because `done` may free the server, and more messages may follow this one. */
+    if (--server->still_shutting_down == 0) {
+        timer_start(server->shutdown_timer, 0);
     }
 }
 
-static void on_drain_timer(void *context)
+static void on_shutdown_timer(void *context)
 {
     struct server *server = context;
-    if (server->still_draining == 0) {
+    if (server->still_shutting_down == 0) {
         server->done(server->done_context);
         return;
     }
-    for (size_t i = 0; i < server->stations.count; i++) {
-        mailbox_post(server->posts[i].station->mailbox, &server->posts[i].cut);
+    for (size_t i = 0; i < server->workers.count; i++) {
+        message_queue_post(server->posts[i].worker->queue, &server->posts[i].cut);
     }
 }
 
-static void add_stations(struct server *server, uv_loop_t *loop,
-                         const struct server_options *options)
+static void add_server_workers(struct server *server, uv_loop_t *loop,
+                               const struct server_options *options)
 {
     struct workers *workers = options->workers;
-    struct stations *all = &server->stations;
+    struct server_shared *all = &server->workers;
     all->name = options->name;
     all->limits = settle_limits(&options->limits);
     all->count = workers != NULL ? workers_count(workers) : 1;
     all->items = mem_array(all->count, sizeof *all->items);
     server->posts = mem_array(all->count, sizeof *server->posts);
     for (size_t i = 0; i < all->count; i++) {
-        all->items[i] = station_new(all, workers != NULL ? workers_loop(workers, i) : loop,
-                                    workers != NULL ? workers_mailbox(workers, i) : server->mailbox,
-                                    options->handler, options->contexts[i]);
+        all->items[i] =
+            server_worker_new(all, workers != NULL ? workers_loop(workers, i) : loop,
+                              workers != NULL ? workers_message_queue(workers, i) : server->queue,
+                              options->handler, options->contexts[i]);
         struct post *post = &server->posts[i];
         post->server = server;
-        post->station = all->items[i];
-        post->drain.deliver = on_drain;
-        post->drained.deliver = on_drained;
+        post->worker = all->items[i];
+        post->shutdown.deliver = on_shutdown;
+        post->stopped.deliver = on_stopped;
         post->cut.deliver = on_cut;
         post->evict.deliver = on_evict;
     }
@@ -163,9 +165,9 @@ struct server *server_new(uv_loop_t *loop, const struct server_options *options,
                           struct error *error)
 {
     struct server *server = mem_alloc(sizeof *server);
-    server->mailbox = mailbox_new(loop);
-    server->drain_timer = timer_new(loop, on_drain_timer, server);
-    add_stations(server, loop, options);
+    server->queue = message_queue_new(loop);
+    server->shutdown_timer = timer_new(loop, on_shutdown_timer, server);
+    add_server_workers(server, loop, options);
     server->tls = options->tls;
     struct listener_options listening = {
         .name = options->name,
@@ -188,7 +190,7 @@ uint16_t server_port(const struct server *server)
     return server->port;
 }
 
-void server_drain(struct server *server, nanos grace, void (*done)(void *context), void *context)
+void server_shutdown(struct server *server, nanos grace, void (*done)(void *context), void *context)
 {
     if (server->listener == NULL) {
         return;
@@ -198,10 +200,10 @@ void server_drain(struct server *server, nanos grace, void (*done)(void *context
     server->listener = NULL;
     server->done = done;
     server->done_context = context;
-    server->still_draining = server->stations.count;
-    timer_start(server->drain_timer, grace);
-    for (size_t i = 0; i < server->stations.count; i++) {
-        mailbox_post(server->posts[i].station->mailbox, &server->posts[i].drain);
+    server->still_shutting_down = server->workers.count;
+    timer_start(server->shutdown_timer, grace);
+    for (size_t i = 0; i < server->workers.count; i++) {
+        message_queue_post(server->posts[i].worker->queue, &server->posts[i].shutdown);
     }
 }
 
@@ -211,12 +213,12 @@ void server_free(struct server *server)
         return;
     }
     listener_free(server->listener);
-    mailbox_free(server->mailbox);
-    for (size_t i = 0; i < server->stations.count; i++) {
-        station_free(server->stations.items[i]);
+    message_queue_free(server->queue);
+    for (size_t i = 0; i < server->workers.count; i++) {
+        server_worker_free(server->workers.items[i]);
     }
-    timer_free(server->drain_timer);
-    free(server->stations.items);
+    timer_free(server->shutdown_timer);
+    free(server->workers.items);
     free(server->posts);
     free(server);
 }
@@ -230,7 +232,7 @@ enum figure {
 };
 
 static void write_limit_hits(struct buf *out, const struct metric *metric,
-                             const struct stations *all)
+                             const struct server_shared *all)
 {
     for (enum http_limit limit = 0; limit < HTTP_LIMIT_COUNT; limit++) {
         uint64_t hits = 0;
@@ -246,7 +248,7 @@ static void write_limit_hits(struct buf *out, const struct metric *metric,
 static void write_figure(struct buf *out, const struct metric *metric, enum figure figure,
                          const struct server *server)
 {
-    const struct stations *all = &server->stations;
+    const struct server_shared *all = &server->workers;
     if (figure == FIGURE_LIMIT_HITS) {
         write_limit_hits(out, metric, all);
         return;

@@ -44,7 +44,8 @@ uint16_t server_port(const struct server *server);
  * Stops accepting, tells callers to go elsewhere and finishes their calls. Connections still open
  * after `grace` are cut. Then it calls `done`, from the loop. A second call is ignored.
  */
-void server_drain(struct server *server, nanos grace, void (*done)(void *context), void *context);
+void server_shutdown(struct server *server, nanos grace, void (*done)(void *context),
+                     void *context);
 /* Cuts what is open, with on_end for each exchange. Call after workers_stop. NULL is fine. */
 void server_free(struct server *server);
 

@@ -12,13 +12,13 @@
 
 struct worker {
     uv_loop_t loop;
-    struct mailbox *mailbox;
-    struct letter stop;
+    struct message_queue *queue;
+    struct message stop;
     pthread_t thread;
 };
 
 struct workers {
-    struct mailbox *main_mailbox;
+    struct message_queue *main_message_queue;
     size_t count, running;
     struct worker items[];
 };
@@ -38,9 +38,9 @@ size_t workers_default_count(void)
     return MIN(count, quota);
 }
 
-static void on_stop(struct letter *letter)
+static void on_stop(struct message *message)
 {
-    uv_stop(&CONTAINER_OF(letter, struct worker, stop)->loop);
+    uv_stop(&CONTAINER_OF(message, struct worker, stop)->loop);
 }
 
 struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *error)
@@ -50,14 +50,14 @@ struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *er
         return NULL;
     }
     struct workers *workers = mem_alloc(sizeof *workers + count * sizeof workers->items[0]);
-    workers->main_mailbox = mailbox_new(main_loop);
+    workers->main_message_queue = message_queue_new(main_loop);
     for (; workers->count < count; workers->count++) {
         struct worker *worker = &workers->items[workers->count];
         if (!loop_open(&worker->loop, error)) {
             workers_free(workers);
             return NULL;
         }
-        worker->mailbox = mailbox_new(&worker->loop);
+        worker->queue = message_queue_new(&worker->loop);
         worker->stop.deliver = on_stop;
     }
     return workers;
@@ -98,9 +98,9 @@ static void deliver_all(struct workers *workers)
 {
     bool had_any = true;
     while (had_any) {
-        had_any = mailbox_deliver(workers->main_mailbox);
+        had_any = message_queue_deliver(workers->main_message_queue);
         for (size_t i = 0; i < workers->count; i++) {
-            had_any |= mailbox_deliver(workers->items[i].mailbox);
+            had_any |= message_queue_deliver(workers->items[i].queue);
         }
     }
 }
@@ -108,7 +108,7 @@ static void deliver_all(struct workers *workers)
 void workers_stop(struct workers *workers)
 {
     for (size_t i = 0; i < workers->running; i++) {
-        mailbox_post(workers->items[i].mailbox, &workers->items[i].stop);
+        message_queue_post(workers->items[i].queue, &workers->items[i].stop);
     }
     for (size_t i = 0; i < workers->running; i++) {
         pthread_join(workers->items[i].thread, NULL);
@@ -124,10 +124,10 @@ void workers_free(struct workers *workers)
     }
     workers_stop(workers);
     for (size_t i = 0; i < workers->count; i++) {
-        mailbox_free(workers->items[i].mailbox);
+        message_queue_free(workers->items[i].queue);
         loop_close(&workers->items[i].loop);
     }
-    mailbox_free(workers->main_mailbox);
+    message_queue_free(workers->main_message_queue);
     free(workers);
 }
 
@@ -141,12 +141,12 @@ uv_loop_t *workers_loop(struct workers *workers, size_t index)
     return &workers->items[index].loop;
 }
 
-struct mailbox *workers_mailbox(struct workers *workers, size_t index)
+struct message_queue *workers_message_queue(struct workers *workers, size_t index)
 {
-    return workers->items[index].mailbox;
+    return workers->items[index].queue;
 }
 
-struct mailbox *workers_main_mailbox(struct workers *workers)
+struct message_queue *workers_main_message_queue(struct workers *workers)
 {
-    return workers->main_mailbox;
+    return workers->main_message_queue;
 }

@@ -26,7 +26,7 @@ static void write_head(struct buf *out, const struct snapshot *snapshot, nanos w
     buf_add_text(out, "</style></head><body>\n<header><h1>scoring-proxy <small>");
     escape_html(out, slice_of(program_version()));
     buf_printf(out, "</small></h1><p>%s<time>%s</time></p></header>\n",
-               snapshot->is_draining ? "<b class=warn>Shutting down</b> " : "",
+               snapshot->is_shutting_down ? "<b class=warn>Shutting down</b> " : "",
                clock_format(wall, 0).text);
 }
 

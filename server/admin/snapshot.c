@@ -32,7 +32,7 @@ struct snapshot snapshot_take(const struct api *api, struct broker *broker, size
     nanos now = clock_now();
     struct stats_view stats = api_stats(api);
     struct snapshot snapshot = {
-        .is_draining = api_is_draining(api),
+        .is_shutting_down = api_is_shutting_down(api),
         .answers = stats_answers(&stats, now),
         .scheduler = broker_health(broker),
     };

@@ -11,7 +11,7 @@ struct snapshot_ranking {
 };
 
 struct snapshot {
-    bool is_draining;
+    bool is_shutting_down;
     struct cache_stats cache;
     struct answer_totals answers;
     const struct scheduler_health *scheduler; /* valid until the main loop runs on */

@@ -14,7 +14,7 @@ scoring_module(
           descriptors.c
           dispatch.c
           encode.c
-          errand.c
+          deferred_task.c
           evaluate.c
           health.c
           invalidate.c

@@ -8,11 +8,11 @@
 #include "base/log.h"
 #include "base/mem.h"
 
-/* Shared out among the workers' memos. */
-#define MEMO_BYTES (4 * MIB)
+/* Shared out among the workers' request caches. */
+#define REQUEST_CACHE_BYTES (4 * MIB)
 
-struct keyring_letter {
-    struct letter letter;
+struct keyring_message {
+    struct message message;
     struct api_worker *worker;
     struct keyring *keyring;
 };
@@ -61,8 +61,9 @@ struct api *api_new(const struct api_options *options)
         struct api_worker *worker = mem_alloc(sizeof *worker);
         worker->api = api;
         worker->index = i;
-        worker->mailbox = workers_mailbox(options->workers, i);
-        worker->json_memo.limit = worker->proto_memo.limit = MEMO_BYTES / 2 / api->worker_count;
+        worker->queue = workers_message_queue(options->workers, i);
+        worker->json_request_cache.limit = worker->proto_request_cache.limit =
+            REQUEST_CACHE_BYTES / 2 / api->worker_count;
         api->workers[i] = worker;
         api->stats[i] = &worker->stats;
     }
@@ -83,8 +84,8 @@ void api_free(struct api *api)
         struct api_worker *worker = api->workers[i];
         keyring_release(worker->keyring);
         buf_free(&worker->scratch);
-        memo_free(&worker->json_memo);
-        memo_free(&worker->proto_memo);
+        request_cache_free(&worker->json_request_cache);
+        request_cache_free(&worker->proto_request_cache);
         stats_free(&worker->stats);
         free(worker);
     }
@@ -92,9 +93,9 @@ void api_free(struct api *api)
     free(api);
 }
 
-static void swap_keyring(struct letter *letter)
+static void swap_keyring(struct message *message)
 {
-    struct keyring_letter *swap = CONTAINER_OF(letter, struct keyring_letter, letter);
+    struct keyring_message *swap = CONTAINER_OF(message, struct keyring_message, message);
     keyring_release(swap->worker->keyring);
     swap->worker->keyring = swap->keyring;
     dispatch_end_revoked(swap->worker);
@@ -113,12 +114,12 @@ bool api_load_keys(struct api *api, struct slice text, struct error *error)
     for (size_t i = 0; i < api->worker_count; i++) {
         struct api_worker *worker = api->workers[i];
         if (api->has_keys) {
-            struct keyring_letter *swap = mem_alloc(sizeof *swap);
+            struct keyring_message *swap = mem_alloc(sizeof *swap);
             *swap =
-                (struct keyring_letter){{.deliver = swap_keyring}, worker, keyring_hold(keyring)};
-            mailbox_post(worker->mailbox, &swap->letter);
+                (struct keyring_message){{.deliver = swap_keyring}, worker, keyring_hold(keyring)};
+            message_queue_post(worker->queue, &swap->message);
         } else {
-            /* Not by letter, which a first request could overtake. */
+            /* Not by message, which a first request could overtake. */
             worker->keyring = keyring_hold(keyring);
         }
     }
@@ -128,14 +129,14 @@ bool api_load_keys(struct api *api, struct slice text, struct error *error)
     return true;
 }
 
-void api_start_draining(struct api *api)
+void api_start_shutdown(struct api *api)
 {
-    api->is_draining = true;
+    api->is_shutting_down = true;
 }
 
-bool api_is_draining(const struct api *api)
+bool api_is_shutting_down(const struct api *api)
 {
-    return api->is_draining;
+    return api->is_shutting_down;
 }
 
 struct stats_view api_stats(const struct api *api)

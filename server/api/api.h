@@ -34,8 +34,8 @@ void api_free(struct api *api);
 MUST_CHECK bool api_load_keys(struct api *api, struct slice text, struct error *error);
 
 /* Health checks fail from now on. */
-void api_start_draining(struct api *api);
-bool api_is_draining(const struct api *api); /* from any thread */
+void api_start_shutdown(struct api *api);
+bool api_is_shutting_down(const struct api *api); /* from any thread */
 
 /* Valid until the keys next change. */
 struct stats_view api_stats(const struct api *api);

@@ -4,8 +4,8 @@
  * time, so that a large batch neither holds up its worker nor swells in memory.
  */
 #include "api/call.h"
+#include "api/deferred_task.h"
 #include "api/encode.h"
-#include "api/errand.h"
 #include "api/fields.h"
 #include "api/merge.h"
 #include "api/routes.h"
@@ -18,14 +18,14 @@
 /* A step ends once it has read or written this much, counting each request as a little more. */
 #define STEP_BYTES (16 * KIB)
 #define STEP_BYTES_PER_REQUEST 128
-/* A request's ticket and its place in the table of sets. */
+/* A request's pending result and its place in the table of sets. */
 #define OVERHEAD_PER_REQUEST 512
 
 struct item {
     struct batch *batch;
     struct slice key;
     const struct item *source; /* whose result it gets: itself, an equal set, or the union */
-    struct ticket *ticket;
+    struct pending_result *pending_result;
     struct cache_result result;
 };
 
@@ -38,7 +38,7 @@ struct batch {
     struct map items_by_key;
     bool is_merged;
     struct merge merge;
-    struct errand *errand;
+    struct deferred_task *task;
     struct buf response;
     size_t held_bytes;
 };
@@ -47,10 +47,10 @@ static void release(struct call *call)
 {
     struct batch *batch = call->pending;
     for (size_t i = 0; i <= batch->count; i++) {
-        ticket_cancel(batch->items[i].ticket);
+        pending_result_cancel(batch->items[i].pending_result);
         answer_release(batch->items[i].result.answer);
     }
-    errand_cancel(batch->errand);
+    deferred_task_cancel(batch->task);
     broker_release(call_broker(call), batch->held_bytes);
     map_free(&batch->items_by_key, NULL);
     merge_free(&batch->merge);
@@ -113,12 +113,12 @@ static void write_step(void *context)
 {
     struct batch *batch = context;
     nanos now = clock_now();
-    batch->errand = NULL;
+    batch->task = NULL;
     for (size_t work = 0; work < STEP_BYTES && batch->written < batch->count;) {
         write_result(batch, &batch->items[batch->written++], now, &work);
     }
     if (batch->written < batch->count) {
-        batch->errand = errand_post(batch->call->worker->mailbox, write_step, batch);
+        batch->task = deferred_task_post(batch->call->worker->queue, write_step, batch);
     } else {
         grpc_respond(batch->call->exchange, buf_slice(&batch->response));
     }
@@ -134,7 +134,7 @@ static void write_if_complete(struct batch *batch)
 static void on_result(void *context, struct cache_result *result)
 {
     struct item *item = context;
-    item->ticket = NULL;
+    item->pending_result = NULL;
     item->result = *result;
     item->batch->waiting--;
     write_if_complete(item->batch);
@@ -143,8 +143,8 @@ static void on_result(void *context, struct cache_result *result)
 static void ask(struct batch *batch, struct item *item, struct slice key)
 {
     item->batch = batch;
-    item->ticket = call_get(batch->call, key, on_result, item, &item->result);
-    batch->waiting += item->ticket != NULL ? 1 : 0;
+    item->pending_result = call_get(batch->call, key, on_result, item, &item->result);
+    batch->waiting += item->pending_result != NULL ? 1 : 0;
 }
 
 /* A bad request fails alone; an error here fails the whole batch. */
@@ -177,7 +177,7 @@ static void read_step(void *context)
     struct batch *batch = context;
     struct error error;
     struct wire_field field;
-    batch->errand = NULL;
+    batch->task = NULL;
     for (size_t work = 0; work < STEP_BYTES && wire_next(&batch->unread, &field);) {
         if (field.number == BATCH_REQUEST_REQUESTS && !read_request(batch, field.bytes, &error)) {
             call_refuse(batch->call, FAILURE_INVALID, error.message);
@@ -186,7 +186,7 @@ static void read_step(void *context)
         work += field.bytes.len + STEP_BYTES_PER_REQUEST;
     }
     if (batch->read < batch->count) {
-        batch->errand = errand_post(batch->call->worker->mailbox, read_step, batch);
+        batch->task = deferred_task_post(batch->call->worker->queue, read_step, batch);
         return;
     }
     AUTO_BUF struct buf key = {0};

@@ -68,13 +68,13 @@ struct trace call_trace(const struct call *call)
                     headers[HTTP_HEADER_TRACESTATE]);
 }
 
-struct ticket *call_get(struct call *call, struct slice key,
-                        void (*deliver)(void *context, struct cache_result *result), void *context,
-                        struct cache_result *result)
+struct pending_result *call_get(struct call *call, struct slice key,
+                                void (*deliver)(void *context, struct cache_result *result),
+                                void *context, struct cache_result *result)
 {
     struct trace trace = call_trace(call);
-    struct cache_query query = {key, &trace, &call->caller->allowance};
-    struct recipient recipient = {call->worker->mailbox, deliver, context};
+    struct cache_query query = {key, &trace, &call->caller->rate_limiter};
+    struct recipient recipient = {call->worker->queue, deliver, context};
     return broker_get(call_broker(call), &query, &recipient, clock_now(), result);
 }
 

@@ -17,9 +17,10 @@ enum grpc_code call_grpc_code(enum failure_kind kind);
 
 struct trace call_trace(const struct call *call);
 /* broker_get, for this caller on this worker. */
-MUST_CHECK struct ticket *call_get(struct call *call, struct slice key,
-                                   void (*deliver)(void *context, struct cache_result *result),
-                                   void *context, struct cache_result *result);
+MUST_CHECK struct pending_result *call_get(struct call *call, struct slice key,
+                                           void (*deliver)(void *context,
+                                                           struct cache_result *result),
+                                           void *context, struct cache_result *result);
 /* Counts an answer that is about to be sent. */
 void call_count_answer(struct call *call, const struct answer *answer, enum cache_state state,
                        nanos now);

@@ -129,7 +129,7 @@ static void on_writable(void *context, struct http_exchange *exchange)
     }
 }
 
-static void on_drain(void *context, struct http_exchange *exchange)
+static void on_shutdown(void *context, struct http_exchange *exchange)
 {
     (void)context;
     struct exchange_state *state = http_state(exchange);
@@ -186,6 +186,6 @@ const struct http_handler api_handler = {
     .on_message = on_body,
     .on_last_message = on_last_message,
     .on_writable = on_writable,
-    .on_drain = on_drain,
+    .on_shutdown = on_shutdown,
     .on_end = on_end,
 };

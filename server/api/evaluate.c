@@ -36,18 +36,19 @@ static void send_result(void *context, struct cache_result *result)
     answer_release(result->answer);
 }
 
-static void cancel_ticket(struct call *call)
+static void cancel_pending_result(struct call *call)
 {
-    ticket_cancel(call->pending);
+    pending_result_cancel(call->pending);
 }
 
-static void send_or_await(struct call *call, struct ticket *ticket, struct cache_result *result)
+static void send_or_await(struct call *call, struct pending_result *pending_result,
+                          struct cache_result *result)
 {
-    if (ticket == NULL) {
+    if (pending_result == NULL) {
         send_result(call, result);
     } else {
-        call->pending = ticket;
-        call->release = cancel_ticket;
+        call->pending = pending_result;
+        call->release = cancel_pending_result;
     }
 }
 
@@ -55,15 +56,16 @@ static void forward(struct call *call, enum scheduler_route route, struct slice 
                     struct slice body)
 {
     struct trace trace = call_trace(call);
-    struct cache_query query = {key, &trace, &call->caller->allowance};
-    struct recipient recipient = {call->worker->mailbox, send_result, call};
+    struct cache_query query = {key, &trace, &call->caller->rate_limiter};
+    struct recipient recipient = {call->worker->queue, send_result, call};
     struct cache_result result;
-    struct ticket *ticket =
+    struct pending_result *pending_result =
         broker_forward(call_broker(call), route, body, &query, &recipient, clock_now(), &result);
-    send_or_await(call, ticket, &result);
+    send_or_await(call, pending_result, &result);
 }
 
-static void parse_and_evaluate(struct call *call, struct slice body, struct memo *memo)
+static void parse_and_evaluate(struct call *call, struct slice body,
+                               struct request_cache *request_cache)
 {
     AUTO_BUF struct buf key = {0};
     struct error error;
@@ -78,23 +80,25 @@ static void parse_and_evaluate(struct call *call, struct slice body, struct memo
         return;
     }
     struct cache_result result;
-    struct ticket *ticket = call_get(call, buf_slice(&key), send_result, call, &result);
+    struct pending_result *pending_result =
+        call_get(call, buf_slice(&key), send_result, call, &result);
     /* Only a hit is remembered, so that sets which are asked for once push out nothing. */
-    if (ticket == NULL && result.answer != NULL && result.state == CACHE_HIT) {
-        memo_put(memo, body, result.answer);
+    if (pending_result == NULL && result.answer != NULL && result.state == CACHE_HIT) {
+        request_cache_put(request_cache, body, result.answer);
     }
-    send_or_await(call, ticket, &result);
+    send_or_await(call, pending_result, &result);
 }
 
 void serve_evaluate(struct call *call, struct slice body)
 {
-    struct memo *memo = call_is_rpc(call) ? &call->worker->proto_memo : &call->worker->json_memo;
-    struct answer *answer = memo_get(memo, body);
+    struct request_cache *request_cache =
+        call_is_rpc(call) ? &call->worker->proto_request_cache : &call->worker->json_request_cache;
+    struct answer *answer = request_cache_get(request_cache, body);
     nanos now = call->request->now;
     if (answer != NULL && cache_hit(broker_cache(call_broker(call)), answer, now)) {
         send_answer(call, answer, CACHE_HIT, now);
     } else {
-        parse_and_evaluate(call, body, memo);
+        parse_and_evaluate(call, body, request_cache);
     }
 }
 

@@ -19,7 +19,7 @@ static serving_status status_of(const struct api *api, const char *service)
     if (!is_known) {
         return STATUS(SERVICE_UNKNOWN);
     }
-    return api_is_draining(api) ? STATUS(NOT_SERVING) : STATUS(SERVING);
+    return api_is_shutting_down(api) ? STATUS(NOT_SERVING) : STATUS(SERVING);
 }
 
 /* False if it has ended the call. */

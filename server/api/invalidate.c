@@ -1,5 +1,5 @@
 #include "api/call.h"
-#include "api/errand.h"
+#include "api/deferred_task.h"
 #include "api/routes.h"
 #include "base/log.h"
 #include "base/mem.h"
@@ -10,7 +10,7 @@
 struct invalidation {
     char cluster[CANDIDATE_NAME_MAX + 1];
     struct purge purge;
-    struct errand *errand; /* for the next step; NULL after the last */
+    struct deferred_task *task; /* for the next step; NULL after the last */
 };
 
 static void release(struct call *call)
@@ -18,9 +18,9 @@ static void release(struct call *call)
     struct invalidation *invalidation = call->pending;
     struct purge *purge = &invalidation->purge;
     /* A caller that hangs up does not leave it half done. */
-    while (invalidation->errand != NULL && broker_purge_step(call_broker(call), purge)) {
+    while (invalidation->task != NULL && broker_purge_step(call_broker(call), purge)) {
     }
-    errand_cancel(invalidation->errand);
+    deferred_task_cancel(invalidation->task);
     log_info("cache invalidated", LOG_TEXT("caller", call->caller->name),
              LOG_TEXT("cluster", purge->cluster), LOG_INT("removed", purge->removed));
     free(invalidation);
@@ -30,9 +30,9 @@ static void step(void *context)
 {
     struct call *call = context;
     struct invalidation *invalidation = call->pending;
-    invalidation->errand = NULL;
+    invalidation->task = NULL;
     if (broker_purge_step(call_broker(call), &invalidation->purge)) {
-        invalidation->errand = errand_post(call->worker->mailbox, step, call);
+        invalidation->task = deferred_task_post(call->worker->queue, step, call);
         return;
     }
     Scoring__V1__InvalidateResponse response = SCORING__V1__INVALIDATE_RESPONSE__INIT;

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "api/call.h"
+#include "api/deferred_task.h"
 #include "api/encode.h"
-#include "api/errand.h"
 #include "api/fields.h"
 #include "api/routes.h"
 #include "base/escape.h"
@@ -32,13 +32,13 @@ struct listing {
     size_t count;
     struct buf page;
     size_t held_bytes;
-    struct errand *errand;
+    struct deferred_task *task;
 };
 
 static void release(struct call *call)
 {
     struct listing *listing = call->pending;
-    errand_cancel(listing->errand);
+    deferred_task_cancel(listing->task);
     broker_release(call_broker(call), listing->held_bytes);
     buf_free(&listing->page);
     free(listing);
@@ -113,7 +113,7 @@ static void step(void *context)
     struct listing *listing = context;
     struct call *call = listing->call;
     nanos start = clock_now();
-    listing->errand = NULL;
+    listing->task = NULL;
     for (nanos now = start; now - start < STEP_TIME; now = clock_now()) {
         enum progress progress = advance(listing, now);
         if (progress != PAGE_UNFINISHED) {
@@ -127,7 +127,7 @@ static void step(void *context)
         return;
     }
     listing->held_bytes = listing->page.len;
-    listing->errand = errand_post(call->worker->mailbox, step, listing);
+    listing->task = deferred_task_post(call->worker->queue, step, listing);
 }
 
 static bool check_request(const struct page_request *request, uint64_t *cursor, struct error *error)

@@ -32,7 +32,7 @@ struct call {
     void *pending;
     void (*release)(struct call *call);
     void (*resume)(struct call *call); /* or NULL; grpc_can_send would now give true */
-    void (*part)(struct call *call);   /* or NULL; a last word before the proxy ends it, draining */
+    void (*part)(struct call *call);   /* or NULL; sends a last message at shutdown */
 };
 
 struct route {
@@ -41,7 +41,7 @@ struct route {
     const char *path;   /* for an RPC, "/package.Service/Method" */
     enum route_access access;
     bool takes_stream; /* `serve` runs for each message of the request stream */
-    bool is_endless;   /* ended when the proxy drains, or when the caller's key is revoked */
+    bool is_endless;   /* ended when the proxy shuts down, or when the caller's key is revoked */
     /* On any worker. It ends the exchange, now or later. `body` is valid during the call only. */
     void (*serve)(struct call *call, struct slice body);
 };

@@ -8,14 +8,14 @@
 #include "ranking/wire.h"
 
 struct watch {
-    struct call *call; /* NULL once it has ended; a letter under way then frees the watch */
+    struct call *call; /* NULL once it has ended; a message under way then frees the watch */
     struct broker *broker;
-    struct mailbox *mailbox;
-    struct ticket *ticket; /* for the first answer */
+    struct message_queue *queue;
+    struct pending_result *pending_result; /* for the first answer */
     bool is_watching;
     /* Under the broker's lock: */
     struct watcher watcher;
-    struct letter letter;
+    struct message message;
     bool is_posted;
 };
 
@@ -46,9 +46,9 @@ static void send_news(struct call *call)
     }
 }
 
-static void on_letter(struct letter *letter)
+static void on_message(struct message *message)
 {
-    struct watch *watch = CONTAINER_OF(letter, struct watch, letter);
+    struct watch *watch = CONTAINER_OF(message, struct watch, message);
     broker_lock(watch->broker);
     watch->is_posted = false;
     broker_unlock(watch->broker);
@@ -64,14 +64,14 @@ static void wake(struct watcher *watcher)
     struct watch *watch = CONTAINER_OF(watcher, struct watch, watcher);
     if (!watch->is_posted) {
         watch->is_posted = true;
-        mailbox_post(watch->mailbox, &watch->letter);
+        message_queue_post(watch->queue, &watch->message);
     }
 }
 
 static void release(struct call *call)
 {
     struct watch *watch = call->pending;
-    ticket_cancel(watch->ticket);
+    pending_result_cancel(watch->pending_result);
     struct cache *cache = broker_lock(watch->broker);
     if (watch->is_watching) {
         cache_unwatch(cache, &watch->watcher);
@@ -87,7 +87,7 @@ static void release(struct call *call)
 static void on_first_result(void *context, struct cache_result *result)
 {
     struct watch *watch = context;
-    watch->ticket = NULL;
+    watch->pending_result = NULL;
     if (result->answer == NULL) {
         call_fail(watch->call, &result->failure);
         return;
@@ -114,16 +114,16 @@ void serve_watch(struct call *call, struct slice body)
     struct watch *watch = mem_alloc(sizeof *watch);
     *watch = (struct watch){.call = call,
                             .broker = call_broker(call),
-                            .mailbox = call->worker->mailbox,
+                            .queue = call->worker->queue,
                             .watcher.wake = wake,
-                            .letter.deliver = on_letter};
+                            .message.deliver = on_message};
     call->pending = watch;
     call->release = release;
     call->resume = send_news;
 
     struct cache_result result;
-    watch->ticket = call_get(call, buf_slice(&key), on_first_result, watch, &result);
-    if (watch->ticket == NULL) {
+    watch->pending_result = call_get(call, buf_slice(&key), on_first_result, watch, &result);
+    if (watch->pending_result == NULL) {
         on_first_result(watch, &result);
     }
 }

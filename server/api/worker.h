@@ -4,12 +4,12 @@
 
 #include "api/api.h"
 #include "api/keyring.h"
-#include "cache/memo.h"
+#include "cache/request_cache.h"
 
 /* All keys with one name. It outlives them, so that its budget and its counts survive a reload. */
 struct caller {
-    size_t index;               /* in the statistics */
-    struct allowance allowance; /* under the broker's lock */
+    size_t index;                     /* in the statistics */
+    struct rate_limiter rate_limiter; /* under the broker's lock */
     char name[KEY_NAME_MAX + 1];
 };
 
@@ -19,11 +19,11 @@ struct served_route {
     void *context;
 };
 
-/* Workers read only what never changes once they run, and `is_draining`. */
+/* Workers read only what never changes once they run, and `is_shutting_down`. */
 struct api {
     struct broker *broker;
     bool access_log;
-    _Atomic bool is_draining;
+    _Atomic bool is_shutting_down;
     struct served_route routes[STATS_ROUTES_MAX];
     size_t route_count; /* in the statistics, an unknown route comes after these */
     struct caller *anonymous;
@@ -42,11 +42,11 @@ struct api {
 struct api_worker {
     struct api *api;
     size_t index;
-    struct mailbox *mailbox;
+    struct message_queue *queue;
     struct keyring *keyring; /* NULL lets everyone in */
     LIST_HEAD(, exchange_state) keyed_streams;
     struct buf scratch; /* for the answer that is being sent */
-    struct memo json_memo, proto_memo;
+    struct request_cache json_request_cache, proto_request_cache;
     struct stats stats;
 };
 

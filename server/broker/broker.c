@@ -9,7 +9,7 @@
 
 struct broker {
     struct cache *cache;
-    struct mailbox *mailbox;
+    struct message_queue *queue;
     struct scheduler *scheduler;
     struct timer *tick;
     double rate_limit;
@@ -19,20 +19,20 @@ struct broker {
     _Atomic size_t held_bytes;
 };
 
-struct ticket {
+struct pending_result {
     struct broker *broker;
     struct recipient recipient; /* with no `deliver` once it is cancelled */
     struct waiter waiter;
-    struct letter letter;
+    struct message message;
 };
 
-/* One request on its way to the scheduler: for a flight, or else forwarded for a ticket. */
+/* One request on its way to the scheduler: for a flight, or else forwarded for a pending result. */
 struct dispatch {
     struct broker *broker;
-    struct letter letter;
+    struct message message;
     struct scheduler_request request;
     struct flight *flight;
-    struct ticket *ticket;
+    struct pending_result *pending_result;
     size_t held_bytes;
 };
 
@@ -89,45 +89,47 @@ void broker_release(struct broker *broker, size_t bytes)
     atomic_fetch_sub(&broker->held_bytes, bytes);
 }
 
-static void deliver_result(struct letter *letter)
+static void deliver_result(struct message *message)
 {
-    struct ticket *ticket = CONTAINER_OF(letter, struct ticket, letter);
-    if (ticket->recipient.deliver != NULL) {
-        ticket->recipient.deliver(ticket->recipient.context, &ticket->waiter.result);
+    struct pending_result *pending_result = CONTAINER_OF(message, struct pending_result, message);
+    if (pending_result->recipient.deliver != NULL) {
+        pending_result->recipient.deliver(pending_result->recipient.context,
+                                          &pending_result->waiter.result);
     } else {
-        answer_release(ticket->waiter.result.answer);
+        answer_release(pending_result->waiter.result.answer);
     }
-    free(ticket);
+    free(pending_result);
 }
 
 static void post_result(struct waiter *waiter)
 {
-    struct ticket *ticket = CONTAINER_OF(waiter, struct ticket, waiter);
-    mailbox_post(ticket->recipient.mailbox, &ticket->letter);
+    struct pending_result *pending_result = CONTAINER_OF(waiter, struct pending_result, waiter);
+    message_queue_post(pending_result->recipient.queue, &pending_result->message);
 }
 
-static struct ticket *ticket_new(struct broker *broker, const struct recipient *recipient)
+static struct pending_result *pending_result_new(struct broker *broker,
+                                                 const struct recipient *recipient)
 {
-    struct ticket *ticket = mem_alloc(sizeof *ticket);
-    ticket->broker = broker;
-    ticket->recipient = *recipient;
-    ticket->waiter.wake = post_result;
-    ticket->letter.deliver = deliver_result;
-    return ticket;
+    struct pending_result *pending_result = mem_alloc(sizeof *pending_result);
+    pending_result->broker = broker;
+    pending_result->recipient = *recipient;
+    pending_result->waiter.wake = post_result;
+    pending_result->message.deliver = deliver_result;
+    return pending_result;
 }
 
-void ticket_cancel(struct ticket *ticket)
+void pending_result_cancel(struct pending_result *pending_result)
 {
-    if (ticket == NULL) {
+    if (pending_result == NULL) {
         return;
     }
-    broker_lock(ticket->broker);
-    bool has_left = cache_leave(&ticket->waiter);
-    broker_unlock(ticket->broker);
+    broker_lock(pending_result->broker);
+    bool has_left = cache_leave(&pending_result->waiter);
+    broker_unlock(pending_result->broker);
     if (has_left) {
-        free(ticket);
+        free(pending_result);
     } else {
-        ticket->recipient.deliver = NULL;
+        pending_result->recipient.deliver = NULL;
     }
 }
 
@@ -161,15 +163,16 @@ static void on_reply(void *context, const struct scheduler_reply *reply)
         answer_release(answer);
     } else {
         broker_release(broker, dispatch->held_bytes);
-        dispatch->ticket->waiter.result = (struct cache_result){answer, CACHE_MISS, reply->failure};
-        post_result(&dispatch->ticket->waiter);
+        dispatch->pending_result->waiter.result =
+            (struct cache_result){answer, CACHE_MISS, reply->failure};
+        post_result(&dispatch->pending_result->waiter);
     }
     free(dispatch);
 }
 
-static void ask_scheduler(struct letter *letter)
+static void ask_scheduler(struct message *message)
 {
-    struct dispatch *dispatch = CONTAINER_OF(letter, struct dispatch, letter);
+    struct dispatch *dispatch = CONTAINER_OF(message, struct dispatch, message);
     struct scheduler *scheduler = dispatch->broker->scheduler;
     scheduler->ask(scheduler, &dispatch->request);
 }
@@ -179,8 +182,8 @@ static void post_dispatch(struct broker *broker, struct dispatch *dispatch)
     dispatch->broker = broker;
     dispatch->request.done = on_reply;
     dispatch->request.context = dispatch;
-    dispatch->letter.deliver = ask_scheduler;
-    mailbox_post(broker->mailbox, &dispatch->letter);
+    dispatch->message.deliver = ask_scheduler;
+    message_queue_post(broker->queue, &dispatch->message);
 }
 
 static void launch(void *context, struct flight *flight)
@@ -194,28 +197,31 @@ static void launch(void *context, struct flight *flight)
     post_dispatch(context, dispatch);
 }
 
-struct ticket *broker_get(struct broker *broker, const struct cache_query *query,
-                          const struct recipient *recipient, nanos now, struct cache_result *result)
+struct pending_result *broker_get(struct broker *broker, const struct cache_query *query,
+                                  const struct recipient *recipient, nanos now,
+                                  struct cache_result *result)
 {
-    struct ticket *ticket = ticket_new(broker, recipient);
-    bool is_ready = cache_get(broker_lock(broker), query, &ticket->waiter, now);
+    struct pending_result *pending_result = pending_result_new(broker, recipient);
+    bool is_ready = cache_get(broker_lock(broker), query, &pending_result->waiter, now);
     broker_unlock(broker);
     if (!is_ready) {
-        return ticket;
+        return pending_result;
     }
-    *result = ticket->waiter.result;
-    free(ticket);
+    *result = pending_result->waiter.result;
+    free(pending_result);
     return NULL;
 }
 
-struct ticket *broker_forward(struct broker *broker, enum scheduler_route route, struct slice body,
-                              const struct cache_query *query, const struct recipient *recipient,
-                              nanos now, struct cache_result *result)
+struct pending_result *broker_forward(struct broker *broker, enum scheduler_route route,
+                                      struct slice body, const struct cache_query *query,
+                                      const struct recipient *recipient, nanos now,
+                                      struct cache_result *result)
 {
     *result = (struct cache_result){0};
     size_t size = sizeof(struct forward) + body.len + query->key.len;
     broker_lock(broker);
-    bool is_allowed = allowance_spend(query->allowance, broker->rate_limit, now, &result->failure);
+    bool is_allowed =
+        rate_limiter_spend(query->rate_limiter, broker->rate_limit, now, &result->failure);
     broker_unlock(broker);
     if (!is_allowed || !broker_hold(broker, size, &result->failure)) {
         return NULL;
@@ -226,17 +232,17 @@ struct ticket *broker_forward(struct broker *broker, enum scheduler_route route,
         memcpy(key, query->key.data, query->key.len);
     }
     forward->trace = *query->trace;
-    struct ticket *ticket = ticket_new(broker, recipient);
+    struct pending_result *pending_result = pending_result_new(broker, recipient);
     forward->dispatch = (struct dispatch){
         .request = {.route = route,
                     .key = {key, query->key.len},
                     .body = {forward->bytes, body.len},
                     .trace = &forward->trace},
-        .ticket = ticket,
+        .pending_result = pending_result,
         .held_bytes = size,
     };
     post_dispatch(broker, &forward->dispatch);
-    return ticket;
+    return pending_result;
 }
 
 static void tick(void *context)
@@ -245,13 +251,13 @@ static void tick(void *context)
     broker_unlock(context);
 }
 
-struct broker *broker_new(uv_loop_t *loop, struct mailbox *mailbox,
+struct broker *broker_new(uv_loop_t *loop, struct message_queue *queue,
                           const struct cache_settings *settings)
 {
     struct broker *broker = mem_alloc(sizeof *broker);
     pthread_mutex_init(&broker->lock, NULL);
     broker->cache = cache_new(settings, launch, broker);
-    broker->mailbox = mailbox;
+    broker->queue = queue;
     broker->scheduler = scheduler_none();
     broker->rate_limit = settings->rate_limit;
     broker->tick = timer_new(loop, tick, broker);

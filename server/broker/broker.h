@@ -1,13 +1,13 @@
 /*
- * Where the threads meet. Workers share one cache under one lock; its flights go by letter to the
- * main loop, which asks the scheduler, and the results go back by letter.
+ * Where the threads meet. Workers share one cache under one lock; its flights go by message to the
+ * main loop, which asks the scheduler, and the results go back by message.
  */
 #ifndef BROKER_BROKER_H
 #define BROKER_BROKER_H
 
 #include "cache/cache.h"
 #include "scheduler/scheduler.h"
-#include "serve/mailbox.h"
+#include "serve/message_queue.h"
 
 /* For all that requests hold while they wait, beyond what the transport counts. */
 #define BROKER_HELD_BYTES_MAX (16 * MIB)
@@ -15,12 +15,12 @@
 struct broker;
 
 /* These five belong to the main thread. It starts with no scheduler. */
-NEVER_NULL struct broker *broker_new(uv_loop_t *loop, struct mailbox *mailbox,
+NEVER_NULL struct broker *broker_new(uv_loop_t *loop, struct message_queue *queue,
                                      const struct cache_settings *settings);
 /* Takes `scheduler` over, and frees the one before. */
 void broker_use(struct broker *broker, struct scheduler *scheduler);
 NEVER_NULL const struct scheduler_health *broker_health(const struct broker *broker);
-/* Fails what is under way. Letters must still be delivered before broker_free. */
+/* Fails what is under way. Messages must still be delivered before broker_free. */
 void broker_stop(struct broker *broker);
 void broker_free(struct broker *broker); /* NULL is fine, here and in broker_stop */
 
@@ -38,26 +38,26 @@ MUST_CHECK bool broker_purge_step(struct broker *broker, struct purge *purge);
 MUST_CHECK bool broker_hold(struct broker *broker, size_t bytes, struct failure *failure);
 void broker_release(struct broker *broker, size_t bytes);
 
-/* Who gets a result that is not ready at once: `deliver` runs on the mailbox's loop. */
+/* Who gets a result that is not ready at once: `deliver` runs on the message queue's loop. */
 struct recipient {
-    struct mailbox *mailbox;
+    struct message_queue *queue;
     void (*deliver)(void *context, struct cache_result *result);
     void *context;
 };
 
 /* A result to come. It belongs to the recipient's thread, and is gone once it is delivered. */
-struct ticket;
+struct pending_result;
 
 /* Gives NULL if `*result` is set now. */
-MUST_CHECK struct ticket *broker_get(struct broker *broker, const struct cache_query *query,
-                                     const struct recipient *recipient, nanos now,
-                                     struct cache_result *result);
+MUST_CHECK struct pending_result *broker_get(struct broker *broker, const struct cache_query *query,
+                                             const struct recipient *recipient, nanos now,
+                                             struct cache_result *result);
 /* The same for a body that goes to the scheduler as it is, and whose answer is not cached. */
-MUST_CHECK struct ticket *broker_forward(struct broker *broker, enum scheduler_route route,
-                                         struct slice body, const struct cache_query *query,
-                                         const struct recipient *recipient, nanos now,
-                                         struct cache_result *result);
+MUST_CHECK struct pending_result *broker_forward(struct broker *broker, enum scheduler_route route,
+                                                 struct slice body, const struct cache_query *query,
+                                                 const struct recipient *recipient, nanos now,
+                                                 struct cache_result *result);
 /* Nothing will be delivered. The call to the scheduler goes on. NULL is fine. */
-void ticket_cancel(struct ticket *ticket);
+void pending_result_cancel(struct pending_result *pending_result);
 
 #endif

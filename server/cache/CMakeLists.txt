@@ -1,4 +1,4 @@
 scoring_module(
   cache
-  SOURCES allowance.c answer.c cache.c drain.c failure.c memo.c store.c trace.c watch.c
+  SOURCES rate_limiter.c answer.c cache.c drain.c failure.c request_cache.c store.c trace.c watch.c
   DEPENDS ranking)

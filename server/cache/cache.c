@@ -152,7 +152,7 @@ static struct flight *take_off_for(struct cache *cache, const struct cache_query
         failure->retry_after = SECOND;
         return NULL;
     }
-    if (!allowance_spend(query->allowance, cache->settings.rate_limit, now, failure)) {
+    if (!rate_limiter_spend(query->rate_limiter, cache->settings.rate_limit, now, failure)) {
         return NULL;
     }
     return take_off(cache, query->key, query->trace, false);

@@ -7,7 +7,7 @@
 #ifndef CACHE_CACHE_H
 #define CACHE_CACHE_H
 
-#include "cache/allowance.h"
+#include "cache/rate_limiter.h"
 #include "cache/trace.h"
 #include "cache/watch.h"
 
@@ -21,7 +21,7 @@ struct cache_settings {
     nanos stale_while_revalidate; /* past the TTL */
     nanos stale_if_error;         /* past the TTL */
     size_t size;
-    double rate_limit; /* flights a second for each allowance; 0 for no limit */
+    double rate_limit; /* flights a second for each rate limiter; 0 for no limit */
 };
 
 enum cache_state {
@@ -63,7 +63,7 @@ struct flight {
 struct cache_query {
     struct slice key;
     const struct trace *trace;
-    struct allowance *allowance; /* charged if the query sets off a flight */
+    struct rate_limiter *rate_limiter; /* charged if the query sets off a flight */
 };
 
 struct cache_stats {

@@ -16,7 +16,7 @@ MUST_CHECK struct extender *extender_new(uv_loop_t *loop, const char *address,
                                          struct error *error);
 void extender_free(struct extender *extender); /* NULL is fine */
 
-/* To drain, and for its metrics. NULL for NULL. */
+/* To shut it down, and for its metrics. NULL for NULL. */
 struct server *extender_server(const struct extender *extender);
 void extender_write_metrics(const struct extender *extender, struct buf *out);
 

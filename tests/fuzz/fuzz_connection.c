@@ -16,7 +16,7 @@ enum event {
     EVENT_LONG_WAIT,
     EVENT_ANSWER,
     EVENT_PUBLISH,
-    EVENT_DRAIN,
+    EVENT_SHUTDOWN,
     EVENT_SHED,
     EVENT_COUNT,
 };
@@ -48,8 +48,8 @@ static void apply(struct rig *rig, enum event event, bool *is_reading)
     case EVENT_PUBLISH:
         rig_publish(rig, "news");
         break;
-    case EVENT_DRAIN:
-        http_connection_drain(rig->connection, rig->now);
+    case EVENT_SHUTDOWN:
+        http_connection_shutdown(rig->connection, rig->now);
         break;
     case EVENT_SHED:
         http_connection_shed(rig->connection);

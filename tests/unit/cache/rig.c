@@ -34,7 +34,7 @@ static void wake(struct waiter *waiter)
 bool rig_get(struct rig *rig, struct slice key, struct rig_waiter *waiter)
 {
     *waiter = (struct rig_waiter){.waiter.wake = wake};
-    struct cache_query query = {.key = key, .allowance = &rig->allowance};
+    struct cache_query query = {.key = key, .rate_limiter = &rig->rate_limiter};
     waiter->is_done = cache_get(rig->cache, &query, &waiter->waiter, rig->now);
     return waiter->is_done;
 }

@@ -16,7 +16,7 @@
 struct rig {
     struct cache *cache;
     nanos now;
-    struct allowance allowance;
+    struct rate_limiter rate_limiter;
     struct {
         struct flight **items;
         size_t count, capacity;

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cache/memo.h"
+#include "cache/request_cache.h"
 #include "rig.h"
 
 static struct slice numbered_key(size_t number)
@@ -120,7 +120,7 @@ TEST(flights_are_limited)
     rig_close(&rig);
 }
 
-TEST(only_a_new_flight_spends_the_allowance)
+TEST(only_a_new_flight_spends_the_rate_limiter)
 {
     struct rig rig;
     struct rig_waiter first, second;
@@ -146,13 +146,13 @@ TEST(only_a_new_flight_spends_the_allowance)
     rig_close(&rig);
 }
 
-TEST(an_allowance_saves_up_one_second)
+TEST(an_rate_limiter_saves_up_one_second)
 {
-    struct allowance allowance = {0};
+    struct rate_limiter rate_limiter = {0};
     struct failure failure;
     for (nanos now = HOUR; now < 4 * HOUR; now += HOUR) {
         int spent = 0;
-        while (allowance_spend(&allowance, 20, now, &failure)) {
+        while (rate_limiter_spend(&rate_limiter, 20, now, &failure)) {
             spent++;
         }
         assert_int_equal(spent, 20);
@@ -189,24 +189,24 @@ TEST(a_walk_meets_each_lasting_set_once_whatever_else_changes)
     rig_close(&rig);
 }
 
-TEST(a_memo_knows_exact_bytes_and_keeps_to_its_limit)
+TEST(a_request_cache_knows_exact_bytes_and_keeps_to_its_limit)
 {
-    static struct memo memo = {.limit = 16 * KIB};
+    static struct request_cache request_cache = {.limit = 16 * KIB};
     struct rig rig;
     rig_open(&rig, RIG_SETTINGS);
     struct answer *answer = rig_fill(&rig, KEY("a"), 1);
     for (size_t i = 0; i < 5000; i++) {
-        assert_null(memo_get(&memo, numbered_key(i)));
-        memo_put(&memo, numbered_key(i), answer);
-        assert_ptr_equal(memo_get(&memo, numbered_key(i)), answer);
-        assert_true(memo.bytes <= memo.limit);
+        assert_null(request_cache_get(&request_cache, numbered_key(i)));
+        request_cache_put(&request_cache, numbered_key(i), answer);
+        assert_ptr_equal(request_cache_get(&request_cache, numbered_key(i)), answer);
+        assert_true(request_cache.bytes <= request_cache.limit);
     }
     static const char large[5 * KIB];
-    memo_put(&memo, (struct slice){large, sizeof large}, answer);
-    assert_null(memo_get(&memo, (struct slice){large, sizeof large}));
+    request_cache_put(&request_cache, (struct slice){large, sizeof large}, answer);
+    assert_null(request_cache_get(&request_cache, (struct slice){large, sizeof large}));
 
     assert_true(cache_hit(rig.cache, answer, rig.now));
-    memo_free(&memo);
+    request_cache_free(&request_cache);
     rig_close(&rig);
     assert_int_equal(answer->references, 1);
     answer_release(answer);
@@ -232,10 +232,10 @@ int main(void)
         cmocka_unit_test(a_flight_under_way_cannot_undo_an_invalidation),
         cmocka_unit_test(a_purge_goes_in_steps_and_nothing_older_slips_behind_it),
         cmocka_unit_test(flights_are_limited),
-        cmocka_unit_test(only_a_new_flight_spends_the_allowance),
-        cmocka_unit_test(an_allowance_saves_up_one_second),
+        cmocka_unit_test(only_a_new_flight_spends_the_rate_limiter),
+        cmocka_unit_test(an_rate_limiter_saves_up_one_second),
         cmocka_unit_test(a_walk_meets_each_lasting_set_once_whatever_else_changes),
-        cmocka_unit_test(a_memo_knows_exact_bytes_and_keeps_to_its_limit),
+        cmocka_unit_test(a_request_cache_knows_exact_bytes_and_keeps_to_its_limit),
         cmocka_unit_test(a_trace_keeps_only_what_is_safe_in_a_header),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

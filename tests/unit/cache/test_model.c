@@ -27,7 +27,7 @@ struct model_set {
     bool is_cached, has_failed;
     int score;
     nanos fetched, used;
-    struct answer *remembered; /* as a memo would */
+    struct answer *remembered; /* as a request cache would */
     int remembered_score;
 };
 

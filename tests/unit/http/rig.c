@@ -93,11 +93,11 @@ static void on_last_message(void *context, struct http_exchange *exchange)
     grpc_finish(exchange, GRPC_OK, NULL);
 }
 
-static void on_drain(void *context, struct http_exchange *exchange)
+static void on_shutdown(void *context, struct http_exchange *exchange)
 {
     (void)context;
     if (!is_at(exchange, "/later")) {
-        grpc_finish(exchange, GRPC_UNAVAILABLE, "draining");
+        grpc_finish(exchange, GRPC_UNAVAILABLE, "shutting_down");
     }
 }
 
@@ -134,7 +134,7 @@ void rig_open(struct rig *rig)
         .on_message = on_message,
         .on_last_message = on_last_message,
         .on_writable = on_writable,
-        .on_drain = on_drain,
+        .on_shutdown = on_shutdown,
         .on_end = on_end,
     };
     *rig = (struct rig){.now = HOUR, .latest = "first"};

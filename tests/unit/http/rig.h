@@ -4,7 +4,8 @@
  *
  *     /echo   answers with the body        /deny   refuses at the head
  *     /big    answers with RIG_BIG bytes   /later  holds the exchange for the test to answer
- *     /chat   echoes each gRPC message     /watch  streams `latest`, and ends when told of a drain
+ *     /chat   echoes each gRPC message     /watch  streams `latest`, and ends when told of a
+ * shutdown
  */
 #ifndef RIG_H
 #define RIG_H

@@ -179,16 +179,16 @@ TEST(an_error_after_messages_goes_in_the_trailers)
                         "1 head grpc-status=16 grpc-message=revoked retry-after=7 end\n");
 }
 
-TEST(a_drain_ends_streams_old_and_new)
+TEST(a_shutdown_ends_streams_old_and_new)
 {
     OPEN_CALLER(caller, MIB);
     caller_call(&caller, 1, "/watch", "");
     caller_head(&caller, 3, HEADERS(GRPC("/chat")), false);
     caller_hear(&caller);
-    http_connection_drain(caller.rig.connection, caller.rig.now);
+    http_connection_shutdown(caller.rig.connection, caller.rig.now);
     caller_call(&caller, 5, "/watch", "");
     const char *heard = caller_hear(&caller);
-    assert_contains(heard, "1 head grpc-status=14 grpc-message=draining end\n");
+    assert_contains(heard, "1 head grpc-status=14 grpc-message=shutting_down end\n");
     assert_contains(heard, "3 " GRPC_HEAD " grpc-status=14 ");
     assert_contains(heard, "5 head grpc-status=14 ");
     assert_int_equal(caller.rig.open, 0);
@@ -223,7 +223,7 @@ int main(void)
         cmocka_unit_test(a_slow_watcher_gets_the_latest_and_no_queue),
         cmocka_unit_test(a_large_broadcast_goes_in_waves_and_reaches_everyone),
         cmocka_unit_test(an_error_after_messages_goes_in_the_trailers),
-        cmocka_unit_test(a_drain_ends_streams_old_and_new),
+        cmocka_unit_test(a_shutdown_ends_streams_old_and_new),
         cmocka_unit_test(an_answer_in_the_wrong_protocol_is_an_internal_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -338,11 +338,11 @@ TEST(a_caller_that_closes_its_side_is_still_answered)
     assert_int_equal(rig_status(&rig).phase, HTTP_PHASE_DEAD);
 }
 
-TEST(a_drain_answers_all_that_was_read_and_says_close_last)
+TEST(a_shutdown_answers_all_that_was_read_and_says_close_last)
 {
     OPEN_RIG(rig);
     rig_feed(&rig, SLICE(REQUEST("/later") REQUEST("/echo")));
-    http_connection_drain(rig.connection, rig.now);
+    http_connection_shutdown(rig.connection, rig.now);
     rig_wait(&rig, MINUTE, true);
     answer_held(&rig);
     assert_int_equal(count(&rig, "connection: close"), 1);
@@ -350,13 +350,13 @@ TEST(a_drain_answers_all_that_was_read_and_says_close_last)
     assert_int_equal(rig_status(&rig).phase, HTTP_PHASE_FINISHED);
 }
 
-TEST(a_drain_gives_an_idle_caller_a_moment_for_a_request_on_its_way)
+TEST(a_shutdown_gives_an_idle_caller_a_moment_for_a_request_on_its_way)
 {
     for (int has_request = 0; has_request < 2; has_request++) {
         OPEN_RIG(rig);
         rig_feed(&rig, SLICE(REQUEST("/echo")));
-        http_connection_drain(rig.connection, rig.now);
-        rig_wait(&rig, HTTP_DRAIN_QUIET - 1, true);
+        http_connection_shutdown(rig.connection, rig.now);
+        rig_wait(&rig, HTTP_SHUTDOWN_QUIET - 1, true);
         assert_int_equal(rig_status(&rig).phase, HTTP_PHASE_OPEN);
         rig_feed(&rig, slice_of(has_request ? REQUEST("/echo") : ""));
         rig_wait(&rig, 1, true);
@@ -404,8 +404,8 @@ int main(void)
         cmocka_unit_test(a_refused_body_that_never_comes_closes_the_connection),
         cmocka_unit_test(silence_and_idleness_close_but_waiting_for_us_does_not),
         cmocka_unit_test(a_caller_that_closes_its_side_is_still_answered),
-        cmocka_unit_test(a_drain_answers_all_that_was_read_and_says_close_last),
-        cmocka_unit_test(a_drain_gives_an_idle_caller_a_moment_for_a_request_on_its_way),
+        cmocka_unit_test(a_shutdown_answers_all_that_was_read_and_says_close_last),
+        cmocka_unit_test(a_shutdown_gives_an_idle_caller_a_moment_for_a_request_on_its_way),
         cmocka_unit_test(shedding_refuses_the_body_being_buffered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -234,12 +234,12 @@ TEST(pings_do_not_keep_an_idle_connection)
     assert_int_equal(rig_status(&caller.rig).phase, HTTP_PHASE_FINISHED);
 }
 
-TEST(a_drain_sends_goaway_twice_and_loses_no_call)
+TEST(a_shutdown_sends_goaway_twice_and_loses_no_call)
 {
     OPEN_CALLER(caller, MIB);
     caller_call(&caller, 1, "/later", "");
     caller_hear(&caller);
-    http_connection_drain(caller.rig.connection, caller.rig.now);
+    http_connection_shutdown(caller.rig.connection, caller.rig.now);
     assert_string_equal(caller_hear(&caller), "goaway 2147483647 NO_ERROR\nping\n");
 
     caller_call(&caller, 3, "/echo", "sent before the GOAWAY was seen");
@@ -256,12 +256,12 @@ TEST(a_drain_sends_goaway_twice_and_loses_no_call)
     assert_int_equal(rig_status(&caller.rig).phase, HTTP_PHASE_FINISHED);
 }
 
-TEST(a_drain_does_not_wait_long_for_a_caller_that_sleeps)
+TEST(a_shutdown_does_not_wait_long_for_a_caller_that_sleeps)
 {
     OPEN_CALLER(caller, MIB);
-    http_connection_drain(caller.rig.connection, caller.rig.now);
+    http_connection_shutdown(caller.rig.connection, caller.rig.now);
     assert_string_equal(caller_hear(&caller), "goaway 2147483647 NO_ERROR\nping\n");
-    rig_wait(&caller.rig, HTTP_DRAIN_QUIET, true);
+    rig_wait(&caller.rig, HTTP_SHUTDOWN_QUIET, true);
     assert_string_equal(caller_hear(&caller), "goaway 0 NO_ERROR\n");
     assert_int_equal(rig_status(&caller.rig).phase, HTTP_PHASE_DEAD);
 }
@@ -287,8 +287,8 @@ int main(void)
         cmocka_unit_test(an_answer_that_is_never_read_is_dropped),
         cmocka_unit_test(one_event_cannot_copy_answers_without_bound),
         cmocka_unit_test(pings_do_not_keep_an_idle_connection),
-        cmocka_unit_test(a_drain_sends_goaway_twice_and_loses_no_call),
-        cmocka_unit_test(a_drain_does_not_wait_long_for_a_caller_that_sleeps),
+        cmocka_unit_test(a_shutdown_sends_goaway_twice_and_loses_no_call),
+        cmocka_unit_test(a_shutdown_does_not_wait_long_for_a_caller_that_sleeps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

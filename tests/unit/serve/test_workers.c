@@ -6,7 +6,7 @@
 #include "unit.h"
 
 #define WORKER_COUNT 3
-#define ERRANDS 3000
+#define DEFERRED_TASKS 3000
 
 struct relay {
     uv_loop_t loop;
@@ -17,60 +17,62 @@ struct relay {
 };
 
 /* It goes to a worker, and comes back. */
-struct errand {
-    struct letter letter;
+struct deferred_task {
+    struct message message;
     struct relay *relay;
     size_t number;
     bool ran_elsewhere;
 };
 
-static void on_return(struct letter *letter)
+static void on_return(struct message *message)
 {
-    struct errand *errand = CONTAINER_OF(letter, struct errand, letter);
-    struct relay *relay = errand->relay;
-    assert_int_equal(errand->number / WORKER_COUNT, relay->next[errand->number % WORKER_COUNT]++);
-    relay->ran_elsewhere += errand->ran_elsewhere;
-    if (++relay->returned == ERRANDS) {
+    struct deferred_task *task = CONTAINER_OF(message, struct deferred_task, message);
+    struct relay *relay = task->relay;
+    assert_int_equal(task->number / WORKER_COUNT, relay->next[task->number % WORKER_COUNT]++);
+    relay->ran_elsewhere += task->ran_elsewhere;
+    if (++relay->returned == DEFERRED_TASKS) {
         uv_stop(&relay->loop);
     }
 }
 
-static void on_errand(struct letter *letter)
+static void on_deferred_task(struct message *message)
 {
-    struct errand *errand = CONTAINER_OF(letter, struct errand, letter);
-    errand->ran_elsewhere = !pthread_equal(pthread_self(), errand->relay->main_thread);
-    letter->deliver = on_return;
-    mailbox_post(workers_main_mailbox(errand->relay->workers), letter);
+    struct deferred_task *task = CONTAINER_OF(message, struct deferred_task, message);
+    task->ran_elsewhere = !pthread_equal(pthread_self(), task->relay->main_thread);
+    message->deliver = on_return;
+    message_queue_post(workers_main_message_queue(task->relay->workers), message);
 }
 
 static void run_relay(struct relay *relay, bool starts, bool runs)
 {
-    static struct errand errands[ERRANDS];
+    static struct deferred_task tasks[DEFERRED_TASKS];
     struct error error;
     *relay = (struct relay){.main_thread = pthread_self()};
     require(loop_open(&relay->loop, &error));
     relay->workers = workers_new(&relay->loop, WORKER_COUNT, &error);
     require(relay->workers != NULL && (!starts || workers_start(relay->workers, &error)));
-    for (size_t i = 0; i < ERRANDS; i++) {
-        errands[i] = (struct errand){.letter.deliver = on_errand, .relay = relay, .number = i};
-        mailbox_post(workers_mailbox(relay->workers, i % WORKER_COUNT), &errands[i].letter);
+    for (size_t i = 0; i < DEFERRED_TASKS; i++) {
+        tasks[i] = (struct deferred_task){
+            .message.deliver = on_deferred_task, .relay = relay, .number = i};
+        message_queue_post(workers_message_queue(relay->workers, i % WORKER_COUNT),
+                           &tasks[i].message);
     }
     if (runs) {
         uv_run(&relay->loop, UV_RUN_DEFAULT);
     }
     workers_free(relay->workers);
     loop_close(&relay->loop);
-    assert_int_equal(relay->returned, ERRANDS);
+    assert_int_equal(relay->returned, DEFERRED_TASKS);
 }
 
-TEST(letters_cross_threads_in_order)
+TEST(messages_cross_threads_in_order)
 {
     struct relay relay;
     run_relay(&relay, true, true);
-    assert_int_equal(relay.ran_elsewhere, ERRANDS);
+    assert_int_equal(relay.ran_elsewhere, DEFERRED_TASKS);
 }
 
-TEST(no_letter_is_lost_at_the_end)
+TEST(no_message_is_lost_at_the_end)
 {
     struct relay relay;
     run_relay(&relay, true, false);
@@ -102,8 +104,8 @@ TEST(the_default_count_follows_the_affinity)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(letters_cross_threads_in_order),
-        cmocka_unit_test(no_letter_is_lost_at_the_end),
+        cmocka_unit_test(messages_cross_threads_in_order),
+        cmocka_unit_test(no_message_is_lost_at_the_end),
         cmocka_unit_test(the_count_is_bounded),
         cmocka_unit_test(the_default_count_follows_the_affinity),
     };

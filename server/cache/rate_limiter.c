@@ -1,12 +1,13 @@
-#include "cache/allowance.h"
+#include "cache/rate_limiter.h"
 
-bool allowance_spend(struct allowance *allowance, double rate, nanos now, struct failure *failure)
+bool rate_limiter_spend(struct rate_limiter *rate_limiter, double rate, nanos now,
+                        struct failure *failure)
 {
     if (rate <= 0) {
         return true;
     }
     nanos cost = (nanos)((double)SECOND / rate);
-    nanos full_at = MAX(allowance->full_at, now) + cost;
+    nanos full_at = MAX(rate_limiter->full_at, now) + cost;
     nanos wait = full_at - now - MAX(cost, SECOND);
     if (wait > 0) {
         *failure =
@@ -15,6 +16,6 @@ bool allowance_spend(struct allowance *allowance, double rate, nanos now, struct
         failure->retry_after = wait;
         return false;
     }
-    allowance->full_at = full_at;
+    rate_limiter->full_at = full_at;
     return true;
 }
