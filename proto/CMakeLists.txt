@@ -6,7 +6,7 @@ find_path(PROTOBUF_PROTO_DIR google/protobuf/timestamp.proto REQUIRED)
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share /usr/local/share
           PATH_SUFFIXES grpc-proto REQUIRED)
 
-set(ours scoring/v1/scoring.proto scoring/v1/disruption.proto)
+set(ours scoring/v1/scoring.proto scoring/v1/disruption.proto scoring/v1/fleet.proto)
 set(compiled ${ours} google/protobuf/timestamp.proto grpc/health/v1/health.proto
              grpc/reflection/v1/reflection.proto)
 set(out "${CMAKE_CURRENT_BINARY_DIR}/generated")
