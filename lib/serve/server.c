@@ -110,7 +110,7 @@ static void on_cut(struct message *message)
     struct server_worker *worker = CONTAINER_OF(message, struct post, cut)->worker;
     size_t count = server_worker_cut(worker);
     if (count > 0) {
-        log_warn("cut the connections that did not finish in time",
+        log_warn("cut the connections that did not drain in time",
                  LOG_TEXT("name", worker->all->name), LOG_INT("connections", count));
     }
 }
