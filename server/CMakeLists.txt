@@ -1,4 +1,5 @@
 add_subdirectory(cache)
+add_subdirectory(figures)
 add_subdirectory(scheduler)
 add_subdirectory(broker)
 add_subdirectory(api)

@@ -19,6 +19,7 @@ struct proxy {
     uv_loop_t loop;
     struct stop_signals *signals;
     struct workers *workers;
+    struct figures_source *figures;
     struct broker *broker;
     struct api *api;
     struct watched_file *keys_file, *overrides_file;
@@ -56,23 +57,35 @@ static bool load_overrides(void *context, const struct slice *texts, struct erro
 }
 
 /* The built-in scheduler costs nothing to ask, so no answer needs to outlive its figures. */
-static void on_capacity_changed(void *context)
+static void on_figures_changed(void *context, enum figures_change change)
 {
     struct proxy *proxy = context;
+    if (change != FIGURES_FILE_LOADED || proxy->settings->remote.endpoint.url != NULL) {
+        return;
+    }
     struct purge purge = broker_purge_begin(proxy->broker, NULL);
     while (broker_purge_step(proxy->broker, &purge)) {
     }
+}
+
+static bool open_figures(struct proxy *proxy, struct error *error)
+{
+    struct figures_options options = {proxy->settings->capacity_file, on_figures_changed, proxy};
+    if (options.path == NULL) {
+        return true;
+    }
+    proxy->figures = figures_source_new(&proxy->loop, &options, error);
+    return proxy->figures != NULL;
 }
 
 static bool open_scheduler(struct proxy *proxy, struct error *error)
 {
     const struct settings *settings = proxy->settings;
     struct scheduler *scheduler = NULL;
-    if (settings->capacity_file != NULL) {
-        scheduler =
-            builtin_new(&proxy->loop, settings->capacity_file, on_capacity_changed, proxy, error);
-    } else if (settings->remote.endpoint.url != NULL) {
+    if (settings->remote.endpoint.url != NULL) {
         scheduler = remote_new(&proxy->loop, &settings->remote, error);
+    } else if (proxy->figures != NULL) {
+        scheduler = builtin_new(proxy->figures);
     } else {
         return true;
     }
@@ -126,7 +139,7 @@ static bool configure(struct proxy *proxy, struct error *error)
         {settings->api_keys_file}, KEYRING_FILE_MAX, load_keys, proxy};
     struct watched_file_options overrides = {
         {settings->overrides_file}, DRAIN_FILE_MAX, load_overrides, proxy};
-    return open_scheduler(proxy, error) && load_tls(proxy, error) &&
+    return open_figures(proxy, error) && open_scheduler(proxy, error) && load_tls(proxy, error) &&
            watch(proxy, "--api-keys-file", keys, &proxy->keys_file, error) &&
            watch(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);
 }
@@ -274,6 +287,7 @@ int proxy_run(const struct settings *settings, struct error *error)
     workers_free(proxy.workers);
     api_free(proxy.api);
     broker_free(proxy.broker);
+    figures_source_free(proxy.figures);
     stop_signals_free(proxy.signals);
     loop_close(&proxy.loop);
     return status;

@@ -98,7 +98,7 @@ static void start_claim(struct run *run, struct claim *claim)
         double *measures = run->outcome.measures;
         measures[MEASURE_CLAIMS]++;
         measures[MEASURE_OVERLOADED] += capacity_load(cluster) >= world->scenario->overload ? 1 : 0;
-        measures[MEASURE_CLOSED] += cluster->maintenance ? 1 : 0;
+        measures[MEASURE_CLOSED] += cluster->exclusion != CAPACITY_ELIGIBLE ? 1 : 0;
     }
     world_load(world, claim, 1);
     if (world->strategy->kind == STRATEGY_WATCHING) {

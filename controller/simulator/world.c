@@ -15,7 +15,7 @@ static size_t draw_cluster(const struct world *world, struct world_pool *pool, b
     size_t emptiest = 0;
     for (size_t i = 0; i < allowed.count; i++) {
         const struct capacity_cluster *cluster = &world->seen.clusters[allowed.items[i]];
-        if (cluster->maintenance) {
+        if (cluster->exclusion != CAPACITY_ELIGIBLE) {
             continue;
         }
         if (count == 0 || capacity_load(cluster) < capacity_load(&world->seen.clusters[emptiest])) {
@@ -77,20 +77,13 @@ static void stock(struct world *world, struct world_pool *pool, nanos now)
     }
 }
 
-static struct capacity copy_capacity(struct capacity capacity, struct arena *arena)
-{
-    size_t size = capacity.count * sizeof *capacity.clusters;
-    capacity.clusters = memcpy(arena_alloc(arena, size), capacity.clusters, size);
-    return capacity;
-}
-
 void world_start(struct world *world, const struct scenario *scenario,
                  const struct strategy *strategy, struct random *random)
 {
     *world = (struct world){.scenario = scenario, .strategy = strategy, .writer_free = INT64_MIN};
     struct arena *arena = &world->arena;
-    world->truth = copy_capacity(scenario->capacity, arena);
-    world->seen = copy_capacity(scenario->capacity, arena);
+    world->truth = capacity_copy(&scenario->capacity, arena);
+    world->seen = capacity_copy(&scenario->capacity, arena);
     world->placements = arena_array(arena, world->truth.count, sizeof *world->placements);
     for (size_t i = 0; i < world->truth.count; i++) {
         world->placements[i].cluster = world->truth.clusters[i].name;
@@ -114,12 +107,12 @@ static void open_and_close(struct world *world, nanos now)
 {
     const struct scenario *scenario = world->scenario;
     for (size_t i = 0; i < world->truth.count; i++) {
-        world->truth.clusters[i].maintenance = scenario->capacity.clusters[i].maintenance;
+        world->truth.clusters[i].exclusion = scenario->capacity.clusters[i].exclusion;
     }
     for (size_t i = 0; i < scenario->closure_count; i++) {
         const struct closure *closure = &scenario->closures[i];
         if (closure->start <= now && now < closure->end) {
-            world->truth.clusters[closure->cluster].maintenance = true;
+            world->truth.clusters[closure->cluster].exclusion = CAPACITY_MAINTENANCE;
         }
     }
 }
@@ -129,10 +122,11 @@ static void show_truth(struct world *world)
     for (size_t i = 0; i < world->truth.count; i++) {
         const struct capacity_cluster *truth = &world->truth.clusters[i];
         struct capacity_cluster *seen = &world->seen.clusters[i];
-        if (seen->maintenance != truth->maintenance) {
+        if (seen->exclusion != truth->exclusion) {
             world->closures_changed = true;
         }
-        *seen = *truth;
+        seen->exclusion = truth->exclusion;
+        memcpy(seen->resources, truth->resources, truth->resource_count * sizeof *seen->resources);
     }
 }
 
@@ -170,7 +164,8 @@ static struct score score_in_line(const struct world *world, const struct slot *
         return world_visible_score(slot, now);
     }
     const struct capacity_cluster *cluster = &world->truth.clusters[slot->cluster];
-    return score_of(-capacity_load(cluster) - (cluster->maintenance ? CLOSED_PENALTY : 0));
+    return score_of(-capacity_load(cluster) -
+                    (cluster->exclusion != CAPACITY_ELIGIBLE ? CLOSED_PENALTY : 0));
 }
 
 void world_bind(struct world *world, struct claim *claim)
@@ -201,6 +196,6 @@ void world_bind(struct world *world, struct claim *claim)
 void world_load(struct world *world, const struct claim *claim, double sign)
 {
     struct capacity_cluster *cluster = &world->truth.clusters[claim->cluster];
-    cluster->cpu.used += sign * claim->demand->cpu;
-    cluster->memory.used += sign * claim->demand->memory;
+    capacity_find_resource(cluster, "cpu")->used += sign * claim->demand->cpu;
+    capacity_find_resource(cluster, "memory")->used += sign * claim->demand->memory;
 }

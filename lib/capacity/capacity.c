@@ -12,9 +12,20 @@ static double used_share(const struct capacity_resource *resource)
     return resource->used / resource->capacity;
 }
 
+bool capacity_resource_counts(const struct capacity_resource *resource)
+{
+    return resource->capacity > 0 && !isnan(resource->used);
+}
+
 double capacity_load(const struct capacity_cluster *cluster)
 {
-    return fmax(used_share(&cluster->cpu), used_share(&cluster->memory));
+    double load = 0;
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        if (capacity_resource_counts(&cluster->resources[i])) {
+            load = fmax(load, used_share(&cluster->resources[i]));
+        }
+    }
+    return load;
 }
 
 /* The score that is left after losing `share` of it, to two decimals. */
@@ -28,11 +39,60 @@ static int compare_name(const void *name, const void *cluster)
     return strcmp(name, ((const struct capacity_cluster *)cluster)->name);
 }
 
-static const struct capacity_cluster *find(const struct capacity *capacity, const char *name)
+struct capacity_cluster *capacity_find(const struct capacity *capacity, const char *name)
 {
     return capacity->count > 0 ? bsearch(name, capacity->clusters, capacity->count,
                                          sizeof *capacity->clusters, compare_name)
                                : NULL;
+}
+
+struct capacity_resource *capacity_find_resource(const struct capacity_cluster *cluster,
+                                                 const char *name)
+{
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        if (strcmp(cluster->resources[i].name, name) == 0) {
+            return &cluster->resources[i];
+        }
+    }
+    return NULL;
+}
+
+const char *capacity_find_label(const struct capacity_cluster *cluster, const char *name)
+{
+    for (size_t i = 0; i < cluster->label_count; i++) {
+        if (strcmp(cluster->labels[i].name, name) == 0) {
+            return cluster->labels[i].value;
+        }
+    }
+    return NULL;
+}
+
+static struct capacity_cluster copy_cluster(const struct capacity_cluster *cluster,
+                                            struct arena *arena)
+{
+    struct capacity_cluster copy = *cluster;
+    copy.name = arena_text(arena, cluster->name);
+    copy.reason = arena_text(arena, cluster->reason);
+    copy.resources = arena_array(arena, copy.resource_count, sizeof *copy.resources);
+    for (size_t i = 0; i < copy.resource_count; i++) {
+        copy.resources[i] = cluster->resources[i];
+        copy.resources[i].name = arena_text(arena, cluster->resources[i].name);
+    }
+    copy.labels = arena_array(arena, copy.label_count, sizeof *copy.labels);
+    for (size_t i = 0; i < copy.label_count; i++) {
+        copy.labels[i] = (struct capacity_label){arena_text(arena, cluster->labels[i].name),
+                                                 arena_text(arena, cluster->labels[i].value)};
+    }
+    return copy;
+}
+
+struct capacity capacity_copy(const struct capacity *capacity, struct arena *arena)
+{
+    struct capacity copy = {arena_array(arena, capacity->count, sizeof *copy.clusters), 0};
+    for (; copy.count < capacity->count; copy.count++) {
+        copy.clusters[copy.count] = copy_cluster(&capacity->clusters[copy.count], arena);
+    }
+    return copy;
 }
 
 static int best_first(const void *left, const void *right)
@@ -51,17 +111,14 @@ static void score_row(struct ranking_row *row, const struct capacity_cluster *cl
     row->eligible = true;
     row->has_score = true;
     row->score = points_left(capacity_load(cluster) - least_load);
-    row->part_count = 2;
-    row->parts = arena_array(arena, row->part_count, sizeof *row->parts);
-    row->parts[0] = (struct ranking_part){"cpu", points_left(used_share(&cluster->cpu))};
-    row->parts[1] = (struct ranking_part){"memory", points_left(used_share(&cluster->memory))};
-}
-
-static const char *exclusion(const struct capacity_cluster *cluster, struct arena *arena)
-{
-    return cluster == NULL           ? "unknown cluster"
-           : cluster->reason == NULL ? "in maintenance"
-                                     : arena_format(arena, "in maintenance: %s", cluster->reason);
+    row->parts = arena_array(arena, cluster->resource_count, sizeof *row->parts);
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        const struct capacity_resource *resource = &cluster->resources[i];
+        if (capacity_resource_counts(resource)) {
+            row->parts[row->part_count++] = (struct ranking_part){
+                arena_text(arena, resource->name), points_left(used_share(resource))};
+        }
+    }
 }
 
 struct ranking capacity_rank(const struct capacity *capacity, const struct candidate *candidates,
@@ -70,8 +127,8 @@ struct ranking capacity_rank(const struct capacity *capacity, const struct candi
     double least_load = INFINITY;
     size_t eligible = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct capacity_cluster *cluster = find(capacity, candidates[i].name);
-        if (cluster != NULL && !cluster->maintenance) {
+        const struct capacity_cluster *cluster = capacity_find(capacity, candidates[i].name);
+        if (cluster != NULL && cluster->exclusion == CAPACITY_ELIGIBLE) {
             least_load = fmin(least_load, capacity_load(cluster));
             eligible++;
         }
@@ -84,17 +141,17 @@ struct ranking capacity_rank(const struct capacity *capacity, const struct candi
         .generated_at = arena_text(arena, clock_format(wall, 0).text),
     };
     for (size_t i = 0; i < count; i++) {
-        const struct capacity_cluster *cluster = find(capacity, candidates[i].name);
+        const struct capacity_cluster *cluster = capacity_find(capacity, candidates[i].name);
         struct ranking_row row = {
             .name = arena_text(arena, candidates[i].name),
             .handle_name = arena_text(arena, candidates[i].handle_name),
             .handle_namespace = arena_text(arena, candidates[i].handle_namespace),
         };
-        if (cluster != NULL && !cluster->maintenance) {
+        if (cluster != NULL && cluster->exclusion == CAPACITY_ELIGIBLE) {
             score_row(&row, cluster, least_load, arena);
             ranking.ranked.items[ranking.ranked.count++] = row;
         } else {
-            row.reason = exclusion(cluster, arena);
+            row.reason = cluster != NULL ? arena_text(arena, cluster->reason) : "unknown cluster";
             ranking.excluded.items[ranking.excluded.count++] = row;
         }
     }

@@ -1,10 +1,10 @@
 /*
- * The built-in scheduler, which the proxy and the simulator share.
+ * The size and load of each cluster, and the built-in scheduler's ranking from them. Pure; the
+ * proxy, the controller and the simulator share it.
  *
- * A cluster's headroom is the free share of its scarcer resource, CPU or memory. The candidate with
- * the most headroom scores 100, and each other one loses a point for every percentage point of
- * headroom that it has less, down to 0. So a score is relative to the set, and a lone candidate
- * scores 100 however full it is.
+ * A cluster's load is the used share of its scarcest resource. The least loaded candidate scores
+ * 100, and each other one loses a point for every further percentage point of load, down to 0. So a
+ * score is relative to the set, and a lone candidate scores 100 however full it is.
  */
 #ifndef CAPACITY_CAPACITY_H
 #define CAPACITY_CAPACITY_H
@@ -13,16 +13,41 @@
 #include "ranking/candidate.h"
 #include "ranking/ranking.h"
 
+#define CAPACITY_RESOURCES_MAX 16 /* of one cluster */
+#define CAPACITY_LABELS_MAX 64    /* of one cluster */
+#define CAPACITY_NO_LIMIT 100.0
+
+/* Amounts are cores for "cpu", bytes for "memory", and otherwise counts. */
 struct capacity_resource {
-    double capacity; /* above 0 */
-    double used;     /* may be more than the capacity */
+    const char *name;
+    double capacity; /* NAN if it is not known; 0 if the cluster has none */
+    double used;     /* NAN if it is not known; may be more than the capacity */
+    double limit;    /* the percentage of the capacity past which Place puts nothing */
+};
+
+struct capacity_label {
+    const char *name, *value;
+};
+
+/* Why a cluster cannot take work. */
+enum capacity_exclusion {
+    CAPACITY_ELIGIBLE,
+    CAPACITY_MAINTENANCE,
+    CAPACITY_NONE_LEFT,  /* its capacity is 0, as when every node is cordoned */
+    CAPACITY_NO_FIGURES, /* some are missing or too old */
+    CAPACITY_OUTAGE,     /* the same, because Prometheus as a whole is down */
 };
 
 struct capacity_cluster {
     const char *name;
-    struct capacity_resource cpu, memory;
-    bool maintenance;
-    const char *reason; /* for the maintenance; or NULL */
+    struct capacity_resource *resources; /* sorted by name */
+    size_t resource_count;
+    struct capacity_label *labels; /* sorted by name */
+    size_t label_count;
+    nanos observed; /* by clock_wall(), when its oldest figure was measured; 0 if there is none */
+    bool is_live;   /* Prometheus measures it, so newer figures should come */
+    enum capacity_exclusion exclusion;
+    const char *reason; /* the whole of it, for people; set unless it is eligible */
 };
 
 struct capacity {
@@ -30,10 +55,21 @@ struct capacity {
     size_t count;
 };
 
-/* The used share of the scarcer resource: 1 when full. */
+/* These give NULL if there is none of that name. */
+struct capacity_cluster *capacity_find(const struct capacity *capacity, const char *name);
+struct capacity_resource *capacity_find_resource(const struct capacity_cluster *cluster,
+                                                 const char *name);
+const char *capacity_find_label(const struct capacity_cluster *cluster, const char *name);
+
+/* A resource counts towards the load when its use is known and its capacity is above 0. */
+bool capacity_resource_counts(const struct capacity_resource *resource);
+/* The used share of the scarcest resource that counts: 1 when full. */
 double capacity_load(const struct capacity_cluster *cluster);
 
-/* Unknown clusters and those in maintenance are excluded. The result lives wholly in `arena`. */
+/* A copy that lives wholly in `arena`. */
+struct capacity capacity_copy(const struct capacity *capacity, struct arena *arena);
+
+/* Excludes the unknown and the ineligible. The result lives wholly in `arena`. */
 struct ranking capacity_rank(const struct capacity *capacity, const struct candidate *candidates,
                              size_t count, nanos wall, struct arena *arena);
 

@@ -12,6 +12,7 @@ static bool read_resource(const cJSON *cluster, const char *key, struct capacity
                           struct error *error)
 {
     const cJSON *map = json_get(cluster, key);
+    *resource = (struct capacity_resource){.name = key, .limit = CAPACITY_NO_LIMIT};
     const char *const *fields = FIELDS("capacity", "used");
     if (!config_known(map, fields, error) || !config_required(map, fields, error) ||
         !config_quantity(map, "capacity", &resource->capacity, error) ||
@@ -33,12 +34,15 @@ static bool read_cluster(const cJSON *map, struct arena *arena, struct capacity_
 {
     const char *name = "";
     const char *reason = "";
+    bool maintenance = false;
+    cluster->resource_count = 2;
+    cluster->resources = arena_array(arena, 2, sizeof *cluster->resources);
     if (!config_known(map, FIELDS("name", "cpu", "memory", "maintenance", "reason"), error) ||
         !config_required(map, FIELDS("name", "cpu", "memory"), error) ||
         !config_text(map, "name", &name, error) || !config_text(map, "reason", &reason, error) ||
-        !config_bool(map, "maintenance", &cluster->maintenance, error) ||
-        !read_resource(map, "cpu", &cluster->cpu, error) ||
-        !read_resource(map, "memory", &cluster->memory, error)) {
+        !config_bool(map, "maintenance", &maintenance, error) ||
+        !read_resource(map, "cpu", &cluster->resources[0], error) ||
+        !read_resource(map, "memory", &cluster->resources[1], error)) {
         return false;
     }
     if (name[0] == '\0' || strlen(name) > CANDIDATE_NAME_MAX) {
@@ -48,7 +52,11 @@ static bool read_cluster(const cJSON *map, struct arena *arena, struct capacity_
         return CONFIG_FAIL(error, map, "reason: must be at most %d bytes", REASON_MAX);
     }
     cluster->name = arena_text(arena, name);
-    cluster->reason = reason[0] != '\0' ? arena_text(arena, reason) : NULL;
+    if (maintenance) {
+        cluster->exclusion = CAPACITY_MAINTENANCE;
+        cluster->reason =
+            arena_format(arena, "in maintenance%s%s", reason[0] != '\0' ? ": " : "", reason);
+    }
     return true;
 }
 

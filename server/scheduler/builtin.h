@@ -1,15 +1,11 @@
-/* The built-in scheduler, on a capacity file that is reread when it changes. */
+/* The built-in scheduler, which ranks from the figures of the capacity file and Prometheus. */
 #ifndef SCHEDULER_BUILTIN_H
 #define SCHEDULER_BUILTIN_H
 
-#include <uv.h>
-
-#include "base/error.h"
+#include "figures/source.h"
 #include "scheduler/scheduler.h"
 
-/* Calls `changed` after each load but the first. An error names the flag. */
-MUST_CHECK struct scheduler *builtin_new(uv_loop_t *loop, const char *path,
-                                         void (*changed)(void *context), void *context,
-                                         struct error *error);
+/* `source` must outlive it. */
+NEVER_NULL struct scheduler *builtin_new(const struct figures_source *source);
 
 #endif

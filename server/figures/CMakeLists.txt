@@ -1,0 +1,1 @@
+scoring_module(figures SOURCES source.c DEPENDS capacity io)
