@@ -5,9 +5,9 @@ scoring_module(
           base64.c
           buf.c
           clock.c
-          config.c
           error.c
           escape.c
+          field.c
           file.c
           hash.c
           help.c

@@ -68,7 +68,7 @@ const cJSON *json_at(const cJSON *object, const char *path)
     for (struct slice rest = slice_of(path); object != NULL && rest.len > 0;) {
         object = member(object, slice_split(&rest, '.'));
     }
-    return object;
+    return cJSON_IsNull(object) ? NULL : object;
 }
 
 const char *json_text(const cJSON *object, const char *path)

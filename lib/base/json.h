@@ -29,7 +29,11 @@ void json_init(void);
 /* The caller owns the tree. `rules` may be NULL. An error gives a position, never any content. */
 MUST_CHECK cJSON *json_parse(struct slice text, const struct json_rules *rules,
                              struct error *error);
-/* The same, but quicker, for a tree that is only read. It lives in the arena: never delete it. */
+/* An array of the values that stand back to back in `text`, as jq prints them. */
+MUST_CHECK cJSON *json_parse_all(struct slice text, const struct json_rules *rules,
+                                 struct error *error);
+/* As json_parse, but quicker, for a tree that is only read. It lives in the arena: never delete it.
+ */
 MUST_CHECK const cJSON *json_parse_in(struct arena *arena, struct slice text,
                                       const struct json_rules *rules, struct error *error);
 /* Compact, with each number as the shortest text that reads back the same. */

@@ -191,6 +191,7 @@ static bool screen_text(struct screen *screen, struct error *error)
 static bool check_tree(struct screen *screen, cJSON *value, struct error *error)
 {
     if (cJSON_IsNumber(value)) {
+        value->valueint = 0; /* yaml_line would take it for a line */
         if (!isfinite(value->valuedouble)) {
             return FAIL(error, "a JSON number is out of range");
         }
@@ -212,29 +213,45 @@ static bool check_tree(struct screen *screen, cJSON *value, struct error *error)
     return true;
 }
 
-static cJSON *parse_screened(struct screen *screen, struct error *error)
+static cJSON *parse_value(struct slice text, size_t *offset, struct error *error)
+{
+    const char *end = text.data + *offset;
+    cJSON *tree = cJSON_ParseWithLengthOpts(end, text.len - *offset, &end, false);
+    *offset = (size_t)(end - text.data);
+    if (tree == NULL) {
+        fail_at(text, *offset, "malformed JSON", error);
+    }
+    return tree;
+}
+
+static bool is_blank_from(struct slice text, size_t offset)
+{
+    slice_take(&text, offset);
+    return slice_trim(text).len == 0;
+}
+
+/* With `many`, the result is an array of all the values in the text. */
+static cJSON *parse_screened(struct screen *screen, bool many, struct error *error)
 {
     struct slice text = screen->repaired.len > 0 ? buf_slice(&screen->repaired) : screen->text;
-    const char *end = text.data;
-    cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.len, &end, false);
-    size_t used = (size_t)(end - text.data);
-    struct slice rest = text;
-    slice_take(&rest, used);
-
-    bool passed = tree == NULL               ? fail_at(text, used, "malformed JSON", error)
-                  : slice_trim(rest).len > 0 ? fail_at(text, used, "text after the JSON", error)
-                                             : check_tree(screen, tree, error);
-    if (!passed) {
+    size_t offset = 0;
+    cJSON *tree = many ? mem_check(cJSON_CreateArray()) : parse_value(text, &offset, error);
+    bool passed = tree != NULL;
+    while (passed && !is_blank_from(text, offset)) {
+        passed = many ? cJSON_AddItemToArray(tree, parse_value(text, &offset, error))
+                      : fail_at(text, offset, "text after the JSON", error);
+    }
+    if (!passed || !check_tree(screen, tree, error)) {
         cJSON_Delete(tree);
         return NULL;
     }
     return tree;
 }
 
-cJSON *json_parse(struct slice text, const struct json_rules *rules, struct error *error)
+static cJSON *parse(struct slice text, const struct json_rules *rules, bool many,
+                    struct error *error)
 {
-    slice_skip(&text, "\xef\xbb\xbf");
-    if (slice_trim(text).len == 0) {
+    if (is_blank_from(text, 0)) {
         error_set(error, "empty where JSON was expected");
         return NULL;
     }
@@ -245,8 +262,18 @@ cJSON *json_parse(struct slice text, const struct json_rules *rules, struct erro
     if (screen.rules.max_values == 0) {
         screen.rules.max_values = SIZE_MAX;
     }
-    cJSON *tree = screen_text(&screen, error) ? parse_screened(&screen, error) : NULL;
+    cJSON *tree = screen_text(&screen, error) ? parse_screened(&screen, many, error) : NULL;
     buf_free(&screen.repaired);
     free(screen.numbers.items);
     return tree;
+}
+
+cJSON *json_parse(struct slice text, const struct json_rules *rules, struct error *error)
+{
+    return parse(text, rules, false, error);
+}
+
+cJSON *json_parse_all(struct slice text, const struct json_rules *rules, struct error *error)
+{
+    return parse(text, rules, true, error);
 }

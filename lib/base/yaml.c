@@ -373,14 +373,6 @@ cJSON *yaml_parse(struct slice text, struct error *error)
     return cJSON_DetachItemFromArray(documents, 0);
 }
 
-static void forget_lines(cJSON *value)
-{
-    value->valueint = 0;
-    for (cJSON *child = value->child; child != NULL; child = child->next) {
-        forget_lines(child);
-    }
-}
-
 cJSON *yaml_stream_dump(struct slice text, yaml_item_taker *take, void *context,
                         struct error *error)
 {
@@ -390,16 +382,13 @@ cJSON *yaml_stream_dump(struct slice text, yaml_item_taker *take, void *context,
         return parse_all(text, reader);
     }
     struct json_rules rules = {.keep_number_text = true, .replace_nul = true};
-    cJSON *document = json_parse(text, &rules, error);
-    if (document == NULL) {
+    cJSON *documents = json_parse_all(text, &rules, error);
+    if (documents == NULL) {
         /* It may be YAML in flow style. If not, the JSON error is the one that helps. */
         struct error ignored;
         reader.error = &ignored;
         return parse_all(text, reader);
     }
-    forget_lines(document);
-    cJSON *documents = mem_check(cJSON_CreateArray());
-    cJSON_AddItemToArray(documents, document);
     return documents;
 }
 

@@ -1,6 +1,6 @@
 /*
  * YAML, read by libyaml into the same trees as JSON. Anchors, aliases and merge keys are expanded,
- * within a limit. Each value remembers its line, and a number or boolean its text: see config.h.
+ * within a limit. Each value remembers its line, and a number or boolean its text: see field.h.
  */
 #ifndef BASE_YAML_H
 #define BASE_YAML_H
@@ -15,8 +15,8 @@ MUST_CHECK cJSON *yaml_parse_all(struct slice text, struct error *error);
 /* The only document, or an empty object if there is none. Several are an error. */
 MUST_CHECK cJSON *yaml_parse(struct slice text, struct error *error);
 /*
- * As yaml_parse_all, for what kubectl prints: text that starts with "{" is tried as JSON first, and
- * a NUL in a value, which Kubernetes allows, is read as U+FFFD.
+ * As yaml_parse_all, for what kubectl prints: text that starts with "{" is tried as JSON first, one
+ * value or several back to back. A NUL in a value, which Kubernetes allows, is read as U+FFFD.
  */
 MUST_CHECK cJSON *yaml_parse_dump(struct slice text, struct error *error);
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/config.h"
+#include "base/field.h"
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/text.h"
@@ -34,11 +34,11 @@ static bool check_entries(const cJSON *tree, const char *plural, const char *kin
                           struct error *error)
 {
     const cJSON *entries = NULL;
-    if (!config_list(tree, plural, &entries, error)) {
+    if (!field_list(tree, plural, &entries, error)) {
         return false;
     }
     JSON_EACH (entry, entries) {
-        if (!config_known(entry, FIELDS("name", kind), error)) {
+        if (!field_known(entry, FIELDS("name", kind), error)) {
             return false;
         }
     }
@@ -47,10 +47,10 @@ static bool check_entries(const cJSON *tree, const char *plural, const char *kin
 
 static bool check_file(const cJSON *tree, const char **current, struct error *error)
 {
-    return config_known(tree,
-                        FIELDS("apiVersion", "kind", "preferences", "current-context", "clusters",
-                               "users", "contexts", "extensions"),
-                        error) &&
+    return field_known(tree,
+                       FIELDS("apiVersion", "kind", "preferences", "current-context", "clusters",
+                              "users", "contexts", "extensions"),
+                       error) &&
            check_entries(tree, "clusters", "cluster", error) &&
            check_entries(tree, "users", "user", error) &&
            check_entries(tree, "contexts", "context", error) &&
@@ -64,7 +64,7 @@ static bool find_entry(const struct merged *merged, const char *kind, const char
     for (size_t i = 0; i < merged->count; i++) {
         JSON_EACH (entry, json_get(merged->trees[i], plural)) {
             const cJSON *label = json_get(entry, "name");
-            if (label != NULL && text_equal(config_scalar(label), name)) {
+            if (label != NULL && text_equal(field_scalar(label), name)) {
                 *found = (struct entry){json_get(entry, kind), merged->files[i].path};
                 return true;
             }
@@ -98,7 +98,7 @@ static bool read_context(const struct merged *merged, const char *name, struct k
     const char *user = NULL;
     const char *namespace = NULL;
     if (context.body != NULL &&
-        !(config_known(context.body, FIELDS("cluster", "user", "namespace", "extensions"), error) &&
+        !(field_known(context.body, FIELDS("cluster", "user", "namespace", "extensions"), error) &&
           kubeconfig_field(context.body, "cluster", &cluster, error) &&
           kubeconfig_field(context.body, "user", &user, error) &&
           kubeconfig_field(context.body, "namespace", &namespace, error))) {

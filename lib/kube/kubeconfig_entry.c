@@ -2,7 +2,7 @@
 #include "kube/kubeconfig.h"
 
 #include "base/base64.h"
-#include "base/config.h"
+#include "base/field.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "io/fetch.h"
@@ -13,7 +13,7 @@ bool kubeconfig_field(const cJSON *map, const char *key, const char **value, str
 {
     const cJSON *field = json_get(map, key);
     return (cJSON_IsString(field) && field->valuestring[0] == '\0') ||
-           config_text(map, key, value, error);
+           field_text(map, key, value, error);
 }
 
 static bool copy_field(const cJSON *map, const char *key, struct arena *arena, const char **copy,
@@ -57,16 +57,16 @@ static bool read_pem(const cJSON *map, const char *key, const char *path, struct
     }
     const cJSON *at = json_get(map, data_key);
     if (file != NULL) {
-        return CONFIG_FAIL(error, at, "give %s or %s, not both", key, data_key);
+        return FIELD_FAIL(error, at, "give %s or %s, not both", key, data_key);
     }
     CLEANUP(buf_wipe) struct buf pem = {0};
     buf_reserve(&pem, strlen(data));
     if (!base64_decode(&pem, slice_of(data))) {
-        return CONFIG_FAIL(error, at, "%s is not base64", data_key);
+        return FIELD_FAIL(error, at, "%s is not base64", data_key);
     }
     struct error cause;
     return kube_material_set_pem(material, buf_slice(&pem), &cause) ||
-           CONFIG_FAIL(error, at, "%s: %s", data_key, cause.message);
+           FIELD_FAIL(error, at, "%s: %s", data_key, cause.message);
 }
 
 static bool is_given(const struct kube_material *material)
@@ -92,27 +92,27 @@ bool kubeconfig_read_cluster(const cJSON *cluster, const char *path, struct kube
 {
     struct arena *arena = &access->arena;
     const char *url = "";
-    if (!config_known(cluster,
-                      FIELDS("server", "tls-server-name", "insecure-skip-tls-verify",
-                             "certificate-authority", "certificate-authority-data", "proxy-url",
-                             "disable-compression", "extensions"),
-                      error) ||
-        !config_required(cluster, FIELDS("server"), error) ||
+    if (!field_known(cluster,
+                     FIELDS("server", "tls-server-name", "insecure-skip-tls-verify",
+                            "certificate-authority", "certificate-authority-data", "proxy-url",
+                            "disable-compression", "extensions"),
+                     error) ||
+        !field_required(cluster, FIELDS("server"), error) ||
         !kubeconfig_field(cluster, "server", &url, error) ||
         !copy_field(cluster, "tls-server-name", arena, &access->server_name, error) ||
         !copy_field(cluster, "proxy-url", arena, &access->proxy_url, error) ||
-        !config_bool(cluster, "insecure-skip-tls-verify", &access->insecure, error) ||
-        !config_bool(cluster, "disable-compression", &access->no_compression, error) ||
+        !field_bool(cluster, "insecure-skip-tls-verify", &access->insecure, error) ||
+        !field_bool(cluster, "disable-compression", &access->no_compression, error) ||
         !read_pem(cluster, "certificate-authority", path, arena, &access->ca, error)) {
         return false;
     }
     if (access->insecure && is_given(&access->ca)) {
-        return CONFIG_FAIL(error, json_get(cluster, "insecure-skip-tls-verify"),
-                           "give insecure-skip-tls-verify or a certificate-authority, not both");
+        return FIELD_FAIL(error, json_get(cluster, "insecure-skip-tls-verify"),
+                          "give insecure-skip-tls-verify or a certificate-authority, not both");
     }
     if (access->server_name != NULL && !text_is_token(slice_of(access->server_name))) {
-        return CONFIG_FAIL(error, json_get(cluster, "tls-server-name"),
-                           "tls-server-name is not a host name");
+        return FIELD_FAIL(error, json_get(cluster, "tls-server-name"),
+                          "tls-server-name is not a host name");
     }
     /* kubectl takes a bare host:port too, and uses TLS if there is any sign of it. We always do. */
     if (url[0] != '\0' && strstr(url, "://") == NULL) {
@@ -121,7 +121,7 @@ bool kubeconfig_read_cluster(const cJSON *cluster, const char *path, struct kube
     struct error cause;
     AUTO_FREE char *server = fetch_base_url(url, &cause);
     if (server == NULL) {
-        return CONFIG_FAIL(error, json_get(cluster, "server"), "server: %s", cause.message);
+        return FIELD_FAIL(error, json_get(cluster, "server"), "server: %s", cause.message);
     }
     access->server = arena_text(arena, server);
     access->plugin.cluster_config = plugin_extension(cluster, arena);
@@ -134,11 +134,11 @@ static bool read_plugin_arguments(const cJSON *exec, const char *path, struct ku
     const char *command = NULL;
     const cJSON *arguments = NULL;
     if (!kubeconfig_field(exec, "command", &command, error) ||
-        !config_list(exec, "args", &arguments, error)) {
+        !field_list(exec, "args", &arguments, error)) {
         return false;
     }
     if (command == NULL) {
-        return CONFIG_FAIL(error, exec, "exec needs a command");
+        return FIELD_FAIL(error, exec, "exec needs a command");
     }
     char **next = arena_array(&access->arena, json_count(arguments) + 2, sizeof *next);
     access->plugin.arguments = next;
@@ -146,9 +146,9 @@ static bool read_plugin_arguments(const cJSON *exec, const char *path, struct ku
     *next++ = strchr(command, '/') != NULL ? beside(&access->arena, path, command)
                                            : arena_text(&access->arena, command);
     JSON_EACH (argument, arguments) {
-        const char *text = config_scalar(argument);
+        const char *text = field_scalar(argument);
         if (text == NULL) {
-            return CONFIG_FAIL(error, argument, "each of args must be text");
+            return FIELD_FAIL(error, argument, "each of args must be text");
         }
         *next++ = arena_text(&access->arena, text);
     }
@@ -159,7 +159,7 @@ static bool read_plugin_environment(const cJSON *exec, struct kube_access *acces
                                     struct error *error)
 {
     const cJSON *variables = NULL;
-    if (!config_list(exec, "env", &variables, error)) {
+    if (!field_list(exec, "env", &variables, error)) {
         return false;
     }
     char **next = arena_array(&access->arena, json_count(variables) + 1, sizeof *next);
@@ -167,13 +167,13 @@ static bool read_plugin_environment(const cJSON *exec, struct kube_access *acces
     JSON_EACH (variable, variables) {
         const char *name = NULL;
         const char *value = "";
-        if (!config_known(variable, FIELDS("name", "value"), error) ||
+        if (!field_known(variable, FIELDS("name", "value"), error) ||
             !kubeconfig_field(variable, "name", &name, error) ||
             !kubeconfig_field(variable, "value", &value, error)) {
             return false;
         }
         if (name == NULL) {
-            return CONFIG_FAIL(error, variable, "each of env needs a name");
+            return FIELD_FAIL(error, variable, "each of env needs a name");
         }
         *next++ = arena_format(&access->arena, "%s=%s", name, value);
     }
@@ -185,22 +185,22 @@ static bool read_plugin(const cJSON *exec, const char *path, struct kube_access 
 {
     struct kube_plugin *plugin = &access->plugin;
     const char *mode = NULL;
-    if (!config_known(exec,
-                      FIELDS("apiVersion", "command", "args", "env", "installHint",
-                             "provideClusterInfo", "interactiveMode"),
-                      error) ||
+    if (!field_known(exec,
+                     FIELDS("apiVersion", "command", "args", "env", "installHint",
+                            "provideClusterInfo", "interactiveMode"),
+                     error) ||
         !copy_field(exec, "apiVersion", &access->arena, &plugin->api_version, error) ||
         !copy_field(exec, "installHint", &access->arena, &plugin->install_hint, error) ||
-        !config_bool(exec, "provideClusterInfo", &plugin->wants_cluster, error) ||
+        !field_bool(exec, "provideClusterInfo", &plugin->wants_cluster, error) ||
         !kubeconfig_field(exec, "interactiveMode", &mode, error)) {
         return false;
     }
     if (!text_equal(plugin->api_version, PLUGIN_GROUP "/v1") &&
         !text_equal(plugin->api_version, PLUGIN_GROUP "/v1beta1")) {
-        return CONFIG_FAIL(error, exec, "exec needs apiVersion " PLUGIN_GROUP "/v1 or v1beta1");
+        return FIELD_FAIL(error, exec, "exec needs apiVersion " PLUGIN_GROUP "/v1 or v1beta1");
     }
     if (mode != NULL && !text_equal(mode, "Never") && !text_equal(mode, "IfAvailable")) {
-        return CONFIG_FAIL(
+        return FIELD_FAIL(
             error, json_get(exec, "interactiveMode"),
             "interactiveMode must be Never or IfAvailable: a plugin gets no terminal");
     }
@@ -214,9 +214,9 @@ static bool impersonate(const cJSON *value, const char *header, struct kube_acce
     if (value == NULL) {
         return true;
     }
-    const char *text = config_scalar(value);
+    const char *text = field_scalar(value);
     if (text == NULL || strpbrk(text, "\r\n") != NULL) {
-        return CONFIG_FAIL(error, value, "as, as-uid and as-groups take one line of text each");
+        return FIELD_FAIL(error, value, "as, as-uid and as-groups take one line of text each");
     }
     if (text[0] != '\0') {
         *ARRAY_PUSH(&access->impersonation) = arena_format(&access->arena, "%s: %s", header, text);
@@ -229,7 +229,7 @@ static bool read_impersonation(const cJSON *user, struct kube_access *access, st
     const cJSON *groups = NULL;
     if (!impersonate(json_get(user, "as"), "Impersonate-User", access, error) ||
         !impersonate(json_get(user, "as-uid"), "Impersonate-Uid", access, error) ||
-        !config_list(user, "as-groups", &groups, error)) {
+        !field_list(user, "as-groups", &groups, error)) {
         return false;
     }
     JSON_EACH (group, groups) {
@@ -246,10 +246,10 @@ static bool refuse_unsupported(const cJSON *user, struct error *error)
     static const char *const names[] = {"auth-provider", "username", "password", "as-user-extra"};
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
         const cJSON *value = json_get(user, names[i]);
-        if (value != NULL && (json_count(value) > 0 || !text_equal(config_scalar(value), ""))) {
-            return CONFIG_FAIL(error, value,
-                               "%s is not supported: use a token, a client certificate or exec",
-                               names[i]);
+        if (value != NULL && (json_count(value) > 0 || !text_equal(field_scalar(value), ""))) {
+            return FIELD_FAIL(error, value,
+                              "%s is not supported: use a token, a client certificate or exec",
+                              names[i]);
         }
     }
     return true;
@@ -270,18 +270,17 @@ static bool read_token(const cJSON *user, const char *path, struct kube_access *
     }
     struct error cause;
     return token == NULL || kube_material_set_token(&access->token, slice_of(token), &cause) ||
-           CONFIG_FAIL(error, json_get(user, "token"), "token: %s", cause.message);
+           FIELD_FAIL(error, json_get(user, "token"), "token: %s", cause.message);
 }
 
 bool kubeconfig_read_user(const cJSON *user, const char *path, struct kube_access *access,
                           struct error *error)
 {
-    if (!config_known(user,
-                      FIELDS("token", "tokenFile", "client-certificate", "client-certificate-data",
-                             "client-key", "client-key-data", "exec", "as", "as-uid", "as-groups",
-                             "as-user-extra", "auth-provider", "username", "password",
-                             "extensions"),
-                      error) ||
+    if (!field_known(user,
+                     FIELDS("token", "tokenFile", "client-certificate", "client-certificate-data",
+                            "client-key", "client-key-data", "exec", "as", "as-uid", "as-groups",
+                            "as-user-extra", "auth-provider", "username", "password", "extensions"),
+                     error) ||
         !refuse_unsupported(user, error) || !read_token(user, path, access, error) ||
         !read_pem(user, "client-certificate", path, &access->arena, &access->certificate, error) ||
         !read_pem(user, "client-key", path, &access->arena, &access->key, error) ||
@@ -289,7 +288,7 @@ bool kubeconfig_read_user(const cJSON *user, const char *path, struct kube_acces
         return false;
     }
     if (is_given(&access->certificate) != is_given(&access->key)) {
-        return CONFIG_FAIL(error, user, "client-certificate and client-key go together");
+        return FIELD_FAIL(error, user, "client-certificate and client-key go together");
     }
     /* As in client-go, credentials that are given outright beat the plugin. */
     const cJSON *exec = json_get(user, "exec");

@@ -1,6 +1,6 @@
 #include "kube/pod_state.h"
 
-#include "base/config.h"
+#include "base/field.h"
 #include "base/text.h"
 
 static bool is_unset(const cJSON *value)
@@ -42,7 +42,7 @@ static bool read_readiness(const cJSON *status, bool *ready, struct error *error
         }
         if (text_equal(type, "Ready")) {
             /* As it was typed: in YAML, True without quotes is a boolean. */
-            const char *value = config_scalar(json_get(condition, "status"));
+            const char *value = field_scalar(json_get(condition, "status"));
             *ready = text_equal(value, "True");
             return *ready || text_equal(value, "False") || text_equal(value, "Unknown") ||
                    FAIL(error, "the Ready condition must be \"True\", \"False\" or \"Unknown\"");

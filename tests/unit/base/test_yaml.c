@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/config.h"
+#include "base/field.h"
 
 static void assert_documents(const char *text, const char *expected)
 {
@@ -83,13 +83,13 @@ TEST(fields_are_read_by_type)
     size_t absent = 7;
     nanos wait = 0;
     const cJSON *list = NULL;
-    assert_true(config_text(map, "name", &name, &error) && config_bool(map, "on", &on, &error) &&
-                config_number(map, "share", 0, 1, &share, &error) &&
-                config_count(map, "count", 0, SIZE_MAX, &count, &error) &&
-                config_count(map, "absent", 0, 9, &absent, &error) &&
-                config_duration(map, "wait", &wait, &error) &&
-                config_quantity(map, "size", &size, &error) &&
-                config_list(map, "list", &list, &error));
+    assert_true(field_text(map, "name", &name, &error) && field_bool(map, "on", &on, &error) &&
+                field_number(map, "share", 0, 1, &share, &error) &&
+                field_count(map, "count", 0, SIZE_MAX, &count, &error) &&
+                field_count(map, "absent", 0, 9, &absent, &error) &&
+                field_duration(map, "wait", &wait, &error) &&
+                field_quantity(map, "size", &size, &error) &&
+                field_list(map, "list", &list, &error));
     assert_string_equal(name, "1.10");
     assert_true(on && share == 0.5 && count == 3 && absent == 7 && wait == MINUTE && size == 1024);
     assert_int_equal(json_count(list), 1);
@@ -103,23 +103,48 @@ TEST(a_wrong_field_is_named)
     nanos wait;
     const char *text;
     const cJSON *list;
-    assert_false(config_known(map, FIELDS("count", "maintenance"), &error));
+    assert_false(field_known(map, FIELDS("count", "maintenance"), &error));
     assert_string_equal(error.message,
                         "line 2: unknown field \"maintenence\"; did you mean \"maintenance\"?");
-    assert_false(config_known(map, FIELDS("x", "y"), &error));
+    assert_false(field_known(map, FIELDS("x", "y"), &error));
     assert_contains(error.message, "the fields here are x, y");
-    assert_false(config_known(json_get(map, "count"), FIELDS("x"), &error));
+    assert_false(field_known(json_get(map, "count"), FIELDS("x"), &error));
     assert_contains(error.message, "line 1: count: expected a mapping");
-    assert_false(config_required(map, FIELDS("count", "name"), &error));
+    assert_false(field_required(map, FIELDS("count", "name"), &error));
     assert_contains(error.message, "\"name\" is missing");
-    assert_false(config_count(map, "count", 0, 9, &count, &error));
+    assert_false(field_count(map, "count", 0, 9, &count, &error));
     assert_contains(error.message, "whole number");
-    assert_false(config_count(map, "count", 2, 9, &count, &error));
+    assert_false(field_count(map, "count", 2, 9, &count, &error));
     assert_contains(error.message, "from 2 to 9");
-    assert_false(config_duration(map, "count", &wait, &error));
+    assert_false(field_duration(map, "count", &wait, &error));
     assert_contains(error.message, "line 1: count: \"1.5\" is not a duration");
-    assert_false(config_text(map, "maintenence", &text, &error));
-    assert_false(config_list(map, "count", &list, &error));
+    assert_false(field_text(map, "maintenence", &text, &error));
+    assert_false(field_list(map, "count", &list, &error));
+}
+
+TEST(json_is_read_strictly)
+{
+    struct error error;
+    AUTO_JSON cJSON *tree = json_parse(SLICE("{\"a\":{\"n\":7,\"s\":\"1\"}}"), NULL, &error);
+    const char *text = NULL;
+    double number = 0;
+    bool truth;
+    assert_false(field_text(tree, "a.n", &text, &error));
+    assert_string_equal(error.message, "a.n is not a string");
+    assert_false(field_number(json_at(tree, "a.s"), "", 0, 9, &number, &error));
+    assert_string_equal(error.message, "s is not a number");
+    assert_false(field_bool(tree, "a.s", &truth, &error));
+    assert_true(field_number(tree, "a.n", 0, 9, &number, &error) && number == 7);
+}
+
+TEST(a_dump_may_hold_json_values_back_to_back)
+{
+    struct error error;
+    AUTO_JSON cJSON *values = yaml_parse_dump(SLICE("{\"a\":1}\n{\"a\":2}{\"a\":3}\n"), &error);
+    assert_int_equal(json_count(values), 3);
+    assert_string_equal(field_scalar(json_get(cJSON_GetArrayItem(values, 2), "a")), "3");
+    assert_null(yaml_parse_dump(SLICE("{}\n{\"a\":"), &error));
+    assert_contains(error.message, "line 2");
 }
 
 int main(void)
@@ -132,6 +157,8 @@ int main(void)
         cmocka_unit_test(expansion_and_depth_are_limited),
         cmocka_unit_test(fields_are_read_by_type),
         cmocka_unit_test(a_wrong_field_is_named),
+        cmocka_unit_test(json_is_read_strictly),
+        cmocka_unit_test(a_dump_may_hold_json_values_back_to_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
