@@ -3,21 +3,21 @@
 # tests/system/test_binaries.py holds it to that.
 add_library(
   scoring_objects OBJECT
-  answer.c
+  decoded.c
   call.c
-  channel.c
+  transport.c
   client.c
   connection.c
   endpoint.c
   failure.c
-  lookup.c
-  pool.c
+  resolver.c
+  bounded_arena.c
   process.c
   reply.c
   requests.c
   rpc.c
   session.c
-  trust.c)
+  client_tls.c)
 target_include_directories(scoring_objects PUBLIC ../include)
 target_compile_definitions(scoring_objects PRIVATE "SCORING_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(

@@ -45,7 +45,7 @@ nanos call_deadline(const struct scoring_call *call)
                                                                             : call->deadline;
 }
 
-bool call_has_news(const struct scoring_call *call)
+bool call_has_result(const struct scoring_call *call)
 {
     if (call->reply.latest != NULL) {
         return call->over || call->reply.rpc->streams;
@@ -56,7 +56,7 @@ bool call_has_news(const struct scoring_call *call)
 const struct scoring_result *call_take_result(struct scoring_call *call)
 {
     if (call->reply.latest != NULL) {
-        answer_free(call->given);
+        decoded_free(call->given);
         call->given = call->reply.latest;
         call->reply.latest = NULL;
     } else if (call->failure.error.code != SCORING_OK) {
@@ -69,6 +69,6 @@ const struct scoring_result *call_take_result(struct scoring_call *call)
 void call_release(struct scoring_call *call)
 {
     reply_free(&call->reply);
-    answer_free(call->given);
+    decoded_free(call->given);
     free(call->request);
 }

@@ -33,7 +33,7 @@ struct scoring_call {
     bool over;
     bool due; /* to be passed to its callback in this round */
     struct reply reply;
-    struct answer *given;
+    struct decoded *given;
     struct scoring_result failure; /* its error is set if the call failed */
     bool failure_given;
 };
@@ -46,8 +46,8 @@ void call_refuse(struct scoring_call *call);
 
 bool call_is_waiting(const struct scoring_call *call);
 nanos call_deadline(const struct scoring_call *call); /* or NEVER */
-bool call_has_news(const struct scoring_call *call);
-/* The next result, or the last one again. The call must have news, or be over. */
+bool call_has_result(const struct scoring_call *call);
+/* The next result, or the last one again. The call must have a result, or be over. */
 const struct scoring_result *call_take_result(struct scoring_call *call);
 /* Frees what it holds, but not the struct. */
 void call_release(struct scoring_call *call);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "client_tls.h"
 #include "failure.h"
-#include "trust.h"
 
 #define KEY_MAX (16 * KIB)
 #define OR_DEFAULT(value, fallback) ((value) != 0 ? (value) : (fallback))
@@ -19,6 +19,13 @@
 const char *scoring_version(void)
 {
     return SCORING_VERSION;
+}
+
+void client_set_timer(struct scoring_client *client, nanos delay)
+{
+    const struct itimerspec setting = {.it_value = {delay / SECOND, delay % SECOND}};
+    /* It fails only on a bad descriptor or value. */
+    (void)timerfd_settime(client->timer_fd, 0, &setting, NULL);
 }
 
 static void forget_key(struct scoring_client *client)
@@ -54,12 +61,12 @@ bool scoring_client_set_tls(struct scoring_client *client, const char *ca_pem,
         return (ca_pem == NULL && certificate_pem == NULL && private_key_pem == NULL) ||
                FAILURE(error, SCORING_CAUSE_ARGUMENT, "TLS settings need an https:// URL");
     }
-    SSL_CTX *trust = trust_new(ca_pem, certificate_pem, private_key_pem, error);
-    if (trust == NULL) {
+    SSL_CTX *tls_context = client_tls_new(ca_pem, certificate_pem, private_key_pem, error);
+    if (tls_context == NULL) {
         return false;
     }
-    SSL_CTX_free(client->settings.trust);
-    client->settings.trust = trust;
+    SSL_CTX_free(client->settings.tls_context);
+    client->settings.tls_context = tls_context;
     for (struct connection *each = client->connections; each != NULL; each = each->next) {
         each->retired = true;
         client_wake(client);
@@ -148,7 +155,7 @@ void scoring_client_free(struct scoring_client *client)
     if (client->settings.epoll_fd >= 0) {
         close(client->settings.epoll_fd);
     }
-    SSL_CTX_free(client->settings.trust);
+    SSL_CTX_free(client->settings.tls_context);
     forget_key(client);
     free(client);
 }

@@ -16,7 +16,12 @@ struct scoring_client {
     struct scoring_call *awaited;  /* by the latest scoring_wait; NULL once it is freed */
 };
 
-/* Makes the client's descriptor readable. */
-void client_wake(struct scoring_client *client);
+/* Makes the client's descriptor readable after `delay`, and not before. 0 stops the timer. */
+void client_set_timer(struct scoring_client *client, nanos delay);
+
+static inline void client_wake(struct scoring_client *client)
+{
+    client_set_timer(client, 1);
+}
 
 #endif

@@ -61,7 +61,7 @@ struct connection *connection_new(const struct connection_settings *settings, na
         return NULL;
     }
     connection->settings = settings;
-    connection->channel.fd = -1;
+    connection->transport.fd = -1;
     connection->watched_fd = -1;
     connection->greet_by = now + settings->connect_timeout;
     connection->pong_by = NEVER;
@@ -77,7 +77,7 @@ void connection_free(struct connection *connection)
 {
     unwatch(connection);
     session_free(connection->session, &connection->failure);
-    channel_close(&connection->channel);
+    transport_close(&connection->transport);
     lookup_free(connection->lookup);
     explicit_bzero(connection->out, sizeof connection->out);
     free(connection);
@@ -101,8 +101,8 @@ static void dial_next(struct connection *connection, int status, nanos now)
         const struct addrinfo *address = connection->untried;
         connection->untried = address->ai_next;
         unwatch(connection);
-        channel_close(&connection->channel);
-        status = channel_connect(&connection->channel, address);
+        transport_close(&connection->transport);
+        status = transport_connect(&connection->transport, address);
         if (status == 0 || status == EINPROGRESS) {
             nanos left = connection->greet_by - now;
             connection->dial_by = now + (connection->untried != NULL ? left / 2 : left);
@@ -132,17 +132,17 @@ static void resolve(struct connection *connection, nanos now)
 static void dial(struct connection *connection, nanos now)
 {
     const struct connection_settings *settings = connection->settings;
-    int status = channel_connect_status(&connection->channel);
+    int status = transport_connect_status(&connection->transport);
     if (status == EINPROGRESS) {
         if (now >= connection->dial_by) {
             dial_next(connection, ETIMEDOUT, now);
         }
     } else if (status != 0) {
         dial_next(connection, status, now);
-    } else if (settings->trust == NULL) {
+    } else if (settings->tls_context == NULL) {
         connection->state = CONNECTION_TALKING;
-    } else if (channel_add_tls(&connection->channel, settings->trust, &settings->endpoint.address,
-                               &connection->failure)) {
+    } else if (transport_add_tls(&connection->transport, settings->tls_context,
+                                 &settings->endpoint.address, &connection->failure)) {
         connection->state = CONNECTION_SECURING;
     } else {
         end(connection);
@@ -151,10 +151,10 @@ static void dial(struct connection *connection, nanos now)
 
 static void secure(struct connection *connection)
 {
-    enum channel_step step = channel_handshake(&connection->channel, &connection->failure);
-    if (step == CHANNEL_DONE) {
+    enum transport_step step = transport_handshake(&connection->transport, &connection->failure);
+    if (step == TRANSPORT_DONE) {
         connection->state = CONNECTION_TALKING;
-    } else if (step == CHANNEL_FAILED) {
+    } else if (step == TRANSPORT_FAILED) {
         end(connection);
     }
 }
@@ -162,15 +162,15 @@ static void secure(struct connection *connection)
 /* True if anything came. */
 static bool receive(struct connection *connection)
 {
-    char bytes[CHANNEL_READ_SIZE];
+    char bytes[TRANSPORT_READ_SIZE];
     for (int reads = 0; reads < READS_MAX; reads++) {
         size_t len = 0;
-        enum channel_step step =
-            channel_read(&connection->channel, bytes, &len, &connection->failure);
-        if (step == CHANNEL_BLOCKED) {
+        enum transport_step step =
+            transport_read(&connection->transport, bytes, &len, &connection->failure);
+        if (step == TRANSPORT_BLOCKED) {
             return reads > 0;
         }
-        if (step == CHANNEL_FAILED ||
+        if (step == TRANSPORT_FAILED ||
             !session_receive(connection->session, (struct slice){bytes, len},
                              &connection->failure)) {
             end(connection);
@@ -223,8 +223,8 @@ void connection_advance(struct connection *connection, nanos now)
 
 static void transmit(struct connection *connection)
 {
-    enum channel_step step = CHANNEL_DONE;
-    while (step == CHANNEL_DONE) {
+    enum transport_step step = TRANSPORT_DONE;
+    while (step == TRANSPORT_DONE) {
         if (connection->unsent.len == 0) {
             connection->unsent.data = connection->out;
             if (!session_produce(connection->session, connection->out, sizeof connection->out,
@@ -236,9 +236,9 @@ static void transmit(struct connection *connection)
                 return;
             }
         }
-        step = channel_write(&connection->channel, &connection->unsent, &connection->failure);
+        step = transport_write(&connection->transport, &connection->unsent, &connection->failure);
     }
-    if (step == CHANNEL_FAILED) {
+    if (step == TRANSPORT_FAILED) {
         /* The peer's last words, a GOAWAY or a TLS alert, say more than the failed write. */
         receive(connection);
         end(connection);
@@ -253,8 +253,8 @@ void connection_flush(struct connection *connection)
     if (connection->state == CONNECTION_RESOLVING) {
         watch(connection, lookup_fd(connection->lookup), EPOLLIN);
     } else if (connection->state != CONNECTION_ENDED) {
-        watch(connection, connection->channel.fd,
-              connection->channel.wants_write ? EPOLLIN | EPOLLOUT : EPOLLIN);
+        watch(connection, connection->transport.fd,
+              connection->transport.wants_write ? EPOLLIN | EPOLLOUT : EPOLLIN);
     }
 }
 
@@ -264,7 +264,7 @@ bool connection_is_open(const struct connection *connection)
            (!session_is_greeted(connection->session) || session_is_open(connection->session));
 }
 
-bool connection_is_spent(const struct connection *connection)
+bool connection_is_finished(const struct connection *connection)
 {
     return connection->state == CONNECTION_ENDED ||
            (!connection_is_open(connection) && !session_has_calls(connection->session));

@@ -2,14 +2,14 @@
 #ifndef LIBSCORING_CONNECTION_H
 #define LIBSCORING_CONNECTION_H
 
-#include "channel.h"
-#include "lookup.h"
+#include "resolver.h"
 #include "session.h"
+#include "transport.h"
 
 /* What a client's connections share. It outlives them. */
 struct connection_settings {
     struct endpoint endpoint;
-    SSL_CTX *trust; /* NULL without TLS */
+    SSL_CTX *tls_context; /* NULL without TLS */
     nanos connect_timeout;
     nanos keepalive;
     int epoll_fd; /* each connection keeps in it the descriptor that it waits for */
@@ -33,7 +33,7 @@ struct connection {
     const struct connection_settings *settings;
     struct lookup *lookup;
     const struct addrinfo *untried;
-    struct channel channel;
+    struct transport transport;
     int watched_fd;
     uint32_t watched_events;
     nanos greet_by, dial_by, heard_at;
@@ -55,7 +55,7 @@ void connection_flush(struct connection *connection);
 /* Whether it takes calls, now or once it is set up. */
 bool connection_is_open(const struct connection *connection);
 /* Whether there is nothing left to do but free it. */
-bool connection_is_spent(const struct connection *connection);
+bool connection_is_finished(const struct connection *connection);
 /* When it must next be advanced even if nothing arrives; or NEVER. */
 nanos connection_deadline(const struct connection *connection);
 

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/timerfd.h>
 
 #include "client.h"
 #include "failure.h"
@@ -17,47 +16,34 @@ enum {
 #define EACH_CONNECTION(each, client)                                                              \
     for (struct connection * (each) = (client)->connections; (each) != NULL; (each) = (each)->next)
 
-/* Setting the timer also makes it unreadable. A delay of 0 stops it. */
-static void set_timer(struct scoring_client *client, nanos delay)
-{
-    const struct itimerspec setting = {.it_value = {delay / SECOND, delay % SECOND}};
-    /* It fails only on a bad descriptor or value. */
-    (void)timerfd_settime(client->timer_fd, 0, &setting, NULL);
-}
-
-void client_wake(struct scoring_client *client)
-{
-    set_timer(client, 1);
-}
-
 /*
- * A connection that came to nothing counts against the calls that waited for it, or they would
- * spin. A newer call is spared: the failure may be long past, if the client had no turns.
+ * When a connection ends unused, fails the calls that waited for it, or they would reconnect for
+ * ever. A call made since the last turn is left waiting: that failure may be long past.
  */
-static void settle_waiting(struct scoring_client *client, const struct connection *spent)
+static void charge_waiting_calls(struct scoring_client *client, const struct connection *finished)
 {
-    if (spent->retired || session_was_used(spent->session)) {
+    if (finished->retired || session_was_used(finished->session)) {
         return;
     }
     EACH_CALL (call, client) {
         if (!call_is_waiting(call) || !call->has_waited) {
             continue;
         }
-        if (session_is_greeted(spent->session)) {
+        if (session_is_greeted(finished->session)) {
             call_refuse(call);
         } else {
-            call_fail(call, &spent->failure);
+            call_fail(call, &finished->failure);
         }
     }
 }
 
-static void drop_spent_connections(struct scoring_client *client)
+static void drop_finished_connections(struct scoring_client *client)
 {
     for (struct connection **place = &client->connections; *place != NULL;) {
         struct connection *connection = *place;
-        if (connection_is_spent(connection)) {
+        if (connection_is_finished(connection)) {
             *place = connection->next;
-            settle_waiting(client, connection);
+            charge_waiting_calls(client, connection);
             connection_free(connection);
         } else {
             place = &connection->next;
@@ -144,7 +130,7 @@ static nanos next_turn(const struct scoring_client *client, nanos now)
 {
     nanos next = NEVER;
     EACH_CONNECTION (each, client) {
-        next = MIN(next, connection_is_spent(each) ? now : connection_deadline(each));
+        next = MIN(next, connection_is_finished(each) ? now : connection_deadline(each));
     }
     bool can_send = session_with_room(client) != NULL || may_connect(client);
     EACH_CALL (call, client) {
@@ -157,7 +143,7 @@ static nanos next_turn(const struct scoring_client *client, nanos now)
 static void run_callbacks(struct scoring_client *client)
 {
     EACH_CALL (call, client) {
-        call->due = call->callback != NULL && call_has_news(call);
+        call->due = call->callback != NULL && call_has_result(call);
     }
     client->next_due = TAILQ_FIRST(&client->calls);
     while (client->next_due != NULL) {
@@ -165,7 +151,7 @@ static void run_callbacks(struct scoring_client *client)
         client->next_due = TAILQ_NEXT(call, in_client);
         if (call->due && call->callback != NULL) {
             const struct scoring_result *result = call_take_result(call);
-            if (call_has_news(call)) {
+            if (call_has_result(call)) {
                 client_wake(client);
             }
             call->callback(call->context, result);
@@ -184,12 +170,12 @@ void scoring_client_process(struct scoring_client *client)
     EACH_CONNECTION (each, client) {
         connection_advance(each, now);
     }
-    drop_spent_connections(client);
+    drop_finished_connections(client);
     expire_calls(client, now);
     send_waiting_calls(client, now);
     flush(client);
     nanos next = next_turn(client, now);
-    set_timer(client, next == NEVER ? 0 : MAX(1, next - now));
+    client_set_timer(client, next == NEVER ? 0 : MAX(1, next - now));
     run_callbacks(client);
     client->processing = false;
 }
@@ -211,7 +197,7 @@ const struct scoring_result *scoring_wait(struct scoring_call *call)
         return &misuse;
     }
     client->awaited = call;
-    while (call->callback == NULL && !call->over && !call_has_news(call)) {
+    while (call->callback == NULL && !call->over && !call_has_result(call)) {
         struct pollfd ready = {.fd = scoring_client_fd(client), .events = POLLIN};
         if (poll(&ready, 1, -1) < 0 && errno != EINTR) {
             return &no_memory;
@@ -231,7 +217,7 @@ bool scoring_notify(struct scoring_call *call, scoring_callback *callback, void 
     }
     call->callback = callback;
     call->context = context;
-    if (call_has_news(call)) {
+    if (call_has_result(call)) {
         client_wake(call->client);
     }
     return true;

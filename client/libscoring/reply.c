@@ -60,16 +60,16 @@ static bool begin_message(struct reply *reply, struct scoring_error *error)
 static bool finish_message(struct reply *reply, struct scoring_error *error)
 {
     size_t memory_limit = MIN(reply->max_bytes, SIZE_MAX / 2 / DECODE_FACTOR) * DECODE_FACTOR;
-    struct answer *answer =
-        answer_decode(reply->rpc, (struct slice){reply->message, reply->message_len}, reply->asked,
-                      memory_limit, error);
+    struct decoded *answer =
+        decoded_new(reply->rpc, (struct slice){reply->message, reply->message_len}, reply->asked,
+                    memory_limit, error);
     free(reply->message);
     reply->message = NULL;
     reply->prefix_len = 0;
     if (answer == NULL) {
         return false;
     }
-    answer_free(reply->latest);
+    decoded_free(reply->latest);
     reply->latest = answer;
     reply->answered = true;
     return true;
@@ -132,7 +132,7 @@ bool reply_end(const struct reply *reply, struct scoring_error *error)
 
 void reply_free(struct reply *reply)
 {
-    answer_free(reply->latest);
+    decoded_free(reply->latest);
     free(reply->message);
     reply->latest = NULL;
     reply->message = NULL;

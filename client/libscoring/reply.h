@@ -5,17 +5,17 @@
 #ifndef LIBSCORING_REPLY_H
 #define LIBSCORING_REPLY_H
 
-#include "answer.h"
+#include "decoded.h"
 #include "http/grpc_wire.h"
 
 /* Start with the first three fields set and the rest zero. */
 struct reply {
     const struct rpc *rpc;
-    size_t asked; /* as in struct view */
+    size_t asked; /* as in struct decoder */
     size_t max_bytes;
 
-    struct answer *latest; /* the caller may take it */
-    bool answered;         /* a whole message has come */
+    struct decoded *latest; /* the caller may take it */
+    bool answered;          /* a whole message has come */
 
     unsigned http_status; /* 0 until the headers come */
     bool is_grpc;

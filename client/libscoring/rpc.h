@@ -5,11 +5,11 @@
 #include <protobuf-c/protobuf-c.h>
 #include <scoring.h>
 
-#include "pool.h"
+#include "bounded_arena.h"
 
 /* What is needed to turn a decoded message into a result that points into it. */
-struct view {
-    struct pool *pool;
+struct decoder {
+    struct bounded_arena *arena;
     size_t asked; /* the number of sets or pods in the request */
     struct scoring_error *error;
 };
@@ -19,8 +19,9 @@ struct rpc {
     const ProtobufCMessageDescriptor *answer;
     bool streams;
     bool keyless;
-    /* Fails with the view's error set, or else one of its pool's flags. */
-    bool (*show)(const struct view *view, const void *message, struct scoring_result *result);
+    /* Fails with the decoder's error set, or else one of its arena's flags. */
+    bool (*decode)(const struct decoder *decoder, const void *message,
+                   struct scoring_result *result);
 };
 
 extern const struct rpc rpc_evaluate, rpc_batch_evaluate, rpc_list_rankings, rpc_watch_rankings,

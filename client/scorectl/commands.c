@@ -1,53 +1,11 @@
+/* `scorectl rank`, `list`, `invalidate` and `health`. */
 #include "commands.h"
-
-#include <stdio.h>
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "show.h"
+#include "format_ranking.h"
 
 #define PAGE_SIZE_MAX 1000
-
-struct scoring_candidate *job_candidates(const struct job *job)
-{
-    struct scoring_candidate *candidates = mem_array(job->argument_count, sizeof *candidates);
-    for (size_t i = 0; i < job->argument_count; i++) {
-        candidates[i].name = job->arguments[i];
-    }
-    return candidates;
-}
-
-int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice)
-{
-    fprintf(stderr, "%s: %s (%s)\n  next: %s\n", job->program->name, failure->message,
-            scoring_code_name(failure->code), advice);
-    return EXIT_FAILURE;
-}
-
-int job_fail(const struct job *job, const struct scoring_error *failure)
-{
-    return job_fail_with(job, failure, proxy_link_advice(job->link, failure));
-}
-
-int job_print(struct buf *text)
-{
-    bool printed = program_print(buf_slice(text));
-    buf_free(text);
-    return printed ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-int job_print_json(cJSON *value)
-{
-    struct buf text = {0};
-    json_write_pretty(&text, value);
-    cJSON_Delete(value);
-    return job_print(&text);
-}
-
-void job_free_call(struct scoring_call **call)
-{
-    scoring_call_free(*call);
-}
 
 static const char *optional_argument(const struct job *job)
 {
@@ -64,10 +22,10 @@ int command_rank(const struct job *job)
         return job_fail(job, &result->error);
     }
     if (job->settings->output == OUTPUT_JSON) {
-        return job_print_json(show_ranking_json(result->ranking));
+        return job_print_json(format_ranking_json(result->ranking));
     }
     struct buf text = {0};
-    show_ranking(&text, result->ranking, job->color);
+    format_ranking(&text, result->ranking, job->color);
     return job_print(&text);
 }
 
@@ -82,10 +40,10 @@ static void add_page(const struct job *job, struct listing *listing,
 {
     for (size_t i = 0; i < page->ranking_count; i++) {
         if (job->settings->output == OUTPUT_JSON) {
-            cJSON_AddItemToArray(listing->array, show_listed_json(page->rankings[i]));
+            cJSON_AddItemToArray(listing->array, format_listed_json(page->rankings[i]));
         } else {
             buf_add_text(&listing->text, listing->text.len > 0 ? "\n" : "");
-            show_ranking(&listing->text, page->rankings[i], job->color);
+            format_ranking(&listing->text, page->rankings[i], job->color);
         }
     }
 }

@@ -2,40 +2,7 @@
 #ifndef SCORECTL_COMMANDS_H
 #define SCORECTL_COMMANDS_H
 
-#include "base/clock.h"
-#include "base/json.h"
-#include "base/program.h"
-#include "proxy_link/proxy_link.h"
-
-enum output {
-    OUTPUT_TABLE,
-    OUTPUT_JSON
-};
-enum action {
-    ACTION_RECLAIM,
-    ACTION_PREEMPT,
-    ACTION_SHUFFLE
-};
-
-struct settings {
-    struct proxy_link_settings proxy;
-    enum output output;
-    nanos timeout;
-    enum action action;
-};
-
-/* What a command runs with. */
-struct job {
-    const struct program *program;
-    const struct settings *settings;
-    char **arguments;
-    size_t argument_count;
-    uv_loop_t *loop; /* drives the link for `watch`; else NULL */
-    struct proxy_link *link;
-    struct scoring_client *client;
-    uint32_t timeout_ms;
-    bool color;
-};
+#include "job.h"
 
 int command_rank(const struct job *job);
 int command_list(const struct job *job);
@@ -43,17 +10,5 @@ int command_watch(const struct job *job);
 int command_invalidate(const struct job *job);
 int command_victims(const struct job *job);
 int command_health(const struct job *job);
-
-/* The arguments as candidates, for the caller to free(). */
-NEVER_NULL struct scoring_candidate *job_candidates(const struct job *job);
-/* These two say what failed and what to do next, and return EXIT_FAILURE. */
-int job_fail(const struct job *job, const struct scoring_error *failure);
-int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice);
-/* These two free what they print, and return EXIT_FAILURE if it could not be written. */
-int job_print(struct buf *text);
-int job_print_json(cJSON *value);
-
-void job_free_call(struct scoring_call **call);
-#define AUTO_CALL CLEANUP(job_free_call)
 
 #endif

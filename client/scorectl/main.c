@@ -1,3 +1,4 @@
+/* scorectl's table of commands and options, and its main(). */
 #include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "base/escape.h"
 #include "base/table.h"
 #include "commands.h"
-#include "sift.h"
+#include "victim_batches.h"
 
 static void name_pod(cJSON *object, const struct scoring_verdict *verdict)
 {
@@ -10,7 +10,7 @@ static void name_pod(cJSON *object, const struct scoring_verdict *verdict)
     cJSON_AddStringToObject(object, "name", verdict->name);
 }
 
-static int print_json(const struct sifting *result)
+static int print_json(const struct victim_batches *result)
 {
     cJSON *document = cJSON_CreateObject();
     cJSON *victims = cJSON_AddArrayToObject(document, "victims");
@@ -40,7 +40,7 @@ static void add_row(struct table *table, const struct scoring_verdict *verdict, 
     table_add(table, "%s", verdict->reason);
 }
 
-static int print_table(const struct sifting *result, bool color)
+static int print_table(const struct victim_batches *result, bool color)
 {
     struct table table = {.align = "lllll"};
     add_row(&table, &(struct scoring_verdict){"NAMESPACE", "POD", "BUDGET", "REASON"}, "VERDICT",
@@ -64,14 +64,14 @@ static int print_table(const struct sifting *result, bool color)
 }
 
 /* The usual advice, to ask for less at once, would have each part spend the same budget. */
-static int fail_oversized(const struct job *job, const struct sifting *sifting)
+static int fail_oversized(const struct job *job, const struct victim_batches *batches)
 {
     AUTO_BUF struct buf advice = {0};
     buf_add_text(&advice, "one call must hold all the pods of the namespace ");
-    escape_terminal(&advice, slice_of(sifting->oversized));
+    escape_terminal(&advice, slice_of(batches->oversized));
     buf_add_text(&advice, "; give only those that you mean to evict now, and ask about the rest "
                           "once they are gone");
-    return job_fail_with(job, &sifting->failure, buf_text(&advice));
+    return job_fail_with(job, &batches->failure, buf_text(&advice));
 }
 
 int command_victims(const struct job *job)
@@ -86,11 +86,12 @@ int command_victims(const struct job *job)
     if (!pods_read(&pods, job->arguments[0], &error)) {
         return program_failure(job->program, "%s", error.message);
     }
-    CLEANUP(sifting_free) struct sifting sifting = {0};
-    if (!sift(&sifting, job->client, actions[job->settings->action], &pods, job->timeout_ms)) {
-        return sifting.oversized != NULL ? fail_oversized(job, &sifting)
-                                         : job_fail(job, &sifting.failure);
+    CLEANUP(victim_batches_free) struct victim_batches batches = {0};
+    if (!victim_batches_run(&batches, job->client, actions[job->settings->action], &pods,
+                            job->timeout_ms)) {
+        return batches.oversized != NULL ? fail_oversized(job, &batches)
+                                         : job_fail(job, &batches.failure);
     }
-    return job->settings->output == OUTPUT_JSON ? print_json(&sifting)
-                                                : print_table(&sifting, job->color);
+    return job->settings->output == OUTPUT_JSON ? print_json(&batches)
+                                                : print_table(&batches, job->color);
 }

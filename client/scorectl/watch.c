@@ -3,9 +3,9 @@
 #include "base/mem.h"
 #include "base/random.h"
 #include "commands.h"
+#include "format_ranking.h"
 #include "io/loop.h"
 #include "io/timer.h"
-#include "show.h"
 
 #define RETRY_FIRST (250 * MILLISECOND)
 #define RETRY_MOST (5 * SECOND)
@@ -30,12 +30,12 @@ static int print_ranking(const struct watch *watch, const struct scoring_ranking
 {
     struct buf text = {0};
     if (watch->job->settings->output == OUTPUT_JSON) {
-        AUTO_JSON cJSON *line = show_ranking_json(ranking);
+        AUTO_JSON cJSON *line = format_ranking_json(ranking);
         json_write(&text, line);
         buf_add_char(&text, '\n');
     } else {
         buf_printf(&text, "%s%s\n", watch->started ? "\n" : "", clock_format(clock_wall(), 0).text);
-        show_ranking(&text, ranking, watch->job->color);
+        format_ranking(&text, ranking, watch->job->color);
     }
     return job_print(&text);
 }

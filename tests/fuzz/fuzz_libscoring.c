@@ -74,7 +74,7 @@ static void check_result(const struct scoring_result *result)
     }
 }
 
-static bool drain(struct session *session, struct scoring_error *error)
+static bool flush(struct session *session, struct scoring_error *error)
 {
     char out[256];
     size_t len = sizeof out;
@@ -99,13 +99,13 @@ static void read_connection(const struct rpc *rpc, struct slice bytes, size_t st
         session_start(session, &calls[i], &(struct endpoint){.authority = "a:1"}, "key", 0);
     }
     struct scoring_error error = {SCORING_UNAVAILABLE, SCORING_CAUSE_LOST, "closed"};
-    while (drain(session, &error) && bytes.len > 0 &&
+    while (flush(session, &error) && bytes.len > 0 &&
            session_receive(session, slice_take(&bytes, step), &error)) {
     }
     session_free(session, &error);
     for (size_t i = 0; i < ARRAY_LEN(calls); i++) {
-        fuzz_require(calls[i].over ? call_has_news(&calls[i]) : calls[i].refusals == 1);
-        while (call_has_news(&calls[i])) {
+        fuzz_require(calls[i].over ? call_has_result(&calls[i]) : calls[i].refusals == 1);
+        while (call_has_result(&calls[i])) {
             check_result(call_take_result(&calls[i]));
         }
         call_release(&calls[i]);
@@ -122,11 +122,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_connection(rpc, bytes, (size_t)data[1] + 1);
 
     struct scoring_error error = {0};
-    struct answer *answer = answer_decode(rpc, bytes, ASKED, 8 * (size_t)ANSWER_MAX, &error);
+    struct decoded *answer = decoded_new(rpc, bytes, ASKED, 8 * (size_t)ANSWER_MAX, &error);
     fuzz_require((answer == NULL) == (error.cause == SCORING_CAUSE_ANSWER));
     if (answer != NULL) {
         check_result(&answer->result);
     }
-    answer_free(answer);
+    decoded_free(answer);
     return 0;
 }

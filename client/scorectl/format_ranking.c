@@ -1,4 +1,4 @@
-#include "show.h"
+#include "format_ranking.h"
 
 #include "base/escape.h"
 #include "base/mem.h"
@@ -32,7 +32,7 @@ static void add_name(struct table *table, const struct scoring_row *row)
     }
 }
 
-static void show_age(struct buf *out, const struct scoring_ranking *ranking, bool color)
+static void format_age(struct buf *out, const struct scoring_ranking *ranking, bool color)
 {
     struct clock_text age = units_format_duration(ranking->age_seconds * SECOND);
     if (ranking->cache_state == SCORING_CACHE_STALE) {
@@ -50,7 +50,7 @@ static void show_age(struct buf *out, const struct scoring_ranking *ranking, boo
     buf_add_text(out, ".\n");
 }
 
-void show_ranking(struct buf *out, const struct scoring_ranking *ranking, bool color)
+void format_ranking(struct buf *out, const struct scoring_ranking *ranking, bool color)
 {
     struct table table = {.align = "lrl"};
     const char *const titles[] = {"CLUSTER", "SCORE", ""};
@@ -73,7 +73,7 @@ void show_ranking(struct buf *out, const struct scoring_ranking *ranking, bool c
         table_style(&table, color ? "2" : NULL);
     }
     table_finish(&table, out);
-    show_age(out, ranking, color);
+    format_age(out, ranking, color);
 }
 
 static void add_unless_empty(cJSON *object, const char *key, const char *text)
@@ -110,7 +110,7 @@ static void add_rows(cJSON *array, const struct scoring_row *const *rows, size_t
     }
 }
 
-cJSON *show_ranking_json(const struct scoring_ranking *ranking)
+cJSON *format_ranking_json(const struct scoring_ranking *ranking)
 {
     static const char *const states[] = {"UNSPECIFIED", "MISS", "HIT", "STALE"};
     cJSON *object = mem_check(cJSON_CreateObject());
@@ -127,7 +127,7 @@ cJSON *show_ranking_json(const struct scoring_ranking *ranking)
     return object;
 }
 
-cJSON *show_listed_json(const struct scoring_ranking *ranking)
+cJSON *format_listed_json(const struct scoring_ranking *ranking)
 {
     cJSON *object = mem_check(cJSON_CreateObject());
     cJSON *candidates = cJSON_AddArrayToObject(object, "candidates");
@@ -135,6 +135,6 @@ cJSON *show_listed_json(const struct scoring_ranking *ranking)
         const struct scoring_candidate *each = ranking->candidates[i];
         add_candidate(candidates, each->name, each->handle_name, each->handle_namespace);
     }
-    cJSON_AddItemToObject(object, "response", show_ranking_json(ranking));
+    cJSON_AddItemToObject(object, "response", format_ranking_json(ranking));
     return object;
 }

@@ -1,4 +1,4 @@
-#include "lookup.h"
+#include "resolver.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

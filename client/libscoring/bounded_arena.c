@@ -1,4 +1,4 @@
-#include "pool.h"
+#include "bounded_arena.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -8,64 +8,64 @@ enum {
 };
 
 /* Each allocation is a word that holds its size, then whole words of contents. */
-struct pool_block {
-    struct pool_block *next;
+struct arena_chunk {
+    struct arena_chunk *next;
     size_t used, capacity;
     uint64_t words[];
 };
 
-static struct pool_block *block_with_room(struct pool *pool, size_t words)
+static struct arena_chunk *block_with_room(struct bounded_arena *arena, size_t words)
 {
-    struct pool_block *current = pool->blocks;
+    struct arena_chunk *current = arena->blocks;
     if (current != NULL && current->capacity - current->used >= words) {
         return current;
     }
     /* A large one gets a block to itself, behind the current one, so that little is wasted. */
     bool large = words > BLOCK_WORDS / 8;
     size_t capacity = large ? words : BLOCK_WORDS;
-    struct pool_block *block = calloc(1, sizeof *block + capacity * sizeof(uint64_t));
+    struct arena_chunk *block = calloc(1, sizeof *block + capacity * sizeof(uint64_t));
     if (block == NULL) {
         return NULL;
     }
-    struct pool_block **place = large && current != NULL ? &current->next : &pool->blocks;
+    struct arena_chunk **place = large && current != NULL ? &current->next : &arena->blocks;
     block->capacity = capacity;
     block->next = *place;
     *place = block;
     return block;
 }
 
-void *pool_array(struct pool *pool, size_t count, size_t size)
+void *bounded_arena_array(struct bounded_arena *arena, size_t count, size_t size)
 {
     const size_t overhead = 2 * sizeof(uint64_t);
     size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes) || pool->room < overhead ||
-        bytes > pool->room - overhead) {
-        pool->over_limit = true;
+    if (__builtin_mul_overflow(count, size, &bytes) || arena->room < overhead ||
+        bytes > arena->room - overhead) {
+        arena->over_limit = true;
         return NULL;
     }
     size_t words = 1 + (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-    struct pool_block *block = block_with_room(pool, words);
+    struct arena_chunk *block = block_with_room(arena, words);
     if (block == NULL) {
-        pool->out_of_memory = true;
+        arena->out_of_memory = true;
         return NULL;
     }
     uint64_t *start = block->words + block->used;
     block->used += words;
-    pool->room -= words * sizeof(uint64_t);
+    arena->room -= words * sizeof(uint64_t);
     start[0] = bytes;
     return start + 1;
 }
 
-size_t pool_size_of(const void *allocation)
+size_t bounded_arena_size_of(const void *allocation)
 {
     return (size_t)((const uint64_t *)allocation)[-1];
 }
 
-void pool_free(struct pool *pool)
+void bounded_arena_free(struct bounded_arena *arena)
 {
-    while (pool->blocks != NULL) {
-        struct pool_block *block = pool->blocks;
-        pool->blocks = block->next;
+    while (arena->blocks != NULL) {
+        struct arena_chunk *block = arena->blocks;
+        arena->blocks = block->next;
         free(block);
     }
 }

@@ -3,8 +3,8 @@
  * proxy's limits. It is split only between namespaces, which share no budget, so the verdicts are
  * those that one call would give.
  */
-#ifndef SCORECTL_SIFT_H
-#define SCORECTL_SIFT_H
+#ifndef SCORECTL_VICTIM_BATCHES_H
+#define SCORECTL_VICTIM_BATCHES_H
 
 #include "pods.h"
 
@@ -14,7 +14,7 @@ struct verdicts {
 };
 
 /* Start it zeroed. */
-struct sifting {
+struct victim_batches {
     struct verdicts victims, kept; /* each in the order of the pods */
     bool filtered;
 
@@ -26,9 +26,10 @@ struct sifting {
     size_t count, capacity;
 };
 
-MUST_CHECK bool sift(struct sifting *sifting, struct scoring_client *client,
-                     enum scoring_action action, const struct pods *pods, uint32_t timeout_ms);
+MUST_CHECK bool victim_batches_run(struct victim_batches *batches, struct scoring_client *client,
+                                   enum scoring_action action, const struct pods *pods,
+                                   uint32_t timeout_ms);
 /* Before the client is freed. */
-void sifting_free(struct sifting *sifting);
+void victim_batches_free(struct victim_batches *batches);
 
 #endif

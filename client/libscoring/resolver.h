@@ -1,6 +1,6 @@
 /* Finds a host's addresses without blocking: getaddrinfo runs on a thread that nobody waits for. */
-#ifndef LIBSCORING_LOOKUP_H
-#define LIBSCORING_LOOKUP_H
+#ifndef LIBSCORING_RESOLVER_H
+#define LIBSCORING_RESOLVER_H
 
 #include <netdb.h>
 #include <scoring.h>

@@ -1,4 +1,4 @@
-#include "trust.h"
+#include "client_tls.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -6,7 +6,7 @@
 
 #include "failure.h"
 
-const char *trust_take_reason(void)
+const char *client_tls_take_reason(void)
 {
     const char *reason = ERR_reason_error_string(ERR_peek_error());
     ERR_clear_error();
@@ -50,7 +50,7 @@ static bool add_certificates(SSL_CTX *context, const char *pem, const char *what
     unsigned long last = ERR_peek_last_error();
     if (ERR_GET_LIB(last) != ERR_LIB_PEM || ERR_GET_REASON(last) != PEM_R_NO_START_LINE) {
         return FAILURE(error, SCORING_CAUSE_ARGUMENT, "cannot use the %s: %s", what,
-                       trust_take_reason());
+                       client_tls_take_reason());
     }
     ERR_clear_error();
     return count > 0 ||
@@ -91,8 +91,8 @@ static bool configure(SSL_CTX *context, bool system_authorities)
            (!system_authorities || SSL_CTX_set_default_verify_paths(context) == 1);
 }
 
-SSL_CTX *trust_new(const char *ca_pem, const char *certificate_pem, const char *private_key_pem,
-                   struct scoring_error *error)
+SSL_CTX *client_tls_new(const char *ca_pem, const char *certificate_pem,
+                        const char *private_key_pem, struct scoring_error *error)
 {
     if ((certificate_pem == NULL) != (private_key_pem == NULL)) {
         failure_set(error, SCORING_CAUSE_ARGUMENT, "a certificate and its key go together");
@@ -102,7 +102,7 @@ SSL_CTX *trust_new(const char *ca_pem, const char *certificate_pem, const char *
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     bool ready =
         ((context != NULL && configure(context, ca_pem == NULL)) ||
-         FAILURE(error, SCORING_CAUSE_SYSTEM, "cannot set up TLS: %s", trust_take_reason())) &&
+         FAILURE(error, SCORING_CAUSE_SYSTEM, "cannot set up TLS: %s", client_tls_take_reason())) &&
         (ca_pem == NULL || add_certificates(context, ca_pem, "CA", add_authority, error)) &&
         (certificate_pem == NULL ||
          (add_certificates(context, certificate_pem, "certificate", add_to_chain, error) &&

@@ -1,0 +1,46 @@
+#include "job.h"
+
+#include <stdio.h>
+
+#include "base/mem.h"
+
+struct scoring_candidate *job_candidates(const struct job *job)
+{
+    struct scoring_candidate *candidates = mem_array(job->argument_count, sizeof *candidates);
+    for (size_t i = 0; i < job->argument_count; i++) {
+        candidates[i].name = job->arguments[i];
+    }
+    return candidates;
+}
+
+int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice)
+{
+    fprintf(stderr, "%s: %s (%s)\n  next: %s\n", job->program->name, failure->message,
+            scoring_code_name(failure->code), advice);
+    return EXIT_FAILURE;
+}
+
+int job_fail(const struct job *job, const struct scoring_error *failure)
+{
+    return job_fail_with(job, failure, proxy_link_advice(job->link, failure));
+}
+
+int job_print(struct buf *text)
+{
+    bool printed = program_print(buf_slice(text));
+    buf_free(text);
+    return printed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int job_print_json(cJSON *value)
+{
+    struct buf text = {0};
+    json_write_pretty(&text, value);
+    cJSON_Delete(value);
+    return job_print(&text);
+}
+
+void job_free_call(struct scoring_call **call)
+{
+    scoring_call_free(*call);
+}
