@@ -3,21 +3,25 @@
 # tests/system/test_binaries.py holds it to that.
 add_library(
   scoring_objects OBJECT
-  decoded.c
+  bounded_arena.c
   call.c
-  transport.c
   client.c
+  client_tls.c
   connection.c
+  decoded.c
+  decoder.c
   endpoint.c
   failure.c
-  resolver.c
-  bounded_arena.c
   process.c
   reply.c
+  request_builder.c
   requests.c
+  requests_fleet.c
+  resolver.c
   rpc.c
+  rpc_fleet.c
   session.c
-  client_tls.c)
+  transport.c)
 target_include_directories(scoring_objects PUBLIC ../include)
 target_compile_definitions(scoring_objects PRIVATE "SCORING_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(
@@ -40,6 +44,6 @@ set_target_properties(
   PROPERTIES OUTPUT_NAME scoring
              EXPORT_NAME scoring
              SOVERSION 1
-             VERSION 1.0.0
+             VERSION 1.1.0
              LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
              LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

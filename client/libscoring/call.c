@@ -18,7 +18,7 @@ void call_fail(struct scoring_call *call, const struct scoring_error *error)
 {
     call->over = true;
     call->failure.error = *error;
-    /* A watch still gives the ranking that came before its end. */
+    /* A watch still gives the result that came before its end. */
     if (!call->reply.rpc->streams) {
         reply_free(&call->reply);
     }

@@ -1,40 +1,11 @@
+/* The RPCs for rankings, victims and health, and how their answers are decoded. */
 #include "rpc.h"
 
 #include <grpc/health/v1/health.pb-c.h>
 #include <scoring/v1/disruption.pb-c.h>
 #include <scoring/v1/scoring.pb-c.h>
 
-#include "base/clock.h"
 #include "failure.h"
-
-#define MALFORMED(decoder, what)                                                                   \
-    FAILURE((decoder)->error, SCORING_CAUSE_ANSWER, "malformed answer: %s", what)
-
-typedef bool item_decoder(const struct decoder *decoder, const void *message, void *item);
-
-/* Results hold arrays of pointers, so that what they point to can gain fields. */
-static const void *decode_each(const struct decoder *decoder, const void *messages, size_t count,
-                               size_t item_size, item_decoder *decode)
-{
-    const void **pointers = bounded_arena_array(decoder->arena, count, sizeof *pointers);
-    char *items = bounded_arena_array(decoder->arena, count, item_size);
-    if (pointers == NULL || items == NULL) {
-        return NULL;
-    }
-    for (size_t i = 0; i < count; i++) {
-        void *item = items + i * item_size;
-        if (!decode(decoder, ((const void *const *)messages)[i], item)) {
-            return NULL;
-        }
-        pointers[i] = item;
-    }
-    return pointers;
-}
-
-/* Fills the array `to` and its `count` from the repeated `field` of `message`. */
-#define DECODE_EACH(decoder, message, field, to, count, decode)                                    \
-    ((count) = (message)->n_##field,                                                               \
-     ((to) = decode_each((decoder), (message)->field, (count), sizeof **(to), (decode))) != NULL)
 
 static bool decode_part(const struct decoder *decoder, const void *message, void *item)
 {
@@ -67,22 +38,6 @@ static bool decode_ranked_row(const struct decoder *decoder, const void *message
                                                   MALFORMED(decoder, "a ranked row has no score"));
 }
 
-static bool decode_cache(const struct decoder *decoder, const Scoring__V1__CacheInfo *cache,
-                         struct scoring_ranking *ranking)
-{
-    bool known = (unsigned)cache->state <= SCORING_CACHE_STALE;
-    ranking->cache_state =
-        known ? (enum scoring_cache_state)cache->state : SCORING_CACHE_UNSPECIFIED;
-    ranking->age_seconds = cache->age_seconds;
-    const Google__Protobuf__Timestamp *at = cache->fetched_at;
-    if (at != NULL &&
-        (__builtin_mul_overflow(at->seconds, SECOND, &ranking->fetched_at_ns) ||
-         __builtin_add_overflow(ranking->fetched_at_ns, at->nanos, &ranking->fetched_at_ns))) {
-        return MALFORMED(decoder, "fetched_at is out of range");
-    }
-    return true;
-}
-
 static bool decode_ranking(const struct decoder *decoder,
                            const Scoring__V1__EvaluateResponse *response,
                            struct scoring_ranking *ranking)
@@ -96,7 +51,7 @@ static bool decode_ranking(const struct decoder *decoder,
                        decode_ranked_row) &&
            DECODE_EACH(decoder, response, excluded, ranking->excluded, ranking->excluded_count,
                        decode_row) &&
-           (response->cache == NULL || decode_cache(decoder, response->cache, ranking));
+           DECODE_CACHE(decoder, response->cache, ranking);
 }
 
 static struct scoring_ranking *new_ranking(const struct decoder *decoder,

@@ -2,17 +2,7 @@
 #ifndef LIBSCORING_RPC_H
 #define LIBSCORING_RPC_H
 
-#include <protobuf-c/protobuf-c.h>
-#include <scoring.h>
-
-#include "bounded_arena.h"
-
-/* What is needed to turn a decoded message into a result that points into it. */
-struct decoder {
-    struct bounded_arena *arena;
-    size_t asked; /* the number of sets or pods in the request */
-    struct scoring_error *error;
-};
+#include "decoder.h"
 
 struct rpc {
     const char *path;
@@ -26,5 +16,7 @@ struct rpc {
 
 extern const struct rpc rpc_evaluate, rpc_batch_evaluate, rpc_list_rankings, rpc_watch_rankings,
     rpc_invalidate, rpc_filter_victims, rpc_check_health;
+extern const struct rpc rpc_list_clusters, rpc_watch_clusters, rpc_drain, rpc_undrain, rpc_place,
+    rpc_release;
 
 #endif

@@ -1,0 +1,173 @@
+/* The RPCs of FleetService, and how their answers are decoded. */
+#include <scoring/v1/fleet.pb-c.h>
+
+#include "rpc.h"
+
+static bool decode_label(const struct decoder *decoder, const void *message, void *item)
+{
+    (void)decoder;
+    const Scoring__V1__Cluster__LabelsEntry *entry = message;
+    *(struct scoring_label *)item = (struct scoring_label){entry->key, entry->value};
+    return true;
+}
+
+static bool decode_resource(const struct decoder *decoder, const void *message, void *item)
+{
+    (void)decoder;
+    const Scoring__V1__Cluster__ResourcesEntry *entry = message;
+    const Scoring__V1__ClusterResource *given = entry->value;
+    struct scoring_resource *resource = item;
+    resource->name = entry->key;
+    if (given != NULL) {
+        resource->has_capacity = given->optional_capacity_case != 0;
+        resource->capacity = resource->has_capacity ? given->capacity : 0;
+        resource->has_used = given->optional_used_case != 0;
+        resource->used = resource->has_used ? given->used : 0;
+        resource->reserved = given->reserved;
+        resource->limit = given->limit;
+    }
+    return true;
+}
+
+static bool decode_cluster_drain(const struct decoder *decoder, const void *message, void *item)
+{
+    const Scoring__V1__ClusterDrain *given = message;
+    struct scoring_cluster_drain *drain = item;
+    if (given == NULL) {
+        return MALFORMED(decoder, "the drain is missing");
+    }
+    drain->reason = given->reason;
+    drain->by = given->by;
+    return decode_time(decoder, given->since, &drain->since_ns) &&
+           decode_time(decoder, given->until, &drain->until_ns);
+}
+
+static bool decode_cluster(const struct decoder *decoder, const void *message, void *item)
+{
+    const Scoring__V1__Cluster *given = message;
+    struct scoring_cluster *cluster = item;
+    if (given->name[0] == '\0') {
+        return MALFORMED(decoder, "a cluster has no name");
+    }
+    cluster->name = given->name;
+    cluster->has_score = given->optional_score_case != 0;
+    cluster->score = cluster->has_score ? given->score : 0;
+    cluster->has_eligible = given->optional_eligible_case != 0;
+    cluster->eligible = cluster->has_eligible && given->eligible;
+    cluster->ineligibility_reason = given->ineligibility_reason;
+    return DECODE_EACH(decoder, given, labels, cluster->labels, cluster->label_count,
+                       decode_label) &&
+           DECODE_EACH(decoder, given, resources, cluster->resources, cluster->resource_count,
+                       decode_resource) &&
+           decode_time(decoder, given->observed_at, &cluster->observed_at_ns) &&
+           (given->drain == NULL ||
+            DECODE_ONE(decoder, given->drain, cluster->drain, decode_cluster_drain));
+}
+
+static bool decode_fleet(const struct decoder *decoder, const void *message, void *item)
+{
+    const Scoring__V1__ListClustersResponse *given = message;
+    struct scoring_fleet *fleet = item;
+    fleet->ranking_error = given->ranking_error;
+    return DECODE_EACH(decoder, given, clusters, fleet->clusters, fleet->cluster_count,
+                       decode_cluster) &&
+           DECODE_CACHE(decoder, given->cache, fleet);
+}
+
+static bool decode_clusters(const struct decoder *decoder, const void *message,
+                            struct scoring_result *result)
+{
+    return DECODE_ONE(decoder, message, result->fleet, decode_fleet);
+}
+
+static bool decode_drain(const struct decoder *decoder, const void *message,
+                         struct scoring_result *result)
+{
+    const Scoring__V1__DrainResponse *given = message;
+    result->cluster = given->cluster;
+    result->persistent = given->persistent;
+    result->warning = given->warning;
+    return DECODE_ONE(decoder, given->drain, result->drain, decode_cluster_drain);
+}
+
+static bool decode_undrain(const struct decoder *decoder, const void *message,
+                           struct scoring_result *result)
+{
+    (void)decoder;
+    const Scoring__V1__UndrainResponse *given = message;
+    result->cluster = given->cluster;
+    result->removed = given->removed ? 1 : 0;
+    result->warning = given->warning;
+    return true;
+}
+
+static bool decode_rejection(const struct decoder *decoder, const void *message, void *item)
+{
+    (void)decoder;
+    const Scoring__V1__RejectedCluster *given = message;
+    *(struct scoring_rejection *)item = (struct scoring_rejection){given->name, given->reason};
+    return true;
+}
+
+static bool decode_placement(const struct decoder *decoder, const void *message, void *item)
+{
+    const Scoring__V1__PlaceResponse *given = message;
+    struct scoring_placement *placement = item;
+    if (given->cluster[0] == '\0') {
+        return MALFORMED(decoder, "the placement has no cluster");
+    }
+    placement->cluster = given->cluster;
+    placement->id = given->id;
+    placement->alternatives = (const char *const *)given->alternatives;
+    placement->alternative_count = given->n_alternatives;
+    return decode_time(decoder, given->expires_at, &placement->expires_at_ns) &&
+           DECODE_EACH(decoder, given, rejected, placement->rejected, placement->rejected_count,
+                       decode_rejection);
+}
+
+static bool decode_place(const struct decoder *decoder, const void *message,
+                         struct scoring_result *result)
+{
+    return DECODE_ONE(decoder, message, result->placement, decode_placement);
+}
+
+static bool decode_release(const struct decoder *decoder, const void *message,
+                           struct scoring_result *result)
+{
+    (void)decoder;
+    result->cluster = ((const Scoring__V1__ReleaseResponse *)message)->cluster;
+    return true;
+}
+
+const struct rpc rpc_list_clusters = {
+    .path = "/scoring.v1.FleetService/ListClusters",
+    .answer = &scoring__v1__list_clusters_response__descriptor,
+    .decode = decode_clusters,
+};
+const struct rpc rpc_watch_clusters = {
+    .path = "/scoring.v1.FleetService/WatchClusters",
+    /* WatchClustersResponse has the same fields. */
+    .answer = &scoring__v1__list_clusters_response__descriptor,
+    .streams = true,
+    .decode = decode_clusters,
+};
+const struct rpc rpc_drain = {
+    .path = "/scoring.v1.FleetService/Drain",
+    .answer = &scoring__v1__drain_response__descriptor,
+    .decode = decode_drain,
+};
+const struct rpc rpc_undrain = {
+    .path = "/scoring.v1.FleetService/Undrain",
+    .answer = &scoring__v1__undrain_response__descriptor,
+    .decode = decode_undrain,
+};
+const struct rpc rpc_place = {
+    .path = "/scoring.v1.FleetService/Place",
+    .answer = &scoring__v1__place_response__descriptor,
+    .decode = decode_place,
+};
+const struct rpc rpc_release = {
+    .path = "/scoring.v1.FleetService/Release",
+    .answer = &scoring__v1__release_response__descriptor,
+    .decode = decode_release,
+};
