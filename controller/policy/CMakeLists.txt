@@ -1,7 +1,6 @@
 scoring_module(
   policy
-  SOURCES answer.c
-          decide.c
+  SOURCES decide.c
           fleet.c
           line.c
           lists.c
@@ -9,6 +8,7 @@ scoring_module(
           pass.c
           patch.c
           placement.c
+          ranking_index.c
           reader.c
           record.c
           settings.c

@@ -112,7 +112,7 @@ enum standing {
 };
 
 /* Sets the decision's row, and gives the handle's ranked clusters in `ranked`. */
-static enum standing find_standing(const struct answer *answer, struct decision *decision,
+static enum standing find_standing(const struct ranking_index *answer, struct decision *decision,
                                    struct clusters *ranked, struct arena *arena)
 {
     struct clusters clusters = decision->location.clusters;
@@ -122,15 +122,15 @@ static enum standing find_standing(const struct answer *answer, struct decision 
     bool lost_one = false;
     size_t count = 0;
     for (size_t i = 0; i < clusters.count; i++) {
-        const struct verdict *verdict = answer_find(answer, clusters.items[i]);
-        if (verdict == NULL) {
+        const struct indexed_row *entry = ranking_index_find(answer, clusters.items[i]);
+        if (entry == NULL) {
             return STANDING_LEFT_OUT;
         }
-        if (!verdict->excluded) {
+        if (!entry->excluded) {
             names[count++] = clusters.items[i];
-            lowest = lowest == NULL || verdict->row->score < lowest->score ? verdict->row : lowest;
+            lowest = lowest == NULL || entry->row->score < lowest->score ? entry->row : lowest;
         } else if (!lost_one) {
-            excluded = verdict->row;
+            excluded = entry->row;
             lost_one = clusters_have(decision->handle->record.clusters, clusters.items[i]);
         }
     }
@@ -158,7 +158,7 @@ static void decide_ranked(const struct target *target)
 }
 
 void decide_pool(const struct policy_settings *settings, bool resync, const struct pool *pool,
-                 const struct answer *answer, struct decision *decisions, size_t count,
+                 const struct ranking_index *answer, struct decision *decisions, size_t count,
                  struct arena *arena)
 {
     if (answer == NULL || pool == NULL) {

@@ -2,7 +2,7 @@
 #ifndef POLICY_DECIDE_H
 #define POLICY_DECIDE_H
 
-#include "policy/answer.h"
+#include "policy/ranking_index.h"
 #include "policy/placement.h"
 #include "policy/settings.h"
 
@@ -66,7 +66,7 @@ static inline bool decide_needs_ranking(const struct decision *decision)
  * At a `resync`, --min-change holds nothing back.
  */
 void decide_pool(const struct policy_settings *settings, bool resync, const struct pool *pool,
-                 const struct answer *answer, struct decision *decisions, size_t count,
+                 const struct ranking_index *answer, struct decision *decisions, size_t count,
                  struct arena *arena);
 
 /* Puts back the score that we replaced, and removes what we added to the status. */

@@ -5,11 +5,11 @@
 #include "ranking/candidate.h"
 
 /* The ranking of one set, which every pool with that set shares. */
-struct inquiry {
+struct set_ranking {
     struct clusters clusters;
     size_t first_question, question_count; /* in the current round */
     struct ranking_rows set_aside;         /* what the parts of a split set excluded */
-    struct answer answer;
+    struct ranking_index answer;
     const char *failure;
 };
 
@@ -46,18 +46,18 @@ void pass_add_pool(struct pass *pass, const struct pool *pool, const struct hand
     };
 }
 
-static struct inquiry *add_inquiry(struct pass *pass, struct clusters clusters)
+static struct set_ranking *add_set(struct pass *pass, struct clusters clusters)
 {
-    struct inquiry *inquiry = arena_alloc(&pass->arena, sizeof *inquiry);
-    inquiry->clusters = clusters;
-    inquiry->first_question = pass->questions.count;
+    struct set_ranking *set = arena_alloc(&pass->arena, sizeof *set);
+    set->clusters = clusters;
+    set->first_question = pass->questions.count;
     for (size_t start = 0; start < clusters.count; start += CANDIDATES_MAX) {
         size_t count = MIN(clusters.count - start, CANDIDATES_MAX);
         ARRAY_PUSH(&pass->questions)->clusters = (struct clusters){clusters.items + start, count};
-        inquiry->question_count++;
+        set->question_count++;
     }
-    *ARRAY_PUSH(&pass->inquiries) = inquiry;
-    return inquiry;
+    *ARRAY_PUSH(&pass->sets) = set;
+    return set;
 }
 
 static void ask_as_fleet(struct pass *pass)
@@ -76,9 +76,9 @@ static void ask_as_fleet(struct pass *pass)
         names[count++] = entry.value;
     }
     map_free(&seen, NULL);
-    struct inquiry *inquiry = add_inquiry(pass, clusters_of(names, count));
+    struct set_ranking *set = add_set(pass, clusters_of(names, count));
     for (size_t i = 0; i < pass->pools.count; i++) {
-        pass->pools.items[i].inquiry = inquiry;
+        pass->pools.items[i].set = set;
     }
 }
 
@@ -98,24 +98,24 @@ static void ask_by_pool(struct pass *pass)
     mem_sort(pools, count, sizeof *pools, compare_pools_by_set);
     for (size_t i = 0; i < count; i++) {
         bool repeats = i > 0 && compare_pools_by_set(&pools[i - 1], &pools[i]) == 0;
-        pools[i]->inquiry = repeats ? pools[i - 1]->inquiry : add_inquiry(pass, pools[i]->clusters);
+        pools[i]->set = repeats ? pools[i - 1]->set : add_set(pass, pools[i]->clusters);
     }
 }
 
 /* Learns from the parts of a split set which clusters are left to rank. */
-static struct clusters sift(struct inquiry *inquiry, const struct question *parts,
+static struct clusters set_aside_excluded(struct set_ranking *set, const struct question *parts,
                             struct arena *arena)
 {
-    struct ranking_rows *aside = &inquiry->set_aside;
-    aside->items = arena_array(arena, inquiry->clusters.count, sizeof *aside->items);
-    const char **names = arena_array(arena, inquiry->clusters.count, sizeof *names);
+    struct ranking_rows *aside = &set->set_aside;
+    aside->items = arena_array(arena, set->clusters.count, sizeof *aside->items);
+    const char **names = arena_array(arena, set->clusters.count, sizeof *names);
     size_t count = 0;
-    for (const struct question *part = parts; part < parts + inquiry->question_count; part++) {
-        struct answer answer = answer_of(part->ranking, arena);
+    for (const struct question *part = parts; part < parts + set->question_count; part++) {
+        struct ranking_index answer = ranking_index_of(part->ranking, arena);
         for (size_t i = 0; i < part->clusters.count; i++) {
-            const struct verdict *verdict = answer_find(&answer, part->clusters.items[i]);
-            if (verdict != NULL && verdict->excluded) {
-                aside->items[aside->count++] = *verdict->row;
+            const struct indexed_row *entry = ranking_index_find(&answer, part->clusters.items[i]);
+            if (entry != NULL && entry->excluded) {
+                aside->items[aside->count++] = *entry->row;
             } else {
                 names[count++] = part->clusters.items[i];
             }
@@ -124,9 +124,9 @@ static struct clusters sift(struct inquiry *inquiry, const struct question *part
     return (struct clusters){names, count};
 }
 
-static void conclude(struct inquiry *inquiry, struct ranking ranking, struct arena *arena)
+static void index_ranking(struct set_ranking *set, struct ranking ranking, struct arena *arena)
 {
-    struct ranking_rows *aside = &inquiry->set_aside;
+    struct ranking_rows *aside = &set->set_aside;
     if (aside->count > 0) {
         struct ranking_row *rows =
             arena_array(arena, aside->count + ranking.excluded.count, sizeof *rows);
@@ -136,30 +136,30 @@ static void conclude(struct inquiry *inquiry, struct ranking ranking, struct are
         }
         ranking.excluded = (struct ranking_rows){rows, aside->count + ranking.excluded.count};
     }
-    inquiry->answer = answer_of(&ranking, arena);
+    set->answer = ranking_index_of(&ranking, arena);
 }
 
 /* Returns the clusters that it must ask about next; none once it has an answer or a failure. */
-static struct clusters take_rankings(struct inquiry *inquiry, const struct question *questions,
+static struct clusters take_rankings(struct set_ranking *set, const struct question *questions,
                                      struct arena *arena)
 {
-    for (size_t i = 0; i < inquiry->question_count; i++) {
+    for (size_t i = 0; i < set->question_count; i++) {
         if (questions[i].ranking == NULL) {
-            inquiry->failure = "the proxy gave no ranking";
+            set->failure = "the proxy gave no ranking";
             return (struct clusters){0};
         }
     }
-    if (inquiry->question_count == 1) {
-        conclude(inquiry, *questions[0].ranking, arena);
+    if (set->question_count == 1) {
+        index_ranking(set, *questions[0].ranking, arena);
         return (struct clusters){0};
     }
-    struct clusters rest = sift(inquiry, questions, arena);
+    struct clusters rest = set_aside_excluded(set, questions, arena);
     if (rest.count > CANDIDATES_MAX) {
-        inquiry->failure = "more clusters are eligible than one ranking can hold";
+        set->failure = "more clusters are eligible than one ranking can hold";
         return (struct clusters){0};
     }
     if (rest.count == 0) {
-        conclude(inquiry, (struct ranking){0}, arena);
+        index_ranking(set, (struct ranking){0}, arena);
     }
     return rest;
 }
@@ -169,15 +169,15 @@ static void ask_again(struct pass *pass)
     struct question *answered = pass->questions.items;
     pass->questions.items = NULL;
     pass->questions.count = pass->questions.capacity = 0;
-    for (size_t i = 0; i < pass->inquiries.count; i++) {
-        struct inquiry *inquiry = pass->inquiries.items[i];
-        if (inquiry->question_count == 0) {
+    for (size_t i = 0; i < pass->sets.count; i++) {
+        struct set_ranking *set = pass->sets.items[i];
+        if (set->question_count == 0) {
             continue;
         }
         struct clusters rest =
-            take_rankings(inquiry, &answered[inquiry->first_question], &pass->arena);
-        inquiry->first_question = pass->questions.count;
-        inquiry->question_count = rest.count > 0 ? 1 : 0;
+            take_rankings(set, &answered[set->first_question], &pass->arena);
+        set->first_question = pass->questions.count;
+        set->question_count = rest.count > 0 ? 1 : 0;
         if (rest.count > 0) {
             ARRAY_PUSH(&pass->questions)->clusters = rest;
         }
@@ -204,10 +204,10 @@ void pass_decide(struct pass *pass)
     }
     for (size_t i = 0; i < pass->pools.count; i++) {
         struct pass_pool *pool = &pass->pools.items[i];
-        const struct inquiry *inquiry = pool->inquiry;
-        pool->failure = pool->clusters.count > 0 ? inquiry->failure : NULL;
+        const struct set_ranking *set = pool->set;
+        pool->failure = pool->clusters.count > 0 ? set->failure : NULL;
         decide_pool(&pass->settings, pass->resync, pool->pool,
-                    inquiry->failure == NULL ? &inquiry->answer : NULL, pool->decisions,
+                    set->failure == NULL ? &set->answer : NULL, pool->decisions,
                     pool->count, &pass->arena);
     }
 }
@@ -216,7 +216,7 @@ void pass_free(struct pass *pass)
 {
     free(pass->pools.items);
     free(pass->questions.items);
-    free(pass->inquiries.items);
+    free(pass->sets.items);
     arena_free(&pass->arena);
     *pass = (struct pass){0};
 }

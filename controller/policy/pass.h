@@ -32,7 +32,7 @@ struct pass_pool {
     struct clusters clusters; /* of the handles that need a ranking */
     /* After pass_decide: why it needed a ranking and has none; or NULL. */
     const char *failure;
-    struct inquiry *inquiry; /* private */
+    struct set_ranking *set; /* private */
 };
 
 struct pass {
@@ -48,9 +48,9 @@ struct pass {
         size_t count, capacity;
     } questions; /* of the current round */
     struct {
-        struct inquiry **items;
+        struct set_ranking **items;
         size_t count, capacity;
-    } inquiries; /* private */
+    } sets; /* private */
     unsigned round;
 };
 

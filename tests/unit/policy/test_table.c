@@ -158,12 +158,12 @@ TEST(rows_that_cannot_be_trusted_count_as_left_out)
     };
     struct ranking_row excluded[] = {{.name = "both"}, {.name = "closed"}};
     AUTO_ARENA struct arena arena = {0};
-    struct answer answer = answer_of(
+    struct ranking_index answer = ranking_index_of(
         &(struct ranking){.ranked = {ranked, ARRAY_LEN(ranked)}, .excluded = {excluded, 2}},
         &arena);
     assert_int_equal(answer.count, 2);
-    assert_true(answer_find(&answer, "closed")->excluded);
-    assert_false(answer_find(&answer, "twice")->excluded);
+    assert_true(ranking_index_find(&answer, "closed")->excluded);
+    assert_false(ranking_index_find(&answer, "twice")->excluded);
 }
 
 SITE_TEST(a_small_move_of_our_score_waits_for_the_resync)
