@@ -2,6 +2,7 @@ scoring_module(
   policy
   SOURCES decide.c
           fleet.c
+          fleet_view.c
           line.c
           lists.c
           model.c
@@ -13,4 +14,4 @@ scoring_module(
           record.c
           settings.c
           spread.c
-  DEPENDS ranking)
+  DEPENDS projection)

@@ -2,8 +2,8 @@
 #ifndef POLICY_DECIDE_H
 #define POLICY_DECIDE_H
 
-#include "policy/ranking_index.h"
 #include "policy/placement.h"
+#include "policy/ranking_index.h"
 #include "policy/settings.h"
 
 enum action {

@@ -104,7 +104,7 @@ static void ask_by_pool(struct pass *pass)
 
 /* Learns from the parts of a split set which clusters are left to rank. */
 static struct clusters set_aside_excluded(struct set_ranking *set, const struct question *parts,
-                            struct arena *arena)
+                                          struct arena *arena)
 {
     struct ranking_rows *aside = &set->set_aside;
     aside->items = arena_array(arena, set->clusters.count, sizeof *aside->items);
@@ -174,8 +174,7 @@ static void ask_again(struct pass *pass)
         if (set->question_count == 0) {
             continue;
         }
-        struct clusters rest =
-            take_rankings(set, &answered[set->first_question], &pass->arena);
+        struct clusters rest = take_rankings(set, &answered[set->first_question], &pass->arena);
         set->first_question = pass->questions.count;
         set->question_count = rest.count > 0 ? 1 : 0;
         if (rest.count > 0) {
@@ -207,8 +206,8 @@ void pass_decide(struct pass *pass)
         const struct set_ranking *set = pool->set;
         pool->failure = pool->clusters.count > 0 ? set->failure : NULL;
         decide_pool(&pass->settings, pass->resync, pool->pool,
-                    set->failure == NULL ? &set->answer : NULL, pool->decisions,
-                    pool->count, &pass->arena);
+                    set->failure == NULL ? &set->answer : NULL, pool->decisions, pool->count,
+                    &pass->arena);
     }
 }
 

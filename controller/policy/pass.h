@@ -1,7 +1,7 @@
 /*
  * One pass over some pools, from objects to decisions. The caller does the I/O in between:
  *
- *     struct pass pass = {.settings = settings, .resync = true};
+ *     struct pass pass = {.settings = settings, .resync = true, .fleet = view, .wall = now};
  *     pass_add_pool(&pass, pool, handles, count, &subjects);     for each pool
  *     while (pass_ask(&pass)) {
  *         for each of pass.questions: rank its clusters, and set its `ranking` or leave it NULL
@@ -10,14 +10,16 @@
  *     for each of pass.pools, for each of its decisions: write it (patch.h)
  *     pass_free(&pass);
  *
- * A pass borrows the objects, subjects and rankings, which must outlive it. It is cheap, so a
+ * A pass borrows the objects, subjects, view and rankings, which must outlive it. It is cheap, so a
  * caller whose objects change while it waits can start anew and answer from the rankings it has.
- * With --scope fleet, every pool must be added.
+ * If policy_needs_every_pool, add every pool, and the handles that have none: the balanced policy
+ * counts recent binds from the bound handles.
  */
 #ifndef POLICY_PASS_H
 #define POLICY_PASS_H
 
 #include "policy/decide.h"
+#include "policy/fleet_view.h"
 
 /* A set to rank, of 1 to CANDIDATES_MAX clusters. Pools with equal sets share one. */
 struct question {
@@ -37,7 +39,9 @@ struct pass_pool {
 
 struct pass {
     struct policy_settings settings;
-    bool resync; /* true for --once and plan as well */
+    bool resync;             /* true for --once and plan as well */
+    struct fleet_view fleet; /* zeroed if the proxy gave none */
+    nanos wall;              /* the time, by clock_wall() */
     struct arena arena;
     struct {
         struct pass_pool *items;

@@ -1,7 +1,5 @@
 #include "policy/ranking_index.h"
 
-#include <math.h>
-
 #include "base/mem.h"
 #include "base/text.h"
 
@@ -17,7 +15,7 @@ static bool agrees(const struct indexed_row *entry, const struct indexed_row *fi
         return entry->excluded == first->excluded;
     }
     const struct ranking_row *row = entry->row;
-    return row->has_score && isfinite(row->score) && row->score == first->row->score;
+    return row->has_score && ranking_score_is_sane(row->score) && row->score == first->row->score;
 }
 
 struct ranking_index ranking_index_of(const struct ranking *ranking, struct arena *arena)

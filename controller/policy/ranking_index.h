@@ -15,9 +15,19 @@ struct ranking_index {
     size_t count;
 };
 
-/* Leaves out a cluster whose rows contradict each other, or whose score is not a finite number. */
+/* Ten times the scale that schedulers use. */
+#define RANKING_SCORE_MAX 1000.0
+
+/* False for an absurd score, which the policy treats as no score at all. */
+static inline bool ranking_score_is_sane(double score)
+{
+    return score >= -RANKING_SCORE_MAX && score <= RANKING_SCORE_MAX;
+}
+
+/* Leaves out a cluster whose rows contradict each other, or whose score is absurd. */
 struct ranking_index ranking_index_of(const struct ranking *ranking, struct arena *arena);
 /* NULL if the ranking leaves the cluster out. */
-const struct indexed_row *ranking_index_find(const struct ranking_index *index, const char *cluster);
+const struct indexed_row *ranking_index_find(const struct ranking_index *index,
+                                             const char *cluster);
 
 #endif

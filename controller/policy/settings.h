@@ -4,6 +4,11 @@
 
 #include "base/options.h"
 
+enum policy_kind {
+    POLICY_EXACT,
+    POLICY_BALANCED,
+};
+
 enum policy_scope {
     SCOPE_POOL,
     SCOPE_FLEET,
@@ -16,12 +21,20 @@ enum policy_excluded {
 };
 
 struct policy_settings {
+    enum policy_kind kind;
+    const char *claim_size; /* as typed; or NULL */
     enum policy_scope scope;
     enum policy_excluded excluded;
     double spread;
     double min_change;
     bool pool_bias;
 };
+
+/* Whether a pass must hold every pool, because each one's scores depend on the others. */
+static inline bool policy_needs_every_pool(const struct policy_settings *settings)
+{
+    return settings->kind == POLICY_BALANCED || settings->scope == SCOPE_FLEET;
+}
 
 /* For an option_group that fills a `struct policy_settings`. */
 extern const struct option policy_options[];

@@ -1,0 +1,68 @@
+#include "policy/fleet_view.h"
+
+#include <math.h>
+
+#include "base/mem.h"
+
+/* Two clusters that swap places by moving less than this are only jittering. */
+#define SWAP_POINTS 2.0
+
+static int compare_clusters(const void *a, const void *b)
+{
+    return strcmp(((const struct cluster_view *)a)->name, ((const struct cluster_view *)b)->name);
+}
+
+void fleet_view_sort(struct fleet_view *view)
+{
+    mem_sort(view->clusters, view->count, sizeof *view->clusters, compare_clusters);
+}
+
+const struct cluster_view *fleet_view_find(const struct fleet_view *view, const char *name)
+{
+    size_t low = 0;
+    for (size_t high = view->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        int order = strcmp(name, view->clusters[middle].name);
+        if (order == 0) {
+            return &view->clusters[middle];
+        }
+        low = order > 0 ? middle + 1 : low;
+        high = order > 0 ? high : middle;
+    }
+    return NULL;
+}
+
+static bool same_state(const struct cluster_view *a, const struct cluster_view *b)
+{
+    return a == NULL || b == NULL ? a == b
+                                  : a->is_closed == b->is_closed && a->has_score == b->has_score;
+}
+
+bool fleet_view_concerns(const struct fleet_view *before, const struct fleet_view *after,
+                         struct clusters set, double points)
+{
+    double rise = 0;
+    double fall = 0;
+    const struct cluster_view *best_before = NULL;
+    const struct cluster_view *best_after = NULL;
+    for (size_t i = 0; i < set.count; i++) {
+        const struct cluster_view *was = fleet_view_find(before, set.items[i]);
+        const struct cluster_view *is = fleet_view_find(after, set.items[i]);
+        if (!same_state(was, is)) {
+            return true;
+        }
+        if (was == NULL || !was->has_score) {
+            continue;
+        }
+        rise = fmax(rise, is->score - was->score);
+        fall = fmax(fall, was->score - is->score);
+        best_before = best_before == NULL || was->score > best_before->score ? was : best_before;
+        best_after = best_after == NULL || is->score > best_after->score ? is : best_after;
+    }
+    if (rise + fall == 0) {
+        return false;
+    }
+    /* A scheduler may stretch a set's scores, so that a new best moves them all a long way. */
+    bool has_new_best = strcmp(best_before->name, best_after->name) != 0;
+    return rise + fall >= (has_new_best ? fmin(points, SWAP_POINTS) : points);
+}

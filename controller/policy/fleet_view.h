@@ -1,0 +1,37 @@
+/* The clusters as the proxy last described them, in ListClusters or WatchClusters. Pure. */
+#ifndef POLICY_FLEET_VIEW_H
+#define POLICY_FLEET_VIEW_H
+
+#include "policy/model.h"
+#include "projection/projection.h"
+
+struct cluster_view {
+    const char *name;
+    bool is_closed; /* it is drained, or `eligible` is present and false */
+    bool has_score; /* from one ranking of the whole fleet */
+    double score;
+    const char *reason; /* why it is closed, for people; or NULL */
+    /* Only `resources` (in any order; none without a capacity file) and `observed` are read. */
+    struct capacity_cluster figures;
+    double reserved[CAPACITY_RESOURCES_MAX]; /* by Place, by position in figures.resources */
+};
+
+/* A cluster that is not here is taken for a tenant's. Zeroed, it knows no cluster. */
+struct fleet_view {
+    struct cluster_view *clusters; /* sorted by name, with strcmp */
+    size_t count;
+};
+
+void fleet_view_sort(struct fleet_view *view);
+/* NULL if the cluster is unknown. */
+const struct cluster_view *fleet_view_find(const struct fleet_view *view, const char *name);
+
+/*
+ * Whether the ranking of `set` alone may have moved by `points` or more between the two views: a
+ * cluster of the set opened, closed, appeared or vanished, or the scores moved that far. Give as
+ * `before` the view at the time when the set was last ranked, so that small moves add up.
+ */
+bool fleet_view_concerns(const struct fleet_view *before, const struct fleet_view *after,
+                         struct clusters set, double points);
+
+#endif

@@ -1,0 +1,59 @@
+#include "projection/projection.h"
+
+/* In percent. Work that fills a cluster exactly to its limit fits, however its sum was rounded. */
+#define LIMIT_SLACK 1e-9
+
+void projection_add(struct projection *projection, struct work_size size, double times)
+{
+    const struct capacity_cluster *cluster = projection->cluster;
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        projection->pending[i] += times * work_size_amount(size, cluster->resources[i].name);
+    }
+}
+
+static double used_share(const struct projection *projection, size_t index, struct work_size size,
+                         double times)
+{
+    const struct capacity_resource *resource = &projection->cluster->resources[index];
+    double added = projection->pending[index] + times * work_size_amount(size, resource->name);
+    return (resource->used + added) / resource->capacity;
+}
+
+double projection_load(const struct projection *projection, struct work_size size, double times)
+{
+    double load = 0;
+    for (size_t i = 0; i < projection->cluster->resource_count; i++) {
+        if (capacity_resource_counts(&projection->cluster->resources[i])) {
+            double share = used_share(projection, i, size, times);
+            load = MAX(load, share);
+        }
+    }
+    return load;
+}
+
+struct projection_fit projection_fit(const struct projection *projection, struct work_size size)
+{
+    const struct capacity_cluster *cluster = projection->cluster;
+    for (const struct work_amount *need = size.items; need < size.items + size.count; need++) {
+        const struct capacity_resource *held = capacity_find_resource(cluster, need->resource);
+        if (need->amount > 0 && (held == NULL || !capacity_resource_counts(held))) {
+            return (struct projection_fit){.verdict = PROJECTION_LACKS, .resource = need->resource};
+        }
+    }
+    struct projection_fit fit = {.verdict = PROJECTION_FITS};
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        const struct capacity_resource *resource = &cluster->resources[i];
+        if (!capacity_resource_counts(resource)) {
+            continue;
+        }
+        double load = used_share(projection, i, size, 1);
+        if (100 * load > resource->limit + LIMIT_SLACK) {
+            return (struct projection_fit){PROJECTION_OVER_LIMIT, resource->name, load,
+                                           resource->limit};
+        }
+        if (fit.resource == NULL || load > fit.load) {
+            fit = (struct projection_fit){PROJECTION_FITS, resource->name, load, resource->limit};
+        }
+    }
+    return fit;
+}

@@ -1,0 +1,41 @@
+/*
+ * The load that a cluster would reach with more work on it. Pure; Place, the balanced policy and
+ * the simulator share it.
+ *
+ * Figures are always old, so work that was just placed is counted as pending, on top of them.
+ */
+#ifndef PROJECTION_PROJECTION_H
+#define PROJECTION_PROJECTION_H
+
+#include "capacity/capacity.h"
+#include "projection/work_size.h"
+
+/* It borrows the cluster. `{.cluster = cluster}` has nothing pending. */
+struct projection {
+    const struct capacity_cluster *cluster;
+    double pending[CAPACITY_RESOURCES_MAX]; /* by position in cluster->resources */
+};
+
+/* Counts `times` such pieces of work as pending. A resource that the cluster lacks is ignored. */
+void projection_add(struct projection *projection, struct work_size size, double times);
+
+/* The used share of the scarcest resource, with `times` further pieces of work: 1 when full. */
+double projection_load(const struct projection *projection, struct work_size size, double times);
+
+enum projection_verdict {
+    PROJECTION_FITS,
+    PROJECTION_LACKS,      /* the work needs a resource that has no capacity or no figures here */
+    PROJECTION_OVER_LIMIT, /* some resource would be past its limit, needed by the work or not */
+};
+
+struct projection_fit {
+    enum projection_verdict verdict;
+    const char *resource; /* the one at fault; if the work fits, the scarcest, or NULL if none */
+    double load;          /* that resource's used share, with the work */
+    double limit;         /* its limit, in percent */
+};
+
+/* Whether one further piece of work fits. It does not look at the cluster's exclusion. */
+struct projection_fit projection_fit(const struct projection *projection, struct work_size size);
+
+#endif

@@ -1,0 +1,29 @@
+/* The size of a piece of work, such as a claim: an amount of each resource that it needs. */
+#ifndef PROJECTION_WORK_SIZE_H
+#define PROJECTION_WORK_SIZE_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#define WORK_AMOUNT_MAX 1e18
+
+/* Cores for "cpu", bytes for "memory", and otherwise a count. */
+struct work_amount {
+    const char *resource;
+    double amount;
+};
+
+/* Each resource appears once, in any order. */
+struct work_size {
+    const struct work_amount *items;
+    size_t count;
+};
+
+/* 0 for a resource that the work does not name. */
+double work_size_amount(struct work_size size, const char *resource);
+
+/* Reads "cpu=6,memory=24Gi", in which some amount must be above 0. The result lives in `arena`. */
+MUST_CHECK bool work_size_parse(const char *text, struct arena *arena, struct work_size *size,
+                                struct error *error);
+
+#endif
