@@ -2,7 +2,10 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(programs scoring-proxy scoring-controller scorectl)
+set(programs scorectl)
+if(NOT SCORING_CLIENT_ONLY)
+  list(APPEND programs scoring-proxy scoring-controller)
+endif()
 set(generated "${PROJECT_BINARY_DIR}/packaging")
 file(MAKE_DIRECTORY "${generated}")
 

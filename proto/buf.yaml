@@ -3,6 +3,9 @@ lint:
   use:
     - STANDARD
     - COMMENTS
+  # The standard fixes these names.
+  ignore:
+    - grpc
 breaking:
   use:
     - FILE

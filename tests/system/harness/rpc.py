@@ -19,7 +19,7 @@ _REFLECTION = "grpc/reflection/v1/reflection.proto"
 
 
 def _compile():
-    command = [tool("protoc"), "-I", ROOT / "proto", "-I", "/usr/share/grpc-proto"]
+    command = [tool("protoc"), "-I", ROOT / "proto"]
     command += ["--include_imports", "--descriptor_set_out=/dev/stdout"]
     encoded = subprocess.check_output([*command, *_OURS, _HEALTH, _REFLECTION])
     pool = descriptor_pool.DescriptorPool()
