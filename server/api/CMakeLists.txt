@@ -24,6 +24,7 @@ scoring_module(
           reflection.c
           routes.c
           stats.c
+          unary.c
           watch.c
           "${descriptors}"
   DEPENDS broker http)

@@ -39,8 +39,8 @@ static void add_routes(struct api *api, const struct route *routes, void *contex
     for (const struct route *route = routes; route->name != NULL; route++) {
         assert(api->route_count + 1 < STATS_ROUTES_MAX);
         api->route_names[api->route_count] = route->name;
-        api->routes[api->route_count++] =
-            (struct served_route){route, slice_of(route->path), context};
+        struct slice path = {route->path, strcspn(route->path, "{")};
+        api->routes[api->route_count++] = (struct served_route){route, path, context};
     }
 }
 
@@ -48,6 +48,7 @@ struct api *api_new(const struct api_options *options)
 {
     struct api *api = mem_alloc(sizeof *api);
     api->broker = options->broker;
+    api->main_queue = workers_main_message_queue(options->workers);
     api->access_log = options->access_log;
     api->anonymous = caller_named(api, SLICE("anonymous"));
     add_routes(api, api_routes, NULL);

@@ -15,6 +15,8 @@ static const struct {
     [FAILURE_FORBIDDEN] = {403, GRPC_PERMISSION_DENIED},
     [FAILURE_INVALID] = {400, GRPC_INVALID_ARGUMENT},
     [FAILURE_NO_ROUTE] = {404, GRPC_UNIMPLEMENTED},
+    [FAILURE_NOT_FOUND] = {404, GRPC_NOT_FOUND},
+    [FAILURE_NO_ROOM] = {409, GRPC_FAILED_PRECONDITION},
     [FAILURE_UNSUPPORTED] = {501, GRPC_UNIMPLEMENTED},
     [FAILURE_OVER_LIMIT] = {429, GRPC_RESOURCE_EXHAUSTED},
     [FAILURE_SCHEDULER] = {502, GRPC_UNAVAILABLE},
@@ -25,6 +27,11 @@ static const struct {
 enum grpc_code call_grpc_code(enum failure_kind kind)
 {
     return statuses[kind].code;
+}
+
+int call_http_status(enum failure_kind kind)
+{
+    return statuses[kind].status;
 }
 
 void call_fail(struct call *call, const struct failure *failure)

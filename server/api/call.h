@@ -14,6 +14,7 @@ MUST_CHECK void *call_unpack(struct call *call, const ProtobufCMessageDescriptor
                              struct slice message, struct arena *arena);
 
 enum grpc_code call_grpc_code(enum failure_kind kind);
+int call_http_status(enum failure_kind kind);
 
 struct trace call_trace(const struct call *call);
 /* broker_get, for this caller on this worker. */

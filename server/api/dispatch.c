@@ -7,40 +7,56 @@
 
 struct exchange_state {
     struct call call;
-    const struct route *route; /* NULL if there is none */
     size_t route_index;
     bool is_keyed_stream;
     LIST_ENTRY(exchange_state) link;
 };
 
-static void find_route(const struct api *api, struct exchange_state *state)
+/* A path that ends in a parameter takes any one segment there. */
+static bool has_path(const struct served_route *served, const struct http_request *request)
 {
-    const struct http_request *request = state->call.request;
-    bool is_rpc = request->protocol == HTTP_PROTOCOL_GRPC;
-    for (state->route_index = 0; state->route_index < api->route_count; state->route_index++) {
-        const struct served_route *served = &api->routes[state->route_index];
-        if (slice_equal(served->path, request->path) && is_rpc == (served->route->method == NULL)) {
-            state->route = served->route;
-            state->call.context = served->context;
-            return;
-        }
+    struct slice rest = request->path;
+    if ((request->protocol == HTTP_PROTOCOL_GRPC) != (served->route->method == NULL) ||
+        !slice_equal(served->path, slice_take(&rest, served->path.len))) {
+        return false;
     }
+    bool has_parameter = served->route->path[served->path.len] == '{';
+    return has_parameter ? rest.len > 0 && memchr(rest.data, '/', rest.len) == NULL : rest.len == 0;
 }
 
-/* Answers 405 unless the route takes the request's method. */
-static bool check_method(const struct exchange_state *state)
+static bool takes_method(const struct route *route, struct slice method)
 {
-    const char *method = state->route->method;
-    if (method == NULL || slice_is(state->call.request->method, method)) {
-        return true;
+    return route->method == NULL || slice_is(method, route->method) ||
+           (slice_is(method, "HEAD") && strcmp(route->method, "GET") == 0);
+}
+
+/* Answers 404 or 405 unless a route has the request's path and method. */
+static bool find_route(const struct api *api, struct exchange_state *state)
+{
+    struct call *call = &state->call;
+    AUTO_BUF struct buf allowed = {0};
+    state->route_index = api->route_count;
+    for (size_t i = 0; i < api->route_count; i++) {
+        const struct served_route *served = &api->routes[i];
+        if (!has_path(served, call->request)) {
+            continue;
+        }
+        state->route_index = i;
+        call->route = served->route;
+        call->context = served->context;
+        if (takes_method(call->route, call->request->method)) {
+            return true;
+        }
+        buf_printf(&allowed, "%s%s%s", allowed.len > 0 ? ", " : "", call->route->method,
+                   takes_method(call->route, SLICE("HEAD")) ? ", HEAD" : "");
     }
-    bool is_get = strcmp(method, "GET") == 0;
-    if (is_get && slice_is(state->call.request->method, "HEAD")) {
-        return true;
+    if (call->route == NULL) {
+        call_refuse(call, FAILURE_NO_ROUTE, "no such route or method");
+    } else {
+        struct http_field allow = {"allow", buf_slice(&allowed)};
+        http_fail(call->exchange,
+                  &(struct http_failure){405, GRPC_UNIMPLEMENTED, "method not allowed", &allow, 1});
     }
-    struct http_field allow = {"allow", slice_of(is_get ? "GET, HEAD" : method)};
-    http_fail(state->call.exchange,
-              &(struct http_failure){405, GRPC_UNIMPLEMENTED, "method not allowed", &allow, 1});
     return false;
 }
 
@@ -48,7 +64,8 @@ static bool check_method(const struct exchange_state *state)
 static bool check_key(struct exchange_state *state)
 {
     struct call *call = &state->call;
-    if (state->route->access == ROUTE_OPEN || call->worker->keyring == NULL) {
+    call->is_admin = call->worker->keyring == NULL;
+    if (call->route->access == ROUTE_OPEN || call->worker->keyring == NULL) {
         return true;
     }
     struct slice offered = call->request->headers[HTTP_HEADER_API_KEY];
@@ -60,7 +77,8 @@ static bool check_key(struct exchange_state *state)
         return false;
     }
     call->caller = key->caller;
-    if (state->route->access == ROUTE_ADMIN && !key->is_admin) {
+    call->is_admin = key->is_admin;
+    if (call->route->access == ROUTE_ADMIN && !key->is_admin) {
         call_refuse(call, FAILURE_FORBIDDEN, "this call needs an admin key");
         return false;
     }
@@ -77,15 +95,10 @@ static void on_head(void *context, struct http_exchange *exchange)
     state->call.worker = worker;
     state->call.worker_index = worker->index;
 
-    find_route(worker->api, state);
-    const struct route *route = state->route;
-    if (route == NULL) {
-        call_refuse(&state->call, FAILURE_NO_ROUTE, "no such route or method");
+    if (!find_route(worker->api, state) || !check_key(state)) {
         return;
     }
-    if (!check_method(state) || !check_key(state)) {
-        return;
-    }
+    const struct route *route = state->call.route;
     if (route->is_endless && route->access != ROUTE_OPEN) {
         state->is_keyed_stream = true;
         LIST_INSERT_HEAD(&worker->keyed_streams, state, link);
@@ -111,7 +124,7 @@ static void on_body(void *context, struct http_exchange *exchange, struct slice 
 {
     (void)context;
     struct exchange_state *state = http_state(exchange);
-    state->route->serve(&state->call, body);
+    state->call.route->serve(&state->call, body);
 }
 
 static void on_last_message(void *context, struct http_exchange *exchange)
@@ -133,7 +146,7 @@ static void on_shutdown(void *context, struct http_exchange *exchange)
 {
     (void)context;
     struct exchange_state *state = http_state(exchange);
-    if (state->route->is_endless) {
+    if (state->call.route->is_endless) {
         if (state->call.part != NULL) {
             state->call.part(&state->call);
         }
@@ -171,7 +184,7 @@ static void on_end(void *context, struct http_exchange *exchange,
     size_t status = stats_status(call->request->protocol, outcome);
     nanos duration = clock_now() - call->request->started;
     stats_count_request(&worker->stats, call->caller->index, state->route_index, status);
-    if (state->route == NULL || !state->route->is_endless) {
+    if (call->route == NULL || !call->route->is_endless) {
         stats_count_duration(&worker->stats, state->route_index, duration);
     }
     if (worker->api->access_log) {

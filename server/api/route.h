@@ -5,6 +5,8 @@
 #ifndef API_ROUTE_H
 #define API_ROUTE_H
 
+#include <protobuf-c/protobuf-c.h>
+
 #include "http/exchange.h"
 
 #define ROUTE_BODY_MAX MIB
@@ -19,7 +21,9 @@ enum route_access {
 struct call {
     struct http_exchange *exchange;
     const struct http_request *request;
+    const struct route *route; /* NULL only for a request that is refused for having none */
     struct caller *caller;
+    bool is_admin; /* its key is an admin key, or the proxy has no keys */
     struct api_worker *worker;
     size_t worker_index;
     void *context;           /* of the route's table */
@@ -35,6 +39,8 @@ struct call {
     void (*part)(struct call *call);   /* or NULL; sends a last message at shutdown */
 };
 
+struct unary_call;
+
 struct route {
     const char *name;   /* the `route` label in metrics and logs */
     const char *method; /* NULL for an RPC */
@@ -44,6 +50,9 @@ struct route {
     bool is_endless;   /* ended when the proxy shuts down, or when the caller's key is revoked */
     /* On any worker. It ends the exchange, now or later. `body` is valid during the call only. */
     void (*serve)(struct call *call, struct slice body);
+    /* For serve_unary: see unary.h. */
+    const ProtobufCMessageDescriptor *request_type;
+    void (*handle)(void *context, struct unary_call *call);
 };
 
 struct route_table {

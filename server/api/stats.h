@@ -9,7 +9,7 @@
 #include "cache/cache.h"
 #include "http/exchange.h"
 
-#define STATS_ROUTES_MAX 24
+#define STATS_ROUTES_MAX 32
 #define STATS_CALLERS_MAX 1024
 
 /* Zeroed, it is ready. */

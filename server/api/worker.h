@@ -15,13 +15,14 @@ struct caller {
 
 struct served_route {
     const struct route *route;
-    struct slice path;
+    struct slice path; /* up to its parameter, if it has one */
     void *context;
 };
 
 /* Workers read only what never changes once they run, and `is_shutting_down`. */
 struct api {
     struct broker *broker;
+    struct message_queue *main_queue;
     bool access_log;
     _Atomic bool is_shutting_down;
     struct served_route routes[STATS_ROUTES_MAX];

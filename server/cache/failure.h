@@ -10,6 +10,8 @@ enum failure_kind {
     FAILURE_FORBIDDEN,
     FAILURE_INVALID, /* by our rules or by the scheduler's */
     FAILURE_NO_ROUTE,
+    FAILURE_NOT_FOUND, /* the cluster or reservation that the request names */
+    FAILURE_NO_ROOM,   /* no cluster fits */
     FAILURE_UNSUPPORTED,
     FAILURE_OVER_LIMIT, /* the caller asks for too much */
     FAILURE_SCHEDULER,  /* it is down, refuses our key or answers nonsense */

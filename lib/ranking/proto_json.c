@@ -1,0 +1,362 @@
+#include "ranking/proto_json.h"
+
+#include <ctype.h>
+#include <float.h>
+#include <math.h>
+
+#include "base/number.h"
+#include "base/text.h"
+
+typedef ProtobufCFieldDescriptor field_type;
+
+void *proto_new(const ProtobufCMessageDescriptor *type, struct arena *arena)
+{
+    void *message = arena_alloc(arena, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
+}
+
+static void set_time(Google__Protobuf__Timestamp *time, nanos wall)
+{
+    nanos fraction = (wall % SECOND + SECOND) % SECOND;
+    time->seconds = (wall - fraction) / SECOND;
+    time->nanos = (int32_t)fraction;
+}
+
+Google__Protobuf__Timestamp *proto_timestamp(nanos wall, struct arena *arena)
+{
+    if (wall == 0) {
+        return NULL;
+    }
+    Google__Protobuf__Timestamp *time = proto_new(&google__protobuf__timestamp__descriptor, arena);
+    set_time(time, wall);
+    return time;
+}
+
+/* protobuf-c has no flag for a map: it is a list of the entry type that protoc makes up. */
+static bool is_map(const field_type *field)
+{
+    const ProtobufCMessageDescriptor *entry = field->descriptor;
+    return field->label == PROTOBUF_C_LABEL_REPEATED && field->type == PROTOBUF_C_TYPE_MESSAGE &&
+           entry->n_fields == 2 && strcmp(entry->fields[0].name, "key") == 0 &&
+           strcmp(entry->fields[1].name, "value") == 0;
+}
+
+static bool is_in_oneof(const field_type *field)
+{
+    return (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) != 0;
+}
+
+static size_t value_size(const field_type *field)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return sizeof(double);
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return sizeof(void *);
+    default:
+        return sizeof(int32_t);
+    }
+}
+
+/* The first value of each enum is PREFIX_UNSPECIFIED. */
+static const char *short_name(const ProtobufCEnumDescriptor *type, const ProtobufCEnumValue *value)
+{
+    const char *first = type->values[0].name;
+    const char *last_word = strrchr(first, '_');
+    return value->name + (last_word != NULL ? last_word + 1 - first : 0);
+}
+
+/* Reading. An error starts with the path below the value, so that each level can put its own name
+ * in front: "[2]" + ".name" + " must be a string". */
+
+static bool fail_under(struct error *error, const char *before, const char *name, const char *after)
+{
+    struct error inner = *error;
+    return FAIL(error, "%s%.64s%s%s", before, name, after, inner.message);
+}
+
+static bool read_number(const cJSON *value, double min, double max, double *number)
+{
+    *number = value->valuedouble;
+    bool is_number = cJSON_IsNumber(value) ||
+                     (cJSON_IsString(value) && number_parse(value->valuestring, number));
+    return is_number && *number >= min && *number <= max;
+}
+
+static bool read_integer(const cJSON *value, double min, double max, void *slot,
+                         struct error *error)
+{
+    double number = 0;
+    if (!read_number(value, min, max, &number) || number != floor(number)) {
+        return FAIL(error, " must be a whole number from %.0f to %.0f", min, max);
+    }
+    *(uint32_t *)slot = (uint32_t)(int64_t)number;
+    return true;
+}
+
+static bool read_enum(const ProtobufCEnumDescriptor *type, const cJSON *value, void *slot,
+                      struct error *error)
+{
+    if (cJSON_IsNumber(value)) {
+        return read_integer(value, INT32_MIN, INT32_MAX, slot, error);
+    }
+    struct slice name = slice_of(cJSON_GetStringValue(value));
+    for (const ProtobufCEnumValue *each = type->values; each < type->values + type->n_values;
+         each++) {
+        if (slice_is(name, each->name) || slice_is_nocase(name, short_name(type, each))) {
+            *(int *)slot = each->value;
+            return true;
+        }
+    }
+    return FAIL(error, " must be a value of %s", type->short_name);
+}
+
+static bool read_message(ProtobufCMessage *message, const cJSON *value, struct arena *arena,
+                         struct error *error);
+
+static bool read_value(const field_type *field, const cJSON *value, void *slot, struct arena *arena,
+                       struct error *error)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_STRING:
+        *(char **)slot = arena_text(arena, cJSON_GetStringValue(value));
+        return cJSON_IsString(value) || FAIL(error, " must be a string");
+    case PROTOBUF_C_TYPE_BOOL:
+        *(protobuf_c_boolean *)slot = cJSON_IsTrue(value);
+        return cJSON_IsBool(value) || FAIL(error, " must be true or false");
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return read_number(value, -DBL_MAX, DBL_MAX, slot) || FAIL(error, " must be a number");
+    case PROTOBUF_C_TYPE_INT32:
+        return read_integer(value, INT32_MIN, INT32_MAX, slot, error);
+    case PROTOBUF_C_TYPE_UINT32:
+        return read_integer(value, 0, UINT32_MAX, slot, error);
+    case PROTOBUF_C_TYPE_ENUM:
+        return read_enum(field->descriptor, value, slot, error);
+    case PROTOBUF_C_TYPE_MESSAGE:
+        *(void **)slot = proto_new(field->descriptor, arena);
+        return read_message(*(void **)slot, value, arena, error);
+    default:
+        return FAIL(error, " has no JSON form");
+    }
+}
+
+static bool read_entry(const ProtobufCMessageDescriptor *type, const cJSON *member, void *slot,
+                       struct arena *arena, struct error *error)
+{
+    char *entry = *(void **)slot = proto_new(type, arena);
+    const field_type *field = &type->fields[1];
+    void *key = entry + type->fields[0].offset;
+    void *value = entry + field->offset;
+    *(char **)key = arena_text(arena, member->string);
+    if (field->type == PROTOBUF_C_TYPE_STRING && cJSON_IsNumber(member)) {
+        *(char **)value = arena_text(arena, number_format(member->valuedouble).text);
+        return true;
+    }
+    return read_value(field, member, value, arena, error) ||
+           fail_under(error, ".", member->string, "");
+}
+
+static bool read_repeated(const field_type *field, const cJSON *value, void *slot, size_t *count,
+                          struct arena *arena, struct error *error)
+{
+    if (is_map(field) ? !cJSON_IsObject(value) : !cJSON_IsArray(value)) {
+        return FAIL(error, " must be %s", is_map(field) ? "an object" : "a list");
+    }
+    char *items = *(void **)slot = arena_array(arena, json_count(value), value_size(field));
+    JSON_EACH (item, value) {
+        void *next = items + *count * value_size(field);
+        if (is_map(field)) {
+            if (!read_entry(field->descriptor, item, next, arena, error)) {
+                return false;
+            }
+        } else if (!read_value(field, item, next, arena, error)) {
+            return fail_under(error, "[", number_format((double)*count).text, "]");
+        }
+        ++*count;
+    }
+    return true;
+}
+
+static bool read_field(ProtobufCMessage *message, const field_type *field, const cJSON *value,
+                       struct arena *arena, struct error *error)
+{
+    void *slot = (char *)message + field->offset;
+    void *quantifier = (char *)message + field->quantifier_offset;
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        return read_repeated(field, value, slot, quantifier, arena, error);
+    }
+    if (is_in_oneof(field)) {
+        if (*(uint32_t *)quantifier != 0) {
+            return FAIL(error, " cannot be set beside the other field of its oneof");
+        }
+        *(uint32_t *)quantifier = field->id;
+    }
+    return read_value(field, value, slot, arena, error);
+}
+
+static bool is_camel_case_of(const char *key, const char *name)
+{
+    for (; *name != '\0'; name++, key++) {
+        if (*key != (*name == '_' ? toupper((unsigned char)*++name) : *name)) {
+            return false;
+        }
+    }
+    return *key == '\0';
+}
+
+static const field_type *find_field(const ProtobufCMessageDescriptor *type, const char *key,
+                                    struct error *error)
+{
+    const char *nearest = NULL;
+    for (const field_type *field = type->fields; field < type->fields + type->n_fields; field++) {
+        if (strcmp(key, field->name) == 0 || is_camel_case_of(key, field->name)) {
+            return field;
+        }
+        nearest = text_resembles(key, field->name) ? field->name : nearest;
+    }
+    if (nearest != NULL) {
+        error_set(error, " is not a known field; did you mean %s?", nearest);
+    } else {
+        error_set(error, " is not a known field");
+    }
+    return NULL;
+}
+
+static bool read_message(ProtobufCMessage *message, const cJSON *value, struct arena *arena,
+                         struct error *error)
+{
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    if (type == &google__protobuf__timestamp__descriptor) {
+        nanos wall = 0;
+        if (!cJSON_IsString(value) || !clock_parse(value->valuestring, &wall)) {
+            return FAIL(error, " must be a time such as 2026-04-26T14:30:00Z");
+        }
+        set_time((Google__Protobuf__Timestamp *)message, wall);
+        return true;
+    }
+    if (!cJSON_IsObject(value)) {
+        return FAIL(error, " must be an object");
+    }
+    JSON_EACH (member, value) {
+        const field_type *field = find_field(type, member->string, error);
+        if (field != NULL && cJSON_IsNull(member)) {
+            continue;
+        }
+        if (field != NULL && strcmp(member->string, field->name) != 0 &&
+            json_get(value, field->name) != NULL) {
+            return FAIL(error, ".%s is given twice", field->name);
+        }
+        if (field == NULL || !read_field(message, field, member, arena, error)) {
+            return fail_under(error, ".", member->string, "");
+        }
+    }
+    return true;
+}
+
+void *proto_json_read(const ProtobufCMessageDescriptor *type, const cJSON *object,
+                      struct arena *arena, struct error *error)
+{
+    void *message = proto_new(type, arena);
+    struct error inner;
+    if (!read_message(message, object, arena, &inner)) {
+        bool is_field = inner.message[0] == '.';
+        error_set(error, "%s%s", is_field ? "" : "the body", inner.message + (is_field ? 1 : 0));
+        return NULL;
+    }
+    return message;
+}
+
+void *proto_json_parse(const ProtobufCMessageDescriptor *type, struct slice body,
+                       struct arena *arena, struct error *error)
+{
+    static const struct json_rules rules = {.max_values = PROTO_JSON_VALUES_MAX};
+    if (body.len == 0) {
+        return proto_new(type, arena);
+    }
+    AUTO_JSON cJSON *tree = json_parse(body, &rules, error);
+    if (tree == NULL) {
+        error_wrap(error, "the body is not valid JSON");
+        return NULL;
+    }
+    return proto_json_read(type, tree, arena, error);
+}
+
+/* Writing. */
+
+static cJSON *enum_tree(const ProtobufCEnumDescriptor *type, int number)
+{
+    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value(type, number);
+    return value != NULL ? cJSON_CreateString(short_name(type, value)) : cJSON_CreateNumber(number);
+}
+
+/* NULL for an absent message, which cJSON then leaves out. */
+static cJSON *value_tree(const field_type *field, const void *slot)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_STRING:
+        return cJSON_CreateString(*(char *const *)slot);
+    case PROTOBUF_C_TYPE_BOOL:
+        return cJSON_CreateBool(*(const protobuf_c_boolean *)slot);
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return cJSON_CreateNumber(*(const double *)slot);
+    case PROTOBUF_C_TYPE_INT32:
+        return cJSON_CreateNumber(*(const int32_t *)slot);
+    case PROTOBUF_C_TYPE_UINT32:
+        return cJSON_CreateNumber(*(const uint32_t *)slot);
+    case PROTOBUF_C_TYPE_ENUM:
+        return enum_tree(field->descriptor, *(const int *)slot);
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return *(void *const *)slot != NULL ? proto_json_tree(*(void *const *)slot) : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static cJSON *map_tree(const ProtobufCMessageDescriptor *type, const char *const *entries,
+                       size_t count)
+{
+    cJSON *object = count > 0 ? cJSON_CreateObject() : NULL;
+    for (size_t i = 0; i < count; i++) {
+        const void *key = entries[i] + type->fields[0].offset;
+        cJSON_AddItemToObject(object, *(char *const *)key,
+                              value_tree(&type->fields[1], entries[i] + type->fields[1].offset));
+    }
+    return object;
+}
+
+static cJSON *field_tree(const ProtobufCMessage *message, const field_type *field)
+{
+    const void *slot = (const char *)message + field->offset;
+    const void *quantifier = (const char *)message + field->quantifier_offset;
+    if (field->label != PROTOBUF_C_LABEL_REPEATED) {
+        bool is_set = !is_in_oneof(field) || *(const uint32_t *)quantifier == field->id;
+        return is_set ? value_tree(field, slot) : NULL;
+    }
+    const void *items = *(void *const *)slot;
+    size_t count = *(const size_t *)quantifier;
+    if (is_map(field)) {
+        return map_tree(field->descriptor, items, count);
+    }
+    cJSON *list = cJSON_CreateArray();
+    for (size_t i = 0; i < count; i++) {
+        cJSON_AddItemToArray(list, value_tree(field, (const char *)items + i * value_size(field)));
+    }
+    return list;
+}
+
+cJSON *proto_json_tree(const ProtobufCMessage *message)
+{
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    if (type == &google__protobuf__timestamp__descriptor) {
+        const Google__Protobuf__Timestamp *time = (const Google__Protobuf__Timestamp *)message;
+        nanos wall = time->seconds * SECOND + time->nanos;
+        return cJSON_CreateString(clock_format(wall, time->nanos >= MILLISECOND ? 3 : 0).text);
+    }
+    cJSON *object = cJSON_CreateObject();
+    for (const field_type *field = type->fields; field < type->fields + type->n_fields; field++) {
+        cJSON_AddItemToObjectCS(object, field->name, field_tree(message, field));
+    }
+    return object;
+}

@@ -1,0 +1,39 @@
+/*
+ * The JSON form of any message of our API, driven by its protobuf-c descriptor.
+ *
+ * Input follows proto3's JSON mapping: snake_case or camelCase names, null for an absent field,
+ * enums by name or number, and numbers as strings. An unknown field is an error. Beyond the
+ * mapping, an enum may lack its prefix ("hit"), and a map of strings takes numbers ({"cpu": 16}).
+ *
+ * Output has snake_case names, enums without their prefix ("HIT") and times to the millisecond.
+ * Absent messages, unset members of a oneof and empty maps are left out; other defaults are kept.
+ *
+ * Fields may be strings, bools, doubles, 32-bit integers, enums, messages and maps by string.
+ */
+#ifndef RANKING_PROTO_JSON_H
+#define RANKING_PROTO_JSON_H
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "google/protobuf/timestamp.pb-c.h"
+
+#define PROTO_JSON_VALUES_MAX 8192
+
+/* The message lives wholly in `arena`. An error names the field. */
+MUST_CHECK void *proto_json_read(const ProtobufCMessageDescriptor *type, const cJSON *object,
+                                 struct arena *arena, struct error *error);
+/* The same for a request's body, of at most PROTO_JSON_VALUES_MAX values. Empty means {}. */
+MUST_CHECK void *proto_json_parse(const ProtobufCMessageDescriptor *type, struct slice body,
+                                  struct arena *arena, struct error *error);
+
+/* The caller owns the tree. */
+NEVER_NULL cJSON *proto_json_tree(const ProtobufCMessage *message);
+
+/* A message in `arena` with every field at its default. */
+NEVER_NULL void *proto_new(const ProtobufCMessageDescriptor *type, struct arena *arena);
+/* NULL for 0. */
+Google__Protobuf__Timestamp *proto_timestamp(nanos wall, struct arena *arena);
+
+#endif

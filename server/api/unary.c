@@ -1,0 +1,185 @@
+#include "api/unary.h"
+
+#include "api/call.h"
+#include "base/escape.h"
+#include "base/mem.h"
+#include "base/text.h"
+#include "ranking/proto_json.h"
+#include "ranking/wire.h"
+
+/* It goes to the main thread and back as one message, and the worker frees it. */
+struct unary {
+    struct unary_call handled;
+    struct message message;
+    struct call *call; /* the worker's; NULL once the exchange has ended */
+    const struct route *route;
+    void *context;
+    struct broker *broker;
+    struct message_queue *worker_queue;
+    size_t held_bytes;
+
+    struct failure failure;
+    const ProtobufCMessageDescriptor *response_type;
+    struct buf response;       /* packed */
+    const char *failure_field; /* or NULL */
+};
+
+static void unary_free(struct unary *unary)
+{
+    broker_release(unary->broker, unary->held_bytes);
+    arena_free(&unary->handled.arena);
+    buf_free(&unary->response);
+    free(unary);
+}
+
+static bool hold(struct unary *unary, size_t bytes)
+{
+    bool is_held = broker_hold(unary->broker, bytes, &unary->failure);
+    unary->held_bytes += is_held ? bytes : 0;
+    return is_held;
+}
+
+/* Made here from the packed form, because printing costs the main thread far more than packing. */
+static cJSON *response_tree(const struct unary *unary)
+{
+    ProtobufCMessage *response = mem_check(protobuf_c_message_unpack(
+        unary->response_type, NULL, unary->response.len, (const uint8_t *)unary->response.data));
+    cJSON *tree = proto_json_tree(response);
+    protobuf_c_message_free_unpacked(response, NULL);
+    return tree;
+}
+
+static void send_json(struct call *call, int status, const cJSON *tree)
+{
+    struct buf *body = call_scratch(call);
+    json_write(body, tree);
+    http_respond(call->exchange, &(struct http_response){.status = status,
+                                                         .content_type = HTTP_JSON,
+                                                         .body = buf_slice(body)});
+}
+
+static void send_outcome(struct call *call, const struct unary *unary)
+{
+    if (unary->failure.kind == FAILURE_NONE && call_is_rpc(call)) {
+        grpc_respond(call->exchange, buf_slice(&unary->response));
+    } else if (unary->failure.kind == FAILURE_NONE) {
+        AUTO_JSON cJSON *tree = response_tree(unary);
+        send_json(call, 200, tree);
+    } else if (unary->failure_field == NULL || call_is_rpc(call)) {
+        call_fail(call, &unary->failure);
+    } else {
+        AUTO_JSON cJSON *tree = response_tree(unary);
+        AUTO_JSON cJSON *body = cJSON_CreateObject();
+        cJSON_AddStringToObject(body, "detail", unary->failure.message);
+        cJSON_AddItemToObject(body, unary->failure_field,
+                              cJSON_DetachItemFromObjectCaseSensitive(tree, unary->failure_field));
+        send_json(call, call_http_status(unary->failure.kind), body);
+    }
+}
+
+static void on_handled(struct message *message)
+{
+    struct unary *unary = CONTAINER_OF(message, struct unary, message);
+    if (unary->call != NULL) {
+        send_outcome(unary->call, unary);
+    }
+    unary_free(unary);
+}
+
+void unary_fail_with(struct unary_call *call, struct failure failure,
+                     const ProtobufCMessage *response, const char *field)
+{
+    struct unary *unary = CONTAINER_OF(call, struct unary, handled);
+    unary->failure = failure;
+    if (response != NULL && hold(unary, protobuf_c_message_get_packed_size(response))) {
+        unary->response_type = response->descriptor;
+        unary->failure_field = field;
+        wire_add_packed(&unary->response, response);
+    }
+    unary->message.deliver = on_handled;
+    message_queue_post(unary->worker_queue, &unary->message);
+}
+
+void unary_fail(struct unary_call *call, struct failure failure)
+{
+    unary_fail_with(call, failure, NULL, NULL);
+}
+
+void unary_respond(struct unary_call *call, const ProtobufCMessage *response)
+{
+    unary_fail_with(call, (struct failure){.kind = FAILURE_NONE}, response, NULL);
+}
+
+static void run_handler(struct message *message)
+{
+    struct unary *unary = CONTAINER_OF(message, struct unary, message);
+    unary->route->handle(unary->context, &unary->handled);
+}
+
+static bool read_path_parameter(const struct call *call, ProtobufCMessage *request,
+                                struct arena *arena, struct error *error)
+{
+    struct slice pattern = slice_of(call->route->path);
+    struct slice encoded = call->request->path;
+    slice_take(&encoded, slice_split(&pattern, '{').len);
+    if (pattern.len == 0) {
+        return true;
+    }
+    const char *name = arena_copy(arena, slice_split(&pattern, '}'));
+    AUTO_BUF struct buf value = {0};
+    if (!unescape_url(&value, encoded, false) || !text_is_valid(buf_slice(&value))) {
+        return FAIL(error, "the %s in the path is not percent-encoded text", name);
+    }
+    void *slot = (char *)request +
+                 protobuf_c_message_descriptor_get_field_by_name(request->descriptor, name)->offset;
+    char **text = slot;
+    if (**text != '\0' && !slice_is(buf_slice(&value), *text)) {
+        return FAIL(error, "the %s in the body is not the one in the path", name);
+    }
+    *text = arena_copy(arena, buf_slice(&value));
+    return true;
+}
+
+/* Or ends the call, and gives NULL. */
+static void *read_request(struct call *call, struct slice body, struct arena *arena)
+{
+    if (call_is_rpc(call)) {
+        return call_unpack(call, call->route->request_type, body, arena);
+    }
+    struct error error;
+    void *request = proto_json_parse(call->route->request_type, body, arena, &error);
+    if (request == NULL || !read_path_parameter(call, request, arena, &error)) {
+        call_refuse(call, FAILURE_INVALID, error.message);
+        return NULL;
+    }
+    return request;
+}
+
+static void forget_call(struct call *call)
+{
+    struct unary *unary = call->pending;
+    unary->call = NULL;
+}
+
+void serve_unary(struct call *call, struct slice body)
+{
+    struct unary *unary = mem_alloc(sizeof *unary);
+    *unary = (struct unary){.handled = {.caller = call->caller->name, .is_admin = call->is_admin},
+                            .message.deliver = run_handler,
+                            .call = call,
+                            .route = call->route,
+                            .context = call->context,
+                            .broker = call_broker(call),
+                            .worker_queue = call->worker->queue};
+    unary->handled.request = read_request(call, body, &unary->handled.arena);
+    if (unary->handled.request == NULL) {
+        unary_free(unary);
+    } else if (!hold(unary, sizeof *unary + unary->handled.arena.size)) {
+        call_fail(call, &unary->failure);
+        unary_free(unary);
+    } else {
+        call->pending = unary;
+        call->release = forget_call;
+        message_queue_post(call->worker->api->main_queue, &unary->message);
+    }
+}

@@ -1,0 +1,36 @@
+/*
+ * Serves one handler as an RPC and as its JSON twin. The worker decodes the request, the handler
+ * runs on the main thread, and the worker sends the answer. Give each of the two routes
+ *
+ *     .serve = serve_unary, .request_type = &..._request__descriptor, .handle = the_handler
+ *
+ * An HTTP path may end in "{field}", which sets that string field of the request.
+ */
+#ifndef API_UNARY_H
+#define API_UNARY_H
+
+#include "api/route.h"
+#include "base/arena.h"
+#include "cache/failure.h"
+
+/* It is the handler's, on the main thread, until the handler ends it. */
+struct unary_call {
+    const void *request;
+    const char *caller; /* the key's name */
+    bool is_admin;      /* also when the proxy has no keys */
+    struct arena arena; /* holds the request, and is free for the handler's use */
+};
+
+void serve_unary(struct call *call, struct slice body);
+
+/*
+ * The handler ends each call with one of these, now or later, even if the caller has hung up, and
+ * at the latest before workers_free. They copy what they are given.
+ */
+void unary_respond(struct unary_call *call, const ProtobufCMessage *response);
+void unary_fail(struct unary_call *call, struct failure failure);
+/* Over HTTP, the answer has the field of `response` with this name beside "detail". */
+void unary_fail_with(struct unary_call *call, struct failure failure,
+                     const ProtobufCMessage *response, const char *field);
+
+#endif
