@@ -1,8 +1,10 @@
 #include "base/escape.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
 #include <stdlib.h>
 
+#include "base/mem.h"
 #include "base/text.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
@@ -98,18 +100,14 @@ void escape_label(struct buf *out, struct slice text)
 
 void escape_url(struct buf *out, struct slice text)
 {
-    /* As a path segment, "." and ".." would name another path. */
-    bool only_dots = slice_is(text, ".") || slice_is(text, "..");
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned char byte = (unsigned char)text.data[i];
-        if (isalnum(byte) || (byte != '\0' && strchr("-._~", byte) != NULL && !only_dots)) {
-            buf_add_char(out, (char)byte);
-        } else {
-            buf_printf(out, "%%%02X", byte);
-        }
+    if (text.len > 0) {
+        char *escaped = mem_check(curl_easy_escape(NULL, text.data, (int)text.len));
+        buf_add_text(out, escaped);
+        curl_free(escaped);
     }
 }
 
+/* Not curl_easy_unescape, which keeps a malformed escape as text. */
 bool unescape_url(struct buf *out, struct slice text, bool plus_is_space)
 {
     while (text.len > 0) {

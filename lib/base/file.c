@@ -1,7 +1,9 @@
+/* Reads and writes whole files. */
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,86 +63,38 @@ bool file_read_text(const char *path, size_t limit, struct buf *text, struct err
     return true;
 }
 
-static unsigned take_unit(struct slice *rest, bool big_endian)
+static void convert_utf16(struct buf *text)
 {
-    struct slice pair = slice_take(rest, 2);
-    if (pair.len < 2) {
-        return 0;
-    }
-    unsigned first = (unsigned char)pair.data[0];
-    unsigned second = (unsigned char)pair.data[1];
-    return big_endian ? first << 8 | second : second << 8 | first;
-}
-
-static void add_utf8(struct buf *out, unsigned code)
-{
-    static const unsigned leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    unsigned trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    buf_add_char(out, (char)(leads[trailing] | code >> (6 * trailing)));
-    while (trailing-- > 0) {
-        buf_add_char(out, (char)(0x80 | (code >> (6 * trailing) & 0x3f)));
-    }
-}
-
-/*
- * What is not UTF-16 comes out as what is not UTF-8, for the check that follows. This is not iconv
- * because small container images leave out its tables.
- */
-static void decode_utf16(struct buf *text, bool big_endian)
-{
-    struct buf decoded = {0};
-    buf_reserve(&decoded, text->len * 2);
-    for (struct slice rest = buf_slice(text); rest.len > 0;) {
-        unsigned code = take_unit(&rest, big_endian);
-        if ((code & 0xfc00) == 0xd800) {
-            unsigned low = take_unit(&rest, big_endian);
-            code = (low & 0xfc00) == 0xdc00 ? 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)) : 0;
-        }
-        add_utf8(&decoded, code);
-    }
-    buf_wipe(text);
-    *text = decoded;
-}
-
-static void normalise_line_ends(struct buf *text)
-{
-    if (text->len == 0 || memchr(text->data, '\r', text->len) == NULL) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
         return;
     }
-    size_t kept = 0;
-    bool after_cr = false;
-    for (size_t i = 0; i < text->len; i++) {
-        char byte = text->data[i];
-        if (byte != '\n' || !after_cr) {
-            text->data[kept++] = (char)(byte == '\r' ? '\n' : byte);
-        }
-        after_cr = byte == '\r';
+    struct buf converted = {0};
+    char *in = text->data;
+    char *out = buf_reserve(&converted, text->len * 2);
+    size_t out_left = text->len * 2;
+    if (iconv(converter, &in, &text->len, &out, &out_left) == (size_t)-1) {
+        *out++ = '\0'; /* so that file_decode refuses this line */
     }
-    text->len = kept;
+    iconv_close(converter);
+    converted.len = (size_t)(out - converted.data);
+    buf_wipe(text);
+    *text = converted;
 }
 
 bool file_decode(struct buf *text, struct error *error)
 {
-    struct slice start = buf_slice(text);
-    if (start.len >= 2) {
-        /* Without a byte order mark, the zero beside an ASCII character gives the order away. */
-        bool big_endian = start.data[0] == '\0' || slice_skip(&start, "\xfe\xff");
-        if (big_endian || start.data[1] == '\0' || slice_skip(&start, "\xff\xfe")) {
-            decode_utf16(text, big_endian);
-        }
+    struct slice rest = buf_slice(text);
+    if (slice_skip(&rest, "\xff\xfe") || slice_skip(&rest, "\xfe\xff")) {
+        convert_utf16(text);
+    } else if (slice_skip(&rest, "\xef\xbb\xbf")) {
+        buf_consume(text, text->len - rest.len);
     }
-    start = buf_slice(text);
-    if (slice_skip(&start, "\xef\xbb\xbf")) {
-        buf_consume(text, text->len - start.len);
-    }
-    normalise_line_ends(text);
-
     size_t valid = text_valid_len(buf_slice(text));
-    if (valid == text->len) {
-        return true;
-    }
-    size_t line = text_place_of(buf_slice(text), valid).line;
-    return FAIL(error, "line %zu: not UTF-8 or UTF-16 text; save the file as UTF-8", line);
+    return valid == text->len ||
+           FAIL(error,
+                "line %zu: not UTF-8, nor UTF-16 with a byte order mark; save the file as UTF-8",
+                text_place_of(buf_slice(text), valid).line);
 }
 
 bool file_write(const char *path, struct slice contents, struct error *error)

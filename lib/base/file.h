@@ -12,8 +12,8 @@
 MUST_CHECK bool file_read_text(const char *path, size_t limit, struct buf *text,
                                struct error *error);
 /*
- * Turns text as an editor or a shell saved it (a BOM, UTF-16, CRLF or CR line ends) into UTF-8 with
- * LF, in place. Any other encoding is an error that starts with "line N: ".
+ * Makes `text` UTF-8 with no byte order mark, in place. UTF-16 is converted if it has a mark. Line
+ * ends stay as they are. Any other encoding is an error that starts with "line N: ".
  */
 MUST_CHECK bool file_decode(struct buf *text, struct error *error);
 /* Replaces the file's contents. */

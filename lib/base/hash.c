@@ -1,18 +1,14 @@
-/* OpenSSL has SipHash too, but only behind a context that costs more than the hash of a short key.
- */
+/* SipHash-1-3. OpenSSL has it only behind a context that costs more than hashing a short key. */
 #include "base/hash.h"
 
 #include <endian.h>
 #include <string.h>
 
-#include "base/random.h"
-
 static uint64_t key[2];
 
 __attribute__((constructor)) static void draw_key(void)
 {
-    key[0] = random_from_system().state;
-    key[1] = random_from_system().state;
+    arc4random_buf(key, sizeof key);
 }
 
 static uint64_t rotate(uint64_t word, unsigned bits)

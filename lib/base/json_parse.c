@@ -1,8 +1,9 @@
-/* cJSON does the parsing. The text is screened before it, and the tree checked after it. */
+/* Parses JSON with cJSON, and checks before and after for what cJSON would let through. */
 #include "base/json.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <pthread.h>
 
 #include "base/mem.h"
 #include "base/text.h"
@@ -276,4 +277,41 @@ cJSON *json_parse(struct slice text, const struct json_rules *rules, struct erro
 cJSON *json_parse_all(struct slice text, const struct json_rules *rules, struct error *error)
 {
     return parse(text, rules, true, error);
+}
+
+/* Set during json_parse_in, since cJSON's hooks take no context. */
+static _Thread_local struct arena *current_arena;
+
+static void *allocate(size_t size)
+{
+    return current_arena != NULL ? arena_alloc(current_arena, size)
+                                 : mem_check(malloc(MAX(size, 1)));
+}
+
+static void release(void *pointer)
+{
+    if (current_arena == NULL) {
+        free(pointer);
+    }
+}
+
+static void set_hooks(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = allocate, .free_fn = release});
+}
+
+void json_init(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_hooks);
+}
+
+const cJSON *json_parse_in(struct arena *arena, struct slice text, const struct json_rules *rules,
+                           struct error *error)
+{
+    json_init();
+    current_arena = arena;
+    const cJSON *tree = json_parse(text, rules, error);
+    current_arena = NULL;
+    return tree;
 }

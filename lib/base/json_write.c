@@ -1,4 +1,4 @@
-/* cJSON's own printer rounds numbers, so a score would never equal the one that was stored. */
+/* Prints JSON. cJSON's printer rounds numbers, so a score would not equal the one stored. */
 #include "base/json.h"
 
 #include <math.h>

@@ -1,5 +1,4 @@
-/* A table from text to pointers, kept in the order of insertion. A zeroed map is empty and ready.
- */
+/* A table from text to pointers, in the order of insertion. A zeroed map is empty and ready. */
 #ifndef BASE_MAP_H
 #define BASE_MAP_H
 

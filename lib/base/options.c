@@ -130,7 +130,7 @@ static bool assign(const struct option *option, const char *text, void *field, s
     return FAIL(error, "has no kind");
 }
 
-static bool settle(const struct binding *binding, struct error *error)
+static bool apply_value(const struct binding *binding, struct error *error)
 {
     const struct option *option = binding->option;
     struct option_variable variable = options_variable(option);
@@ -282,7 +282,7 @@ bool options_parse(const struct program *program, int argc, char **argv, void *s
         return true;
     }
     for (size_t i = 0; i < bindings.count; i++) {
-        if (!settle(&bindings.items[i], error)) {
+        if (!apply_value(&bindings.items[i], error)) {
             return false;
         }
     }

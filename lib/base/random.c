@@ -1,15 +1,11 @@
 #include "base/random.h"
 
-#include <sys/random.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 struct random random_from_system(void)
 {
     struct random random;
-    if (getrandom(&random.state, sizeof random.state, 0) != sizeof random.state) {
-        /* Only where a sandbox forbids the call. */
-        random.state = (uint64_t)clock_wall() ^ (uint64_t)getpid() << 32 ^ (uintptr_t)&random;
-    }
+    arc4random_buf(&random.state, sizeof random.state);
     return random;
 }
 

@@ -1,5 +1,7 @@
 #include "base/secret.h"
 
+#include <openssl/crypto.h>
+
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/text.h"
@@ -63,16 +65,8 @@ void secret_free(char *secret)
 
 bool secret_equal(struct slice offered, struct slice secret)
 {
-    if (secret.len == 0) {
-        return offered.len == 0;
-    }
-    size_t difference = offered.len ^ secret.len;
-    size_t at = 0;
-    for (size_t i = 0; i < offered.len; i++) {
-        difference |= (unsigned char)(offered.data[i] ^ secret.data[at]);
-        /* Hides the value from the compiler, so that it cannot stop at the first difference. */
-        __asm__ volatile("" : "+r"(difference));
-        at += at + 1 < secret.len;
-    }
-    return difference == 0;
+    /* Text of another length is compared with itself, so that the time hides the secret's. */
+    bool same_len = offered.len == secret.len;
+    return CRYPTO_memcmp(offered.data, same_len ? secret.data : offered.data, offered.len) == 0 &&
+           same_len;
 }

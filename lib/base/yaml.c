@@ -1,4 +1,6 @@
 /*
+ * Builds cJSON trees from libyaml's events.
+ *
  * A value's line is kept in cJSON's `valueint`, which nothing else uses, and the text of a number
  * or a boolean in its `valuestring`, which cJSON copies and frees whatever the type.
  */

@@ -17,6 +17,7 @@ scoring_module(
           http2_memory.c
           http2_receive.c
           http2_send.c
+          output.c
           request.c
           service.c
   DEPENDS base llhttp PkgConfig::nghttp2)

@@ -1,5 +1,4 @@
-/* Answers, the handler's and the transport's own, in the shape that the request's protocol wants.
- */
+/* Sends answers, the handler's and our own refusals, in the form that the protocol needs. */
 #include <stdio.h>
 
 #include "base/escape.h"
@@ -50,6 +49,18 @@ static const struct {
     [REFUSAL_NO_ANSWER] = {500, GRPC_INTERNAL, NO_LIMIT, "the request was not handled"},
 };
 
+struct slice http_answer_date(struct http_service *service)
+{
+    time_t second = time(NULL);
+    struct tm parts;
+    if (second != service->date_second && gmtime_r(&second, &parts) != NULL) {
+        service->date_second = second;
+        /* No program of ours leaves the C locale, so the names are English. */
+        strftime(service->date, sizeof service->date, "%a, %d %b %Y %H:%M:%S GMT", &parts);
+    }
+    return slice_of(service->date);
+}
+
 bool http_answer_field_is_safe(const struct http_field *field)
 {
     for (size_t i = 0; i < field->value.len; i++) {
@@ -75,7 +86,7 @@ static void fail(struct http_exchange *exchange, const struct http_failure *fail
         return;
     }
     if (exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
-        http2_send_status(exchange, failure);
+        exchange->connection->codec->send_status(exchange, failure);
     } else {
         AUTO_BUF struct buf body = {0};
         buf_add_text(&body, "{\"detail\":");
@@ -85,7 +96,7 @@ static void fail(struct http_exchange *exchange, const struct http_failure *fail
             exchange, &(struct http_response){failure->status, HTTP_JSON, buf_slice(&body),
                                               failure->fields, failure->field_count});
     }
-    http_connection_wake(exchange->connection);
+    http_output_notify(exchange->connection);
     http_exchange_end(exchange, (struct http_outcome){end, failure->status, failure->code});
 }
 
@@ -122,8 +133,8 @@ void http_answer_refuse(struct http_exchange *exchange, enum refusal refusal)
 }
 
 /*
- * Memory is only weighed once answers have been sent. Until then, this bounds what one event (a
- * large ranking that many callers wait for) can have us copy.
+ * Buffered bytes are counted only after each send. This limits how much one event, such as a large
+ * ranking that many callers wait for, can make us copy before then.
  */
 static bool admit(struct http_exchange *exchange, size_t size)
 {
@@ -141,7 +152,7 @@ void http_respond(struct http_exchange *exchange, const struct http_response *re
         http_answer_refuse(exchange, REFUSAL_NO_ANSWER);
     } else if (admit(exchange, response->body.len)) {
         exchange->connection->codec->respond(exchange, response);
-        http_connection_wake(exchange->connection);
+        http_output_notify(exchange->connection);
         http_exchange_end(exchange,
                           (struct http_outcome){HTTP_END_ANSWERED, response->status, GRPC_OK});
     }
@@ -162,7 +173,7 @@ bool grpc_can_send(struct http_exchange *exchange)
     exchange->wants_writable = true;
     connection->has_waiting = true;
     if (has_room) {
-        http_connection_wake(connection);
+        http_output_notify(connection);
     }
     return false;
 }
@@ -171,8 +182,8 @@ void grpc_send(struct http_exchange *exchange, struct slice message)
 {
     if (exchange->stage != STAGE_ENDED && exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
         exchange->connection->service->burst += message.len;
-        http2_send_message(exchange, message);
-        http_connection_wake(exchange->connection);
+        exchange->connection->codec->send_message(exchange, message);
+        http_output_notify(exchange->connection);
     }
 }
 

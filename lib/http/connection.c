@@ -1,3 +1,4 @@
+/* A connection as its owner drives it: choosing the protocol, timeouts and shutdown. */
 #include "http/connection.h"
 
 #include <utlist.h>
@@ -6,7 +7,6 @@
 #include "http/internal.h"
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-#define SPARE_OUT_MAX (4 * OUTPUT_HIGH)
 
 struct http_connection *http_connection_new(struct http_service *service,
                                             const struct http_peer *peer, void *owner, nanos now)
@@ -17,7 +17,7 @@ struct http_connection *http_connection_new(struct http_service *service,
     connection->owner = owner;
     connection->now = now;
     connection->last_request = now;
-    connection->retire_at = NEVER;
+    connection->stop_requests_at = NEVER;
     return connection;
 }
 
@@ -27,7 +27,7 @@ void http_connection_free(struct http_connection *connection)
         return;
     }
     /* One on_end may answer another exchange, which must not wake an owner that is going. */
-    connection->is_awake = true;
+    connection->is_flush_due = true;
     struct http_exchange *exchange = NULL;
     DL_FOREACH(connection->exchanges, exchange)
     {
@@ -45,47 +45,15 @@ void http_connection_free(struct http_connection *connection)
     free(connection);
 }
 
-/* An idle connection has no buffer: it borrows the service's, and gives it back once it is sent. */
-struct buf *http_connection_out(struct http_connection *connection)
+static void announce_shutdown(struct http_connection *connection)
 {
-    if (connection->out.data == NULL) {
-        connection->out = connection->service->spare_out;
-        connection->service->spare_out = (struct buf){0};
-        connection->last_output = NEVER;
-    }
-    return &connection->out;
-}
-
-static void return_out(struct http_connection *connection)
-{
-    struct buf *spare = &connection->service->spare_out;
-    if (spare->data == NULL && connection->out.capacity <= SPARE_OUT_MAX) {
-        *spare = connection->out;
-        spare->len = 0;
-        connection->out = (struct buf){0};
-    } else {
-        buf_free(&connection->out);
-    }
-    connection->out_sent = 0;
-}
-
-void http_connection_wake(struct http_connection *connection)
-{
-    if (!connection->is_awake) {
-        connection->is_awake = true;
-        connection->service->options.wake(connection->owner);
-    }
-}
-
-static void warn(struct http_connection *connection)
-{
-    if (connection->codec != NULL && connection->codec->warn != NULL) {
-        connection->codec->warn(connection);
+    if (connection->codec != NULL && connection->codec->announce_shutdown != NULL) {
+        connection->codec->announce_shutdown(connection);
     }
 }
 
 /* Picks the protocol once `bytes` settle it, and replays the earlier bytes, which all matched. */
-static void sniff(struct http_connection *connection, struct slice bytes)
+static void detect_protocol(struct http_connection *connection, struct slice bytes)
 {
     struct slice expected = SLICE(HTTP2_PREFACE);
     struct slice earlier = slice_take(&expected, connection->preface_len);
@@ -99,7 +67,7 @@ static void sniff(struct http_connection *connection, struct slice bytes)
         return;
     }
     if (connection->is_shutting_down) {
-        warn(connection);
+        announce_shutdown(connection);
     }
     connection->codec->receive(connection, earlier);
 }
@@ -107,12 +75,12 @@ static void sniff(struct http_connection *connection, struct slice bytes)
 void http_connection_receive(struct http_connection *connection, struct slice bytes, nanos now)
 {
     connection->now = now;
-    connection->is_awake = true;
+    connection->is_flush_due = true;
     if (bytes.len == 0 || connection->is_finishing || connection->is_dead) {
         return;
     }
     if (connection->codec == NULL) {
-        sniff(connection, bytes);
+        detect_protocol(connection, bytes);
     }
     if (connection->codec != NULL) {
         connection->codec->receive(connection, bytes);
@@ -133,11 +101,11 @@ struct slice http_connection_output(struct http_connection *connection, nanos no
     if (connection->is_dead) {
         return (struct slice){0};
     }
-    connection->is_awake = true;
+    connection->is_flush_due = true;
     if (connection->codec != NULL && http_connection_unsent(connection) == 0) {
         connection->codec->produce(connection);
     }
-    connection->is_awake = false;
+    connection->is_flush_due = false;
     if (connection->last_output == NEVER) {
         connection->last_output = now;
     }
@@ -154,7 +122,7 @@ void http_connection_sent(struct http_connection *connection, size_t count)
     connection->out_sent += MIN(count, http_connection_unsent(connection));
     connection->last_output = connection->now;
     if (http_connection_unsent(connection) == 0) {
-        return_out(connection);
+        http_output_release(connection);
     } else if (connection->out_sent > connection->out.len / 2) {
         buf_consume(&connection->out, connection->out_sent);
         connection->out_sent = 0;
@@ -162,7 +130,7 @@ void http_connection_sent(struct http_connection *connection, size_t count)
 }
 
 /* When an exchange will have waited too long for its caller. */
-static nanos patience_ends(struct http_exchange *exchange)
+static nanos caller_timeout_at(struct http_exchange *exchange)
 {
     const struct http_connection *connection = exchange->connection;
     const struct http_service_options *options = &connection->service->options;
@@ -186,14 +154,14 @@ static nanos deadline(const struct http_exchange *exchange)
     return applies ? exchange->request.deadline : NEVER;
 }
 
-static nanos stall_ends(const struct http_connection *connection)
+static nanos write_timeout_at(const struct http_connection *connection)
 {
     bool is_waiting = http_connection_unsent(connection) > 0 && connection->last_output != NEVER;
     return is_waiting ? connection->last_output + connection->service->options.request_timeout
                       : NEVER;
 }
 
-static nanos idleness_ends(const struct http_connection *connection)
+static nanos idle_timeout_at(const struct http_connection *connection)
 {
     const struct http_service_options *options = &connection->service->options;
     if (connection->exchanges != NULL || http_connection_unsent(connection) > 0) {
@@ -226,7 +194,8 @@ struct http_status http_connection_status(struct http_connection *connection)
             (connection->is_finishing || http_connection_unsent(connection) < OUTPUT_HIGH),
         .held = http_buf_held(&connection->out),
         .stalled = http_buf_held(&connection->out),
-        .due = MIN(connection->retire_at, MIN(stall_ends(connection), idleness_ends(connection))),
+        .due = MIN(connection->stop_requests_at,
+                   MIN(write_timeout_at(connection), idle_timeout_at(connection))),
     };
     if (connection->codec != NULL) {
         status.held += connection->codec->held(connection);
@@ -234,8 +203,8 @@ struct http_status http_connection_status(struct http_connection *connection)
     struct http_exchange *exchange = NULL;
     DL_FOREACH(connection->exchanges, exchange)
     {
-        nanos patience = patience_ends(exchange);
-        status.due = MIN(status.due, MIN(patience, deadline(exchange)));
+        nanos timeout_at = caller_timeout_at(exchange);
+        status.due = MIN(status.due, MIN(timeout_at, deadline(exchange)));
         size_t held = http_exchange_held(exchange);
         status.held += held;
         status.stalled += exchange->stage == STAGE_HANDLING ? exchange->answer.len : held;
@@ -251,7 +220,7 @@ static void expire_exchange(struct http_exchange *exchange, nanos now)
 {
     if (deadline(exchange) <= now) {
         http_request_refuse(exchange, REFUSAL_DEADLINE);
-    } else if (patience_ends(exchange) > now) {
+    } else if (caller_timeout_at(exchange) > now) {
         return;
     } else if (exchange->stage == STAGE_ENDED) {
         exchange->connection->codec->abandon(exchange);
@@ -267,8 +236,8 @@ static void expire_exchange(struct http_exchange *exchange, nanos now)
 void http_connection_expire(struct http_connection *connection, nanos now)
 {
     connection->now = now;
-    connection->is_awake = true;
-    if (stall_ends(connection) <= now) {
+    connection->is_flush_due = true;
+    if (write_timeout_at(connection) <= now) {
         http_service_count(connection->service, HTTP_LIMIT_UNREAD_ANSWER);
         connection->is_dead = true;
         return;
@@ -278,10 +247,10 @@ void http_connection_expire(struct http_connection *connection, nanos now)
     {
         expire_exchange(exchange, now);
     }
-    if (connection->retire_at <= now || idleness_ends(connection) <= now) {
-        connection->retire_at = NEVER;
+    if (connection->stop_requests_at <= now || idle_timeout_at(connection) <= now) {
+        connection->stop_requests_at = NEVER;
         if (connection->codec != NULL) {
-            connection->codec->retire(connection);
+            connection->codec->stop_requests(connection);
         } else {
             connection->is_dead = true;
         }
@@ -294,10 +263,10 @@ void http_connection_shutdown(struct http_connection *connection, nanos now)
         return;
     }
     connection->now = now;
-    connection->is_awake = true;
+    connection->is_flush_due = true;
     connection->is_shutting_down = true;
-    connection->retire_at = now + HTTP_SHUTDOWN_QUIET;
-    warn(connection);
+    connection->stop_requests_at = now + HTTP_SHUTDOWN_QUIET;
+    announce_shutdown(connection);
     struct http_exchange *exchange = NULL;
     DL_FOREACH(connection->exchanges, exchange)
     {
@@ -305,10 +274,10 @@ void http_connection_shutdown(struct http_connection *connection, nanos now)
     }
 }
 
-void http_connection_shed(struct http_connection *connection)
+void http_connection_free_memory(struct http_connection *connection)
 {
     bool has_refused = false;
-    connection->is_awake = true;
+    connection->is_flush_due = true;
     struct http_exchange *exchange = NULL;
     DL_FOREACH(connection->exchanges, exchange)
     {

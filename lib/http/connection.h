@@ -9,8 +9,7 @@
 
 #include "http/service.h"
 
-/* How long a connection that is shutting down waits for a request that may already be on its way.
- */
+/* During a shutdown, how long to wait for a request that may already be on its way. */
 #define HTTP_SHUTDOWN_QUIET SECOND
 
 enum http_phase {
@@ -59,7 +58,7 @@ struct http_status http_connection_status(struct http_connection *connection);
 void http_connection_expire(struct http_connection *connection, nanos now);
 /* Tells the caller to go elsewhere, and finishes once its calls have. */
 void http_connection_shutdown(struct http_connection *connection, nanos now);
-/* Gives up memory: refuses the requests that are being buffered or, if there are none, dies. */
-void http_connection_shed(struct http_connection *connection);
+/* Gives up memory: refuses the requests that are being buffered or, if there are none, closes. */
+void http_connection_free_memory(struct http_connection *connection);
 
 #endif

@@ -81,7 +81,7 @@ struct http_handler {
     /* grpc_can_send gave false, and would now give true. */
     void (*on_writable)(void *context, struct http_exchange *exchange);
     /*
-     * The server is shutting_down: end this exchange if it is a stream with no end of its own.
+     * The server is shutting down: end this exchange if it is a stream with no end of its own.
      * Called once for each that is left open after on_body or grpc_read_messages, also for one that
      * starts during the shutdown.
      */

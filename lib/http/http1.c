@@ -14,7 +14,7 @@ static void fail(struct http_connection *connection, enum refusal refusal)
 }
 
 /* Releases the exchange once it is over, and says whether parsing may go on. */
-static bool make_way(struct http_connection *connection)
+static bool release_finished(struct http_connection *connection)
 {
     struct http1 *state = connection->http1;
     struct http_exchange *exchange = connection->exchanges;
@@ -37,7 +37,7 @@ static struct slice run(struct http_connection *connection, struct slice bytes)
     struct http1 *state = connection->http1;
     state->input = bytes;
     bool is_starved = false;
-    while (make_way(connection) && !is_starved) {
+    while (release_finished(connection) && !is_starved) {
         if (connection->exchanges == NULL && state->input.len == 0) {
             break;
         }
@@ -96,7 +96,7 @@ static void abandon(struct http_exchange *exchange)
     exchange->connection->is_finishing = true;
 }
 
-static void retire(struct http_connection *connection)
+static void stop_requests(struct http_connection *connection)
 {
     struct http1 *state = connection->http1;
     /* With a request under way, its answer says that the connection closes. */
@@ -126,7 +126,7 @@ void http1_start(struct http_connection *connection)
         .send_continue = http1_send_continue,
         .respond = http1_respond,
         .abandon = abandon,
-        .retire = retire,
+        .stop_requests = stop_requests,
         .held = held,
         .free = free_state,
     };

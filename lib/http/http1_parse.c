@@ -159,7 +159,7 @@ static bool has_plain_lines(struct http1 *state, struct slice framing)
            is_plain_around(framing, '\n');
 }
 
-static enum refusal judge_head(const llhttp_t *parser, const struct http1_message *message)
+static enum refusal check_head(const llhttp_t *parser, const struct http1_message *message)
 {
     if (parser->http_major != 1) {
         return REFUSAL_VERSION;
@@ -193,7 +193,7 @@ static enum refusal finish_head(struct http1 *state, struct http_exchange *excha
     exchange->declared = message->codings > 0 ? 0 : parser->content_length;
     exchange->expects_continue = message->expectation.len > 0 && parser->http_minor > 0 &&
                                  (message->codings > 0 || exchange->declared > 0);
-    return judge_head(parser, message);
+    return check_head(parser, message);
 }
 
 static struct http1_step failed(enum refusal refusal)

@@ -67,19 +67,19 @@ static void add_field(struct buf *out, const char *name, struct slice value)
 
 void http1_send_continue(struct http_exchange *exchange)
 {
-    buf_add_text(http_connection_out(exchange->connection), "HTTP/1.1 100 Continue\r\n\r\n");
+    buf_add_text(http_output_buffer(exchange->connection), "HTTP/1.1 100 Continue\r\n\r\n");
 }
 
 void http1_respond(struct http_exchange *exchange, const struct http_response *response)
 {
     struct http_connection *connection = exchange->connection;
-    struct buf *out = http_connection_out(connection);
+    struct buf *out = http_output_buffer(connection);
     buf_add_text(out, "HTTP/1.1 ");
     buf_add_uint(out, (uint64_t)response->status);
     buf_add_char(out, ' ');
     buf_add_text(out, reason_phrase(response->status));
     buf_add_text(out, "\r\n");
-    add_field(out, "date", http_service_date(connection->service));
+    add_field(out, "date", http_answer_date(connection->service));
     if (response->content_type != NULL) {
         struct http_field type = {"content-type", slice_of(response->content_type)};
         if (http_answer_field_is_safe(&type)) {

@@ -5,7 +5,8 @@
 
 #include "base/mem.h"
 
-/* Bodies are taken as they come and weighed by the server, so the window need not bound them. */
+/* Bodies are taken as they come and counted against the server's budget, so the window need not
+ * bound them. */
 #define WINDOW ((int32_t)MIB)
 #define RESETS_AT_ONCE 1000
 #define RESETS_A_SECOND 100
@@ -104,16 +105,16 @@ static void abandon(struct http_exchange *exchange)
 }
 
 /* The first GOAWAY. A PING follows it, whose answer shows that the caller has seen it. */
-static void warn(struct http_connection *connection)
+static void announce_shutdown(struct http_connection *connection)
 {
     http2_check(nghttp2_submit_shutdown_notice(connection->http2->session));
 }
 
-void http2_retire(struct http_connection *connection)
+void http2_stop_requests(struct http_connection *connection)
 {
     struct http2 *state = connection->http2;
-    if (!state->has_retired) {
-        state->has_retired = true;
+    if (!state->has_stopped_requests) {
+        state->has_stopped_requests = true;
         http2_check(nghttp2_submit_goaway(state->session, NGHTTP2_FLAG_NONE,
                                           nghttp2_session_get_last_proc_stream_id(state->session),
                                           NGHTTP2_NO_ERROR, NULL, 0));
@@ -138,9 +139,11 @@ void http2_start(struct http_connection *connection)
         .produce = produce,
         .send_continue = http2_send_continue,
         .respond = http2_respond,
+        .send_message = http2_send_message,
+        .send_status = http2_send_status,
         .abandon = abandon,
-        .warn = warn,
-        .retire = http2_retire,
+        .announce_shutdown = announce_shutdown,
+        .stop_requests = http2_stop_requests,
         .held = held,
         .free = free_state,
     };

@@ -16,9 +16,9 @@ struct http2_shared {
 struct http2 {
     nghttp2_session *session;
     struct http2_pool_account memory;
-    struct http_exchange *heading; /* the one whose header block is arriving */
-    unsigned faults;               /* streams that we had to reset, less those that ended well */
-    bool has_retired;
+    struct http_exchange *in_headers; /* the one whose header block is arriving */
+    unsigned faults;                  /* streams that we had to reset, less those that ended well */
+    bool has_stopped_requests;
 };
 
 /* Applies the policy for a failed allocation to a result from nghttp2. True for success. */
@@ -31,9 +31,11 @@ void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks);
 void http2_set_send_callbacks(nghttp2_session_callbacks *callbacks);
 void http2_send_continue(struct http_exchange *exchange);
 void http2_respond(struct http_exchange *exchange, const struct http_response *response);
+void http2_send_message(struct http_exchange *exchange, struct slice message);
+void http2_send_status(struct http_exchange *exchange, const struct http_failure *status);
 
 /* http2.c */
-void http2_retire(struct http_connection *connection);
+void http2_stop_requests(struct http_connection *connection);
 void http2_reset(struct http_exchange *exchange, uint32_t code);
 
 #endif

@@ -22,7 +22,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     } else {
         exchange = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
     }
-    connection->http2->heading = exchange;
+    connection->http2->in_headers = exchange;
     return 0;
 }
 
@@ -39,9 +39,11 @@ static void take_field(struct http_exchange *exchange, struct slice name, struct
         }
     } else if (slice_equal(name, SLICE("grpc-timeout"))) {
         exchange->has_timeout = grpc_timeout_parse(value, &exchange->timeout);
-        exchange->flaw = exchange->has_timeout ? exchange->flaw : REFUSAL_BAD_TIMEOUT;
+        exchange->head_refusal =
+            exchange->has_timeout ? exchange->head_refusal : REFUSAL_BAD_TIMEOUT;
     } else if (slice_equal(name, SLICE("grpc-encoding"))) {
-        exchange->flaw = slice_is(value, "identity") ? exchange->flaw : REFUSAL_COMPRESSION;
+        exchange->head_refusal =
+            slice_is(value, "identity") ? exchange->head_refusal : REFUSAL_COMPRESSION;
     } else if (slice_equal(name, SLICE("expect"))) {
         exchange->expects_continue = slice_is_nocase(value, "100-continue");
     } else {
@@ -65,7 +67,7 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     (void)session;
     (void)flags;
     struct http_connection *connection = context;
-    struct http_exchange *exchange = connection->http2->heading;
+    struct http_exchange *exchange = connection->http2->in_headers;
     if (exchange == NULL) {
         return 0;
     }
@@ -82,7 +84,7 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
         take_field(exchange, name, value);
     }
     if (!fits) {
-        exchange->flaw = REFUSAL_HEAD_SIZE;
+        exchange->head_refusal = REFUSAL_HEAD_SIZE;
     }
     return 0;
 }
@@ -104,7 +106,7 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     struct http_connection *connection = context;
     if (frame->hd.type == NGHTTP2_PING && (frame->hd.flags & NGHTTP2_FLAG_ACK) != 0 &&
         connection->is_shutting_down) {
-        http2_retire(connection);
+        http2_stop_requests(connection);
     }
     if (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA) {
         return 0;
@@ -134,7 +136,7 @@ static int on_stream_close(nghttp2_session *session, int32_t stream_id, uint32_t
         state->faults--;
     }
     if (exchange != NULL) {
-        state->heading = state->heading == exchange ? NULL : state->heading;
+        state->in_headers = state->in_headers == exchange ? NULL : state->in_headers;
         http_exchange_release(exchange);
     }
     return 0;

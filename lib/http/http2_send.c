@@ -85,7 +85,7 @@ static int write_data(nghttp2_session *session, nghttp2_frame *frame, const uint
     struct http_exchange *exchange = source->ptr;
     struct slice data = buf_slice(&exchange->answer);
     slice_take(&data, exchange->stream.sent);
-    struct buf *out = http_connection_out(connection);
+    struct buf *out = http_output_buffer(connection);
     buf_add(out, header, FRAME_HEADER_LEN);
     buf_add_slice(out, slice_take(&data, len));
     exchange->stream.sent += len;
@@ -105,7 +105,7 @@ static ssize_t write_frame(nghttp2_session *session, const uint8_t *data, size_t
 {
     (void)session;
     (void)flags;
-    buf_add(http_connection_out(context), data, len);
+    buf_add(http_output_buffer(context), data, len);
     return (ssize_t)len;
 }
 
@@ -142,7 +142,7 @@ void http2_respond(struct http_exchange *exchange, const struct http_response *r
     struct fields fields;
     fields.count = 0;
     add(&fields, ":status", number_format_uint(&status, (uint64_t)response->status), STATIC_NAME);
-    add(&fields, "date", http_service_date(exchange->connection->service), STATIC_NAME);
+    add(&fields, "date", http_answer_date(exchange->connection->service), STATIC_NAME);
     add_if_safe(&fields, &(struct http_field){"content-type", slice_of(response->content_type)}, 1);
     if (response->status != 204) {
         add(&fields, "content-length", number_format_uint(&length, response->body.len),
@@ -218,8 +218,8 @@ void http2_send_status(struct http_exchange *exchange, const struct http_failure
 }
 
 /*
- * A gRPC caller that is still sending is told that it may stop (RFC 9113, 8.1). Any other is given
- * the time for a request to finish unheard: curl 7.88 throws away an answer that a reset follows.
+ * A gRPC caller that is still sending is told that it may stop (RFC 9113, 8.1). Any other caller
+ * may finish sending, and its data is dropped: curl 7.88 discards an answer that a reset follows.
  */
 static void after_answer(nghttp2_session *session, int32_t stream_id)
 {

@@ -1,4 +1,7 @@
-/* What the files of this module share. Nothing outside it includes this. */
+/*
+ * The private types and functions of lib/http. Calls go one way: service.c and connection.c, then
+ * each protocol's files, then request.c, answer.c, and last exchange.c and output.c.
+ */
 #ifndef HTTP_INTERNAL_H
 #define HTTP_INTERNAL_H
 
@@ -6,7 +9,7 @@
 #include <time.h>
 
 #include "base/buf.h"
-#include "http/connection.h"
+#include "http/service.h"
 
 #define NEVER INT64_MAX
 /* With this much waiting for the peer, a connection neither produces nor reads any more. */
@@ -22,7 +25,7 @@ enum head_part {
 
 enum stage {
     STAGE_HEAD,     /* the head is arriving; the handler knows nothing yet */
-    STAGE_ASKING,   /* inside on_head */
+    STAGE_ON_HEAD,  /* inside on_head */
     STAGE_BODY,     /* arriving, or whole and waiting for earlier answers to be read */
     STAGE_MESSAGES, /* a gRPC request stream is open */
     STAGE_HANDLING, /* the handler has the whole request */
@@ -71,10 +74,10 @@ struct http_exchange {
     struct http_connection *connection;
     struct http_request request;
     enum stage stage;
-    enum refusal flaw; /* found in the head */
-    nanos timeout;     /* from grpc-timeout, if has_timeout */
-    nanos ended;       /* when it was first seen to be over with its answer unsent */
-    uint64_t declared; /* content-length */
+    enum refusal head_refusal; /* found in the head */
+    nanos timeout;             /* from grpc-timeout, if has_timeout */
+    nanos ended;               /* when it was first seen to be over with its answer unsent */
+    uint64_t declared;         /* content-length */
     size_t limit;
     struct slice borrowed; /* the body so far, while it is one run of the bytes being received */
     bool has_timeout, expects_continue, is_request_whole, wants_writable, knows_of_shutdown;
@@ -89,12 +92,15 @@ struct codec {
     void (*produce)(struct http_connection *connection);
     void (*send_continue)(struct http_exchange *exchange);
     void (*respond)(struct http_exchange *exchange, const struct http_response *response);
+    /* For gRPC, so NULL in HTTP/1.1. */
+    void (*send_message)(struct http_exchange *exchange, struct slice message);
+    void (*send_status)(struct http_exchange *exchange, const struct http_failure *status);
     /* Gives up on an exchange that has ended, whose caller neither reads nor finishes sending. */
     void (*abandon)(struct http_exchange *exchange);
-    /* Warns that `retire` will follow; may be NULL. */
-    void (*warn)(struct http_connection *connection);
+    /* Tells the caller that a shutdown has begun; may be NULL. */
+    void (*announce_shutdown)(struct http_connection *connection);
     /* Takes no further request. */
-    void (*retire)(struct http_connection *connection);
+    void (*stop_requests)(struct http_connection *connection);
     size_t (*held)(const struct http_connection *connection);
     void (*free)(struct http_connection *connection);
 };
@@ -115,13 +121,13 @@ struct http_connection {
     size_t out_sent;
     size_t unsent_answers; /* bytes that ended exchanges have yet to put in `out` */
     nanos now;
-    nanos last_request; /* when the latest exchange was released, or the connection opened */
-    nanos last_output;  /* when the output last shrank, or stopped being empty */
-    nanos last_answer;  /* when any of an answer's body last entered the output */
-    nanos retire_at;    /* NEVER unless it is shutting down and has not retired */
-    bool is_awake;      /* the owner will ask for output without being told */
-    bool has_waiting;   /* some exchange needs http_request_advance */
-    bool is_blocked;    /* the codec has all the input that it can hold */
+    nanos last_request;     /* when the latest exchange was released, or the connection opened */
+    nanos last_output;      /* when the output last shrank, or stopped being empty */
+    nanos last_answer;      /* when any of an answer's body last entered the output */
+    nanos stop_requests_at; /* NEVER unless it is shutting down and still takes requests */
+    bool is_flush_due;      /* the owner will ask for output without being told */
+    bool has_waiting;       /* some exchange needs http_request_advance */
+    bool is_blocked;        /* the codec has all the input that it can hold */
     bool is_shutting_down, has_input_ended, is_finishing, is_dead;
 };
 
@@ -137,13 +143,15 @@ struct http_service {
     char date[32];
 };
 
-/* service.c */
-struct slice http_service_date(struct http_service *service);
-void http_service_count(struct http_service *service, enum http_limit limit);
+static inline void http_service_count(struct http_service *service, enum http_limit limit)
+{
+    counter_add(&service->hits[limit], 1);
+}
 
-/* connection.c */
-NEVER_NULL struct buf *http_connection_out(struct http_connection *connection);
-void http_connection_wake(struct http_connection *connection);
+/* output.c */
+NEVER_NULL struct buf *http_output_buffer(struct http_connection *connection);
+void http_output_release(struct http_connection *connection); /* once all of it is sent */
+void http_output_notify(struct http_connection *connection);
 
 static inline size_t http_connection_unsent(const struct http_connection *connection)
 {
@@ -174,13 +182,13 @@ void http_request_head_done(struct http_exchange *exchange);
 void http_request_data(struct http_exchange *exchange, struct slice data);
 void http_request_done(struct http_exchange *exchange);
 void http_request_keep_borrowed(struct http_connection *connection);
-/* http_answer_refuse, which also frees the body; so not for use while the handler may be reading
- * it. */
+/* http_answer_refuse, and frees the body. Do not call it while the handler is reading the body. */
 void http_request_refuse(struct http_exchange *exchange, enum refusal refusal);
 /* Gives the handler whatever it may now be given. */
 void http_request_advance(struct http_exchange *exchange);
 
 /* answer.c */
+struct slice http_answer_date(struct http_service *service);
 void http_answer_refuse(struct http_exchange *exchange, enum refusal refusal);
 bool http_answer_has_room(const struct http_exchange *exchange);
 bool http_answer_field_is_safe(const struct http_field *field);
@@ -192,9 +200,5 @@ void http1_start(struct http_connection *connection);
 void http2_start(struct http_connection *connection);
 NEVER_NULL struct http2_shared *http2_shared_new(void);
 void http2_shared_free(struct http2_shared *shared);
-
-/* http2_send.c */
-void http2_send_message(struct http_exchange *exchange, struct slice message);
-void http2_send_status(struct http_exchange *exchange, const struct http_failure *status);
 
 #endif

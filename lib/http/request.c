@@ -41,7 +41,7 @@ struct buf *http_request_open_part(struct http_exchange *exchange, enum head_par
 
 void http_read_body(struct http_exchange *exchange, size_t limit)
 {
-    if (exchange->stage == STAGE_ASKING) {
+    if (exchange->stage == STAGE_ON_HEAD) {
         exchange->stage = STAGE_BODY;
         exchange->limit = limit;
     }
@@ -49,7 +49,7 @@ void http_read_body(struct http_exchange *exchange, size_t limit)
 
 void grpc_read_messages(struct http_exchange *exchange, size_t limit)
 {
-    if (exchange->stage == STAGE_ASKING && exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
+    if (exchange->stage == STAGE_ON_HEAD && exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
         exchange->stage = STAGE_MESSAGES;
         exchange->limit = limit;
     }
@@ -98,9 +98,9 @@ static void fill_request(struct http_exchange *exchange)
 }
 
 /* What is wrong with a request that the handler wants to read. */
-static enum refusal judge_head(const struct http_exchange *exchange)
+static enum refusal check_head(const struct http_exchange *exchange)
 {
-    if (exchange->stage == STAGE_ASKING) {
+    if (exchange->stage == STAGE_ON_HEAD) {
         return REFUSAL_NO_ANSWER;
     }
     if (!is_grpc(exchange)) {
@@ -109,7 +109,7 @@ static enum refusal judge_head(const struct http_exchange *exchange)
     if (exchange->has_timeout && exchange->request.deadline <= exchange->request.now) {
         return REFUSAL_DEADLINE;
     }
-    return exchange->flaw;
+    return exchange->head_refusal;
 }
 
 void http_request_head_done(struct http_exchange *exchange)
@@ -119,7 +119,7 @@ void http_request_head_done(struct http_exchange *exchange)
         return;
     }
     fill_request(exchange);
-    if (exchange->flaw == REFUSAL_HEAD_SIZE) {
+    if (exchange->head_refusal == REFUSAL_HEAD_SIZE) {
         http_answer_refuse(exchange, REFUSAL_HEAD_SIZE);
         return;
     }
@@ -127,12 +127,12 @@ void http_request_head_done(struct http_exchange *exchange)
         http_answer_refuse(exchange, REFUSAL_CONNECT);
         return;
     }
-    exchange->stage = STAGE_ASKING;
+    exchange->stage = STAGE_ON_HEAD;
     options->handler->on_head(options->context, exchange);
     if (exchange->stage == STAGE_ENDED) {
         return;
     }
-    enum refusal refusal = judge_head(exchange);
+    enum refusal refusal = check_head(exchange);
     if (refusal != REFUSAL_NONE) {
         http_answer_refuse(exchange, refusal);
         return;
@@ -173,7 +173,7 @@ void http_request_keep_borrowed(struct http_connection *connection)
     }
 }
 
-static enum refusal judge_prefix(const struct http_exchange *exchange, struct grpc_prefix prefix)
+static enum refusal check_prefix(const struct http_exchange *exchange, struct grpc_prefix prefix)
 {
     if (prefix.flags != 0) {
         return REFUSAL_MESSAGE_FLAGS;
@@ -181,7 +181,7 @@ static enum refusal judge_prefix(const struct http_exchange *exchange, struct gr
     return prefix.len > exchange->limit ? REFUSAL_BODY_SIZE : REFUSAL_NONE;
 }
 
-static enum refusal judge_body(const struct http_exchange *exchange, struct slice body)
+static enum refusal check_body(const struct http_exchange *exchange, struct slice body)
 {
     if (!is_grpc(exchange)) {
         return body.len > exchange->limit ? REFUSAL_BODY_SIZE : REFUSAL_NONE;
@@ -191,7 +191,7 @@ static enum refusal judge_body(const struct http_exchange *exchange, struct slic
         enum refusal if_whole = body.len == 0 ? REFUSAL_MESSAGE_COUNT : REFUSAL_MESSAGE_CUT;
         return exchange->is_request_whole ? if_whole : REFUSAL_NONE;
     }
-    enum refusal refusal = judge_prefix(exchange, prefix);
+    enum refusal refusal = check_prefix(exchange, prefix);
     size_t len = body.len - GRPC_PREFIX_LEN;
     if (refusal != REFUSAL_NONE) {
         return refusal;
@@ -207,7 +207,7 @@ static void advance_body(struct http_exchange *exchange)
     struct http_connection *connection = exchange->connection;
     const struct http_service_options *options = &connection->service->options;
     struct slice body = body_so_far(exchange);
-    enum refusal refusal = judge_body(exchange, body);
+    enum refusal refusal = check_body(exchange, body);
     if (refusal != REFUSAL_NONE) {
         http_request_refuse(exchange, refusal);
         return;
@@ -232,7 +232,7 @@ static enum refusal deliver_messages(struct http_exchange *exchange, struct slic
     const struct http_service_options *options = &exchange->connection->service->options;
     struct grpc_prefix prefix;
     while (exchange->stage == STAGE_MESSAGES && grpc_prefix_read(*rest, &prefix)) {
-        enum refusal refusal = judge_prefix(exchange, prefix);
+        enum refusal refusal = check_prefix(exchange, prefix);
         if (refusal != REFUSAL_NONE) {
             return refusal;
         }

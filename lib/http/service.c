@@ -42,20 +42,3 @@ const char *http_limit_name(enum http_limit limit)
 {
     return limit_names[limit];
 }
-
-void http_service_count(struct http_service *service, enum http_limit limit)
-{
-    counter_add(&service->hits[limit], 1);
-}
-
-struct slice http_service_date(struct http_service *service)
-{
-    time_t second = time(NULL);
-    struct tm parts;
-    if (second != service->date_second && gmtime_r(&second, &parts) != NULL) {
-        service->date_second = second;
-        /* No program of ours leaves the C locale, so the names are English. */
-        strftime(service->date, sizeof service->date, "%a, %d %b %Y %H:%M:%S GMT", &parts);
-    }
-    return slice_of(service->date);
-}

@@ -1,4 +1,6 @@
 /*
+ * Drives libcurl's multi interface from a libuv loop.
+ *
  * libcurl forbids adding or removing a handle from inside its callbacks, and ours may want to. So
  * a call only changes its state, and drive() does the rest once libcurl has returned.
  */
@@ -25,7 +27,7 @@ struct fetcher {
     CURLM *multi;
     struct timer *curl_timer, *start_timer;
     TAILQ_HEAD(, fetch) fetches;
-    bool unsettled; /* some call is yet to be added, or cancelled and yet to be removed */
+    bool has_pending; /* some call is yet to be added, or cancelled and yet to be removed */
     bool driving;
     bool freed;
 };
@@ -62,9 +64,9 @@ static void finish(struct fetcher *fetcher, struct fetch *fetch, CURLcode result
     free(fetch);
 }
 
-static void settle(struct fetcher *fetcher)
+static void apply_pending(struct fetcher *fetcher)
 {
-    fetcher->unsettled = false;
+    fetcher->has_pending = false;
     for (struct fetch *fetch = TAILQ_FIRST(&fetcher->fetches), *next; fetch != NULL; fetch = next) {
         next = TAILQ_NEXT(fetch, link);
         if (fetch->transfer.cancelled) {
@@ -92,7 +94,7 @@ static void collect(struct fetcher *fetcher)
 
 static void destroy(struct fetcher *fetcher)
 {
-    settle(fetcher);
+    apply_pending(fetcher);
     curl_multi_cleanup(fetcher->multi);
     curl_global_cleanup();
     timer_free(fetcher->curl_timer);
@@ -103,8 +105,8 @@ static void destroy(struct fetcher *fetcher)
 static void drive(struct fetcher *fetcher, curl_socket_t fd, int events)
 {
     fetcher->driving = true;
-    if (fetcher->unsettled) {
-        settle(fetcher);
+    if (fetcher->has_pending) {
+        apply_pending(fetcher);
     }
     int running;
     curl_multi_socket_action(fetcher->multi, fd, events, &running);
@@ -208,9 +210,9 @@ void fetcher_free(struct fetcher *fetcher)
     }
 }
 
-static void settle_soon(struct fetcher *fetcher)
+static void schedule_pending(struct fetcher *fetcher)
 {
-    fetcher->unsettled = true;
+    fetcher->has_pending = true;
     timer_start(fetcher->start_timer, 0);
 }
 
@@ -222,7 +224,7 @@ struct fetch *fetch_start(struct fetcher *fetcher, const struct fetch_request *r
     transfer_open(&fetch->transfer, request);
     curl_easy_setopt(fetch->transfer.easy, CURLOPT_PRIVATE, fetch);
     TAILQ_INSERT_TAIL(&fetcher->fetches, fetch, link);
-    settle_soon(fetcher);
+    schedule_pending(fetcher);
     return fetch;
 }
 
@@ -230,7 +232,7 @@ void fetch_cancel(struct fetch *fetch)
 {
     if (fetch != NULL) {
         fetch->transfer.cancelled = true;
-        settle_soon(fetch->fetcher);
+        schedule_pending(fetch->fetcher);
     }
 }
 

@@ -24,7 +24,7 @@ MUST_CHECK bool kubeconfig_read_cluster(const cJSON *cluster, const char *path,
                                         struct kube_access *access, struct error *error);
 MUST_CHECK bool kubeconfig_read_user(const cJSON *user, const char *path,
                                      struct kube_access *access, struct error *error);
-/* As config_text, but "" counts as absent, as it does for kubectl. */
+/* As field_text, but "" counts as absent, as it does for kubectl. */
 MUST_CHECK bool kubeconfig_field(const cJSON *map, const char *key, const char **value,
                                  struct error *error);
 

@@ -1,4 +1,4 @@
-/* The words of a call and of its failure, with no I/O. Inside lib/kube. */
+/* Builds a call's URL path, and describes its failure. No I/O. Inside lib/kube. */
 #ifndef KUBE_REQUEST_H
 #define KUBE_REQUEST_H
 

@@ -12,7 +12,7 @@
 
 #define BACKLOG 4096
 #define ACCEPTS_A_TURN 32
-#define REST (50 * MILLISECOND)
+#define PAUSE (50 * MILLISECOND)
 
 struct listener {
     uv_poll_t poll;
@@ -126,7 +126,7 @@ static int open_socket(const struct address *address, struct error *error)
     return fd;
 }
 
-static void rest(struct listener *listener, int cause)
+static void pause_accepting(struct listener *listener, int cause)
 {
     nanos now = clock_now();
     if (now >= listener->next_warning) {
@@ -135,7 +135,7 @@ static void rest(struct listener *listener, int cause)
                  LOG_TEXT("error", uv_strerror(-cause)));
     }
     uv_poll_stop(&listener->poll);
-    timer_start(listener->rest, REST);
+    timer_start(listener->rest, PAUSE);
     listener->options.on_exhausted(listener->options.context);
 }
 
@@ -153,7 +153,7 @@ static void accept_some(struct listener *listener, size_t count)
         } else if (errno != ECONNABORTED && errno != EINTR) {
             /* Without a descriptor accept fails whether or not anyone waits. The poll will tell. */
             if (i == 0) {
-                rest(listener, errno);
+                pause_accepting(listener, errno);
             }
             return;
         }
@@ -164,7 +164,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)events;
     if (status < 0) {
-        rest(poll->data, -status);
+        pause_accepting(poll->data, -status);
     } else {
         accept_some(poll->data, ACCEPTS_A_TURN);
     }

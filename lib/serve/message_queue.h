@@ -7,7 +7,7 @@
 
 #include "base/macros.h"
 
-/* Embed one in the message, and get back to that with CONTAINER_OF. */
+/* Embed it in your own struct, and get back to that with CONTAINER_OF. */
 struct message {
     /* Called once, on the message queue's loop. From then on it may be freed or posted again. */
     void (*deliver)(struct message *message);

@@ -1,3 +1,4 @@
+/* Deals accepted connections to the workers, shuts them down, and sums their metrics. */
 #include "serve/server.h"
 
 #include <sys/resource.h>
@@ -19,17 +20,17 @@ static const struct server_limits default_limits = {
     .idle_timeout = 5 * MINUTE,
 };
 
-/* The messages between a server and one of its server workers. */
-struct post {
+/* The messages between a server and one of its workers. */
+struct worker_messages {
     struct server *server;
     struct server_worker *worker;
-    struct message shutdown, stopped, cut, evict;
+    struct message shutdown, stopped, close_all, evict;
     atomic_bool is_evicting;
 };
 
 struct server {
     struct server_shared workers;
-    struct post *posts;
+    struct worker_messages *messages;
     struct message_queue *queue;
     struct listener *listener; /* NULL once it shuts down */
     struct tls *tls;           /* or NULL */
@@ -56,7 +57,7 @@ static size_t descriptors_for_callers(size_t wanted)
     return MIN(wanted, limit.rlim_cur - MIN(limit.rlim_cur / 2, DESCRIPTORS_KEPT));
 }
 
-static struct server_limits settle_limits(const struct server_limits *asked)
+static struct server_limits limits_with_defaults(const struct server_limits *asked)
 {
     const struct server_limits *usual = &default_limits;
     return (struct server_limits){
@@ -74,50 +75,50 @@ static void on_connection(void *context, int fd, const struct http_peer *peer)
     struct server *server = context;
     struct server_worker *worker =
         server->workers.items[server->accepted++ % server->workers.count];
-    server_worker_give(worker, fd, server->tls != NULL ? tls_accept(server->tls) : NULL, peer);
+    server_worker_add(worker, fd, server->tls != NULL ? tls_accept(server->tls) : NULL, peer);
 }
 
 static void on_exhausted(void *context)
 {
     struct server *server = context;
     for (size_t i = 0; i < server->workers.count; i++) {
-        struct post *post = &server->posts[i];
-        if (!atomic_exchange(&post->is_evicting, true)) {
-            message_queue_post(post->worker->queue, &post->evict);
+        struct worker_messages *messages = &server->messages[i];
+        if (!atomic_exchange(&messages->is_evicting, true)) {
+            message_queue_post(messages->worker->queue, &messages->evict);
         }
     }
 }
 
-/* These three run on the server worker's loop. */
+/* These three run on the worker's loop. */
 
 static void on_evict(struct message *message)
 {
-    struct post *post = CONTAINER_OF(message, struct post, evict);
-    atomic_store(&post->is_evicting, false);
-    if (server_worker_evict(post->worker)) {
-        counter_add(http_service_hits(post->worker->service, HTTP_LIMIT_CONNECTIONS), 1);
+    struct worker_messages *messages = CONTAINER_OF(message, struct worker_messages, evict);
+    atomic_store(&messages->is_evicting, false);
+    if (server_worker_evict(messages->worker)) {
+        counter_add(http_service_hits(messages->worker->service, HTTP_LIMIT_CONNECTIONS), 1);
     }
 }
 
 static void on_shutdown(struct message *message)
 {
-    struct post *post = CONTAINER_OF(message, struct post, shutdown);
-    server_worker_shutdown(post->worker, post->server->queue, &post->stopped);
+    struct worker_messages *messages = CONTAINER_OF(message, struct worker_messages, shutdown);
+    server_worker_shutdown(messages->worker, messages->server->queue, &messages->stopped);
 }
 
-static void on_cut(struct message *message)
+static void on_close_all(struct message *message)
 {
-    struct server_worker *worker = CONTAINER_OF(message, struct post, cut)->worker;
-    size_t count = server_worker_cut(worker);
+    struct server_worker *worker = CONTAINER_OF(message, struct worker_messages, close_all)->worker;
+    size_t count = server_worker_close_all(worker);
     if (count > 0) {
         log_warn("cut the connections that did not drain in time",
-                 LOG_TEXT("name", worker->all->name), LOG_INT("connections", count));
+                 LOG_TEXT("name", worker->shared->name), LOG_INT("connections", count));
     }
 }
 
 static void on_stopped(struct message *message)
 {
-    struct server *server = CONTAINER_OF(message, struct post, stopped)->server;
+    struct server *server = CONTAINER_OF(message, struct worker_messages, stopped)->server;
     /* By the timer, because `done` may free the server, and more messages may follow this one. */
     if (--server->still_shutting_down == 0) {
         timer_start(server->shutdown_timer, 0);
@@ -132,7 +133,7 @@ static void on_shutdown_timer(void *context)
         return;
     }
     for (size_t i = 0; i < server->workers.count; i++) {
-        message_queue_post(server->posts[i].worker->queue, &server->posts[i].cut);
+        message_queue_post(server->messages[i].worker->queue, &server->messages[i].close_all);
     }
 }
 
@@ -140,24 +141,24 @@ static void add_server_workers(struct server *server, uv_loop_t *loop,
                                const struct server_options *options)
 {
     struct workers *workers = options->workers;
-    struct server_shared *all = &server->workers;
-    all->name = options->name;
-    all->limits = settle_limits(&options->limits);
-    all->count = workers != NULL ? workers_count(workers) : 1;
-    all->items = mem_array(all->count, sizeof *all->items);
-    server->posts = mem_array(all->count, sizeof *server->posts);
-    for (size_t i = 0; i < all->count; i++) {
-        all->items[i] =
-            server_worker_new(all, workers != NULL ? workers_loop(workers, i) : loop,
+    struct server_shared *shared = &server->workers;
+    shared->name = options->name;
+    shared->limits = limits_with_defaults(&options->limits);
+    shared->count = workers != NULL ? workers_count(workers) : 1;
+    shared->items = mem_array(shared->count, sizeof *shared->items);
+    server->messages = mem_array(shared->count, sizeof *server->messages);
+    for (size_t i = 0; i < shared->count; i++) {
+        shared->items[i] =
+            server_worker_new(shared, workers != NULL ? workers_loop(workers, i) : loop,
                               workers != NULL ? workers_message_queue(workers, i) : server->queue,
                               options->handler, options->contexts[i]);
-        struct post *post = &server->posts[i];
-        post->server = server;
-        post->worker = all->items[i];
-        post->shutdown.deliver = on_shutdown;
-        post->stopped.deliver = on_stopped;
-        post->cut.deliver = on_cut;
-        post->evict.deliver = on_evict;
+        struct worker_messages *messages = &server->messages[i];
+        messages->server = server;
+        messages->worker = shared->items[i];
+        messages->shutdown.deliver = on_shutdown;
+        messages->stopped.deliver = on_stopped;
+        messages->close_all.deliver = on_close_all;
+        messages->evict.deliver = on_evict;
     }
 }
 
@@ -203,7 +204,7 @@ void server_shutdown(struct server *server, nanos grace, void (*done)(void *cont
     server->still_shutting_down = server->workers.count;
     timer_start(server->shutdown_timer, grace);
     for (size_t i = 0; i < server->workers.count; i++) {
-        message_queue_post(server->posts[i].worker->queue, &server->posts[i].shutdown);
+        message_queue_post(server->messages[i].worker->queue, &server->messages[i].shutdown);
     }
 }
 
@@ -219,52 +220,52 @@ void server_free(struct server *server)
     }
     timer_free(server->shutdown_timer);
     free(server->workers.items);
-    free(server->posts);
+    free(server->messages);
     free(server);
 }
 
-enum figure {
-    FIGURE_OPEN,
-    FIGURE_ACCEPTED,
-    FIGURE_BUFFERED,
-    FIGURE_LIMIT_HITS,
-    FIGURE_COUNT
+enum server_metric {
+    SERVER_METRIC_OPEN,
+    SERVER_METRIC_ACCEPTED,
+    SERVER_METRIC_BUFFERED,
+    SERVER_METRIC_LIMIT_HITS,
+    SERVER_METRIC_COUNT
 };
 
 static void write_limit_hits(struct buf *out, const struct metric *metric,
-                             const struct server_shared *all)
+                             const struct server_shared *shared)
 {
     for (enum http_limit limit = 0; limit < HTTP_LIMIT_COUNT; limit++) {
         uint64_t hits = 0;
-        for (size_t i = 0; i < all->count; i++) {
-            hits += counter_get(http_service_hits(all->items[i]->service, limit));
+        for (size_t i = 0; i < shared->count; i++) {
+            hits += counter_get(http_service_hits(shared->items[i]->service, limit));
         }
         metrics_value(out, metric,
-                      LABELS({"listener", all->name}, {"limit", http_limit_name(limit)}),
+                      LABELS({"listener", shared->name}, {"limit", http_limit_name(limit)}),
                       (double)hits);
     }
 }
 
-static void write_figure(struct buf *out, const struct metric *metric, enum figure figure,
+static void write_metric(struct buf *out, const struct metric *metric, enum server_metric which,
                          const struct server *server)
 {
-    const struct server_shared *all = &server->workers;
-    if (figure == FIGURE_LIMIT_HITS) {
-        write_limit_hits(out, metric, all);
+    const struct server_shared *shared = &server->workers;
+    if (which == SERVER_METRIC_LIMIT_HITS) {
+        write_limit_hits(out, metric, shared);
         return;
     }
     const uint64_t values[] = {
-        [FIGURE_OPEN] = atomic_load(&all->connections),
-        [FIGURE_ACCEPTED] = server->accepted,
-        [FIGURE_BUFFERED] = atomic_load(&all->buffered_bytes),
+        [SERVER_METRIC_OPEN] = atomic_load(&shared->connections),
+        [SERVER_METRIC_ACCEPTED] = server->accepted,
+        [SERVER_METRIC_BUFFERED] = atomic_load(&shared->buffered_bytes),
     };
-    metrics_value(out, metric, LABELS({"listener", all->name}), (double)values[figure]);
+    metrics_value(out, metric, LABELS({"listener", shared->name}), (double)values[which]);
 }
 
 void server_write_metrics(struct buf *out, const char *prefix, struct server *const *servers,
                           size_t count)
 {
-    static const struct metric suffixes[FIGURE_COUNT] = {
+    static const struct metric suffixes[SERVER_METRIC_COUNT] = {
         {.name = "open_connections", .type = METRIC_GAUGE, .help = "Connections that are open."},
         {.name = "connections_total", .type = METRIC_COUNTER, .help = "Connections accepted."},
         {.name = "buffered_bytes",
@@ -274,14 +275,14 @@ void server_write_metrics(struct buf *out, const char *prefix, struct server *co
          .type = METRIC_COUNTER,
          .help = "Requests refused and connections closed, by the limit or rule that they broke."},
     };
-    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        AUTO_FREE char *name = mem_format("%s_%s", prefix, suffixes[figure].name);
-        struct metric metric = suffixes[figure];
+    for (enum server_metric which = 0; which < SERVER_METRIC_COUNT; which++) {
+        AUTO_FREE char *name = mem_format("%s_%s", prefix, suffixes[which].name);
+        struct metric metric = suffixes[which];
         metric.name = name;
         metrics_header(out, &metric);
         for (size_t i = 0; i < count; i++) {
             if (servers[i] != NULL) {
-                write_figure(out, &metric, figure, servers[i]);
+                write_metric(out, &metric, which, servers[i]);
             }
         }
     }

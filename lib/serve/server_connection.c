@@ -22,6 +22,54 @@ enum flow {
 
 static void on_poll(uv_poll_t *poll, int status, int events);
 
+void server_connection_queue_flush(void *owner)
+{
+    struct server_connection *connection = owner;
+    if (connection->unflushed_prev == NULL) {
+        DL_APPEND2(connection->worker->unflushed, connection, unflushed_prev, unflushed_next);
+    }
+}
+
+static void unqueue_flush(struct server_connection *connection)
+{
+    if (connection->unflushed_prev != NULL) {
+        DL_DELETE2(connection->worker->unflushed, connection, unflushed_prev, unflushed_next);
+        connection->unflushed_prev = NULL;
+    }
+}
+
+static void set_held(struct server_connection *connection, size_t held)
+{
+    struct server_worker *worker = connection->worker;
+    if (held == connection->held) {
+        return;
+    }
+    size_t change = held - connection->held; /* it wraps for a fall, and wraps back when added */
+    size_t total = atomic_fetch_add(&worker->shared->buffered_bytes, change) + change;
+    worker->is_over_budget |=
+        held > connection->held && total > worker->shared->limits.buffered_bytes;
+    worker->held += change;
+    connection->held = held;
+}
+
+void server_worker_report_if_stopped(struct server_worker *worker)
+{
+    if (worker->stopped != NULL && worker->connections == NULL) {
+        message_queue_post(worker->owner, worker->stopped);
+        worker->stopped = NULL;
+    }
+}
+
+static void unlink_connection(struct server_connection *connection)
+{
+    struct server_worker *worker = connection->worker;
+    set_held(connection, 0);
+    unqueue_flush(connection);
+    DL_DELETE(worker->connections, connection);
+    atomic_fetch_sub(&worker->shared->connections, 1);
+    server_worker_report_if_stopped(worker);
+}
+
 /* Gives how much the socket took, or -1 if it is broken. */
 static ssize_t send_some(const struct server_connection *connection, struct slice bytes)
 {
@@ -29,7 +77,7 @@ static ssize_t send_some(const struct server_connection *connection, struct slic
     return count < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : count;
 }
 
-/* The last of TLS, an alert or close_notify, goes out if the socket takes it at once. */
+/* Sends the final TLS alert or close_notify, if the socket takes it at once. */
 static void end_tls(struct server_connection *connection)
 {
     if (connection->tls != NULL) {
@@ -61,7 +109,7 @@ void server_connection_close(struct server_connection *connection)
     timer_free(connection->timer);
     uv_close((uv_handle_t *)&connection->poll, on_closed);
     close(connection->fd);
-    server_worker_forget(connection);
+    unlink_connection(connection);
 }
 
 static void wait_for(struct server_connection *connection, int events, nanos due, nanos now)
@@ -82,15 +130,16 @@ static nanos linger_time(const struct server_connection *connection)
     return connection->worker->stopped != NULL ? HTTP_SHUTDOWN_QUIET : LINGER;
 }
 
-/* Closing with unread input makes the kernel reset the connection, and the caller lose our last. */
+/* Closing with unread input sends a reset, which can destroy our last answer. So read on a while.
+ */
 static void linger(struct server_connection *connection, nanos now)
 {
     end_protocols(connection);
-    server_worker_weigh(connection, 0);
+    set_held(connection, 0);
     shutdown(connection->fd, SHUT_WR);
     connection->use = HTTP_USE_NONE;
     connection->stalled = 0;
-    connection->linger_limit = now + connection->worker->all->limits.request_timeout;
+    connection->linger_limit = now + connection->worker->shared->limits.request_timeout;
     connection->linger_until = MIN(now + linger_time(connection), connection->linger_limit);
     wait_for(connection, UV_READABLE, connection->linger_until, now);
 }
@@ -148,7 +197,7 @@ static enum flow send_output(struct server_connection *connection, nanos now)
     return connection->tls != NULL ? send_encrypted(connection, now) : send_plain(connection, now);
 }
 
-void server_connection_settle(struct server_connection *connection)
+void server_connection_flush(struct server_connection *connection)
 {
     if (connection->http == NULL) {
         return;
@@ -164,13 +213,19 @@ void server_connection_settle(struct server_connection *connection)
     } else {
         connection->use = status.use;
         connection->stalled = status.stalled;
-        server_worker_weigh(connection,
-                            status.held +
-                                (connection->tls != NULL ? tls_session_held(connection->tls) : 0));
+        set_held(connection,
+                 status.held + (connection->tls != NULL ? tls_session_held(connection->tls) : 0));
         wait_for(connection,
                  (status.wants_input ? UV_READABLE : 0) | (flow == FLOW_MORE ? UV_WRITABLE : 0),
                  status.due, now);
     }
+}
+
+void server_connection_flush_next(struct server_worker *worker)
+{
+    struct server_connection *connection = worker->unflushed;
+    unqueue_flush(connection);
+    server_connection_flush(connection);
 }
 
 /* Anyone can cause these, so they are logged seldom unless debugging. */
@@ -182,7 +237,7 @@ static void log_tls_failure(struct server_connection *connection, nanos now)
         worker->next_tls_log = now + TLS_LOG_INTERVAL;
     }
     counter_add(http_service_hits(worker->service, HTTP_LIMIT_TLS), 1);
-    LOG_AT(level, "TLS failed with a caller", LOG_TEXT("name", worker->all->name),
+    LOG_AT(level, "TLS failed with a caller", LOG_TEXT("name", worker->shared->name),
            LOG_TEXT("peer", connection->peer.address), LOG_TEXT("error", tls_last_error()), {0});
 }
 
@@ -207,7 +262,7 @@ static bool decrypt(struct server_connection *connection, struct slice input, na
     }
 }
 
-/* False if the server connection is to be closed. */
+/* False if the connection is to be closed. */
 static bool receive(struct server_connection *connection, nanos now)
 {
     struct server_worker *worker = connection->worker;
@@ -239,12 +294,12 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     if (status < 0 || ((events & UV_READABLE) != 0 && !receive(connection, clock_now()))) {
         server_connection_close(connection);
     } else {
-        server_connection_settle(connection);
+        server_connection_flush(connection);
     }
-    server_worker_keep_to_budget(worker);
+    worker->enforce_budget(worker);
 }
 
-/* If it is we who were late, the caller may have sent or read what would now count against it. */
+/* Reads and writes before a timeout is applied, since our own loop may be the one that is late. */
 static bool catch_up(struct server_connection *connection, nanos now)
 {
     if ((connection->events & UV_READABLE) != 0 && !receive(connection, now)) {
@@ -265,7 +320,7 @@ static void on_timer(void *context)
         wait_for(connection, UV_READABLE, connection->linger_until, now);
     } else if (connection->http != NULL) {
         http_connection_expire(connection->http, now);
-        server_connection_settle(connection);
+        server_connection_flush(connection);
     }
 }
 

@@ -35,7 +35,7 @@ static SSL_CTX *new_context(void)
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
     SSL_CTX_set_options(context, SSL_OP_NO_COMPRESSION | SSL_OP_NO_RENEGOTIATION);
-    /* An idle connection keeps no buffers, and resumption, by pending result alone, keeps no state.
+    /* An idle connection keeps no buffers, and resumption, by ticket alone, keeps no state.
      */
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
@@ -148,8 +148,7 @@ static bool require_certificates(SSL_CTX *context, struct slice text, struct err
     return is_usable || FAIL(error, "the client CA cannot be used: %s", tls_last_error());
 }
 
-/* A new context has new pending result keys, so no session is resumed past a change of the client
- * CA. */
+/* A new context has new ticket keys, so no session is resumed after the client CA changes. */
 static bool load(void *context, const struct slice *texts, struct error *error)
 {
     struct tls *tls = context;

@@ -52,7 +52,7 @@ static void apply(struct rig *rig, enum event event, bool *is_reading)
         http_connection_shutdown(rig->connection, rig->now);
         break;
     case EVENT_SHED:
-        http_connection_shed(rig->connection);
+        http_connection_free_memory(rig->connection);
         break;
     default:
         break;

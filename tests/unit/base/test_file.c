@@ -8,12 +8,10 @@
 TEST(text_is_the_same_however_it_was_saved)
 {
     const struct slice saved[] = {
-        SLICE("x\n\xf0\x9f\x99\x82\n"),
-        SLICE("\xef\xbb\xbfx\r\n\xf0\x9f\x99\x82\r\n"),
-        SLICE("x\r\xf0\x9f\x99\x82\r"),
+        SLICE("x\r\n\xf0\x9f\x99\x82\n"),
+        SLICE("\xef\xbb\xbfx\r\n\xf0\x9f\x99\x82\n"),
         SLICE("\xff\xfex\0\r\0\n\0\x3d\xd8\x42\xde\n\0"),
-        SLICE("\xfe\xff\0x\0\n\xd8\x3d\xde\x42\0\n"),
-        SLICE("x\0\n\0\x3d\xd8\x42\xde\n\0"),
+        SLICE("\xfe\xff\0x\0\r\0\n\xd8\x3d\xde\x42\0\n"),
     };
     for (size_t i = 0; i < ARRAY_LEN(saved); i++) {
         struct error error;
@@ -35,6 +33,15 @@ TEST(another_encoding_is_refused_with_its_line)
         assert_false(file_decode(&text, &error));
         assert_contains(error.message, "line 2: not UTF-8");
     }
+}
+
+TEST(utf16_with_no_mark_is_told_how_to_be_saved)
+{
+    struct error error;
+    AUTO_BUF struct buf text = {0};
+    buf_add_slice(&text, SLICE("x\0\n\0"));
+    assert_false(file_decode(&text, &error));
+    assert_contains(error.message, "save the file as UTF-8");
 }
 
 TEST(reading_has_a_limit_and_names_the_file)
@@ -89,6 +96,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_is_the_same_however_it_was_saved),
         cmocka_unit_test(another_encoding_is_refused_with_its_line),
+        cmocka_unit_test(utf16_with_no_mark_is_told_how_to_be_saved),
         cmocka_unit_test(reading_has_a_limit_and_names_the_file),
         cmocka_unit_test(a_secret_is_one_word_and_is_never_quoted),
         cmocka_unit_test(secrets_are_equal_only_in_whole),

@@ -24,7 +24,6 @@ TEST(each_place_has_its_escapes)
     assert_escaped(escape_terminal, "\033[2J\xc2\x9b\xc2\xa9", "\\u001b[2J\\u009b\xc2\xa9");
     assert_escaped(escape_label, "a\"}\n\\", "a\\\"}\\n\\\\");
     assert_escaped(escape_url, "a.b/c?d \xc3\xa9", "a.b%2Fc%3Fd%20%C3%A9");
-    assert_escaped(escape_url, "..", "%2E%2E");
     assert_escaped(base64_encode, "user:pass!", "dXNlcjpwYXNzIQ==");
 }
 

@@ -370,11 +370,11 @@ TEST(shedding_refuses_the_body_being_buffered)
 {
     OPEN_RIG(rig);
     rig_feed(&rig, SLICE(HEAD("/echo") "Content-Length: 900\r\n\r\nsome"));
-    http_connection_shed(rig.connection);
+    http_connection_free_memory(rig.connection);
     rig_flush(&rig);
     assert_contains(buf_text(&rig.output), "HTTP/1.1 503");
     assert_contains(buf_text(&rig.events), "refused 503\n");
-    http_connection_shed(rig.connection);
+    http_connection_free_memory(rig.connection);
     assert_int_equal(rig_status(&rig).phase, HTTP_PHASE_DEAD);
 }
 
