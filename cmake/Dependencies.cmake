@@ -35,6 +35,7 @@ find_path(PROTOBUF_PROTO_DIR google/protobuf/timestamp.proto)
 need(PROTOBUF_PROTO_DIR "protobuf's own .proto files (google/protobuf/timestamp.proto)")
 
 if(NOT SCORING_CLIENT_ONLY)
+  need_library(pcre2 libpcre2-8 10.32)
   need_library(zlib zlib 1.2)
 
   # Debian 12 has no libllhttp, only its sources.

@@ -194,6 +194,8 @@ items:
     status:
       healthy: false
       ready: false
+      resources:
+        - {healthy: false, ready: false}
       placements:
         - clusterName: ocpv05
 

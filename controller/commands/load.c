@@ -1,5 +1,6 @@
 #include "commands/load.h"
 
+#include "base/log.h"
 #include "commands/progress.h"
 #include "engine/resources.h"
 #include "engine/store.h"
@@ -52,8 +53,11 @@ static bool list(struct context *context, enum object_kind kind, struct fleet *f
 {
     struct listing listing = {
         .fleet = fleet, .kind = kind, .error = error, .progress = progress_start()};
+    const struct kube_resource resources[] = {[KIND_POOL] = POOL_RESOURCE,
+                                              [KIND_HANDLE] = HANDLE_RESOURCE,
+                                              [KIND_PROVIDER] = PROVIDER_RESOURCE};
     struct kube_list_options options = {
-        .resource = kind == KIND_POOL ? POOL_RESOURCE : HANDLE_RESOURCE,
+        .resource = resources[kind],
         .namespace = context->settings->engine.namespace,
         .on_object = on_object,
         .on_done = on_listed,
@@ -117,6 +121,11 @@ bool load_fleet(struct context *context, struct fleet *fleet, struct error *erro
         log_rejects(fleet);
         return true;
     }
+    /* The role need not allow this. Where it matters, the output says what was assumed instead. */
+    if (fleet->keep_templates && !list(context, KIND_PROVIDER, fleet, error)) {
+        log_debug("going on without ResourceProviders", LOG_TEXT("error", error->message));
+    }
+    fleet->time = clock_wall();
     if (!list(context, KIND_POOL, fleet, error) || !load_handles(context, fleet, error)) {
         return false;
     }

@@ -44,7 +44,7 @@ static bool decide(struct context *context, struct pass *pass)
 int command_plan(struct context *context, const char *handle)
 {
     struct error error;
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_FLEET struct fleet fleet = {.keep_templates = true};
     if (!load_fleet(context, &fleet, &error)) {
         return program_failure(&controller_program, "%s", error.message);
     }

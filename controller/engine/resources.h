@@ -9,6 +9,7 @@
 
 #define POOL_RESOURCE ((struct kube_resource){POOLBOY_API, "resourcepools"})
 #define HANDLE_RESOURCE ((struct kube_resource){POOLBOY_API, "resourcehandles"})
+#define PROVIDER_RESOURCE ((struct kube_resource){POOLBOY_API, "resourceproviders"})
 #define SUBJECT_RESOURCE ((struct kube_resource){ANARCHY_API, "anarchysubjects"})
 
 #endif

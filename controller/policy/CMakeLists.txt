@@ -5,6 +5,7 @@ scoring_module(
           fleet_view.c
           line.c
           lists.c
+          match.c
           model.c
           pass.c
           patch.c
@@ -14,4 +15,5 @@ scoring_module(
           record.c
           settings.c
           spread.c
-  DEPENDS projection)
+          template.c
+  DEPENDS projection PkgConfig::pcre2)

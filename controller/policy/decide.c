@@ -34,7 +34,9 @@ struct decision decide_start(const struct handle *handle, const struct pool *poo
                              const struct map *subjects, struct arena *arena)
 {
     enum reason reason = REASON_NO_ANSWER;
-    if (pool == NULL) {
+    if (handle_is_ignored(handle, pool)) {
+        reason = REASON_IGNORED;
+    } else if (pool == NULL) {
         reason = REASON_NO_POOL;
     } else if (handle_is_unhealthy(handle, pool)) {
         reason = REASON_UNHEALTHY;
@@ -236,6 +238,7 @@ const char *reason_text(enum reason reason)
         [REASON_BOUND] = "bound",
         [REASON_DELETING] = "being deleted",
         [REASON_UNHEALTHY] = "unhealthy",
+        [REASON_IGNORED] = "Poolboy is told to ignore it",
         [REASON_NO_POOL] = "in no known pool",
         [REASON_LATER_RECORD] = "scored by a later release",
         [REASON_NO_CLUSTER] = "no cluster",

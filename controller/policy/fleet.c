@@ -9,29 +9,48 @@ static const char *text_or_empty(struct arena *arena, const cJSON *object, const
     return text.len <= MODEL_NAME_MAX ? arena_copy(arena, text) : "";
 }
 
+static void add_reject(struct fleet *fleet, enum object_kind kind, const cJSON *object,
+                       const struct error *error)
+{
+    *ARRAY_PUSH(&fleet->rejects) = (struct reject){
+        .kind = kind,
+        .namespace = text_or_empty(&fleet->arena, object, "metadata.namespace"),
+        .name = text_or_empty(&fleet->arena, object, "metadata.name"),
+        .cause = arena_text(&fleet->arena, error->message),
+    };
+}
+
 void fleet_add(struct fleet *fleet, enum object_kind kind, const cJSON *object)
 {
     struct error error;
-    struct map *map = NULL;
+    if (kind == KIND_PROVIDER) {
+        if (!catalog_add_provider(&fleet->catalog, object, &error)) {
+            add_reject(fleet, kind, object, &error);
+        }
+        return;
+    }
+    struct map *map = &fleet->subjects;
     void *value = NULL;
+    struct resources resources = {0};
     if (kind == KIND_POOL) {
+        struct pool *pool = pool_read(object, &error);
         map = &fleet->pools;
-        value = pool_read(object, &error);
+        value = pool;
+        resources = pool != NULL ? pool->resources : resources;
     } else if (kind == KIND_HANDLE) {
+        struct handle *handle = handle_read(object, &error);
         map = &fleet->handles;
-        value = handle_read(object, &error);
+        value = handle;
+        resources = handle != NULL && !handle->bound ? handle->resources : resources;
     } else {
-        map = &fleet->subjects;
         value = subject_read(object, &error);
     }
     if (value == NULL) {
-        *ARRAY_PUSH(&fleet->rejects) = (struct reject){
-            .kind = kind,
-            .namespace = text_or_empty(&fleet->arena, object, "metadata.namespace"),
-            .name = text_or_empty(&fleet->arena, object, "metadata.name"),
-            .cause = arena_text(&fleet->arena, error.message),
-        };
+        add_reject(fleet, kind, object, &error);
         value = kind == KIND_SUBJECT ? subject_absent(SUBJECT_UNREADABLE) : NULL;
+    }
+    if (fleet->keep_templates) {
+        catalog_add_templates(&fleet->catalog, object, resources);
     }
     struct object_key key =
         object_key(json_text(object, "metadata.namespace"), json_text(object, "metadata.name"));
@@ -67,6 +86,38 @@ void fleet_adopt_all(struct fleet *fleet)
     MAP_EACH (entry, &fleet->handles) {
         fleet_adopt(fleet, entry.value);
     }
+}
+
+/* How well a handle shows what the pool makes today; 0 for not at all. A claim may have changed the
+ * templates of a bound one. */
+static int likeness(const struct handle *handle, const struct pool *pool)
+{
+    bool same_provider = handle->provider == pool->provider;
+    if (handle->resources.count == 0 ||
+        !(same_provider || text_equal(handle->pool.name, pool->name)) ||
+        !text_equal(handle->namespace, pool->namespace)) {
+        return 0;
+    }
+    return 1 + (same_provider ? 2 : 0) + (handle->bound ? 0 : 1);
+}
+
+struct resources fleet_pool_resources(const struct fleet *fleet, const struct pool *pool)
+{
+    if (pool->provider == 0) {
+        return pool->resources;
+    }
+    const struct handle *best = NULL;
+    int best_likeness = 0;
+    MAP_EACH (entry, &fleet->handles) {
+        const struct handle *handle = entry.value;
+        int own = likeness(handle, pool);
+        if (own > best_likeness ||
+            (best != NULL && own == best_likeness && handle->created > best->created)) {
+            best = handle;
+            best_likeness = own;
+        }
+    }
+    return best != NULL ? best->resources : pool->resources;
 }
 
 /* A handle in its pool, or a pool by itself, which sorts ahead of its handles. */
@@ -133,6 +184,7 @@ void fleet_free(struct fleet *fleet)
     map_free(&fleet->handles, free);
     map_free(&fleet->subjects, free);
     map_free(&fleet->adopters, free);
+    catalog_free(&fleet->catalog);
     free(fleet->rejects.items);
     arena_free(&fleet->arena);
     *fleet = (struct fleet){0};
@@ -144,6 +196,7 @@ const char *object_kind_name(enum object_kind kind)
         [KIND_POOL] = "ResourcePool",
         [KIND_HANDLE] = "ResourceHandle",
         [KIND_SUBJECT] = "AnarchySubject",
+        [KIND_PROVIDER] = "ResourceProvider",
     };
     return names[kind];
 }

@@ -2,12 +2,14 @@
 #ifndef POLICY_FLEET_H
 #define POLICY_FLEET_H
 
+#include "policy/match.h"
 #include "policy/pass.h"
 
 enum object_kind {
     KIND_POOL,
     KIND_HANDLE,
     KIND_SUBJECT,
+    KIND_PROVIDER,
 };
 
 /* An object that could not be read. */
@@ -24,6 +26,10 @@ struct fleet {
         size_t count, capacity;
     } rejects;
     struct map adopters; /* the names of pools that adopted a handle, which may outlive its pool */
+    /* Set before adding objects, to fill `catalog`. Scoring needs no templates; `plan` does. */
+    bool keep_templates;
+    struct catalog catalog;
+    nanos time; /* wall-clock: when it was read */
     struct arena arena;
 };
 
@@ -32,6 +38,12 @@ void fleet_add(struct fleet *fleet, enum object_kind kind, const cJSON *object);
 /* Gives an unbound handle with no spec.resourcePool to the pool whose status lists it, if any. */
 void fleet_adopt(struct fleet *fleet, struct handle *handle);
 void fleet_adopt_all(struct fleet *fleet);
+/*
+ * What a claim for just what the pool makes asks for. With spec.provider, only handles show that:
+ * the newest that was made with the same provider and parameters, or else the pool's own newest.
+ * None if there is no such handle.
+ */
+struct resources fleet_pool_resources(const struct fleet *fleet, const struct pool *pool);
 /* Adds every pool, and each one's handles, in order of name; then the handles with no pool. */
 void fleet_fill_pass(const struct fleet *fleet, struct pass *pass);
 void fleet_free(struct fleet *fleet);

@@ -3,38 +3,25 @@
 #include "base/text.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define LIFESPAN_MIN (120 * SECOND)
 
-struct line_entry line_entry(const struct handle *handle, struct score score,
-                             struct resources wanted)
+bool line_admits(const struct handle *handle, nanos now)
 {
-    struct line_entry entry = {.handle = handle, .score = score.present ? score.value : 0};
-    struct resources held = handle->resources;
-    if (wanted.count == 0) {
-        return entry;
-    }
-    size_t shared = MIN(held.count, wanted.count);
-    entry.count_difference = MAX(held.count, wanted.count) - shared;
-    for (size_t i = 0; i < shared; i++) {
-        entry.name_differences += held.items[i].name != wanted.items[i].name ? 1 : 0;
-        entry.template_differences += held.items[i].template != wanted.items[i].template ? 1 : 0;
-    }
-    return entry;
-}
-
-bool line_admits(const struct handle *handle)
-{
-    return !handle->bound && !handle->deleting && handle->healthy != CONDITION_FALSE;
+    return !handle->bound && !handle->deleting && handle->healthy != CONDITION_FALSE &&
+           (handle->expires == 0 || handle->expires >= now + LIFESPAN_MIN);
 }
 
 /* The deciding tier: negative if `a` goes first, positive if `b` does, and 0 for a tie. */
 static int signed_tier(const struct line_entry *a, const struct line_entry *b)
 {
     const int orders[] = {
-        [TIER_RESOURCE_COUNT] = COMPARE(a->count_difference, b->count_difference),
-        [TIER_RESOURCE_NAMES] = COMPARE(a->name_differences, b->name_differences),
-        [TIER_TEMPLATES] = COMPARE(a->template_differences, b->template_differences),
-        [TIER_HEALTH] = COMPARE(a->handle->healthy, b->handle->healthy),
-        [TIER_READINESS] = COMPARE(a->handle->ready, b->handle->ready),
+        [TIER_RESOURCE_COUNT] = COMPARE(a->match.missing_resources, b->match.missing_resources),
+        [TIER_RESOURCE_NAMES] = COMPARE(a->match.different_names, b->match.different_names),
+        [TIER_TEMPLATES] = COMPARE(a->match.different_fields, b->match.different_fields),
+        [TIER_HEALTH] =
+            COMPARE(b->handle->healthy == CONDITION_TRUE, a->handle->healthy == CONDITION_TRUE),
+        [TIER_READINESS] =
+            COMPARE(b->handle->ready == CONDITION_TRUE, a->handle->ready == CONDITION_TRUE),
         [TIER_SCORE] = COMPARE(b->score, a->score),
         [TIER_AGE] = COMPARE(a->handle->created, b->handle->created),
     };
@@ -64,9 +51,9 @@ enum tier line_deciding_tier(const struct line_entry *a, const struct line_entry
 const char *line_tier_text(enum tier tier)
 {
     static const char *const texts[] = {
-        [TIER_RESOURCE_COUNT] = "fewer extra or missing resources",
+        [TIER_RESOURCE_COUNT] = "fewer missing resources",
         [TIER_RESOURCE_NAMES] = "fewer resource names that differ",
-        [TIER_TEMPLATES] = "fewer template differences",
+        [TIER_TEMPLATES] = "fewer template fields that differ",
         [TIER_HEALTH] = "healthy before unknown",
         [TIER_READINESS] = "ready before not ready",
         [TIER_SCORE] = "higher score",

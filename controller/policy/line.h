@@ -2,7 +2,7 @@
 #ifndef POLICY_LINE_H
 #define POLICY_LINE_H
 
-#include "policy/model.h"
+#include "policy/match.h"
 
 /* The first difference decides. */
 enum tier {
@@ -18,20 +18,12 @@ enum tier {
 
 struct line_entry {
     const struct handle *handle;
-    size_t count_difference, name_differences, template_differences;
-    double score;
+    struct match match; /* not refused; zeroed for a handle that is just what the claim asks for */
+    double score;       /* 0 for none */
 };
 
-/*
- * How a handle that holds `score` stands for a claim that asks for `wanted`. Templates are compared
- * whole, so each resource whose template differs counts as one difference. With nothing wanted (a
- * pool that names a provider in place of resources), the first three tiers tie.
- */
-struct line_entry line_entry(const struct handle *handle, struct score score,
-                             struct resources wanted);
-
-/* Whether Poolboy would bind it at all. */
-bool line_admits(const struct handle *handle);
+/* Whether Poolboy would bind it to any claim at the wall-clock time `now`. */
+bool line_admits(const struct handle *handle, nanos now);
 
 /* For sorting `struct line_entry`: the first to be bound comes first. */
 int line_compare(const void *a, const void *b);

@@ -5,33 +5,21 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "policy/record.h"
+#include "policy/template.h"
 
 #define SANDBOX_CLUSTER "sandbox_openshift_cluster"
+#define IGNORE_LABEL "poolboy.gpte.redhat.com/ignore"
+#define CLAIM_SIZE_ANNOTATION "scoring-proxy/claim-size"
 
-/* The same for any order of an object's members. */
-static uint64_t hash_value(const cJSON *value)
+uint64_t provider_id(const char *namespace, const char *name)
 {
-    if (value == NULL) {
-        return 0;
-    }
-    if (cJSON_IsString(value)) {
-        return hash_bytes(value->valuestring, strlen(value->valuestring));
-    }
-    if (cJSON_IsNumber(value)) {
-        return hash_bytes(&value->valuedouble, sizeof value->valuedouble);
-    }
-    uint64_t sum = cJSON_IsTrue(value) ? 1 : 0;
-    uint64_t position = 0;
-    JSON_EACH (child, value) {
-        const char *key = child->string;
-        uint64_t pair[] = {key != NULL ? hash_bytes(key, strlen(key)) : position++,
-                           hash_value(child)};
-        sum += hash_bytes(pair, sizeof pair);
-    }
-    return sum;
+    struct object_key key = object_key(namespace, name);
+    return hash_bytes(key.text, strlen(key.text));
 }
 
-static struct resources read_resources(struct reader *reader, const cJSON *object)
+/* Poolboy looks for a provider in its own namespace, whatever the reference says. */
+static struct resources read_resources(struct reader *reader, const cJSON *object,
+                                       const char *namespace)
 {
     const cJSON *list = reader_list(reader, object, "spec.resources", MODEL_LIST_MAX);
     struct resource *items = reader_alloc(reader, json_count(list), sizeof *items);
@@ -40,13 +28,37 @@ static struct resources read_resources(struct reader *reader, const cJSON *objec
     if (reader->block != NULL) {
         JSON_EACH (entry, list) {
             items[count++] = (struct resource){
-                .provider = hash_value(json_at(entry, "provider.name")),
-                .name = hash_value(json_get(entry, "name")),
-                .template = hash_value(json_get(entry, "template")),
+                .provider = provider_id(namespace, json_text(entry, "provider.name")),
+                .name = template_hash(json_get(entry, "name")),
+                .template = template_hash(json_get(entry, "template")),
             };
         }
     }
     return (struct resources){items, count};
+}
+
+static uint64_t read_provider(const cJSON *object)
+{
+    const cJSON *provider = json_at(object, "spec.provider");
+    return provider != NULL ? template_hash(provider) : 0;
+}
+
+static bool has_ignore_label(const cJSON *object)
+{
+    return json_get(json_at(object, "metadata.labels"), IGNORE_LABEL) != NULL;
+}
+
+/* A name that is only shown, so an odd one reads as absent and leaves its handle scored. */
+static const char *read_shown_name(struct reader *reader, const cJSON *parent, const char *key)
+{
+    const char *text = json_text(parent, key);
+    return text != NULL && strlen(text) <= MODEL_NAME_MAX ? reader_name(reader, parent, key) : NULL;
+}
+
+/* poolboy-scoring skips an entry whose name or cluster is empty or not a string, and so do we. */
+static bool has_text(const cJSON *entry, const char *key)
+{
+    return slice_of(json_text(entry, key)).len > 0;
 }
 
 static struct placements read_cached(struct reader *reader, const cJSON *object)
@@ -58,40 +70,25 @@ static struct placements read_cached(struct reader *reader, const cJSON *object)
         if (!cJSON_IsObject(entry)) {
             reader_fail(reader, "an entry of status.placements is not an object");
         }
-        const char *cluster =
-            reader_name_of(reader, json_get(entry, "clusterName"), "a placement's clusterName");
-        if (cluster != NULL) {
-            items[count].cluster = cluster;
-            items[count].name =
-                reader_name_of(reader, json_get(entry, "name"), "a placement's name");
-            items[count].namespace =
-                reader_name_of(reader, json_get(entry, "namespace"), "a placement's namespace");
-            count++;
+        if (has_text(entry, "clusterName")) {
+            items[count].cluster = reader_name(reader, entry, "clusterName");
+            items[count].name = read_shown_name(reader, entry, "name");
+            items[count++].namespace = read_shown_name(reader, entry, "namespace");
         }
     }
     return (struct placements){items, count};
-}
-
-/* These only label a sandbox, so an odd one is no reason to leave its handle unscored. */
-static const char *read_label(struct reader *reader, const cJSON *variables, const char *key)
-{
-    const char *text = json_text(variables, key);
-    return slice_of(text).len <= MODEL_NAME_MAX && text != NULL
-               ? reader_name(reader, variables, key)
-               : NULL;
 }
 
 /* Returns how many it put in `placement`: 0 or 1. */
 static size_t read_sandbox(struct reader *reader, const cJSON *variables,
                            struct placement *placement)
 {
-    const char *cluster = reader_name(reader, variables, SANDBOX_CLUSTER);
-    if (cluster == NULL) {
+    if (!has_text(variables, SANDBOX_CLUSTER)) {
         return 0;
     }
-    placement->cluster = cluster;
-    placement->name = read_label(reader, variables, "sandbox_openshift_name");
-    placement->namespace = read_label(reader, variables, "sandbox_openshift_namespace");
+    placement->cluster = reader_name(reader, variables, SANDBOX_CLUSTER);
+    placement->name = read_shown_name(reader, variables, "sandbox_openshift_name");
+    placement->namespace = read_shown_name(reader, variables, "sandbox_openshift_namespace");
     return 1;
 }
 
@@ -120,7 +117,7 @@ static struct references read_subjects(struct reader *reader, const cJSON *objec
     size_t count = 0;
     JSON_EACH (entry, list) {
         const cJSON *reference = json_get(entry, "reference");
-        if (is_subject(reference)) {
+        if (is_subject(reference) && has_text(reference, "name")) {
             items[count++] =
                 reader_reference(reader, reference, "a reference in status.resources", namespace);
         }
@@ -138,6 +135,50 @@ static nanos read_created(struct reader *reader, const cJSON *object)
     return created;
 }
 
+/* 0 if it is absent or odd. */
+static nanos optional_time(const cJSON *parent, const char *path)
+{
+    const char *text = json_text(parent, path);
+    nanos time = 0;
+    return text != NULL && clock_parse(text, &time) ? time : 0;
+}
+
+static nanos read_bound_at(const cJSON *object, nanos created)
+{
+    nanos earliest = 0;
+    JSON_EACH (manager, json_at(object, "metadata.managedFields")) {
+        if (json_at(manager, "fieldsV1.f:spec.f:resourceClaim") != NULL) {
+            nanos time = optional_time(manager, "time");
+            earliest = earliest == 0 || (time != 0 && time < earliest) ? time : earliest;
+        }
+    }
+    return earliest != 0 ? earliest : created;
+}
+
+/*
+ * Poolboy binds by the health of the entries of status.resources. status.healthy is its summary of
+ * them, so it counts only in a handle written by hand, whose entries say nothing.
+ */
+static enum condition read_health(struct reader *reader, const cJSON *object)
+{
+    bool unhealthy = reader_condition(reader, object, "status.healthy") == CONDITION_FALSE;
+    bool waiting = false;
+    JSON_EACH (entry, json_at(object, "status.resources")) {
+        bool healthy = false;
+        if (!json_bool(entry, "healthy", &healthy)) {
+            waiting = waiting || json_get(entry, "waitingFor") != NULL;
+        } else if (healthy) {
+            unhealthy = false;
+        } else {
+            return CONDITION_FALSE;
+        }
+    }
+    if (unhealthy) {
+        return CONDITION_FALSE;
+    }
+    return waiting ? CONDITION_UNKNOWN : CONDITION_TRUE;
+}
+
 static void fill_handle(struct reader *reader, const cJSON *object, void *result)
 {
     struct handle *handle = result;
@@ -149,17 +190,26 @@ static void fill_handle(struct reader *reader, const cJSON *object, void *result
     handle->generation = reader_whole(reader, object, "metadata.generation");
     handle->created = read_created(reader, object);
     handle->deleting = json_at(object, "metadata.deletionTimestamp") != NULL;
+    handle->ignored = has_ignore_label(object);
 
-    handle->bound = json_get(reader_object(reader, object, "spec"), "resourceClaim") != NULL;
+    const cJSON *claim = json_get(reader_object(reader, object, "spec"), "resourceClaim");
+    if (claim != NULL) {
+        handle->bound = true;
+        handle->bound_at = read_bound_at(object, handle->created);
+        handle->claim.namespace = read_shown_name(reader, claim, "namespace");
+        handle->claim.name = read_shown_name(reader, claim, "name");
+    }
     const cJSON *pool = reader_object(reader, object, "spec.resourcePool");
-    if (pool != NULL) {
+    if (has_text(pool, "name")) {
         handle->pool = reader_reference(reader, pool, "spec.resourcePool", self.namespace);
     }
     handle->score = reader_score(reader, object, "spec.preferenceScore");
-    handle->resources = read_resources(reader, object);
+    handle->expires = optional_time(object, "spec.lifespan.end");
+    handle->provider = read_provider(object);
+    handle->resources = read_resources(reader, object, self.namespace);
 
     const cJSON *status = reader_object(reader, object, "status");
-    handle->healthy = reader_condition(reader, object, "status.healthy");
+    handle->healthy = read_health(reader, object);
     handle->ready = reader_condition(reader, object, "status.ready");
     if (status != NULL) {
         handle->cached = read_cached(reader, object);
@@ -167,6 +217,16 @@ static void fill_handle(struct reader *reader, const cJSON *object, void *result
         handle->subjects = read_subjects(reader, object, self.namespace);
         handle->record = record_read(reader, object);
     }
+}
+
+/* One that is too long is kept as a text that is no size either, so that it is reported. */
+static const char *read_claim_size(struct reader *reader, const cJSON *object)
+{
+    const cJSON *annotations = json_at(object, "metadata.annotations");
+    if (slice_of(json_text(annotations, CLAIM_SIZE_ANNOTATION)).len > MODEL_NAME_MAX) {
+        return "(too long)";
+    }
+    return read_shown_name(reader, annotations, CLAIM_SIZE_ANNOTATION);
 }
 
 static void fill_pool(struct reader *reader, const cJSON *object, void *result)
@@ -177,7 +237,10 @@ static void fill_pool(struct reader *reader, const cJSON *object, void *result)
     pool->namespace = self.namespace;
     pool->name = self.name;
     pool->score = reader_score(reader, object, "spec.preferenceScore");
-    pool->resources = read_resources(reader, object);
+    pool->ignored = has_ignore_label(object);
+    pool->claim_size = read_claim_size(reader, object);
+    pool->provider = read_provider(object);
+    pool->resources = read_resources(reader, object, self.namespace);
 
     /* Only the simulator uses it, so an odd value must not stop the pool from being scored. */
     double wanted = 0;
@@ -189,7 +252,7 @@ static void fill_pool(struct reader *reader, const cJSON *object, void *result)
     const char **unhealthy = reader_alloc(reader, json_count(list), sizeof *unhealthy);
     const char **listed = reader_alloc(reader, json_count(list), sizeof *listed);
     JSON_EACH (entry, list) {
-        const char *name = reader_name(reader, entry, "name");
+        const char *name = read_shown_name(reader, entry, "name");
         listed[pool->listed_count++] = name;
         if (reader_condition(reader, entry, "healthy") == CONDITION_FALSE) {
             unhealthy[pool->unhealthy_count++] = name;
@@ -260,6 +323,11 @@ bool handle_is_unhealthy(const struct handle *handle, const struct pool *pool)
 {
     return handle->healthy == CONDITION_FALSE ||
            (pool != NULL && is_among(handle->name, pool->unhealthy, pool->unhealthy_count));
+}
+
+bool handle_is_ignored(const struct handle *handle, const struct pool *pool)
+{
+    return handle->ignored || (pool != NULL && pool->ignored);
 }
 
 struct object_key object_key(const char *namespace, const char *name)

@@ -1,9 +1,10 @@
 /*
  * Pools, handles and subjects, cut down to the fields that scoring needs. No credential is kept.
  *
- * Each reader returns one immutable allocation, which the caller releases with free(), or NULL when
- * the object is malformed. An error names the field and never quotes a value. A text that is absent
- * is NULL.
+ * Each reader returns one allocation, which the caller releases with free(), or NULL when the
+ * object is malformed. An error names the field and never quotes a value. A text that is absent is
+ * NULL. Nothing changes afterwards, except that fleet_adopt gives a pool to a handle that names
+ * none.
  */
 #ifndef POLICY_MODEL_H
 #define POLICY_MODEL_H
@@ -16,7 +17,7 @@
 #define MODEL_NAME_MAX 253 /* bytes in the name of an object, a namespace or a cluster */
 #define MODEL_LIST_MAX 100 /* resources or placements in one object */
 
-/* In the order that Poolboy prefers. */
+/* A boolean that may be absent. */
 enum condition {
     CONDITION_TRUE,
     CONDITION_UNKNOWN,
@@ -56,7 +57,8 @@ struct clusters {
 
 /* An entry of spec.resources, as hashes that are good only for comparing within this process. */
 struct resource {
-    uint64_t provider, name, template;
+    uint64_t provider; /* provider_id */
+    uint64_t name, template;
 };
 
 struct resources {
@@ -96,8 +98,16 @@ struct handle {
     struct reference pool; /* the name is NULL if it has none; see fleet_adopt */
     int64_t generation;
     nanos created;
+    nanos expires; /* spec.lifespan.end; 0 for never */
     bool bound, deleting;
-    enum condition healthy, ready;
+    bool ignored;           /* it has Poolboy's ignore label */
+    struct reference claim; /* of a bound handle; either part may be NULL */
+    /* By metadata.managedFields: the last write by whoever bound it, so no earlier than the bind.
+     * Poolboy records no better time. Without one it is `created`; 0 if unbound. */
+    nanos bound_at;
+    enum condition healthy; /* as Poolboy works it out from status.resources */
+    enum condition ready;
+    uint64_t provider; /* a hash of spec.provider, with its parameters; 0 for none */
     struct score score;
     struct resources resources;
     struct placements cached;      /* status.placements */
@@ -110,7 +120,10 @@ struct pool {
     const char *namespace, *name;
     struct score score;
     size_t min_available;
-    struct resources resources;
+    bool ignored;                 /* it has Poolboy's ignore label */
+    const char *claim_size;       /* the annotation scoring-proxy/claim-size, not yet checked */
+    uint64_t provider;            /* as for a handle */
+    struct resources resources;   /* none if it has a provider; see fleet_pool_resources */
     const char *const *unhealthy; /* handles that its status calls unhealthy, sorted */
     size_t unhealthy_count;
     const char *const *listed; /* all that its status names, sorted */
@@ -134,9 +147,13 @@ MUST_CHECK struct subject *subject_read(const cJSON *object, struct error *error
 /* Stands for a subject that could not be had. Released with free(). */
 NEVER_NULL struct subject *subject_absent(enum subject_state state);
 
+uint64_t provider_id(const char *namespace, const char *name);
+
 bool pool_lists(const struct pool *pool, const struct handle *handle);
 /* By the handle's own status or by its pool's entry for it. `pool` may be NULL. */
 bool handle_is_unhealthy(const struct handle *handle, const struct pool *pool);
+/* Whether it or its pool has Poolboy's ignore label. `pool` may be NULL. */
+bool handle_is_ignored(const struct handle *handle, const struct pool *pool);
 
 /* "namespace/name": the key of an object in a map. */
 struct object_key {

@@ -11,11 +11,21 @@ static enum placement_source cache_origin(const struct handle *handle)
     return handle->record.source != SOURCE_NONE ? handle->record.source : SOURCE_STATUS;
 }
 
+/* Whether what the handle itself says may be only one of its clusters. */
+static bool may_hide_clusters(const struct handle *handle)
+{
+    return handle->subjects.count > 1 && cache_origin(handle) != SOURCE_SUBJECTS;
+}
+
 enum subject_need placement_need(const struct handle *handle, const struct pool *pool)
 {
     if (pool == NULL || handle->bound || handle->deleting || handle->subjects.count == 0 ||
-        handle->record.state == RECORD_LATER || handle_is_unhealthy(handle, pool)) {
+        handle->record.state == RECORD_LATER || handle_is_unhealthy(handle, pool) ||
+        handle_is_ignored(handle, pool)) {
         return SUBJECTS_UNUSED;
+    }
+    if (may_hide_clusters(handle)) {
+        return SUBJECTS_NEEDED;
     }
     switch (cache_origin(handle)) {
     case SOURCE_NONE:
@@ -28,15 +38,16 @@ enum subject_need placement_need(const struct handle *handle, const struct pool 
     }
 }
 
-/* What a handle's subjects say between them. */
-struct testimony {
+/* What all of a handle's subjects say, taken together. */
+struct subject_findings {
     struct placements placements;
     bool unfetched, missing, unreadable;
 };
 
-static void add_placements(struct testimony *testimony, struct placements more, struct arena *arena)
+static void add_placements(struct subject_findings *found, struct placements more,
+                           struct arena *arena)
 {
-    struct placements known = testimony->placements;
+    struct placements known = found->placements;
     struct placement *items = arena_array(arena, known.count + more.count, sizeof *items);
     size_t count = 0;
     for (size_t i = 0; i < known.count + more.count; i++) {
@@ -50,29 +61,29 @@ static void add_placements(struct testimony *testimony, struct placements more, 
             items[count++] = *next;
         }
     }
-    testimony->placements = (struct placements){items, count};
+    found->placements = (struct placements){items, count};
 }
 
-static struct testimony ask_subjects(const struct handle *handle, const struct map *subjects,
-                                     struct arena *arena)
+static struct subject_findings ask_subjects(const struct handle *handle, const struct map *subjects,
+                                            struct arena *arena)
 {
-    struct testimony testimony = {0};
-    for (size_t i = 0; i < handle->subjects.count && !testimony.unreadable; i++) {
+    struct subject_findings found = {0};
+    for (size_t i = 0; i < handle->subjects.count && !found.unreadable; i++) {
         const struct reference *reference = &handle->subjects.items[i];
         struct object_key key = object_key(reference->namespace, reference->name);
         const struct subject *subject = map_get(subjects, slice_of(key.text));
         if (subject == NULL) {
-            testimony.unfetched = true;
+            found.unfetched = true;
         } else if (subject->state == SUBJECT_MISSING) {
-            testimony.missing = true;
+            found.missing = true;
         } else {
-            add_placements(&testimony, subject->placements, arena);
+            add_placements(&found, subject->placements, arena);
             /* We could not read back a longer status.placements. */
-            testimony.unreadable =
-                subject->state == SUBJECT_UNREADABLE || testimony.placements.count > MODEL_LIST_MAX;
+            found.unreadable =
+                subject->state == SUBJECT_UNREADABLE || found.placements.count > MODEL_LIST_MAX;
         }
     }
-    return testimony;
+    return found;
 }
 
 static struct location find_uncached(const struct handle *handle, const struct map *subjects,
@@ -82,14 +93,14 @@ static struct location find_uncached(const struct handle *handle, const struct m
         return (struct location){.source = SOURCE_PROVISION_DATA,
                                  .placements = handle->provisioned};
     }
-    struct testimony testimony = ask_subjects(handle, subjects, arena);
-    if (testimony.unreadable) {
+    struct subject_findings found = ask_subjects(handle, subjects, arena);
+    if (found.unreadable) {
         return (struct location){.unreadable = true};
     }
     return (struct location){
-        .source = testimony.placements.count > 0 ? SOURCE_SUBJECTS : SOURCE_NONE,
-        .placements = testimony.placements,
-        .incomplete = testimony.unfetched || testimony.missing,
+        .source = found.placements.count > 0 ? SOURCE_SUBJECTS : SOURCE_NONE,
+        .placements = found.placements,
+        .incomplete = found.unfetched || found.missing,
     };
 }
 
@@ -103,16 +114,52 @@ static struct location find_cached(const struct handle *handle, enum placement_s
         return find_uncached(handle, subjects, arena);
     }
     if (origin == SOURCE_SUBJECTS) {
-        struct testimony testimony = ask_subjects(handle, subjects, arena);
-        if (testimony.unfetched || testimony.missing || testimony.unreadable) {
-            location.incomplete = testimony.missing || testimony.unreadable;
-        } else if (testimony.placements.count == 0) {
+        struct subject_findings found = ask_subjects(handle, subjects, arena);
+        if (found.unfetched || found.missing || found.unreadable) {
+            location.incomplete = found.missing || found.unreadable;
+        } else if (found.placements.count == 0) {
             return find_uncached(handle, subjects, arena);
-        } else if (!placements_equal(testimony.placements, handle->cached)) {
-            return (struct location){.source = SOURCE_SUBJECTS, .placements = testimony.placements};
+        } else if (!placements_equal(found.placements, handle->cached)) {
+            return (struct location){.source = SOURCE_SUBJECTS, .placements = found.placements};
         }
     }
     return location;
+}
+
+static struct clusters clusters_in(struct placements placements, struct arena *arena)
+{
+    if (placements.count == 1) {
+        return (struct clusters){&placements.items[0].cluster, 1};
+    }
+    const char **names = arena_array(arena, placements.count, sizeof *names);
+    for (size_t i = 0; i < placements.count; i++) {
+        names[i] = placements.items[i].cluster;
+    }
+    return clusters_of(names, placements.count);
+}
+
+/* Checks `own`, which the handle itself gave, against its subjects. */
+static struct location find_hidden(const struct handle *handle, struct location own,
+                                   const struct map *subjects, struct arena *arena)
+{
+    struct subject_findings found = ask_subjects(handle, subjects, arena);
+    own.incomplete = found.unfetched || found.missing;
+    if (own.incomplete) {
+        /* Some subjects are not there to ask, so use every cluster that anything names. */
+        add_placements(&found, own.placements, arena);
+        add_placements(&found, handle->provisioned, arena);
+    }
+    if (found.unreadable || found.placements.count > MODEL_LIST_MAX) {
+        return (struct location){.unreadable = true};
+    }
+    if (found.placements.count > 0) {
+        own.clusters = clusters_in(found.placements, arena);
+        if (!own.incomplete) {
+            own.source = SOURCE_SUBJECTS;
+            own.placements = found.placements;
+        }
+    }
+    return own;
 }
 
 struct location placement_find(const struct handle *handle, const struct map *subjects,
@@ -121,17 +168,12 @@ struct location placement_find(const struct handle *handle, const struct map *su
     enum placement_source origin = cache_origin(handle);
     struct location location = origin == SOURCE_NONE ? find_uncached(handle, subjects, arena)
                                                      : find_cached(handle, origin, subjects, arena);
-    location.stale = handle->cached.count > 0 && location.source != SOURCE_STATUS;
-
-    size_t count = location.placements.count;
-    if (count == 1) {
-        location.clusters = (struct clusters){&location.placements.items[0].cluster, 1};
-    } else if (count > 1) {
-        const char **names = arena_array(arena, count, sizeof *names);
-        for (size_t i = 0; i < count; i++) {
-            names[i] = location.placements.items[i].cluster;
-        }
-        location.clusters = clusters_of(names, count);
+    location.clusters = clusters_in(location.placements, arena);
+    if (may_hide_clusters(handle)) {
+        location = find_hidden(handle, location, subjects, arena);
     }
+    /* A handle that we never scored keeps its status.placements, right or wrong. */
+    location.stale = handle->record.state == RECORD_PRESENT && handle->cached.count > 0 &&
+                     !placements_equal(location.placements, handle->cached);
     return location;
 }

@@ -1,5 +1,7 @@
 /*
  * Finds a handle's clusters: in status.placements, else in provision_data, else in its subjects.
+ * With several subjects they come first, because provision_data names only the last one's cluster
+ * and poolboy-scoring caches only the first's.
  *
  * `subjects` maps an object_key to a `struct subject`, and holds whatever the caller has fetched.
  * Subjects cannot be watched, so the caller forgets them all at each resync, and forgets a handle's

@@ -100,9 +100,9 @@ static bool keeps_its_step(const struct target *target)
 /* Poolboy takes the ready ones first whatever their scores, so they get the first steps. */
 static int compare_ready_first(const void *left, const void *right)
 {
-    enum condition a = ((const struct target *)left)->decision->handle->ready;
-    enum condition b = ((const struct target *)right)->decision->handle->ready;
-    return a != b ? (int)a - (int)b : compare_targets(left, right);
+    bool a = ((const struct target *)left)->decision->handle->ready == CONDITION_TRUE;
+    bool b = ((const struct target *)right)->decision->handle->ready == CONDITION_TRUE;
+    return a != b ? (int)b - (int)a : compare_targets(left, right);
 }
 
 /* A pool's handles on one cluster. */

@@ -33,7 +33,7 @@ static void add_object(const cJSON *object, const char *list_kind, const char *n
                        struct fleet *fleet)
 {
     const char *own_kind = json_text(object, "kind");
-    for (enum object_kind kind = KIND_POOL; kind <= KIND_SUBJECT; kind++) {
+    for (enum object_kind kind = KIND_POOL; kind <= KIND_PROVIDER; kind++) {
         struct slice rest = slice_of(own_kind != NULL ? own_kind : list_kind);
         if (slice_skip(&rest, object_kind_name(kind)) &&
             slice_is(rest, own_kind != NULL ? "" : "List")) {
@@ -134,8 +134,10 @@ static bool read_documents(struct slice text, const char *namespace, struct flee
 
 bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, struct error *error)
 {
+    fleet->keep_templates = true;
     if (!stream_list(text, namespace, fleet)) {
         fleet_free(fleet);
+        fleet->keep_templates = true;
         if (!read_documents(text, namespace, fleet, error)) {
             return false;
         }
@@ -153,5 +155,6 @@ bool dump_read(const char *path, const char *namespace, struct fleet *fleet, str
     if (!dump_parse(buf_slice(&text), namespace, fleet, error)) {
         return FAIL_WRAP(error, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
     }
+    fleet->time = clock_wall();
     return true;
 }

@@ -101,33 +101,46 @@ static void add_neighbour(struct table *table, const char *label, const struct p
                                               line_tier_text(tier)));
 }
 
-static void add_place(struct table *table, const struct pass_pool *pool,
+static const char *why_not_in_line(const struct handle *handle, nanos now)
+{
+    if (line_admits(handle, now)) {
+        return "no; it does not match a claim for what its pool makes";
+    }
+    return line_admits(handle, INT64_MIN)
+               ? "no; Poolboy would not bind it so near its lifespan's end"
+               : "no; Poolboy would not bind it";
+}
+
+static void add_place(struct table *table, const struct stock *stock, const struct pass_pool *pool,
                       const struct decision *decision)
 {
-    if (!line_admits(decision->handle)) {
-        add_fact(table, "In line", "no; Poolboy would not bind it");
-        return;
-    }
-    struct lineup line = lineup_of(pool, &table->arena);
-    for (size_t i = 0; i < line.count; i++) {
-        const struct place *place = &line.places[i];
-        if (place->decision != decision) {
-            continue;
-        }
+    struct arena *arena = &table->arena;
+    struct lineup line = lineup_of(stock, pool, arena);
+    const struct place *place = lineup_find(&line, decision);
+    if (place == NULL) {
+        add_fact(table, "In line", why_not_in_line(decision->handle, stock->fleet->time));
+    } else {
+        size_t position = (size_t)(place - line.places) + 1;
         add_fact(table, "In line",
-                 arena_format(&table->arena, "%zu of %zu after a pass; %zu now", i + 1, line.count,
+                 arena_format(arena, "%zu of %zu after a pass; %zu now", position, line.count,
                               place->before));
-        if (i > 0) {
+        if (position > 1) {
             add_neighbour(table, "Behind", place, place - 1);
         }
-        if (i + 1 < line.count) {
+        if (position < line.count) {
             add_neighbour(table, "Ahead of", place, place + 1);
         }
+        if (line.next != line.places[0].decision) {
+            add_fact(table, "Next claim", lineup_describe(line.next, pool->pool, arena));
+        }
+    }
+    if (line.assumed) {
+        add_fact(table, "Assumed", LINEUP_ASSUMPTION);
     }
 }
 
-static void explain(struct buf *out, const struct pass *pass, const struct pass_pool *pool,
-                    const struct decision *decision)
+static void explain(struct buf *out, const struct fleet *fleet, const struct pass *pass,
+                    const struct pass_pool *pool, const struct decision *decision)
 {
     const struct handle *handle = decision->handle;
     struct table table = {.align = "ll"};
@@ -146,7 +159,8 @@ static void explain(struct buf *out, const struct pass *pass, const struct pass_
         add_fact(&table, "Undo gives", score_text(undo.score).text);
     }
     if (pool->pool != NULL) {
-        add_place(&table, pool, decision);
+        struct stock stock = stock_of(fleet, pass, &table.arena);
+        add_place(&table, &stock, pool, decision);
     }
     table_finish(&table, out);
 }
@@ -172,7 +186,7 @@ bool explain_handle(struct buf *out, const struct fleet *fleet, const struct pas
         }
     }
     if (found != NULL) {
-        explain(out, pass, found_pool, found);
+        explain(out, fleet, pass, found_pool, found);
         return true;
     }
     for (size_t i = 0; i < fleet->rejects.count; i++) {

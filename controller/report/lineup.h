@@ -3,8 +3,8 @@
 #define REPORT_LINEUP_H
 
 #include "base/number.h"
+#include "policy/fleet.h"
 #include "policy/line.h"
-#include "policy/pass.h"
 
 struct place {
     struct line_entry entry; /* first, so that line_compare sorts places */
@@ -12,14 +12,35 @@ struct place {
     size_t before; /* its place in line before the pass, from 1 */
 };
 
-/* In the order after the pass, without the handles that Poolboy would not bind. */
+/* For a claim that asks for just what a pool makes, and does not name the pool. */
 struct lineup {
+    /* The pool's own handles that match it, in the order after the pass. */
     struct place *places;
+    size_t count;
+    /* The handle, of any pool, that it gets after the pass and before; or NULL. */
+    const struct decision *next, *next_before;
+    bool assumed; /* a handle was left out that a provider which we lack may allow */
+};
+
+/* All the handles of a pass that Poolboy would bind. Those with equal resources form one group. */
+struct stock {
+    const struct fleet *fleet;
+    struct stock_group *groups;
     size_t count;
 };
 
-/* For a claim that asks for just what the pool makes. */
-struct lineup lineup_of(const struct pass_pool *pool, struct arena *arena);
+struct stock stock_of(const struct fleet *fleet, const struct pass *pass, struct arena *arena);
+/* `pool->pool` is not NULL. */
+struct lineup lineup_of(const struct stock *stock, const struct pass_pool *pool,
+                        struct arena *arena);
+/* NULL if it is not in that line. */
+const struct place *lineup_find(const struct lineup *line, const struct decision *decision);
+/* "guid-x (of pool other) on east", as seen from `pool`. */
+const char *lineup_describe(const struct decision *decision, const struct pool *pool,
+                            struct arena *arena);
+
+#define LINEUP_ASSUMPTION                                                                          \
+    "a template that differs does not match, since its ResourceProvider was not read"
 
 /* "none" for a score that is absent. */
 struct number_text score_text(struct score score);

@@ -1,6 +1,7 @@
 #include "report/plan.h"
 
 #include "base/escape.h"
+#include "base/mem.h"
 #include "base/table.h"
 #include "report/lineup.h"
 
@@ -37,67 +38,73 @@ static void add_decision(struct table *table, const struct decision *decision, b
     table_add(table, "%s", reason_text(decision->reason));
 }
 
-static const char *describe(const struct place *place, struct arena *arena)
+static void add_next_claim(struct buf *out, const struct lineup *line, const struct pool *pool,
+                           struct arena *arena)
 {
-    const struct decision *decision = place->decision;
-    struct clusters clusters = decision->location.clusters;
-    if (clusters.count == 0) {
-        return decision->handle->name;
+    if (line->next == NULL) {
+        buf_add_text(out, "  No handle matches the next claim, so Poolboy would make one.\n");
+    } else {
+        const char *before = line->next == line->next_before
+                                 ? "as before"
+                                 : arena_format(arena, "in place of %s",
+                                                lineup_describe(line->next_before, pool, arena));
+        add_line(out, arena_format(arena, "  The next claim gets %s, %s.",
+                                   lineup_describe(line->next, pool, arena), before));
     }
-    return arena_format(arena, "%s on %s", decision->handle->name, clusters_text(clusters, arena));
-}
-
-static void add_next_claim(struct buf *out, struct lineup line, struct arena *arena)
-{
-    for (size_t i = 0; i < line.count; i++) {
-        if (line.places[i].before == 1) {
-            const char *before =
-                i == 0 ? "as before"
-                       : arena_format(arena, "in place of %s", describe(&line.places[i], arena));
-            add_line(out, arena_format(arena, "  The next claim gets %s, %s.",
-                                       describe(&line.places[0], arena), before));
-        }
+    if (line->assumed) {
+        buf_add_text(out, "  Assumed: " LINEUP_ASSUMPTION ".\n");
     }
 }
 
-static void add_pool(struct buf *out, const struct pass_pool *pool, bool color)
+static void add_handles(struct buf *out, const struct pass_pool *pool, const struct lineup *line,
+                        bool color)
 {
-    AUTO_ARENA struct arena arena = {0};
-    add_line(out, arena_format(&arena, "Pool %s/%s", pool->pool->namespace, pool->pool->name));
-    if (pool->failure != NULL) {
-        buf_printf(out, "  No score changes: %s.\n", pool->failure);
-    }
-    if (pool->count == 0) {
-        buf_add_text(out, "  It has no handles.\n\n");
-        return;
-    }
-    struct lineup line = lineup_of(pool, &arena);
+    AUTO_FREE bool *in_line = mem_array(pool->count, sizeof *in_line);
     struct table table = {.align = "rrllrrll", .indent = "  "};
     add_header(&table, color);
-    for (size_t i = 0; i < line.count; i++) {
+    for (size_t i = 0; i < line->count; i++) {
         table_add(&table, "%zu", i + 1);
-        table_add(&table, "%zu", line.places[i].before);
-        add_decision(&table, line.places[i].decision, color);
+        table_add(&table, "%zu", line->places[i].before);
+        add_decision(&table, line->places[i].decision, color);
+        in_line[line->places[i].decision - pool->decisions] = true;
     }
     for (size_t i = 0; i < pool->count; i++) {
-        if (!line_admits(pool->decisions[i].handle)) {
+        if (!in_line[i]) {
             table_add(&table, "-");
             table_add(&table, "-");
             add_decision(&table, &pool->decisions[i], color);
         }
     }
     table_finish(&table, out);
-    add_next_claim(out, line, &arena);
+}
+
+static void add_pool(struct buf *out, const struct stock *stock, const struct pass_pool *pool,
+                     bool color)
+{
+    AUTO_ARENA struct arena arena = {0};
+    add_line(out, arena_format(&arena, "Pool %s/%s", pool->pool->namespace, pool->pool->name));
+    if (pool->failure != NULL) {
+        buf_printf(out, "  No score changes: %s.\n", pool->failure);
+    }
+    struct lineup line = lineup_of(stock, pool, &arena);
+    if (pool->count > 0) {
+        add_handles(out, pool, &line, color);
+    } else {
+        buf_add_text(out, "  It has no handles.\n");
+    }
+    add_next_claim(out, &line, pool->pool, &arena);
     buf_add_char(out, '\n');
 }
 
 void plan_table(struct buf *out, const struct fleet *fleet, const struct pass *pass, bool color)
 {
+    AUTO_ARENA struct arena arena = {0};
+    struct stock stock = stock_of(fleet, pass, &arena);
     size_t actions[ACTION_PATCH + 1] = {0};
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         if (pool->pool != NULL) {
-            add_pool(out, pool, color);
+            add_pool(out, &stock, pool, color);
         } else {
             buf_printf(out, "Handles in no known pool: %zu\n\n", pool->count);
         }
@@ -105,7 +112,6 @@ void plan_table(struct buf *out, const struct fleet *fleet, const struct pass *p
             actions[pool->decisions[j].action]++;
         }
     }
-    AUTO_ARENA struct arena arena = {0};
     for (size_t i = 0; i < fleet->rejects.count; i++) {
         const struct reject *reject = &fleet->rejects.items[i];
         add_line(out, arena_format(&arena, "Malformed %s %s/%s: %s", object_kind_name(reject->kind),
@@ -141,6 +147,25 @@ static void add_row(cJSON *rows, const struct decision *decision, const char *re
     cJSON_AddStringToObject(row, "reason", reason);
 }
 
+static void add_pool_rows(cJSON *rows, const struct fleet *fleet, const struct pass *pass)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct stock stock = stock_of(fleet, pass, &arena);
+    for (size_t i = 0; i < pass->pools.count && pass->pools.items[i].pool != NULL; i++) {
+        const struct pass_pool *pool = &pass->pools.items[i];
+        struct lineup line = lineup_of(&stock, pool, &arena);
+        cJSON *row = json_add_object(rows);
+        cJSON_AddStringToObject(row, "namespace", pool->pool->namespace);
+        cJSON_AddStringToObject(row, "name", pool->pool->name);
+        cJSON_AddItemToObject(row, "next",
+                              line.next != NULL ? cJSON_CreateString(line.next->handle->name)
+                                                : cJSON_CreateNull());
+        if (line.assumed) {
+            cJSON_AddStringToObject(row, "assumed", LINEUP_ASSUMPTION);
+        }
+    }
+}
+
 void plan_json(struct buf *out, const struct fleet *fleet, const struct pass *pass)
 {
     AUTO_JSON cJSON *plan = cJSON_CreateObject();
@@ -160,5 +185,6 @@ void plan_json(struct buf *out, const struct fleet *fleet, const struct pass *pa
                     arena_format(&arena, "malformed: %s", reject->cause));
         }
     }
+    add_pool_rows(cJSON_AddArrayToObject(plan, "pools"), fleet, pass);
     json_write_pretty(out, plan);
 }

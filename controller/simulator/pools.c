@@ -29,29 +29,27 @@ bool pools_find_cluster(const struct scenario *scenario, const cJSON *name, size
     return true;
 }
 
-/* Poolboy matches a handle that has no more resources than the claim, from the same providers. */
-static bool serves(struct resources held, struct resources wanted)
-{
-    bool matches = held.count > 0 && held.count <= wanted.count;
-    for (size_t i = 0; matches && i < held.count; i++) {
-        matches = held.items[i].provider == wanted.items[i].provider;
-    }
-    return matches;
-}
-
-static void find_rivals(struct scenario *scenario, struct arena *arena)
+/* A pool whose resources are unknown serves only its own claims. `catalog` may be NULL. */
+static void find_rivals(struct scenario *scenario, const struct catalog *catalog,
+                        struct arena *arena)
 {
     AUTO_FREE size_t *found = mem_array(scenario->pool_count, sizeof *found);
+    AUTO_FREE struct match *matches = mem_array(scenario->pool_count, sizeof *matches);
     for (size_t i = 0; i < scenario->pool_count; i++) {
         struct scenario_pool *pool = &scenario->pools[i];
+        struct resources wanted = pool->pool.resources;
         size_t count = 0;
         for (size_t j = 0; j < scenario->pool_count; j++) {
-            if (i == j || serves(scenario->pools[j].pool.resources, pool->pool.resources)) {
+            struct resources held = scenario->pools[j].pool.resources;
+            matches[count] = match_resources(held, wanted, catalog);
+            if (i == j || (held.count > 0 && wanted.count > 0 && !matches[count].refused)) {
                 found[count++] = j;
             }
         }
         pool->rivals = (struct indexes){arena_array(arena, count, sizeof *found), count};
+        pool->matches = arena_array(arena, count, sizeof *matches);
         memcpy(pool->rivals.items, found, count * sizeof *found);
+        memcpy(pool->matches, matches, count * sizeof *matches);
     }
 }
 
@@ -162,7 +160,7 @@ bool pools_read(const cJSON *list, struct arena *arena, struct scenario *scenari
             scenario->pools[scenario->pool_count++] = make_copy(&entry, i, arena);
         }
     }
-    find_rivals(scenario, arena);
+    find_rivals(scenario, NULL, arena);
     return true;
 }
 
@@ -176,7 +174,7 @@ static struct resources copy_resources(struct resources resources, struct arena 
 }
 
 /* The pool refills wherever any of its handles is, bound ones included. */
-static struct scenario_pool adopt_pool(const struct pass_pool *source, const struct map *subjects,
+static struct scenario_pool adopt_pool(const struct pass_pool *source, const struct fleet *fleet,
                                        const struct scenario *scenario, struct arena *arena)
 {
     struct scenario_pool pool = {
@@ -189,7 +187,7 @@ static struct scenario_pool adopt_pool(const struct pass_pool *source, const str
     bool seen[SCENARIO_CLUSTERS_MAX] = {0};
     for (size_t i = 0; i < source->count; i++) {
         const struct decision *decision = &source->decisions[i];
-        struct clusters names = placement_find(decision->handle, subjects, arena).clusters;
+        struct clusters names = placement_find(decision->handle, &fleet->subjects, arena).clusters;
         size_t cluster = 0;
         bool known = false;
         for (size_t j = 0; !known && j < names.count; j++) {
@@ -207,7 +205,7 @@ static struct scenario_pool adopt_pool(const struct pass_pool *source, const str
         .name = pool.group,
         .score = source->pool->score,
         .min_available = MAX(source->pool->min_available, pool.stock.count),
-        .resources = copy_resources(source->pool->resources, arena),
+        .resources = copy_resources(fleet_pool_resources(fleet, source->pool), arena),
     };
     return pool;
 }
@@ -220,8 +218,7 @@ bool pools_adopt(const struct fleet *fleet, struct arena *arena, struct scenario
     scenario->pools = arena_array(arena, pass.pools.count, sizeof *scenario->pools);
     size_t handles = 0;
     for (size_t i = 0; i < pass.pools.count && pass.pools.items[i].pool != NULL; i++) {
-        struct scenario_pool pool =
-            adopt_pool(&pass.pools.items[i], &fleet->subjects, scenario, arena);
+        struct scenario_pool pool = adopt_pool(&pass.pools.items[i], fleet, scenario, arena);
         if (pool.clusters.count == 0 || pool.pool.min_available == 0) {
             scenario->pools_left_out++;
         } else {
@@ -236,6 +233,6 @@ bool pools_adopt(const struct fleet *fleet, struct arena *arena, struct scenario
         return FAIL(error, "the dump is too large: " TOO_MANY, SCENARIO_POOLS_MAX,
                     SCENARIO_HANDLES_MAX);
     }
-    find_rivals(scenario, arena);
+    find_rivals(scenario, &fleet->catalog, arena);
     return true;
 }

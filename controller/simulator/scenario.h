@@ -26,6 +26,7 @@ struct scenario_pool {
     struct indexes clusters; /* where it refills */
     struct indexes stock;    /* the clusters of the handles that it starts with, from a dump */
     struct indexes rivals;   /* the pools whose handles match its claims, itself included */
+    struct match *matches;   /* how closely, for each of `rivals` */
 };
 
 /* A stream of claims, at random times from `start` to `start + within`. */

@@ -180,8 +180,8 @@ void world_bind(struct world *world, struct claim *claim)
         for (size_t j = 0; j < pool->plan->pool.min_available; j++) {
             struct slot *slot = &pool->slots[j];
             check_ready(pool, slot, claim->start);
-            struct line_entry entry = line_entry(
-                &slot->handle, score_in_line(world, slot, claim->start), wanted->pool.resources);
+            struct line_entry entry = {&slot->handle, wanted->matches[i],
+                                       score_in_line(world, slot, claim->start).value};
             if (first.handle == NULL || line_compare(&entry, &first) < 0) {
                 first = entry;
                 first_pool = pool;

@@ -1,8 +1,7 @@
-/* Reading objects, and Poolboy's order. */
+/* Reading pools, handles and subjects. */
 #include <malloc.h>
 
 #include "base/mem.h"
-#include "policy/line.h"
 #include "site.h"
 
 SITE_TEST(a_malformed_handle_is_refused_alone_and_its_values_are_not_quoted)
@@ -18,7 +17,6 @@ SITE_TEST(a_malformed_handle_is_refused_alone_and_its_values_are_not_quoted)
         {"{'status':{'healthy':'SECRET'}}", "status.healthy is not a boolean"},
         {"{'status':{'placements':'SECRET'}}", "status.placements is not a list"},
         {"{'status':{'placements':['SECRET']}}", "status.placements is not an object"},
-        {"{'status':{'placements':[{'clusterName':1}]}}", "clusterName is not a string"},
         {"{'status':{'resources':[{'reference':{'kind':'AnarchySubject','name':'..'}}]}}",
          "not a valid name"},
         {"{'status':{'scoring':{'score':1}}}", "status.scoring has no version"},
@@ -93,47 +91,52 @@ SITE_TEST(only_anarchy_subjects_are_looked_into)
     assert_reason(site, "h", REASON_NO_CLUSTER);
 }
 
-static struct handle *read_named(const struct site *site, const char *name)
+SITE_TEST(an_entry_with_no_usable_name_or_cluster_is_skipped)
 {
-    struct error error;
-    struct handle *handle = handle_read(json_get(site->objects, name), &error);
-    require(handle != NULL);
-    return handle;
+    site_subject(site, "s",
+                 "{'sandbox_openshift_cluster':7,'x':{'sandbox_openshift_cluster':'a'}}");
+    site_handle(site, "h", NULL);
+    site_patch(site, "h",
+               "{'status':{'placements':[{'clusterName':1},{'clusterName':''}],"
+               "'summary':{'provision_data':{'sandbox_openshift_cluster':['b']}},"
+               "'resources':[{'reference':{'kind':'AnarchySubject','name':''}},"
+               "{'reference':{'kind':'AnarchySubject'}},"
+               "{'reference':{'kind':'AnarchySubject','name':'s'}}]}}");
+    site_patch(site, "lab", "{'status':{'resourceHandles':[{'name':7}]}}");
+    site_pass(site, "a=80 b=1");
+    assert_int_equal(site->fleet.rejects.count, 0);
+    assert_score(site, "h", 80);
 }
 
-SITE_TEST(each_tier_outweighs_all_later_ones)
+SITE_TEST(what_poolboy_ignores_is_left_alone_but_can_be_undone)
 {
-    const char *wanted = "{'spec':{'resources':[{'name':'n','template':{'a':1,'b':[true,'x']}}]}}";
-    static const char *const flaws[] = {
-        [TIER_RESOURCE_COUNT] = "{'spec':{'resources':[]}}",
-        [TIER_RESOURCE_NAMES] = "{'spec':{'resources':[{'template':{'b':[true,'x'],'a':1}}]}}",
-        [TIER_TEMPLATES] =
-            "{'spec':{'resources':[{'name':'n','template':{'a':1,'b':['x',true]}}]}}",
-        [TIER_HEALTH] = "{'status':{'healthy':null}}",
-        [TIER_READINESS] = "{'status':{'ready':false}}",
-        [TIER_SCORE] = "{'spec':{'preferenceScore':-1}}",
-        [TIER_AGE] = "{'metadata':{'creationTimestamp':'2026-01-01T00:00:00Z'}}",
-    };
-    site_handle(site, "model", NULL);
-    site_patch(site, "model", "%s", wanted);
-    AUTO_FREE struct handle *model = read_named(site, "model");
-    for (int tier = TIER_RESOURCE_COUNT; tier <= TIER_AGE; tier++) {
-        site_handle(site, "a-worse", NULL);
-        site_handle(site, "better", NULL);
-        site_patch(site, "a-worse", "%s", wanted);
-        site_patch(site, "better", "%s", wanted);
-        site_patch(site, "a-worse", "%s", flaws[tier]);
-        for (int later = TIER_AGE; later > tier; later--) {
-            site_patch(site, "better", "%s", flaws[later]);
-        }
-        AUTO_FREE struct handle *worse = read_named(site, "a-worse");
-        AUTO_FREE struct handle *better = read_named(site, "better");
-        struct line_entry first = line_entry(better, better->score, model->resources);
-        struct line_entry second = line_entry(worse, worse->score, model->resources);
-        assert_true(line_compare(&first, &second) < 0 && line_compare(&second, &first) > 0);
-        assert_int_equal(line_deciding_tier(&second, &first), tier);
-        assert_int_equal(line_deciding_tier(&first, &first), TIER_NONE);
+    static const char *const labelled[] = {"h", "lab"};
+    const char *label = "{'metadata':{'labels':{'poolboy.gpte.redhat.com/ignore':''}}}";
+    for (size_t i = 0; i < ARRAY_LEN(labelled); i++) {
+        site_handle(site, "h", "a");
+        site_pass(site, "a=80");
+        site_patch(site, labelled[i], "%s", label);
+        assert_int_equal(site_pass(site, "a=20"), 0);
+        assert_reason(site, "h", REASON_IGNORED);
+        assert_score(site, "h", 80);
+        site_undo(site);
+        assert_score(site, "h", NO_SCORE);
     }
+}
+
+SITE_TEST(a_bound_handle_gives_its_claim_and_the_time_of_the_bind)
+{
+    site_handle(site, "h", "a");
+    site_patch(site, "h",
+               "{'spec':{'resourceClaim':{'namespace':'user','name':'c'}},"
+               "'metadata':{'managedFields':["
+               "{'time':'1970-01-01T00:01:00Z','fieldsV1':{'f:spec':{'f:preferenceScore':{}}}},"
+               "{'time':'1970-01-01T00:02:00Z','fieldsV1':{'f:spec':{'f:resourceClaim':{}}}}]}}");
+    site_pass(site, "a=1");
+    const struct handle *handle = site_decision(site, "h")->handle;
+    assert_string_equal(handle->claim.namespace, "user");
+    assert_string_equal(handle->claim.name, "c");
+    assert_int_equal(handle->bound_at, 2 * MINUTE);
 }
 
 int main(void)
@@ -144,7 +147,9 @@ int main(void)
         cmocka_unit_test(names_and_lists_have_limits),
         cmocka_unit_test(a_handle_is_small_and_holds_no_credential),
         cmocka_unit_test(only_anarchy_subjects_are_looked_into),
-        cmocka_unit_test(each_tier_outweighs_all_later_ones),
+        cmocka_unit_test(an_entry_with_no_usable_name_or_cluster_is_skipped),
+        cmocka_unit_test(what_poolboy_ignores_is_left_alone_but_can_be_undone),
+        cmocka_unit_test(a_bound_handle_gives_its_claim_and_the_time_of_the_bind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -89,7 +89,7 @@ SITE_TEST(a_part_is_scored_by_but_never_cached)
 SITE_TEST(an_unreadable_subject_leaves_the_handle_alone)
 {
     site_subject(site, "s", ON("a"));
-    site_subject(site, "bad", "{'sandbox_openshift_cluster':7}");
+    site_subject(site, "bad", "7");
     site_handle(site, "h", NULL);
     site_run(site, "h", "s,bad");
     assert_int_equal(site_pass(site, SCORES), 0);
@@ -169,6 +169,51 @@ SITE_TEST(changed_provision_data_is_followed)
     site_expect(site, "h", "status.placements", "[{'clusterName':'b'}]");
 }
 
+static void run_on_a_and_c(struct site *site, const char *cached)
+{
+    site_subject(site, "s", ON("a"));
+    site_subject(site, "t", ON("c"));
+    site_handle(site, "h", cached);
+    site_run(site, "h", "s,t");
+}
+
+SITE_TEST(several_subjects_are_read_whatever_the_handle_says)
+{
+    for (int from_summary = 0; from_summary <= 1; from_summary++) {
+        run_on_a_and_c(site, from_summary ? NULL : "a");
+        if (from_summary) {
+            site_patch(site, "h", "{'status':{'summary':{'provision_data':" ON("a") "}}}");
+        }
+        assert_int_equal(need(site), SUBJECTS_NEEDED);
+        site_pass(site, SCORES);
+        assert_score(site, "h", 40);
+        site_expect(site, "h", "status.placements", "[{'clusterName':'a'},{'clusterName':'c'}]");
+        assert_int_equal(need(site), SUBJECTS_TO_VERIFY);
+        assert_int_equal(site_pass(site, SCORES), 0);
+    }
+}
+
+SITE_TEST(with_a_subject_missing_every_cluster_that_is_named_counts)
+{
+    run_on_a_and_c(site, "b");
+    cJSON_DeleteItemFromObjectCaseSensitive(site->objects, "t");
+    site_pass(site, SCORES);
+    assert_score(site, "h", 60);
+    assert_true(site_decision(site, "h")->retry);
+    assert_int_equal(site_pass(site, SCORES), 0);
+    site_subject(site, "t", "7");
+    assert_int_equal(site_pass(site, "*=1"), 0);
+    site_subject(site, "t", ON("c"));
+    site_pass(site, SCORES);
+    assert_score(site, "h", 40);
+}
+
+SITE_TEST(a_tenant_with_several_subjects_is_never_written)
+{
+    run_on_a_and_c(site, "a");
+    assert_int_equal(site_pass(site, "b=1"), 0);
+}
+
 int main(void)
 {
     json_init();
@@ -184,6 +229,9 @@ int main(void)
         cmocka_unit_test(a_subject_replaced_under_its_name_is_followed),
         cmocka_unit_test(an_added_subject_is_fetched),
         cmocka_unit_test(changed_provision_data_is_followed),
+        cmocka_unit_test(several_subjects_are_read_whatever_the_handle_says),
+        cmocka_unit_test(with_a_subject_missing_every_cluster_that_is_named_counts),
+        cmocka_unit_test(a_tenant_with_several_subjects_is_never_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
