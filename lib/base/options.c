@@ -18,6 +18,7 @@ const struct option options_common[] = {
      .help = "The form of the log on stderr."},
     {.flag = "debug",
      .variable = "DEBUG",
+     .shares_variable = true,
      .kind = OPTION_BOOL,
      .offset = offsetof(struct invocation, debug),
      .help = "Log in detail. Keys and credentials are still never logged."},
@@ -140,6 +141,9 @@ static bool apply_value(const struct binding *binding, struct error *error)
                        : from_variable        ? inherited
                                               : option->fallback;
     if (text == NULL || assign(option, text, binding->field, error)) {
+        return true;
+    }
+    if (from_variable && option->shares_variable) {
         return true;
     }
     if (option->flag == NULL) {

@@ -32,6 +32,7 @@ struct option {
     const char *value_name; /* in the help: FILE, URL; most kinds have their own */
     double min, max;        /* for the numeric kinds, in the field's unit; a max of 0 is none */
     const char *help;       /* whole sentences */
+    bool shares_variable;   /* with other programs, so a value that we cannot read is ignored */
 };
 
 struct option_group {

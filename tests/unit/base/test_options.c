@@ -79,6 +79,19 @@ TEST(a_flag_beats_its_variable_which_beats_the_default)
     unsetenv("SCORING_CACHE_TTL");
 }
 
+TEST(a_debug_variable_meant_for_another_program_is_ignored)
+{
+    static const char *const values[] = {"*", "release", "express:*", "true"};
+    struct call call;
+    for (size_t i = 0; i < ARRAY_LEN(values); i++) {
+        setenv("DEBUG", values[i], 1);
+        assert_true(parse(&call, ""));
+        assert_int_equal(call.invocation.debug, strcmp(values[i], "true") == 0);
+    }
+    unsetenv("DEBUG");
+    assert_false(parse(&call, "--debug=*"));
+}
+
 TEST(flags_stand_anywhere_in_either_form)
 {
     struct call call;
@@ -141,6 +154,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_flag_beats_its_variable_which_beats_the_default),
+        cmocka_unit_test(a_debug_variable_meant_for_another_program_is_ignored),
         cmocka_unit_test(flags_stand_anywhere_in_either_form),
         cmocka_unit_test(a_wrong_call_names_its_cause),
         cmocka_unit_test(help_comes_from_the_table),
