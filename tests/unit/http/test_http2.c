@@ -134,12 +134,27 @@ TEST(so_does_making_us_reset_streams)
     OPEN_CALLER(caller, MIB);
     uint32_t stream = 1;
     for (; stream < 4000 && rig_status(&caller.rig).phase == HTTP_PHASE_OPEN; stream += 2) {
-        caller_head(&caller, stream, HEADERS(POST("/later"), "content-length", "1"), false);
-        caller_data(&caller, stream, SLICE("more than it said"), false);
+        caller_head(&caller, stream, HEADERS(POST("/later")), true);
         caller_hear(&caller);
     }
-    assert_int_equal(stream / 2, 1001);
+    assert_int_equal(stream / 2, HTTP_STREAMS_MAX + 1001);
     assert_contains(buf_text(&caller.heard), "ENHANCE_YOUR_CALM");
+}
+
+/* Some versions of nghttp2 reset such a stream, and others end the connection at once. */
+TEST(malformed_streams_reach_no_handler_and_end_the_connection)
+{
+    OPEN_CALLER(caller, MIB);
+    uint32_t stream = 1;
+    for (; stream < 4000 && rig_status(&caller.rig).phase == HTTP_PHASE_OPEN; stream += 2) {
+        caller_head(&caller, stream, HEADERS(POST("/later"), "content-length", "1"), false);
+        caller_data(&caller, stream, SLICE("more than it said"), true);
+        caller_hear(&caller);
+    }
+    assert_in_range(stream / 2, 1, 1001);
+    assert_contains(buf_text(&caller.heard), "goaway ");
+    assert_int_equal(caller.rig.bodies, 0);
+    assert_int_equal(rig_hits(&caller.rig, HTTP_LIMIT_PROTOCOL), 1);
 }
 
 TEST(a_flood_of_continuations_or_pings_ends_the_connection)
@@ -280,6 +295,7 @@ int main(void)
         cmocka_unit_test(streams_past_the_limit_are_refused),
         cmocka_unit_test(a_flood_of_resets_ends_the_connection),
         cmocka_unit_test(so_does_making_us_reset_streams),
+        cmocka_unit_test(malformed_streams_reach_no_handler_and_end_the_connection),
         cmocka_unit_test(a_flood_of_continuations_or_pings_ends_the_connection),
         cmocka_unit_test(an_unfinished_header_block_times_out),
         cmocka_unit_test(a_slow_body_times_out_alone),
