@@ -24,6 +24,7 @@ need_library(protobuf_c libprotobuf-c 1.4)
 need_library(ssl openssl 3.0)
 need_library(uv libuv 1.44)
 need_library(yaml yaml-0.1 0.2)
+need_library(zlib zlib 1.2)
 find_path(UTHASH_INCLUDE_DIR uthash.h)
 need(UTHASH_INCLUDE_DIR "uthash 2.1 or later (uthash.h)")
 
@@ -36,7 +37,6 @@ need(PROTOBUF_PROTO_DIR "protobuf's own .proto files (google/protobuf/timestamp.
 
 if(NOT SCORING_CLIENT_ONLY)
   need_library(pcre2 libpcre2-8 10.32)
-  need_library(zlib zlib 1.2)
 
   # Debian 12 has no libllhttp, only its sources.
   pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp>=9)

@@ -9,6 +9,7 @@ scoring_module(
           escape.c
           field.c
           file.c
+          gzip.c
           hash.c
           help.c
           json.c
@@ -28,7 +29,8 @@ scoring_module(
           text.c
           units.c
           yaml.c
-  DEPENDS PkgConfig::cjson PkgConfig::crypto PkgConfig::curl PkgConfig::yaml Threads::Threads m)
+  DEPENDS PkgConfig::cjson PkgConfig::crypto PkgConfig::curl PkgConfig::yaml PkgConfig::zlib
+          Threads::Threads m)
 target_include_directories(base SYSTEM PUBLIC "${UTHASH_INCLUDE_DIR}")
 set_source_files_properties(program.c PROPERTIES COMPILE_DEFINITIONS
                                                  "SCORING_VERSION=\"${SCORING_FULL_VERSION}\"")

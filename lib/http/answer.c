@@ -37,9 +37,10 @@ static const struct {
     [REFUSAL_BAD_TIMEOUT] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
                              "grpc-timeout is malformed"},
     [REFUSAL_COMPRESSION] = {415, GRPC_UNIMPLEMENTED, HTTP_LIMIT_PROTOCOL,
-                             "compressed messages are not served"},
+                             "the only grpc-encoding served is gzip"},
     [REFUSAL_MESSAGE_FLAGS] = {400, GRPC_INTERNAL, HTTP_LIMIT_PROTOCOL,
                                "a message is marked as compressed, with no grpc-encoding"},
+    [REFUSAL_BAD_GZIP] = {400, GRPC_INTERNAL, HTTP_LIMIT_PROTOCOL, "a message is not valid gzip"},
     [REFUSAL_MESSAGE_CUT] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
                              "the request ends inside a message"},
     [REFUSAL_MESSAGE_COUNT] = {400, GRPC_INVALID_ARGUMENT, HTTP_LIMIT_PROTOCOL,
@@ -121,7 +122,7 @@ void http_answer_refuse(struct http_exchange *exchange, enum refusal refusal)
                  refusal == REFUSAL_HEAD_SIZE ? HTTP_HEAD_MAX : exchange->limit);
         failure.detail = detail;
     }
-    struct http_field accepted = {"grpc-accept-encoding", SLICE("identity")};
+    struct http_field accepted = {"grpc-accept-encoding", SLICE("identity,gzip")};
     if (refusal == REFUSAL_COMPRESSION) {
         failure.fields = &accepted;
         failure.field_count = 1;

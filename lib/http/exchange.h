@@ -95,7 +95,7 @@ NEVER_NULL const struct http_request *http_request(const struct http_exchange *e
 /* The handler's own `state_size` bytes, zeroed before on_head, so that it need not allocate. */
 NEVER_NULL void *http_state(struct http_exchange *exchange);
 
-/* Asks for on_body. Past `limit` bytes, the transport answers 413 or RESOURCE_EXHAUSTED. */
+/* Asks for on_body. Past `limit` bytes, as sent or inflated, it is 413 or RESOURCE_EXHAUSTED. */
 void http_read_body(struct http_exchange *exchange, size_t limit);
 /* Asks for on_message, with a limit for each. Messages wait while the answers go unread. */
 void grpc_read_messages(struct http_exchange *exchange, size_t limit);

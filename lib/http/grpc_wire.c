@@ -169,15 +169,22 @@ struct clock_text grpc_timeout_format(nanos timeout)
 
 bool grpc_timeout_parse(struct slice value, nanos *timeout)
 {
-    uint64_t count = 0;
-    if (value.len < 2 ||
-        !slice_to_uint(slice_take(&value, value.len - 1), TIMEOUT_DIGITS_MAX, &count)) {
+    value = slice_trim(value);
+    if (value.len < 2) {
         return false;
+    }
+    struct slice digits = slice_take(&value, value.len - 1);
+    nanos count = 0;
+    for (size_t i = 0; i < digits.len; i++) {
+        if (digits.data[i] < '0' || digits.data[i] > '9') {
+            return false;
+        }
+        count = MIN(count * 10 + (digits.data[i] - '0'), TIMEOUT_MAX);
     }
     for (size_t i = 0; i < ARRAY_LEN(timeout_units); i++) {
         nanos length = timeout_units[i].length;
         if (value.data[0] == timeout_units[i].letter) {
-            *timeout = (nanos)count > TIMEOUT_MAX / length ? TIMEOUT_MAX : (nanos)count * length;
+            *timeout = count > TIMEOUT_MAX / length ? TIMEOUT_MAX : count * length;
             return true;
         }
     }

@@ -38,6 +38,7 @@ bool grpc_is_content_type(struct slice value);
 
 /* Each message starts with a byte of flags and its length. */
 #define GRPC_PREFIX_LEN 5
+#define GRPC_FLAG_COMPRESSED 1
 
 struct grpc_prefix {
     uint8_t flags; /* 0 for a message that is not compressed */
@@ -58,7 +59,7 @@ size_t grpc_message_decode(char *out, size_t size, struct slice value);
 
 /* The value of grpc-timeout, rounded up. Less than a nanosecond is "1n". */
 struct clock_text grpc_timeout_format(nanos timeout);
-/* A timeout past ten years is read as ten years. */
+/* Takes more than the protocol's 8 digits, as gRPC's C core does. Ten years is the most. */
 MUST_CHECK bool grpc_timeout_parse(struct slice value, nanos *timeout);
 
 #endif

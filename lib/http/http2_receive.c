@@ -42,8 +42,10 @@ static void take_field(struct http_exchange *exchange, struct slice name, struct
         exchange->head_refusal =
             exchange->has_timeout ? exchange->head_refusal : REFUSAL_BAD_TIMEOUT;
     } else if (slice_equal(name, SLICE("grpc-encoding"))) {
-        exchange->head_refusal =
-            slice_is(value, "identity") ? exchange->head_refusal : REFUSAL_COMPRESSION;
+        exchange->allows_gzip = slice_is(value, "gzip");
+        if (!exchange->allows_gzip && !slice_is(value, "identity")) {
+            exchange->head_refusal = REFUSAL_COMPRESSION;
+        }
     } else if (slice_equal(name, SLICE("expect"))) {
         exchange->expects_continue = slice_is_nocase(value, "100-continue");
     } else {

@@ -49,6 +49,7 @@ enum refusal {
     REFUSAL_BAD_TIMEOUT,
     REFUSAL_COMPRESSION,
     REFUSAL_MESSAGE_FLAGS,
+    REFUSAL_BAD_GZIP,
     REFUSAL_MESSAGE_CUT,
     REFUSAL_MESSAGE_COUNT,
     REFUSAL_MESSAGES_UNREAD,
@@ -81,6 +82,7 @@ struct http_exchange {
     size_t limit;
     struct slice borrowed; /* the body so far, while it is one run of the bytes being received */
     bool has_timeout, expects_continue, is_request_whole, wants_writable, knows_of_shutdown;
+    bool allows_gzip; /* by grpc-encoding; each message says whether it is compressed */
     struct stream stream;
     alignas(max_align_t) char state[];
 };

@@ -1,4 +1,5 @@
 /* Takes a request from a codec, piece by piece, and hands it to the handler. */
+#include "base/gzip.h"
 #include "http/internal.h"
 
 /* With this much of its answers unread, a connection's whole requests wait their turn. */
@@ -175,7 +176,7 @@ void http_request_keep_borrowed(struct http_connection *connection)
 
 static enum refusal check_prefix(const struct http_exchange *exchange, struct grpc_prefix prefix)
 {
-    if (prefix.flags != 0) {
+    if (prefix.flags != 0 && !(prefix.flags == GRPC_FLAG_COMPRESSED && exchange->allows_gzip)) {
         return REFUSAL_MESSAGE_FLAGS;
     }
     return prefix.len > exchange->limit ? REFUSAL_BODY_SIZE : REFUSAL_NONE;
@@ -202,6 +203,20 @@ static enum refusal check_body(const struct http_exchange *exchange, struct slic
     return exchange->is_request_whole && len < prefix.len ? REFUSAL_MESSAGE_CUT : REFUSAL_NONE;
 }
 
+/* Drops a whole message's prefix. A compressed one is inflated, and then lies in `inflated`. */
+static enum refusal decode_message(const struct http_exchange *exchange, struct slice *message,
+                                   struct buf *inflated)
+{
+    if (slice_take(message, GRPC_PREFIX_LEN).data[0] != GRPC_FLAG_COMPRESSED) {
+        return REFUSAL_NONE;
+    }
+    enum gzip_result result = gzip_inflate(inflated, *message, exchange->limit);
+    *message = buf_slice(inflated);
+    return result == GZIP_OK          ? REFUSAL_NONE
+           : result == GZIP_TOO_LARGE ? REFUSAL_BODY_SIZE
+                                      : REFUSAL_BAD_GZIP;
+}
+
 static void advance_body(struct http_exchange *exchange)
 {
     struct http_connection *connection = exchange->connection;
@@ -219,7 +234,12 @@ static void advance_body(struct http_exchange *exchange)
         connection->has_waiting = true;
         return;
     }
-    slice_take(&body, is_grpc(exchange) ? GRPC_PREFIX_LEN : 0);
+    AUTO_BUF struct buf inflated = {0};
+    refusal = is_grpc(exchange) ? decode_message(exchange, &body, &inflated) : REFUSAL_NONE;
+    if (refusal != REFUSAL_NONE) {
+        http_request_refuse(exchange, refusal);
+        return;
+    }
     exchange->stage = STAGE_HANDLING;
     exchange->request.now = connection->now;
     options->handler->on_body(options->context, exchange, body);
@@ -244,8 +264,13 @@ static enum refusal deliver_messages(struct http_exchange *exchange, struct slic
             bool is_far_ahead = rest->len - prefix.len > MESSAGES_WAITING_MAX;
             return is_far_ahead ? REFUSAL_MESSAGES_UNREAD : REFUSAL_NONE;
         }
-        slice_take(rest, GRPC_PREFIX_LEN);
-        options->handler->on_message(options->context, exchange, slice_take(rest, prefix.len));
+        AUTO_BUF struct buf inflated = {0};
+        struct slice message = slice_take(rest, GRPC_PREFIX_LEN + (size_t)prefix.len);
+        refusal = decode_message(exchange, &message, &inflated);
+        if (refusal != REFUSAL_NONE) {
+            return refusal;
+        }
+        options->handler->on_message(options->context, exchange, message);
     }
     return exchange->is_request_whole && rest->len > 0 ? REFUSAL_MESSAGE_CUT : REFUSAL_NONE;
 }

@@ -25,6 +25,7 @@ target_link_libraries(fuzz_replay PRIVATE strict_warnings)
 
 scoring_fuzzer(documents capacity)
 scoring_fuzzer(values base)
+scoring_fuzzer(gzip base)
 scoring_fuzzer(libscoring scoring)
 target_include_directories(fuzz_libscoring PRIVATE "${PROJECT_SOURCE_DIR}/client/libscoring")
 scoring_fuzzer(connection http)

@@ -17,7 +17,7 @@ enum event {
     EVENT_ANSWER,
     EVENT_PUBLISH,
     EVENT_SHUTDOWN,
-    EVENT_SHED,
+    EVENT_FREE_MEMORY,
     EVENT_COUNT,
 };
 
@@ -51,7 +51,7 @@ static void apply(struct rig *rig, enum event event, bool *is_reading)
     case EVENT_SHUTDOWN:
         http_connection_shutdown(rig->connection, rig->now);
         break;
-    case EVENT_SHED:
+    case EVENT_FREE_MEMORY:
         http_connection_free_memory(rig->connection);
         break;
     default:

@@ -1,13 +1,16 @@
 """HTTP/1.1, HTTP/2 and gRPC on one port, as real clients speak them."""
 
+import gzip
+import resource
 import socket
+import struct
 import subprocess
 
 import grpc
 import pytest
 
 from harness import DEADLINE, SAMPLE_SCORES, wait_equal, wait_for, web, wire
-from harness.paths import tool
+from harness.paths import sanitizers, tool
 from harness.proxy import KEY
 from harness.rpc import candidates, failure, pb, scores
 
@@ -69,11 +72,45 @@ def test_large_headers_are_refused(proxy):
     assert error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
 
 
-def test_compression_is_unimplemented(proxy):
+@pytest.mark.parametrize("names", [NAMES[:1], [f"{'long-' * 20}{n}" for n in range(50)] + NAMES])
+def test_gzip_requests_are_served(proxy, names):
+    """grpcio sends a message plain, under the same header, if gzip would make it longer."""
     call = proxy.grpc.channel.unary_unary(wire.GRPC_EVALUATE)
-    request = pb.EvaluateRequest(candidates=candidates(NAMES * 50)).SerializeToString()
-    error = failure(call, request, metadata=[("x-api-key", KEY)], compression=grpc.Compression.Gzip)
+    request = pb.EvaluateRequest(candidates=candidates(names)).SerializeToString()
+    options = {"metadata": [("x-api-key", KEY)], "timeout": DEADLINE}
+    answer = call(request, compression=grpc.Compression.Gzip, **options)
+    assert scores(pb.EvaluateResponse.FromString(answer)) == proxy.evaluate(names).scores()
+    health = proxy.grpc.channel.unary_unary("/grpc.health.v1.Health/Check")
+    assert health(b"", compression=grpc.Compression.Gzip, timeout=DEADLINE) == b"\x08\x01"
+    error = failure(call, request, compression=grpc.Compression.Deflate, **options)
     assert error.code() == grpc.StatusCode.UNIMPLEMENTED
+
+
+def test_a_gzip_bomb_is_refused_under_a_memory_cap(proxy, cleanup):
+    assert proxy.evaluate(NAMES).status == 200
+    before = proxy.process.peak_rss()
+    if not sanitizers():  # they map terabytes
+        resource.prlimit(proxy.process.pid, resource.RLIMIT_DATA, (256 * MIB, 256 * MIB))
+    bomb = gzip.compress(bytes(16 * MIB)) * 48
+    data = struct.pack(">BI", 1, len(bomb)) + bomb
+    caller = wire.Http2(wire.dial(proxy))
+    cleanup.callback(caller.close)
+    next(frame for frame in caller.frames() if frame[0] == wire.WINDOW_UPDATE)
+    stream, sent = caller.head(wire.GRPC_EVALUATE, "application/grpc", ("grpc-encoding", "gzip"))
+    for start in range(0, len(data), 16384):
+        sent += wire.frame(wire.DATA, 0, stream, data[start : start + 16384])
+    caller.sock.sendall(sent + wire.frame(wire.DATA, wire.END_STREAM, stream))
+    assert len(bomb) < MIB
+    assert caller.status() == grpc.StatusCode.RESOURCE_EXHAUSTED.value[0]
+    assert proxy.process.peak_rss() - before < 32 * MIB
+    assert proxy.evaluate(NAMES).status == 200
+
+
+def test_a_timeout_may_have_more_than_eight_digits(proxy, cleanup):
+    caller = wire.Http2(wire.dial(proxy))
+    cleanup.callback(caller.close)
+    caller.sock.sendall(caller.call(NAMES, ("grpc-timeout", "172800000m"))[1])
+    assert caller.status() == 0
 
 
 def test_the_server_itself_ends_a_call_at_its_timeout(start_proxy, scheduler, cleanup):

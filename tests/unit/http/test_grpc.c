@@ -66,16 +66,52 @@ TEST(bad_framing_is_refused)
     }
 }
 
-TEST(compression_is_unimplemented)
+TEST(an_unknown_compression_is_unimplemented)
 {
     OPEN_CALLER(caller, MIB);
-    caller_head(&caller, 1, HEADERS(GRPC("/echo"), "grpc-encoding", "gzip"), true);
+    caller_head(&caller, 1, HEADERS(GRPC("/echo"), "grpc-encoding", "snappy"), true);
     caller_head(&caller, 3, HEADERS(GRPC("/echo"), "grpc-encoding", "identity"), false);
     caller_message(&caller, 3, "hi", true);
     const char *heard = caller_hear(&caller);
     assert_contains(heard, "1 " GRPC_HEAD " grpc-status=12 ");
-    assert_contains(heard, " grpc-accept-encoding=identity end\n");
+    assert_contains(heard, " grpc-accept-encoding=identity,gzip end\n");
     assert_contains(heard, "3 head grpc-status=0 end\n");
+}
+
+/* Compressed messages with their prefixes: "hi", then RIG_LIMIT zeros, and one zero more. */
+#define GZIP_HI                                                                                    \
+    "\001\000\000\000\026\037\213\010\000\000\000\000\000\002\003\313\310\004\000\254"             \
+    "\052\223\330\002\000\000\000"
+#define GZIP_AT_LIMIT                                                                              \
+    "\001\000\000\000\035\037\213\010\000\000\000\000\000\002\003\143\140\030\005\243"             \
+    "\140\024\014\167\000\000\200\027\013\006\350\003\000\000"
+#define GZIP_PAST_LIMIT                                                                            \
+    "\001\000\000\000\035\037\213\010\000\000\000\000\000\002\003\143\140\030\005\243"             \
+    "\140\024\014\173\000\000\272\147\274\077\351\003\000\000"
+
+TEST(gzip_is_inflated_within_the_limit)
+{
+    const struct {
+        const char *path;
+        struct slice body;
+        const char *heard;
+    } cases[] = {
+        {"/echo", SLICE(GZIP_HI), "1 data ____<2>hi\n"},
+        {"/echo", SLICE("\0\0\0\0\2hi"), "1 data ____<2>hi\n"},
+        {"/echo", SLICE(GZIP_AT_LIMIT), "1 data 1005 bytes\n"},
+        {"/echo", SLICE(GZIP_PAST_LIMIT), "grpc-status=8 "},
+        {"/echo", SLICE("\1\0\0\0\2hi"), "grpc-status=13 grpc-message=a message is not valid gzip"},
+        {"/echo", SLICE("\1\0\0\0\0"), "grpc-status=13 "},
+        {"/echo", SLICE("\2\0\0\0\2hi"), "grpc-status=13 "},
+        {"/chat", SLICE("\0\0\0\0\1x" GZIP_HI), "____<2>hi\n"},
+        {"/chat", SLICE(GZIP_HI GZIP_PAST_LIMIT), "grpc-status=8 "},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        OPEN_CALLER(caller, MIB);
+        caller_head(&caller, 1, HEADERS(GRPC(cases[i].path), "grpc-encoding", "gzip"), false);
+        caller_data(&caller, 1, cases[i].body, true);
+        assert_contains(caller_hear(&caller), cases[i].heard);
+    }
 }
 
 TEST(the_timeout_is_honoured)
@@ -215,7 +251,8 @@ int main(void)
         cmocka_unit_test(a_message_may_span_frames_or_be_empty),
         cmocka_unit_test(an_early_error_is_trailers_only_and_percent_coded),
         cmocka_unit_test(bad_framing_is_refused),
-        cmocka_unit_test(compression_is_unimplemented),
+        cmocka_unit_test(an_unknown_compression_is_unimplemented),
+        cmocka_unit_test(gzip_is_inflated_within_the_limit),
         cmocka_unit_test(the_timeout_is_honoured),
         cmocka_unit_test(a_request_stream_is_answered_message_by_message),
         cmocka_unit_test(a_silent_request_stream_ends_after_the_idle_time),

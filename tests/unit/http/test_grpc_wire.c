@@ -76,7 +76,11 @@ TEST(timeouts_are_read)
     assert_int_equal(timeout, 250 * MILLISECOND);
     assert_true(grpc_timeout_parse(SLICE("99999999H"), &timeout));
     assert_int_equal(timeout, HOUR * 24 * 3650);
-    static const char *const bad[] = {"", "S", "5", "5s", "-5S", "1.5S", "100000000n"};
+    assert_true(grpc_timeout_parse(SLICE("172800000m"), &timeout));
+    assert_int_equal(timeout, 48 * HOUR);
+    assert_true(grpc_timeout_parse(SLICE("99999999999999999999999n"), &timeout));
+    assert_int_equal(timeout, HOUR * 24 * 3650);
+    static const char *const bad[] = {"", "S", "5", "5s", "-5S", "1.5S"};
     for (size_t i = 0; i < ARRAY_LEN(bad); i++) {
         assert_false(grpc_timeout_parse(slice_of(bad[i]), &timeout));
     }
