@@ -21,6 +21,7 @@ static const char *value_name(const struct option *option)
     static const char *const by_kind[] = {
         [OPTION_TEXT] = "TEXT",     [OPTION_COUNT] = "N",   [OPTION_NUMBER] = "NUMBER",
         [OPTION_DURATION] = "TIME", [OPTION_SIZE] = "SIZE", [OPTION_ADDRESS] = "ADDRESS",
+        [OPTION_LIST] = "TEXT",
     };
     return option->value_name != NULL ? option->value_name : by_kind[option->kind];
 }

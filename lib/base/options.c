@@ -85,6 +85,15 @@ static bool parse_address(const char *text, const char **field, struct error *er
     return off || address_parse(text, &address, error);
 }
 
+static bool append(struct option_list *list, const char *text, struct error *error)
+{
+    if (list->count == OPTION_LIST_MAX) {
+        return FAIL(error, "may be given at most %d times", OPTION_LIST_MAX);
+    }
+    list->items[list->count++] = text;
+    return true;
+}
+
 static bool check_range(const struct option *option, double value, struct error *error)
 {
     bool low = value < option->min;
@@ -127,6 +136,8 @@ static bool assign(const struct option *option, const char *text, void *field, s
         return parse_choice(option->value_name, text, field, error);
     case OPTION_ADDRESS:
         return parse_address(text, field, error);
+    case OPTION_LIST:
+        return append(field, text, error);
     }
     return FAIL(error, "has no kind");
 }
@@ -211,6 +222,11 @@ static bool read_words(struct bindings *bindings, int argc, char **argv,
         const char *equals = strchr(word.data, '=');
         struct binding *binding = find_flag(bindings, slice_split(&word, '='), error);
         if (binding == NULL) {
+            return false;
+        }
+        /* Any other flag keeps only its last value, which is applied later. */
+        if (binding->option->kind == OPTION_LIST && binding->given != NULL &&
+            !apply_value(binding, error)) {
             return false;
         }
         if (equals != NULL) {

@@ -21,6 +21,14 @@ enum option_kind {
     OPTION_SIZE,     /* size_t */
     OPTION_CHOICE,   /* an enum: the index of the word in `value_name`, which is "a|b|c" */
     OPTION_ADDRESS,  /* const char * that address_parse accepts; NULL when unset or "0" */
+    OPTION_LIST,     /* struct option_list; the flag may be repeated */
+};
+
+#define OPTION_LIST_MAX 64
+
+struct option_list {
+    const char *items[OPTION_LIST_MAX];
+    size_t count;
 };
 
 struct option {
