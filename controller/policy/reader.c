@@ -1,13 +1,13 @@
 #include "policy/reader.h"
 
-#include <math.h>
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/field.h"
 #include "base/mem.h"
 
 #define ALIGNMENT sizeof(int64_t)
-#define WHOLE_MAX 9007199254740992.0 /* 2^53 */
 
 void *reader_run(const cJSON *object, size_t size,
                  void (*fill)(struct reader *, const cJSON *object, void *result),
@@ -50,24 +50,19 @@ void *reader_alloc(struct reader *reader, size_t count, size_t size)
     return reader->block + offset;
 }
 
-static const cJSON *expect(struct reader *reader, const cJSON *value, const char *field,
-                           cJSON_bool (*is_right)(const cJSON *), const char *type)
-{
-    if (value != NULL && !is_right(value)) {
-        reader_fail(reader, "%s is not %s", field, type);
-        return NULL;
-    }
-    return value;
-}
+/* Each of these skips its field after a failure, so that the first error is the one that stays. */
 
 const cJSON *reader_object(struct reader *reader, const cJSON *parent, const char *path)
 {
-    return expect(reader, json_at(parent, path), path, cJSON_IsObject, "an object");
+    const cJSON *object = NULL;
+    reader->failed = reader->failed || !field_object(parent, path, &object, reader->error);
+    return object;
 }
 
 const cJSON *reader_list(struct reader *reader, const cJSON *parent, const char *path, size_t max)
 {
-    const cJSON *list = expect(reader, json_at(parent, path), path, cJSON_IsArray, "a list");
+    const cJSON *list = NULL;
+    reader->failed = reader->failed || !field_list(parent, path, &list, reader->error);
     if (json_count(list) > max) {
         reader_fail(reader, "%s has more than %zu entries", path, max);
         return NULL;
@@ -75,10 +70,12 @@ const cJSON *reader_list(struct reader *reader, const cJSON *parent, const char 
     return list;
 }
 
-const char *reader_name_of(struct reader *reader, const cJSON *value, const char *field)
+static const char *copy_name(struct reader *reader, const cJSON *parent, const char *path,
+                             const char *field)
 {
-    value = expect(reader, value, field, cJSON_IsString, "a string");
-    struct slice text = slice_of(value != NULL ? value->valuestring : NULL);
+    const char *name = NULL;
+    reader->failed = reader->failed || !field_text(parent, path, &name, reader->error);
+    struct slice text = slice_of(name);
     if (text.len > MODEL_NAME_MAX) {
         reader_fail(reader, "%s is longer than %d bytes", field, MODEL_NAME_MAX);
         return NULL;
@@ -89,34 +86,40 @@ const char *reader_name_of(struct reader *reader, const cJSON *value, const char
     return memcpy(reader_alloc(reader, text.len + 1, 1), text.data, text.len + 1);
 }
 
+const char *reader_name_of(struct reader *reader, const cJSON *value, const char *field)
+{
+    return copy_name(reader, value, "", field);
+}
+
 const char *reader_name(struct reader *reader, const cJSON *parent, const char *path)
 {
-    return reader_name_of(reader, json_at(parent, path), path);
+    return copy_name(reader, parent, path, path);
 }
 
 struct score reader_score(struct reader *reader, const cJSON *parent, const char *path)
 {
-    const cJSON *value = expect(reader, json_at(parent, path), path, cJSON_IsNumber, "a number");
-    return value != NULL ? score_of(value->valuedouble) : (struct score){0};
+    struct score score = {.present = json_at(parent, path) != NULL};
+    reader->failed = reader->failed ||
+                     !field_number(parent, path, -DBL_MAX, DBL_MAX, &score.value, reader->error);
+    return score;
 }
 
 int64_t reader_whole(struct reader *reader, const cJSON *parent, const char *path)
 {
-    double value = reader_score(reader, parent, path).value;
-    if (value < 0 || value > WHOLE_MAX || value != floor(value)) {
-        reader_fail(reader, "%s is not a whole number", path);
-        return 0;
-    }
+    size_t value = 0;
+    reader->failed =
+        reader->failed || !field_count(parent, path, 0, SIZE_MAX, &value, reader->error);
     return (int64_t)value;
 }
 
 enum condition reader_condition(struct reader *reader, const cJSON *parent, const char *path)
 {
-    const cJSON *value = expect(reader, json_at(parent, path), path, cJSON_IsBool, "a boolean");
-    if (value == NULL) {
+    if (json_at(parent, path) == NULL) {
         return CONDITION_UNKNOWN;
     }
-    return cJSON_IsTrue(value) ? CONDITION_TRUE : CONDITION_FALSE;
+    bool value = false;
+    reader->failed = reader->failed || !field_bool(parent, path, &value, reader->error);
+    return value ? CONDITION_TRUE : CONDITION_FALSE;
 }
 
 /* Kubernetes refuses these, since they would lead to another path of its API. */

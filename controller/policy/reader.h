@@ -1,5 +1,5 @@
 /*
- * Private: typed reading of a Kubernetes object into one allocation of exactly the size needed.
+ * Private: copies the fields of a Kubernetes object into one allocation of exactly the size needed.
  *
  * The first fault sticks and later calls do no harm, so code that fills a struct checks nothing.
  */

@@ -14,7 +14,7 @@ SITE_TEST(a_malformed_handle_is_refused_alone_and_its_values_are_not_quoted)
         {"{'spec':'SECRET'}", "spec is not an object"},
         {"{'spec':{'preferenceScore':'SECRET'}}", "spec.preferenceScore is not a number"},
         {"{'spec':{'resourcePool':{'name':'a/SECRET'}}}", "spec.resourcePool: not a valid name"},
-        {"{'status':{'healthy':'SECRET'}}", "status.healthy is not a boolean"},
+        {"{'status':{'healthy':'SECRET'}}", "status.healthy is not true or false"},
         {"{'status':{'placements':'SECRET'}}", "status.placements is not a list"},
         {"{'status':{'placements':['SECRET']}}", "status.placements is not an object"},
         {"{'status':{'resources':[{'reference':{'kind':'AnarchySubject','name':'..'}}]}}",
