@@ -83,7 +83,8 @@ TEST(the_table_shows_the_line_before_and_after)
         "     -    -  taken     -                none   none  skip    bound\n"
         "  The next claim gets young on roomy, in place of old on full.\n\n"
         "Handles in no known pool: 1\n\n"
-        "Malformed ResourceHandle ns/broken: line 21: spec.preferenceScore: expected a number such as 12 or 0.5\n"
+        "Malformed ResourceHandle ns/broken: line 21: spec.preferenceScore: expected a number such "
+        "as 12 or 0.5\n"
         "2 to patch, 0 to keep, 4 to skip.\n");
     planned_free(&planned);
 }
@@ -113,7 +114,8 @@ TEST(the_json_has_a_row_for_every_handle)
                     "{\"namespace\":\"ns\",\"name\":\"young\",\"pool\":\"lab\",\"clusters\":["
                     "\"roomy\"],\"current\":null,\"score\":73.69,\"action\":\"patch\","
                     "\"reason\":\"ranked\"}");
-    assert_contains(buf_text(&planned.out), "\"action\":\"skip\",\"reason\":\"malformed: line 21: spec.");
+    assert_contains(buf_text(&planned.out),
+                    "\"action\":\"skip\",\"reason\":\"malformed: line 21: spec.");
     planned_free(&planned);
 }
 
