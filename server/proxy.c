@@ -40,31 +40,28 @@ static bool load_keys(void *context, const struct slice *texts, struct error *er
 static bool load_overrides(void *context, const struct slice *texts, struct error *error)
 {
     struct proxy *proxy = context;
-    struct drain drain = {0};
-    if (!drain_parse(texts[0], &drain, error)) {
+    struct drains *drains = drains_parse(texts[0], error);
+    if (drains == NULL) {
         return false;
     }
-    size_t drained = map_count(&drain.clusters);
+    size_t drained = map_count(&drains->clusters);
     AUTO_BUF struct buf names = {0};
-    MAP_EACH (cluster, &drain.clusters) {
+    MAP_EACH (cluster, &drains->clusters) {
         buf_printf(&names, "%s%s", names.len > 0 ? "," : "", cluster.key);
     }
-    cache_set_drain(broker_lock(proxy->broker), &drain, clock_now());
-    broker_unlock(proxy->broker);
+    broker_set_drains(proxy->broker, drains);
     log_info("overrides loaded", LOG_INT("drained", drained),
              LOG_TEXT("clusters", buf_text(&names)));
     return true;
 }
 
-/* The built-in scheduler costs nothing to ask, so no answer needs to outlive its figures. */
+/* The built-in scheduler costs nothing to ask, so its answers follow the figures at once. */
 static void on_figures_changed(void *context, enum figures_change change)
 {
     struct proxy *proxy = context;
-    if (change != FIGURES_FILE_LOADED || proxy->settings->remote.endpoint.url != NULL) {
-        return;
-    }
-    struct purge purge = broker_purge_begin(proxy->broker, NULL);
-    while (broker_purge_step(proxy->broker, &purge)) {
+    (void)change;
+    if (proxy->settings->remote.endpoint.url == NULL) {
+        broker_refresh(proxy->broker);
     }
 }
 

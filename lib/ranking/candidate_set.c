@@ -108,3 +108,21 @@ bool candidate_set_has(struct slice key, const char *cluster)
     }
     return false;
 }
+
+bool candidate_set_is_key(struct slice bytes)
+{
+    if (bytes.len == 0 || bytes.data[bytes.len - 1] != '\0') {
+        return false;
+    }
+    size_t fields = 0;
+    for (struct slice rest = bytes; rest.len > 0; fields++) {
+        if (fields == (size_t)3 * CANDIDATES_MAX || !text_is_valid(slice_split(&rest, '\0'))) {
+            return false;
+        }
+    }
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUF struct buf key = {0};
+    struct error error;
+    return candidate_set_key(candidate_set_list(bytes, &arena), &key, &error) &&
+           slice_equal(buf_slice(&key), bytes);
+}

@@ -23,6 +23,9 @@ int candidate_compare(const struct candidate *a, const struct candidate *b);
 MUST_CHECK bool candidate_set_key(struct candidates candidates, struct buf *key,
                                   struct error *error);
 
+/* Whether bytes from outside are a key. The functions below take only a key. */
+bool candidate_set_is_key(struct slice bytes);
+
 /* Removes the first candidate from `*rest`, a key or what is left of one, and points into it. */
 bool candidate_set_next(struct slice *rest, struct candidate *candidate);
 /* The array lives in `arena`; its texts point into `key`. */

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 
 /* One part of a score, such as "cpu". */
 struct ranking_part {
@@ -36,9 +37,17 @@ struct ranking {
     struct ranking_rows excluded;
     const char *strategy;
     const char *generated_at;
+    nanos observed; /* when its oldest load figures were measured, by the wall clock; or 0 */
 };
 
 /* The first row for `cluster`, or NULL. Linear. */
 const struct ranking_row *ranking_find(const struct ranking_rows *rows, const char *cluster);
+
+/*
+ * A deep copy in one block: `room` must have ranking_size bytes, aligned for a row. The copy of a
+ * zeroed ranking takes none.
+ */
+size_t ranking_size(const struct ranking *ranking);
+struct ranking ranking_copy(const struct ranking *ranking, void *room);
 
 #endif

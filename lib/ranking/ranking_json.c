@@ -1,25 +1,18 @@
 #include "ranking/ranking_json.h"
 
 #include "base/escape.h"
-
-static bool read_text(const cJSON *object, const char *key, const char **text, struct error *error)
-{
-    const cJSON *value = json_get(object, key);
-    if (value != NULL && !cJSON_IsString(value)) {
-        return FAIL(error, "%s is not a string", key);
-    }
-    *text = value != NULL ? value->valuestring : NULL;
-    return true;
-}
+#include "base/field.h"
+#include "base/mem.h"
+#include "base/number.h"
 
 static bool read_candidate(const cJSON *item, struct candidate *candidate, struct error *error)
 {
     if (!cJSON_IsObject(item)) {
         return FAIL(error, "not an object");
     }
-    return read_text(item, "name", &candidate->name, error) &&
-           read_text(item, "handle_name", &candidate->handle_name, error) &&
-           read_text(item, "handle_namespace", &candidate->handle_namespace, error);
+    return field_text(item, "name", &candidate->name, error) &&
+           field_text(item, "handle_name", &candidate->handle_name, error) &&
+           field_text(item, "handle_namespace", &candidate->handle_namespace, error);
 }
 
 static bool has_other_fields(const cJSON *candidate)
@@ -37,7 +30,8 @@ bool ranking_json_read_request(struct slice body, struct buf *key, bool *extende
                                struct error *error)
 {
     static const struct json_rules rules = {.max_values = RANKING_REQUEST_VALUES_MAX};
-    AUTO_JSON cJSON *tree = json_parse(body, &rules, error);
+    AUTO_ARENA struct arena arena = {0};
+    const cJSON *tree = json_parse_in(&arena, body, &rules, error);
     if (tree == NULL) {
         return FAIL_WRAP(error, "the body is not valid JSON");
     }
@@ -47,7 +41,6 @@ bool ranking_json_read_request(struct slice body, struct buf *key, bool *extende
     }
     *extended = json_count(tree) > 1;
 
-    AUTO_ARENA struct arena arena = {0};
     struct candidates candidates = {
         .items = arena_array(&arena, json_count(list), sizeof *candidates.items)};
     JSON_EACH (item, list) {
@@ -106,7 +99,7 @@ static bool read_row(const cJSON *item, bool ranked, struct arena *arena, struct
 {
     struct candidate candidate = {0};
     if (!read_candidate(item, &candidate, error) ||
-        !read_text(item, "ineligibility_reason", &row->reason, error)) {
+        !field_text(item, "ineligibility_reason", &row->reason, error)) {
         return false;
     }
     if (slice_of(candidate.name).len == 0) {
@@ -133,9 +126,9 @@ static bool read_rows(const cJSON *tree, bool ranked, struct arena *arena,
                       struct ranking_rows *rows, struct error *error)
 {
     const char *key = ranked ? "ranked" : "excluded";
-    const cJSON *list = json_get(tree, key);
-    if (list != NULL && !cJSON_IsArray(list)) {
-        return FAIL(error, "%s is not a list", key);
+    const cJSON *list = NULL;
+    if (!field_list(tree, key, &list, error)) {
+        return false;
     }
     *rows = (struct ranking_rows){arena_array(arena, json_count(list), sizeof *rows->items), 0};
     JSON_EACH (item, list) {
@@ -150,10 +143,19 @@ static bool read_rows(const cJSON *tree, bool ranked, struct arena *arena,
 bool ranking_json_read(const cJSON *tree, struct arena *arena, struct ranking *ranking,
                        struct error *error)
 {
+    *ranking = (struct ranking){0};
+    if (!cJSON_IsObject(tree)) {
+        return FAIL(error, "not an object, so it neither ranks nor excludes any cluster");
+    }
+    /* A scheduler may have a field of this name with another meaning, so a bad one is no error. */
+    const char *observed = json_text(tree, "observed_at");
+    if (observed == NULL || !clock_parse(observed, &ranking->observed)) {
+        ranking->observed = 0;
+    }
     if (!read_rows(tree, true, arena, &ranking->ranked, error) ||
         !read_rows(tree, false, arena, &ranking->excluded, error) ||
-        !read_text(tree, "strategy", &ranking->strategy, error) ||
-        !read_text(tree, "generated_at", &ranking->generated_at, error)) {
+        !field_text(tree, "strategy", &ranking->strategy, error) ||
+        !field_text(tree, "generated_at", &ranking->generated_at, error)) {
         return false;
     }
     if (ranking->ranked.count + ranking->excluded.count == 0) {
@@ -162,46 +164,86 @@ bool ranking_json_read(const cJSON *tree, struct arena *arena, struct ranking *r
     return true;
 }
 
-static void add_text(cJSON *object, const char *key, const char *text)
+static void write_row(struct buf *out, const struct ranking_row *row)
 {
-    if (text != NULL) {
-        cJSON_AddStringToObject(object, key, text);
+    write_field(out, "{\"name\":", row->name);
+    write_field(out, ",\"handle_name\":", row->handle_name);
+    write_field(out, ",\"handle_namespace\":", row->handle_namespace);
+    buf_add_text(out, ",\"score\":");
+    buf_add_text(out, row->has_score ? number_format(row->score).text : "null");
+    for (size_t i = 0; i < row->part_count; i++) {
+        write_field(out, i == 0 ? ",\"scores\":{" : ",", row->parts[i].name);
+        buf_add_char(out, ':');
+        buf_add_text(out, number_format(row->parts[i].value).text);
     }
+    buf_add_text(out, row->part_count > 0 ? "}" : "");
+    buf_add_text(out, row->eligible ? ",\"eligible\":true" : ",\"eligible\":false");
+    write_field(out, ",\"ineligibility_reason\":", row->reason);
+    buf_add_char(out, '}');
 }
 
-cJSON *ranking_json_row(const struct ranking_row *row)
+static void write_rows(struct buf *out, const char *prefix, const struct ranking_rows *rows)
 {
-    cJSON *item = cJSON_CreateObject();
-    add_text(item, "name", row->name);
-    add_text(item, "handle_name", row->handle_name);
-    add_text(item, "handle_namespace", row->handle_namespace);
-    cJSON_AddItemToObject(item, "score",
-                          row->has_score ? cJSON_CreateNumber(row->score) : cJSON_CreateNull());
-    if (row->part_count > 0) {
-        cJSON *parts = cJSON_AddObjectToObject(item, "scores");
-        for (size_t i = 0; i < row->part_count; i++) {
-            cJSON_AddNumberToObject(parts, row->parts[i].name, row->parts[i].value);
-        }
-    }
-    cJSON_AddBoolToObject(item, "eligible", row->eligible);
-    add_text(item, "ineligibility_reason", row->reason);
-    return item;
-}
-
-static void add_rows(cJSON *tree, const char *key, const struct ranking_rows *rows)
-{
-    cJSON *list = cJSON_AddArrayToObject(tree, key);
+    buf_add_text(out, prefix);
     for (size_t i = 0; i < rows->count; i++) {
-        cJSON_AddItemToArray(list, ranking_json_row(&rows->items[i]));
+        buf_add_text(out, i > 0 ? "," : "");
+        write_row(out, &rows->items[i]);
     }
+    buf_add_char(out, ']');
 }
 
+/* This is on the path of each miss, where a cJSON tree would cost more than all the rest. */
 void ranking_json_write(struct buf *out, const struct ranking *ranking)
 {
-    AUTO_JSON cJSON *tree = cJSON_CreateObject();
-    add_rows(tree, "ranked", &ranking->ranked);
-    add_rows(tree, "excluded", &ranking->excluded);
-    add_text(tree, "strategy", ranking->strategy);
-    add_text(tree, "generated_at", ranking->generated_at);
+    write_rows(out, "{\"ranked\":[", &ranking->ranked);
+    write_rows(out, ",\"excluded\":[", &ranking->excluded);
+    write_field(out, ",\"strategy\":", ranking->strategy);
+    write_field(out, ",\"generated_at\":", ranking->generated_at);
+    if (ranking->observed != 0) {
+        write_field(out, ",\"observed_at\":", clock_format(ranking->observed, 0).text);
+    }
+    buf_add_char(out, '}');
+}
+
+static void set_member(cJSON *object, const char *key, cJSON *value)
+{
+    if (!cJSON_ReplaceItemInObjectCaseSensitive(object, key, value)) {
+        cJSON_AddItemToObject(object, key, value);
+    }
+}
+
+static cJSON *list_of(cJSON *tree, const char *key)
+{
+    if (json_get(tree, key) == NULL) {
+        set_member(tree, key, cJSON_CreateArray());
+    }
+    return cJSON_GetObjectItemCaseSensitive(tree, key);
+}
+
+void ranking_json_rewrite(struct buf *out, struct slice original, const struct ranking *ranking)
+{
+    struct error error;
+    AUTO_JSON cJSON *tree = mem_check(ranking_json_parse(original, &error));
+    cJSON *ranked = list_of(tree, "ranked");
+    cJSON *excluded = list_of(tree, "excluded");
+    const struct ranking_rows *rows = &ranking->excluded;
+    size_t done = json_count(excluded);
+    for (cJSON *item = ranked->child, *next = NULL; item != NULL && done < rows->count;
+         item = next) {
+        next = item->next;
+        const struct ranking_row *row = &rows->items[done];
+        if (strcmp(json_text(item, "name"), row->name) == 0) {
+            set_member(item, "score", cJSON_CreateNumber(row->score));
+            set_member(item, "eligible", cJSON_CreateBool(row->eligible));
+            set_member(item, "ineligibility_reason", cJSON_CreateString(row->reason));
+            cJSON_AddItemToArray(excluded, cJSON_DetachItemViaPointer(ranked, item));
+            done++;
+        }
+    }
+    for (; done < rows->count; done++) {
+        AUTO_BUF struct buf row = {0};
+        write_row(&row, &rows->items[done]);
+        cJSON_AddItemToArray(excluded, cJSON_CreateRaw(buf_text(&row)));
+    }
     json_write(out, tree);
 }

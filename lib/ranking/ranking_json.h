@@ -18,13 +18,16 @@ void ranking_json_write_candidates(struct buf *out, struct slice key);
 
 /* Parses an answer into a tree that the caller owns, and that json_write gives back unchanged. */
 MUST_CHECK cJSON *ranking_json_parse(struct slice body, struct error *error);
-/* Checks that the tree is an answer. The ranking lives in `arena`; its texts point into the tree.
- */
+/* Checks that the tree is an answer. The ranking lives in `arena`, and points into the tree. */
 MUST_CHECK bool ranking_json_read(const cJSON *tree, struct arena *arena, struct ranking *ranking,
                                   struct error *error);
 
-/* The caller owns the row. */
-NEVER_NULL cJSON *ranking_json_row(const struct ranking_row *row);
 void ranking_json_write(struct buf *out, const struct ranking *ranking);
+/*
+ * Writes `ranking` with the fields that only its `original` text has. It must be what that text
+ * says, but for more rows at the end of `excluded`: first rows moved from `ranked`, in their order,
+ * and then new ones.
+ */
+void ranking_json_rewrite(struct buf *out, struct slice original, const struct ranking *ranking);
 
 #endif

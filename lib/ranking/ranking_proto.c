@@ -1,5 +1,6 @@
 #include "ranking/ranking_proto.h"
 
+#include "ranking/proto_json.h"
 #include "ranking/unpack.h"
 #include "ranking/wire.h"
 #include "scoring/v1/scoring.pb-c.h"
@@ -7,7 +8,8 @@
 /* About twice what the largest request within the limits takes. */
 #define REQUEST_MEMORY_MAX (2 * MIB)
 
-bool ranking_proto_read_request(struct slice message, struct buf *key, struct error *error)
+bool ranking_proto_read_request(struct slice message, struct buf *key, nanos *max_age,
+                                struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     const Scoring__V1__EvaluateRequest *request = unpack_message(
@@ -15,6 +17,7 @@ bool ranking_proto_read_request(struct slice message, struct buf *key, struct er
     if (request == NULL) {
         return false;
     }
+    *max_age = request->max_age_ms * MILLISECOND;
     struct candidates candidates = {
         .items = arena_array(&arena, request->n_candidates, sizeof *candidates.items),
         .count = request->n_candidates,
@@ -28,7 +31,7 @@ bool ranking_proto_read_request(struct slice message, struct buf *key, struct er
 }
 
 /* protobuf-c wants `char *`, though packing changes nothing. */
-static char *field_text(const char *text)
+static char *proto_text(const char *text)
 {
     return (char *)(text != NULL ? text : protobuf_c_empty_string);
 }
@@ -37,9 +40,9 @@ void ranking_proto_write_candidates(struct buf *out, struct slice key)
 {
     for (struct candidate candidate; candidate_set_next(&key, &candidate);) {
         Scoring__V1__Candidate item = SCORING__V1__CANDIDATE__INIT;
-        item.name = field_text(candidate.name);
-        item.handle_name = field_text(candidate.handle_name);
-        item.handle_namespace = field_text(candidate.handle_namespace);
+        item.name = proto_text(candidate.name);
+        item.handle_name = proto_text(candidate.handle_name);
+        item.handle_namespace = proto_text(candidate.handle_namespace);
 
         Scoring__V1__EvaluateRequest request = SCORING__V1__EVALUATE_REQUEST__INIT;
         request.candidates = (Scoring__V1__Candidate *[]){&item};
@@ -52,11 +55,11 @@ static Scoring__V1__ClusterScore *convert_row(const struct ranking_row *row, str
 {
     Scoring__V1__ClusterScore *score = arena_alloc(arena, sizeof *score);
     scoring__v1__cluster_score__init(score);
-    score->name = field_text(row->name);
-    score->handle_name = field_text(row->handle_name);
-    score->handle_namespace = field_text(row->handle_namespace);
+    score->name = proto_text(row->name);
+    score->handle_name = proto_text(row->handle_name);
+    score->handle_namespace = proto_text(row->handle_namespace);
     score->eligible = row->eligible;
-    score->ineligibility_reason = field_text(row->reason);
+    score->ineligibility_reason = proto_text(row->reason);
     if (row->has_score) {
         score->optional_score_case = SCORING__V1__CLUSTER_SCORE__OPTIONAL_SCORE_SCORE;
         score->score = row->score;
@@ -66,7 +69,7 @@ static Scoring__V1__ClusterScore *convert_row(const struct ranking_row *row, str
     for (size_t i = 0; i < row->part_count; i++) {
         Scoring__V1__ClusterScore__ScoresEntry *part = arena_alloc(arena, sizeof *part);
         scoring__v1__cluster_score__scores_entry__init(part);
-        part->key = field_text(row->parts[i].name);
+        part->key = proto_text(row->parts[i].name);
         part->value = row->parts[i].value;
         score->scores[i] = part;
     }
@@ -91,7 +94,8 @@ void ranking_proto_write(struct buf *out, const struct ranking *ranking)
     response.ranked = convert_rows(&ranking->ranked, &arena);
     response.n_excluded = ranking->excluded.count;
     response.excluded = convert_rows(&ranking->excluded, &arena);
-    response.strategy = field_text(ranking->strategy);
-    response.generated_at = field_text(ranking->generated_at);
+    response.strategy = proto_text(ranking->strategy);
+    response.generated_at = proto_text(ranking->generated_at);
+    response.observed_at = proto_timestamp(ranking->observed, &arena);
     wire_add_packed(out, &response.base);
 }

@@ -12,12 +12,12 @@ static void take_rankings(struct snapshot *snapshot, struct broker *broker, size
     bool goes_on = true;
     while (goes_on && snapshot->ranking_count < max_rankings && bytes < SNAPSHOT_BYTES_MAX) {
         struct answer *answer = NULL;
-        goes_on = cache_walk(broker_lock(broker), &cursor, NULL, now, &answer);
-        broker_unlock(broker);
+        goes_on = broker_walk(broker, &cursor, NULL, now, &answer);
         if (answer != NULL) {
             snapshot->rankings[snapshot->ranking_count++] = (struct snapshot_ranking){
-                .ranking = answer_ranking(answer, arena),
-                .state = cache_state_of(broker_cache(broker), answer, now),
+                .ranking = ranking_copy(&answer->ranking,
+                                        arena_alloc(arena, ranking_size(&answer->ranking))),
+                .state = broker_state_of(broker, answer, now),
                 .age = answer_age(answer, now),
             };
             bytes += answer->json.len;
@@ -37,7 +37,6 @@ struct snapshot snapshot_take(const struct api *api, struct broker *broker, size
         .scheduler = broker_health(broker),
     };
     take_rankings(&snapshot, broker, max_rankings, now, arena);
-    snapshot.cache = cache_stats(broker_lock(broker));
-    broker_unlock(broker);
+    snapshot.cache = broker_stats(broker);
     return snapshot;
 }

@@ -24,6 +24,7 @@
 struct item {
     struct batch *batch;
     struct slice key;
+    nanos max_age;             /* for the union of a merge, the least of its sets' */
     const struct item *source; /* whose result it gets: itself, an equal set, or the union */
     struct pending_result *pending_result;
     struct cache_result result;
@@ -81,7 +82,7 @@ static bool write_response(struct batch *batch, const struct item *item, nanos n
     }
     size_t response = wire_open(out, BATCH_RESULT_RESPONSE);
     if (batch->is_merged) {
-        merge_write_share(&batch->merge, result->answer, item->key, out);
+        merge_write_share(&batch->merge, &result->answer->ranking, item->key, out);
     } else {
         buf_add_slice(out, result->answer->proto);
     }
@@ -143,8 +144,14 @@ static void on_result(void *context, struct cache_result *result)
 static void ask(struct batch *batch, struct item *item, struct slice key)
 {
     item->batch = batch;
-    item->pending_result = call_get(batch->call, key, on_result, item, &item->result);
+    item->pending_result =
+        call_get(batch->call, key, item->max_age, on_result, item, &item->result);
     batch->waiting += item->pending_result != NULL ? 1 : 0;
+}
+
+static bool is_stricter(const struct item *item, const struct item *other)
+{
+    return item->max_age != 0 && (other->max_age == 0 || item->max_age < other->max_age);
 }
 
 /* A bad request fails alone; an error here fails the whole batch. */
@@ -153,17 +160,19 @@ static bool read_request(struct batch *batch, struct slice message, struct error
     struct item *item = &batch->items[batch->read++];
     AUTO_BUF struct buf key = {0};
     item->source = item;
-    if (!ranking_proto_read_request(message, &key, error)) {
+    if (!ranking_proto_read_request(message, &key, &item->max_age, error)) {
         item->result.failure = failure_of(FAILURE_INVALID, "%s", error->message);
         return true;
     }
     if (batch->is_merged) {
         item->key = (struct slice){arena_copy(&batch->arena, buf_slice(&key)), key.len};
-        item->source = &batch->items[batch->count];
+        struct item *all = &batch->items[batch->count];
+        all->max_age = is_stricter(item, all) ? item->max_age : all->max_age;
+        item->source = all;
         return merge_add(&batch->merge, item->key, error);
     }
     const struct item *equal = map_get(&batch->items_by_key, buf_slice(&key));
-    if (equal != NULL) {
+    if (equal != NULL && !is_stricter(item, equal)) {
         item->source = equal;
     } else {
         map_put(&batch->items_by_key, buf_slice(&key), item);

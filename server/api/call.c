@@ -75,12 +75,12 @@ struct trace call_trace(const struct call *call)
                     headers[HTTP_HEADER_TRACESTATE]);
 }
 
-struct pending_result *call_get(struct call *call, struct slice key,
+struct pending_result *call_get(struct call *call, struct slice key, nanos max_age,
                                 void (*deliver)(void *context, struct cache_result *result),
                                 void *context, struct cache_result *result)
 {
     struct trace trace = call_trace(call);
-    struct cache_query query = {key, &trace, &call->caller->rate_limiter};
+    struct cache_query query = {key, &trace, &call->caller->rate_limiter, max_age};
     struct recipient recipient = {call->worker->queue, deliver, context};
     return broker_get(call_broker(call), &query, &recipient, clock_now(), result);
 }

@@ -18,7 +18,7 @@ int call_http_status(enum failure_kind kind);
 
 struct trace call_trace(const struct call *call);
 /* broker_get, for this caller on this worker. */
-MUST_CHECK struct pending_result *call_get(struct call *call, struct slice key,
+MUST_CHECK struct pending_result *call_get(struct call *call, struct slice key, nanos max_age,
                                            void (*deliver)(void *context,
                                                            struct cache_result *result),
                                            void *context, struct cache_result *result);

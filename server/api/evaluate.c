@@ -56,7 +56,8 @@ static void forward(struct call *call, enum scheduler_route route, struct slice 
                     struct slice body)
 {
     struct trace trace = call_trace(call);
-    struct cache_query query = {key, &trace, &call->caller->rate_limiter};
+    struct cache_query query = {
+        .key = key, .trace = &trace, .rate_limiter = &call->caller->rate_limiter};
     struct recipient recipient = {call->worker->queue, send_result, call};
     struct cache_result result;
     struct pending_result *pending_result =
@@ -70,7 +71,8 @@ static void parse_and_evaluate(struct call *call, struct slice body,
     AUTO_BUF struct buf key = {0};
     struct error error;
     bool is_extended = false;
-    if (call_is_rpc(call) ? !ranking_proto_read_request(body, &key, &error)
+    nanos body_max_age = 0;
+    if (call_is_rpc(call) ? !ranking_proto_read_request(body, &key, &body_max_age, &error)
                           : !ranking_json_read_request(body, &key, &is_extended, &error)) {
         call_refuse(call, FAILURE_INVALID, error.message);
         return;
@@ -81,10 +83,10 @@ static void parse_and_evaluate(struct call *call, struct slice body,
     }
     struct cache_result result;
     struct pending_result *pending_result =
-        call_get(call, buf_slice(&key), send_result, call, &result);
+        call_get(call, buf_slice(&key), body_max_age, send_result, call, &result);
     /* Only a hit is remembered, so that sets which are asked for once push out nothing. */
     if (pending_result == NULL && result.answer != NULL && result.state == CACHE_HIT) {
-        request_cache_put(request_cache, body, result.answer);
+        request_cache_put(request_cache, body, result.answer, body_max_age);
     }
     send_or_await(call, pending_result, &result);
 }
@@ -93,10 +95,10 @@ void serve_evaluate(struct call *call, struct slice body)
 {
     struct request_cache *request_cache =
         call_is_rpc(call) ? &call->worker->proto_request_cache : &call->worker->json_request_cache;
-    struct answer *answer = request_cache_get(request_cache, body);
+    const struct request_cache_slot *slot = request_cache_get(request_cache, body);
     nanos now = call->request->now;
-    if (answer != NULL && cache_hit(broker_cache(call_broker(call)), answer, now)) {
-        send_answer(call, answer, CACHE_HIT, now);
+    if (slot != NULL && broker_hit(call_broker(call), slot->answer, slot->max_age, now)) {
+        send_answer(call, slot->answer, CACHE_HIT, now);
     } else {
         parse_and_evaluate(call, body, request_cache);
     }

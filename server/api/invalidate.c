@@ -1,3 +1,4 @@
+/* Invalidate: drops cached rankings, in steps. */
 #include "api/call.h"
 #include "api/deferred_task.h"
 #include "api/routes.h"
@@ -7,36 +8,36 @@
 #include "ranking/wire.h"
 #include "scoring/v1/scoring.pb-c.h"
 
-struct invalidation {
+struct progress {
     char cluster[CANDIDATE_NAME_MAX + 1];
-    struct purge purge;
+    struct invalidation invalidation;
     struct deferred_task *task; /* for the next step; NULL after the last */
 };
 
 static void release(struct call *call)
 {
-    struct invalidation *invalidation = call->pending;
-    struct purge *purge = &invalidation->purge;
+    struct progress *progress = call->pending;
+    struct invalidation *invalidation = &progress->invalidation;
     /* A caller that hangs up does not leave it half done. */
-    while (invalidation->task != NULL && broker_purge_step(call_broker(call), purge)) {
+    while (progress->task != NULL && broker_invalidate_step(call_broker(call), invalidation)) {
     }
-    deferred_task_cancel(invalidation->task);
+    deferred_task_cancel(progress->task);
     log_info("cache invalidated", LOG_TEXT("caller", call->caller->name),
-             LOG_TEXT("cluster", purge->cluster), LOG_INT("removed", purge->removed));
-    free(invalidation);
+             LOG_TEXT("cluster", invalidation->cluster), LOG_INT("removed", invalidation->removed));
+    free(progress);
 }
 
 static void step(void *context)
 {
     struct call *call = context;
-    struct invalidation *invalidation = call->pending;
-    invalidation->task = NULL;
-    if (broker_purge_step(call_broker(call), &invalidation->purge)) {
-        invalidation->task = deferred_task_post(call->worker->queue, step, call);
+    struct progress *progress = call->pending;
+    progress->task = NULL;
+    if (broker_invalidate_step(call_broker(call), &progress->invalidation)) {
+        progress->task = deferred_task_post(call->worker->queue, step, call);
         return;
     }
     Scoring__V1__InvalidateResponse response = SCORING__V1__INVALIDATE_RESPONSE__INIT;
-    response.removed = (uint32_t)invalidation->purge.removed;
+    response.removed = (uint32_t)progress->invalidation.removed;
     struct buf *message = call_scratch(call);
     wire_add_packed(message, &response.base);
     grpc_respond(call->exchange, buf_slice(message));
@@ -54,11 +55,11 @@ void serve_invalidate(struct call *call, struct slice body)
         call_refuse(call, FAILURE_INVALID, "cluster is longer than a name can be");
         return;
     }
-    struct invalidation *invalidation = mem_alloc(sizeof *invalidation);
-    memcpy(invalidation->cluster, request->cluster, strlen(request->cluster));
-    invalidation->purge = broker_purge_begin(
-        call_broker(call), request->cluster[0] != '\0' ? invalidation->cluster : NULL);
-    call->pending = invalidation;
+    struct progress *progress = mem_alloc(sizeof *progress);
+    memcpy(progress->cluster, request->cluster, strlen(request->cluster));
+    progress->invalidation = broker_invalidate_begin(
+        call_broker(call), request->cluster[0] != '\0' ? progress->cluster : NULL);
+    call->pending = progress;
     call->release = release;
     step(call);
 }

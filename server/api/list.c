@@ -46,7 +46,7 @@ static void release(struct call *call)
 
 static void add_ranking(struct listing *listing, const struct answer *answer, nanos now)
 {
-    enum cache_state state = cache_state_of(broker_cache(call_broker(listing->call)), answer, now);
+    enum cache_state state = broker_state_of(call_broker(listing->call), answer, now);
     if (call_is_rpc(listing->call)) {
         encode_ranking(&listing->page, answer, state, now);
     } else {
@@ -91,9 +91,7 @@ static enum progress advance(struct listing *listing, nanos now)
     const char *cluster = listing->cluster[0] != '\0' ? listing->cluster : NULL;
     size_t cursor = listing->cursor;
     struct answer *answer = NULL;
-    bool goes_on = cache_walk(broker_lock(broker), &cursor, cluster, now, &answer);
-    broker_unlock(broker);
-    if (!goes_on) {
+    if (!broker_walk(broker, &cursor, cluster, now, &answer)) {
         return PAGE_LAST;
     }
     bool is_full =

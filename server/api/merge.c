@@ -2,8 +2,7 @@
 
 #include "base/mem.h"
 #include "ranking/candidate_set.h"
-#include "ranking/unpack.h"
-#include "ranking/wire.h"
+#include "ranking/ranking_proto.h"
 
 struct merge_row {
     struct candidate candidate;
@@ -35,11 +34,11 @@ bool merge_key(struct merge *merge, struct buf *key, struct error *error)
                              error);
 }
 
-static Scoring__V1__ClusterScore *row_at(const Scoring__V1__EvaluateResponse *response,
-                                         size_t position)
+static const struct ranking_row *row_at(const struct ranking *ranking, size_t position)
 {
-    return position < response->n_ranked ? response->ranked[position]
-                                         : response->excluded[position - response->n_ranked];
+    return position < ranking->ranked.count
+               ? &ranking->ranked.items[position]
+               : &ranking->excluded.items[position - ranking->ranked.count];
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -48,18 +47,12 @@ static int compare_rows(const void *a, const void *b)
                              &((const struct merge_row *)b)->candidate);
 }
 
-static void index_rows(struct merge *merge, const struct answer *answer)
+static void index_rows(struct merge *merge, const struct ranking *ranking)
 {
-    /* The bytes are our own, so this cannot fail. */
-    struct error error;
-    const Scoring__V1__EvaluateResponse *response =
-        mem_check(unpack_message(&scoring__v1__evaluate_response__descriptor, answer->proto,
-                                 SIZE_MAX, &merge->arena, &error));
-    merge->response = response;
-    merge->row_count = response->n_ranked + response->n_excluded;
+    merge->row_count = ranking->ranked.count + ranking->excluded.count;
     merge->rows = arena_array(&merge->arena, merge->row_count, sizeof *merge->rows);
     for (size_t i = 0; i < merge->row_count; i++) {
-        const Scoring__V1__ClusterScore *row = row_at(response, i);
+        const struct ranking_row *row = row_at(ranking, i);
         merge->rows[i] =
             (struct merge_row){{row->name, row->handle_name, row->handle_namespace}, i};
     }
@@ -93,11 +86,11 @@ static int compare_positions(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-void merge_write_share(struct merge *merge, const struct answer *answer, struct slice key,
+void merge_write_share(struct merge *merge, const struct ranking *ranking, struct slice key,
                        struct buf *out)
 {
-    if (merge->response == NULL) {
-        index_rows(merge, answer);
+    if (merge->rows == NULL) {
+        index_rows(merge, ranking);
     }
     struct positions found = {0};
     const char *last_bare = "";
@@ -110,20 +103,19 @@ void merge_write_share(struct merge *merge, const struct answer *answer, struct 
     }
     mem_sort(found.items, found.count, sizeof *found.items, compare_positions);
 
-    AUTO_FREE Scoring__V1__ClusterScore **rows = mem_array(found.count + 1, sizeof *rows);
-    Scoring__V1__EvaluateResponse share = *merge->response;
+    AUTO_FREE struct ranking_row *rows = mem_array(found.count + 1, sizeof *rows);
     size_t count = 0;
-    share.n_ranked = 0;
+    size_t ranked = 0;
     for (size_t i = 0; i < found.count; i++) {
         if (i == 0 || found.items[i] != found.items[i - 1]) {
-            rows[count++] = row_at(merge->response, found.items[i]);
-            share.n_ranked += found.items[i] < merge->response->n_ranked ? 1 : 0;
+            rows[count++] = *row_at(ranking, found.items[i]);
+            ranked += found.items[i] < ranking->ranked.count ? 1 : 0;
         }
     }
-    share.ranked = rows;
-    share.excluded = rows + share.n_ranked;
-    share.n_excluded = count - share.n_ranked;
-    wire_add_packed(out, &share.base);
+    struct ranking share = *ranking;
+    share.ranked = (struct ranking_rows){rows, ranked};
+    share.excluded = (struct ranking_rows){rows + ranked, count - ranked};
+    ranking_proto_write(out, &share);
     free(found.items);
 }
 

@@ -2,16 +2,17 @@
 #ifndef API_MERGE_H
 #define API_MERGE_H
 
-#include "cache/answer.h"
-#include "scoring/v1/scoring.pb-c.h"
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "ranking/ranking.h"
 
 /* Zeroed, it is empty and ready. */
 struct merge {
     struct map members;
     struct buf candidates; /* the members, as in a key but unsorted */
     struct arena arena;
-    const Scoring__V1__EvaluateResponse *response;
-    struct merge_row *rows; /* of the response, sorted by candidate */
+    struct merge_row *rows; /* of the ranking, sorted by candidate */
     size_t row_count;
 };
 
@@ -20,10 +21,10 @@ MUST_CHECK bool merge_add(struct merge *merge, struct slice key, struct error *e
 /* Appends the union's key. Fails if it is empty. */
 MUST_CHECK bool merge_key(struct merge *merge, struct buf *key, struct error *error);
 /*
- * Appends the EvaluateResponse for one set, without `cache`: its own rows of the union's `answer`,
+ * Appends the EvaluateResponse for one set, without `cache`: its own rows of the union's `ranking`,
  * which must be the same each time, in their order.
  */
-void merge_write_share(struct merge *merge, const struct answer *answer, struct slice key,
+void merge_write_share(struct merge *merge, const struct ranking *ranking, struct slice key,
                        struct buf *out);
 void merge_free(struct merge *merge);
 

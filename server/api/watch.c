@@ -1,4 +1,4 @@
-/* WatchRankings: an evaluation, and then whatever news the cache has for the same set. */
+/* WatchRankings: an evaluation, and then each change to the same set's ranking. */
 #include "api/call.h"
 #include "api/encode.h"
 #include "api/fields.h"
@@ -8,15 +8,8 @@
 #include "ranking/wire.h"
 
 struct watch {
-    struct call *call; /* NULL once it has ended; a message under way then frees the watch */
-    struct broker *broker;
-    struct message_queue *queue;
     struct pending_result *pending_result; /* for the first answer */
-    bool is_watching;
-    /* Under the broker's lock: */
-    struct watcher watcher;
-    struct message message;
-    bool is_posted;
+    struct subscription *subscription;     /* for the rest */
 };
 
 static void send_answer(struct call *call, const struct answer *answer, enum cache_state state)
@@ -30,75 +23,48 @@ static void send_answer(struct call *call, const struct answer *answer, enum cac
     grpc_send(call->exchange, buf_slice(message));
 }
 
-/* While the caller is not reading, news stays with the watcher, where later news replaces it. */
-static void send_news(struct call *call)
+/* While the caller is not reading, the update stays untaken, and a later one replaces it. */
+static void send_update(struct call *call)
 {
     struct watch *watch = call->pending;
-    if (!grpc_can_send(call->exchange)) {
+    if (watch->subscription == NULL || !grpc_can_send(call->exchange)) {
         return;
     }
-    const struct cache *cache = broker_lock(watch->broker);
-    struct answer *news = watcher_take(&watch->watcher);
-    broker_unlock(watch->broker);
-    if (news != NULL) {
-        send_answer(call, news, cache_state_of(cache, news, clock_now()));
-        answer_release(news);
+    struct answer *update = subscription_take(watch->subscription);
+    if (update != NULL) {
+        send_answer(call, update, broker_state_of(call_broker(call), update, clock_now()));
+        answer_release(update);
     }
 }
 
-static void on_message(struct message *message)
+static void on_update(void *context)
 {
-    struct watch *watch = CONTAINER_OF(message, struct watch, message);
-    broker_lock(watch->broker);
-    watch->is_posted = false;
-    broker_unlock(watch->broker);
-    if (watch->call != NULL) {
-        send_news(watch->call);
-    } else {
-        free(watch);
-    }
-}
-
-static void wake(struct watcher *watcher)
-{
-    struct watch *watch = CONTAINER_OF(watcher, struct watch, watcher);
-    if (!watch->is_posted) {
-        watch->is_posted = true;
-        message_queue_post(watch->queue, &watch->message);
-    }
+    send_update(context);
 }
 
 static void release(struct call *call)
 {
     struct watch *watch = call->pending;
     pending_result_cancel(watch->pending_result);
-    struct cache *cache = broker_lock(watch->broker);
-    if (watch->is_watching) {
-        cache_unwatch(cache, &watch->watcher);
-    }
-    bool is_posted = watch->is_posted;
-    broker_unlock(watch->broker);
-    watch->call = NULL;
-    if (!is_posted) {
-        free(watch);
-    }
+    subscription_cancel(watch->subscription);
+    free(watch);
 }
 
 static void on_first_result(void *context, struct cache_result *result)
 {
-    struct watch *watch = context;
+    struct call *call = context;
+    struct watch *watch = call->pending;
     watch->pending_result = NULL;
     if (result->answer == NULL) {
-        call_fail(watch->call, &result->failure);
+        call_fail(call, &result->failure);
         return;
     }
-    watch->is_watching =
-        cache_watch(broker_lock(watch->broker), &watch->watcher, result->answer, clock_now());
-    broker_unlock(watch->broker);
-    if (watch->is_watching) {
-        send_answer(watch->call, result->answer, result->state);
+    watch->subscription =
+        broker_subscribe(call_broker(call), result->answer, call->worker->queue, on_update, call);
+    if (watch->subscription != NULL) {
+        send_answer(call, result->answer, result->state);
     } else {
-        call_refuse(watch->call, FAILURE_OVER_LIMIT, "the proxy has too many watchers");
+        call_refuse(call, FAILURE_OVER_LIMIT, "the proxy has too many watchers");
     }
     answer_release(result->answer);
 }
@@ -107,23 +73,20 @@ void serve_watch(struct call *call, struct slice body)
 {
     AUTO_BUF struct buf key = {0};
     struct error error;
-    if (!ranking_proto_read_request(body, &key, &error)) {
+    nanos max_age = 0;
+    if (!ranking_proto_read_request(body, &key, &max_age, &error)) {
         call_refuse(call, FAILURE_INVALID, error.message);
         return;
     }
     struct watch *watch = mem_alloc(sizeof *watch);
-    *watch = (struct watch){.call = call,
-                            .broker = call_broker(call),
-                            .queue = call->worker->queue,
-                            .watcher.wake = wake,
-                            .message.deliver = on_message};
     call->pending = watch;
     call->release = release;
-    call->resume = send_news;
+    call->resume = send_update;
 
     struct cache_result result;
-    watch->pending_result = call_get(call, buf_slice(&key), on_first_result, watch, &result);
+    watch->pending_result =
+        call_get(call, buf_slice(&key), max_age, on_first_result, call, &result);
     if (watch->pending_result == NULL) {
-        on_first_result(watch, &result);
+        on_first_result(call, &result);
     }
 }

@@ -4,17 +4,27 @@
 
 #include "base/mem.h"
 #include "io/timer.h"
+#include "ranking/ranking_json.h"
 
 #define TICK_INTERVAL (100 * MILLISECOND)
+/* The main loop applies new drains to watched sets for this long, and then does its other work. */
+#define DRAIN_STEP_TIME (5 * MILLISECOND)
 
 struct broker {
     struct cache *cache;
     struct message_queue *queue;
-    struct scheduler *scheduler;
-    struct timer *tick;
     double rate_limit;
-    /* What follows is written often, and every hit reads what comes before. */
-    char cache_line_gap[64];
+    char cache_line_gap[64]; /* every hit reads `cache`, and what follows is written often */
+
+    /* Only the main thread uses these. */
+    struct scheduler *scheduler;
+    struct timer *tick, *drain_timer;
+    struct answers awaiting_drains; /* of watched sets */
+    struct {
+        struct broker_observer *items;
+        size_t count, capacity;
+    } observers;
+
     pthread_mutex_t lock;
     _Atomic size_t held_bytes;
 };
@@ -43,34 +53,250 @@ struct forward {
     char bytes[];
 };
 
-struct cache *broker_lock(struct broker *broker)
+struct subscription {
+    struct broker *broker;
+    struct message_queue *queue;
+    void (*notify)(void *context); /* NULL once it is cancelled; its last message then frees it */
+    void *context;
+    struct watcher watcher;
+    struct message message;
+    _Atomic bool is_posted;
+};
+
+/* Takes word of a caller's invalidation to the observers, on the main thread. */
+struct invalidation_message {
+    struct message message;
+    struct broker *broker;
+    char *cluster;
+    nanos wall;
+};
+
+static struct cache *lock(struct broker *broker)
 {
     pthread_mutex_lock(&broker->lock);
     return broker->cache;
 }
 
-void broker_unlock(struct broker *broker)
+static void unlock(struct broker *broker)
 {
     pthread_mutex_unlock(&broker->lock);
 }
 
-const struct cache *broker_cache(const struct broker *broker)
+/* Trades a reference, or NULL, for one to the same answer under the current drains. */
+static struct answer *apply_drains(struct broker *broker, struct answer *old)
 {
-    return broker->cache;
+    if (old == NULL || cache_obeys_drains(broker->cache, old)) {
+        return old;
+    }
+    struct drains *drains = drains_hold(cache_drains(lock(broker)));
+    unlock(broker);
+    struct answer *answer = answer_with_drains(old, drains);
+    drains_release(drains);
+    cache_replace(lock(broker), old, answer);
+    unlock(broker);
+    answer_release(old);
+    return answer;
 }
 
-struct purge broker_purge_begin(struct broker *broker, const char *cluster)
+static void apply_drains_to_watched(void *context)
 {
-    struct purge purge = cache_purge_begin(broker_lock(broker), cluster);
-    broker_unlock(broker);
-    return purge;
+    struct broker *broker = context;
+    struct answers *answers = &broker->awaiting_drains;
+    for (nanos end = clock_now() + DRAIN_STEP_TIME; answers->count > 0 && clock_now() < end;) {
+        answer_release(apply_drains(broker, answers->items[--answers->count]));
+    }
+    if (answers->count > 0) {
+        timer_start(broker->drain_timer, MILLISECOND);
+    }
 }
 
-bool broker_purge_step(struct broker *broker, struct purge *purge)
+static void release_all(struct answers *answers)
 {
-    bool goes_on = cache_purge_step(broker_lock(broker), purge, clock_now());
-    broker_unlock(broker);
+    while (answers->count > 0) {
+        answer_release(answers->items[--answers->count]);
+    }
+    free(answers->items);
+    *answers = (struct answers){0};
+}
+
+void broker_set_drains(struct broker *broker, struct drains *drains)
+{
+    release_all(&broker->awaiting_drains);
+    cache_set_drains(lock(broker), drains, &broker->awaiting_drains, clock_now());
+    unlock(broker);
+    timer_start(broker->drain_timer, 0);
+}
+
+void broker_refresh(struct broker *broker)
+{
+    cache_refresh(lock(broker), clock_now());
+    unlock(broker);
+}
+
+bool broker_restore(struct broker *broker, struct slice key, struct slice json, nanos fetched_wall,
+                    struct error *error)
+{
+    if (!candidate_set_is_key(key)) {
+        return FAIL(error, "not a valid set of candidates");
+    }
+    AUTO_JSON cJSON *tree = ranking_json_parse(json, error);
+    AUTO_ARENA struct arena arena = {0};
+    struct ranking ranking;
+    if (tree == NULL || !ranking_json_read(tree, &arena, &ranking, error)) {
+        return false;
+    }
+    /* The other process's clock may be ahead of ours. */
+    nanos wall = clock_wall();
+    nanos now = clock_now();
+    struct answer_source source = {.key = key,
+                                   .ranking = &ranking,
+                                   .json = json,
+                                   .fetched = now - (wall - MIN(MAX(fetched_wall, 0), wall)),
+                                   .fetched_wall = fetched_wall};
+    struct answer *answer = answer_new(&source, cache_drains(broker->cache));
+    cache_restore(lock(broker), answer, now);
+    unlock(broker);
+    answer_release(answer);
+    return true;
+}
+
+size_t broker_invalidate(struct broker *broker, const char *cluster, nanos wall)
+{
+    struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster, wall);
+    unlock(broker);
+    while (broker_invalidate_step(broker, &invalidation)) {
+    }
+    return invalidation.removed;
+}
+
+static void announce_invalidation(struct message *message)
+{
+    struct invalidation_message *sent = CONTAINER_OF(message, struct invalidation_message, message);
+    for (size_t i = 0; i < sent->broker->observers.count; i++) {
+        const struct broker_observer *observer = &sent->broker->observers.items[i];
+        if (observer->invalidated != NULL) {
+            observer->invalidated(observer->context, sent->cluster, sent->wall);
+        }
+    }
+    free(sent->cluster);
+    free(sent);
+}
+
+struct invalidation broker_invalidate_begin(struct broker *broker, const char *cluster)
+{
+    struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster, 0);
+    unlock(broker);
+    struct invalidation_message *sent = mem_alloc(sizeof *sent);
+    *sent = (struct invalidation_message){
+        {.deliver = announce_invalidation}, broker, mem_text(cluster), clock_wall()};
+    message_queue_post(broker->queue, &sent->message);
+    return invalidation;
+}
+
+bool broker_invalidate_step(struct broker *broker, struct invalidation *invalidation)
+{
+    bool goes_on = cache_invalidate_step(lock(broker), invalidation, clock_now());
+    unlock(broker);
     return goes_on;
+}
+
+struct answer *broker_peek(struct broker *broker, struct slice key, nanos now)
+{
+    struct answer *answer = cache_peek(lock(broker), key, now);
+    unlock(broker);
+    return apply_drains(broker, answer);
+}
+
+bool broker_walk(struct broker *broker, size_t *cursor, const char *cluster, nanos now,
+                 struct answer **answer)
+{
+    bool goes_on = cache_walk(lock(broker), cursor, cluster, now, answer);
+    unlock(broker);
+    *answer = apply_drains(broker, *answer);
+    return goes_on;
+}
+
+struct cache_stats broker_stats(struct broker *broker)
+{
+    struct cache_stats stats = cache_stats(lock(broker));
+    unlock(broker);
+    return stats;
+}
+
+bool broker_hit(const struct broker *broker, struct answer *answer, nanos max_age, nanos now)
+{
+    return cache_hit(broker->cache, answer, max_age, now);
+}
+
+enum cache_state broker_state_of(const struct broker *broker, const struct answer *answer,
+                                 nanos now)
+{
+    return cache_state_of(broker->cache, answer, now);
+}
+
+static void deliver_update(struct message *message)
+{
+    struct subscription *subscription = CONTAINER_OF(message, struct subscription, message);
+    subscription->is_posted = false;
+    if (subscription->notify != NULL) {
+        subscription->notify(subscription->context);
+    } else {
+        free(subscription);
+    }
+}
+
+static void post_update(struct watcher *watcher)
+{
+    struct subscription *subscription = CONTAINER_OF(watcher, struct subscription, watcher);
+    if (!atomic_exchange(&subscription->is_posted, true)) {
+        message_queue_post(subscription->queue, &subscription->message);
+    }
+}
+
+struct subscription *broker_subscribe(struct broker *broker, const struct answer *seen,
+                                      struct message_queue *queue, void (*notify)(void *context),
+                                      void *context)
+{
+    struct subscription *subscription = mem_alloc(sizeof *subscription);
+    *subscription = (struct subscription){.broker = broker,
+                                          .queue = queue,
+                                          .notify = notify,
+                                          .context = context,
+                                          .watcher.wake = post_update,
+                                          .message.deliver = deliver_update};
+    nanos now = clock_now();
+    struct cache *cache = lock(broker);
+    bool is_watching = cache_watch(cache, &subscription->watcher, seen, now);
+    struct answer *cached = cache_peek(cache, seen->key, now);
+    unlock(broker);
+    /* The drains may have changed since `seen`, while the set was not yet watched. */
+    answer_release(apply_drains(broker, cached));
+    if (!is_watching) {
+        free(subscription);
+        return NULL;
+    }
+    return subscription;
+}
+
+struct answer *subscription_take(struct subscription *subscription)
+{
+    lock(subscription->broker);
+    struct answer *update = watcher_take(&subscription->watcher);
+    unlock(subscription->broker);
+    return update;
+}
+
+void subscription_cancel(struct subscription *subscription)
+{
+    if (subscription == NULL) {
+        return;
+    }
+    cache_unwatch(lock(subscription->broker), &subscription->watcher);
+    unlock(subscription->broker);
+    subscription->notify = NULL;
+    if (!subscription->is_posted) {
+        free(subscription);
+    }
 }
 
 bool broker_hold(struct broker *broker, size_t bytes, struct failure *failure)
@@ -93,8 +319,9 @@ static void deliver_result(struct message *message)
 {
     struct pending_result *pending_result = CONTAINER_OF(message, struct pending_result, message);
     if (pending_result->recipient.deliver != NULL) {
-        pending_result->recipient.deliver(pending_result->recipient.context,
-                                          &pending_result->waiter.result);
+        struct cache_result *result = &pending_result->waiter.result;
+        result->answer = apply_drains(pending_result->broker, result->answer);
+        pending_result->recipient.deliver(pending_result->recipient.context, result);
     } else {
         answer_release(pending_result->waiter.result.answer);
     }
@@ -123,9 +350,9 @@ void pending_result_cancel(struct pending_result *pending_result)
     if (pending_result == NULL) {
         return;
     }
-    broker_lock(pending_result->broker);
+    lock(pending_result->broker);
     bool has_left = cache_leave(&pending_result->waiter);
-    broker_unlock(pending_result->broker);
+    unlock(pending_result->broker);
     if (has_left) {
         free(pending_result);
     } else {
@@ -133,7 +360,7 @@ void pending_result_cancel(struct pending_result *pending_result)
     }
 }
 
-/* Encoding takes time, so it is done outside the lock. Only this thread changes the drain. */
+/* It needs no lock, since only this thread changes the drains and the generation. */
 static struct answer *make_answer(const struct dispatch *dispatch,
                                   const struct scheduler_reply *reply, nanos now)
 {
@@ -147,8 +374,27 @@ static struct answer *make_answer(const struct dispatch *dispatch,
         .ranking = reply->ranking != NULL ? reply->ranking : &no_ranking,
         .fetched = now,
         .fetched_wall = clock_wall(),
+        .generation = cache_generation(dispatch->broker->cache),
     };
-    return answer_new(&source, cache_drain(dispatch->broker->cache));
+    return answer_new(&source, cache_drains(dispatch->broker->cache));
+}
+
+static void complete_flight(struct broker *broker, struct flight *flight, struct answer *answer,
+                            const struct failure *failure, nanos now)
+{
+    struct cache *cache = lock(broker);
+    bool is_for_cache = answer != NULL && !flight->is_invalidated;
+    struct answer *previous = is_for_cache ? cache_peek(cache, flight->key, now) : NULL;
+    bool is_repeat = flight->is_refresh || previous != NULL;
+    cache_complete(cache, flight, answer, failure, now);
+    unlock(broker);
+    answer_release(previous);
+    for (size_t i = 0; is_for_cache && i < broker->observers.count; i++) {
+        const struct broker_observer *observer = &broker->observers.items[i];
+        if (observer->answered != NULL) {
+            observer->answered(observer->context, answer, is_repeat);
+        }
+    }
 }
 
 static void on_reply(void *context, const struct scheduler_reply *reply)
@@ -158,8 +404,7 @@ static void on_reply(void *context, const struct scheduler_reply *reply)
     nanos now = clock_now();
     struct answer *answer = make_answer(dispatch, reply, now);
     if (dispatch->flight != NULL) {
-        cache_land(broker_lock(broker), dispatch->flight, answer, &reply->failure, now);
-        broker_unlock(broker);
+        complete_flight(broker, dispatch->flight, answer, &reply->failure, now);
         answer_release(answer);
     } else {
         broker_release(broker, dispatch->held_bytes);
@@ -186,7 +431,7 @@ static void post_dispatch(struct broker *broker, struct dispatch *dispatch)
     message_queue_post(broker->queue, &dispatch->message);
 }
 
-static void launch(void *context, struct flight *flight)
+static void start_flight(void *context, struct flight *flight)
 {
     struct dispatch *dispatch = mem_alloc(sizeof *dispatch);
     dispatch->flight = flight;
@@ -202,12 +447,13 @@ struct pending_result *broker_get(struct broker *broker, const struct cache_quer
                                   struct cache_result *result)
 {
     struct pending_result *pending_result = pending_result_new(broker, recipient);
-    bool is_ready = cache_get(broker_lock(broker), query, &pending_result->waiter, now);
-    broker_unlock(broker);
+    bool is_ready = cache_get(lock(broker), query, &pending_result->waiter, now);
+    unlock(broker);
     if (!is_ready) {
         return pending_result;
     }
     *result = pending_result->waiter.result;
+    result->answer = apply_drains(broker, result->answer);
     free(pending_result);
     return NULL;
 }
@@ -219,10 +465,10 @@ struct pending_result *broker_forward(struct broker *broker, enum scheduler_rout
 {
     *result = (struct cache_result){0};
     size_t size = sizeof(struct forward) + body.len + query->key.len;
-    broker_lock(broker);
+    lock(broker);
     bool is_allowed =
         rate_limiter_spend(query->rate_limiter, broker->rate_limit, now, &result->failure);
-    broker_unlock(broker);
+    unlock(broker);
     if (!is_allowed || !broker_hold(broker, size, &result->failure)) {
         return NULL;
     }
@@ -247,8 +493,8 @@ struct pending_result *broker_forward(struct broker *broker, enum scheduler_rout
 
 static void tick(void *context)
 {
-    cache_tick(broker_lock(context), clock_now());
-    broker_unlock(context);
+    cache_tick(lock(context), clock_now());
+    unlock(context);
 }
 
 struct broker *broker_new(uv_loop_t *loop, struct message_queue *queue,
@@ -256,11 +502,12 @@ struct broker *broker_new(uv_loop_t *loop, struct message_queue *queue,
 {
     struct broker *broker = mem_alloc(sizeof *broker);
     pthread_mutex_init(&broker->lock, NULL);
-    broker->cache = cache_new(settings, launch, broker);
+    broker->cache = cache_new(settings, start_flight, broker);
     broker->queue = queue;
     broker->scheduler = scheduler_none();
     broker->rate_limit = settings->rate_limit;
     broker->tick = timer_new(loop, tick, broker);
+    broker->drain_timer = timer_new(loop, apply_drains_to_watched, broker);
     timer_repeat(broker->tick, TICK_INTERVAL);
     return broker;
 }
@@ -276,10 +523,18 @@ const struct scheduler_health *broker_health(const struct broker *broker)
     return &broker->scheduler->health;
 }
 
+void broker_observe(struct broker *broker, const struct broker_observer *observer)
+{
+    *ARRAY_PUSH(&broker->observers) = *observer;
+}
+
 void broker_stop(struct broker *broker)
 {
     if (broker != NULL) {
         timer_free(broker->tick);
+        timer_free(broker->drain_timer);
+        release_all(&broker->awaiting_drains);
+        broker->observers.count = 0;
         broker_use(broker, scheduler_none());
     }
 }
@@ -290,6 +545,7 @@ void broker_free(struct broker *broker)
         broker->scheduler->free(broker->scheduler);
         cache_free(broker->cache);
         pthread_mutex_destroy(&broker->lock);
+        free(broker->observers.items);
         free(broker);
     }
 }

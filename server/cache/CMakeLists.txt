@@ -1,4 +1,4 @@
 scoring_module(
   cache
-  SOURCES rate_limiter.c answer.c cache.c drain.c failure.c request_cache.c store.c trace.c watch.c
+  SOURCES answer.c cache.c drains.c failure.c rate_limiter.c request_cache.c store.c trace.c watch.c
   DEPENDS ranking)

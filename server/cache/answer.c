@@ -1,38 +1,9 @@
 #include "cache/answer.h"
 
 #include "base/hash.h"
-#include "base/log.h"
+#include "base/mem.h"
 #include "ranking/ranking_json.h"
 #include "ranking/ranking_proto.h"
-
-/* Everything read here was validated when it came, so an error is a fault of ours. */
-static _Noreturn void fail_invariant(const struct error *error)
-{
-    log_error("a validated answer cannot be read", LOG_TEXT("error", error->message));
-    abort();
-}
-
-static cJSON *parse_valid(struct slice json)
-{
-    /* No limit on values: a drain adds some to an answer that may have been at the limit. */
-    static const struct json_rules rules = {.keep_number_text = true};
-    struct error error;
-    cJSON *tree = json_parse(json, &rules, &error);
-    if (tree == NULL) {
-        fail_invariant(&error);
-    }
-    return tree;
-}
-
-static struct ranking read_valid(const cJSON *tree, struct arena *arena)
-{
-    struct error error;
-    struct ranking ranking;
-    if (!ranking_json_read(tree, arena, &ranking, &error)) {
-        fail_invariant(&error);
-    }
-    return ranking;
-}
 
 /* A sum, so that the order of the rows makes no difference. */
 static uint64_t hash_rows(const struct ranking_rows *rows, char list)
@@ -55,65 +26,81 @@ static uint64_t hash_rows(const struct ranking_rows *rows, char list)
     return sum;
 }
 
-static struct slice place(char **room, struct slice bytes)
+/* Each of these two copies to `*room`, and moves that past the copy. */
+static struct slice append_bytes(char **room, struct slice bytes)
 {
-    struct slice placed = {*room, bytes.len};
+    struct slice copy = {*room, bytes.len};
     if (bytes.len > 0) {
         *room = mempcpy(*room, bytes.data, bytes.len);
     }
-    return placed;
+    return copy;
 }
 
-static struct answer *encode(const struct answer_source *source, struct slice json,
-                             const struct ranking *ranking)
+static struct ranking append_ranking(char **room, const struct ranking *ranking, size_t size)
 {
-    AUTO_BUF struct buf proto = {0};
-    ranking_proto_write(&proto, ranking);
+    *room += size;
+    return ranking_copy(ranking, *room - size);
+}
 
-    bool altered = json.data != source->json.data;
-    size_t size = sizeof(struct answer) + source->key.len + json.len + proto.len +
-                  (altered ? source->json.len : 0);
+static size_t aligned_size(const struct ranking *ranking)
+{
+    size_t alignment = alignof(struct ranking_row);
+    return (ranking_size(ranking) + alignment - 1) / alignment * alignment;
+}
+
+struct answer *answer_new(const struct answer_source *source, const struct drains *drains)
+{
+    uint64_t digest = drains_digest(drains, source->key);
+    bool is_drained = digest != 0;
+    AUTO_ARENA struct arena arena = {0};
+    struct ranking ranking =
+        is_drained ? drains_apply(drains, source->key, source->ranking, &arena) : *source->ranking;
+
+    AUTO_BUF struct buf json = {0}; /* stays empty if callers get the scheduler's own text */
+    if (source->json.len == 0) {
+        ranking_json_write(&json, &ranking);
+    } else if (is_drained) {
+        ranking_json_rewrite(&json, source->json, &ranking);
+    }
+    AUTO_BUF struct buf proto = {0};
+    ranking_proto_write(&proto, &ranking);
+
+    size_t original_size = aligned_size(source->ranking);
+    size_t drained_size = is_drained ? aligned_size(&ranking) : 0;
+    size_t size = sizeof(struct answer) + original_size + drained_size + source->key.len +
+                  source->json.len + json.len + proto.len;
     struct answer *answer = mem_alloc(size);
     char *room = answer->bytes;
-    answer->key = place(&room, source->key);
-    answer->json = place(&room, json);
-    answer->proto = place(&room, buf_slice(&proto));
-    answer->source = altered ? place(&room, source->json) : answer->json;
+    answer->original = append_ranking(&room, source->ranking, original_size);
+    answer->ranking = is_drained ? append_ranking(&room, &ranking, drained_size) : answer->original;
+    answer->key = append_bytes(&room, source->key);
+    answer->original_json = append_bytes(&room, source->json);
+    answer->json = json.len > 0 ? append_bytes(&room, buf_slice(&json)) : answer->original_json;
+    answer->proto = append_bytes(&room, buf_slice(&proto));
     answer->fetched = source->fetched;
     answer->fetched_wall = source->fetched_wall;
-    answer->verdict = hash_rows(&ranking->ranked, 'r') + hash_rows(&ranking->excluded, 'x');
+    answer->generation = source->generation;
+    answer->digest = hash_rows(&ranking.ranked, 'r') + hash_rows(&ranking.excluded, 'x');
+    answer->drains_digest = digest;
     answer->size = size;
+    atomic_init(&answer->drains_version, drains->version);
     atomic_init(&answer->references, 1);
     return answer;
 }
 
-struct answer *answer_new(const struct answer_source *source, const struct drain *drain)
+struct answer *answer_with_drains(struct answer *answer, const struct drains *drains)
 {
-    bool drained = drain_touches(drain, source->key);
-    if (!drained && source->ranking != NULL) {
-        return encode(source, source->json, source->ranking);
-    }
-    AUTO_JSON cJSON *tree = parse_valid(source->json);
-    AUTO_BUF struct buf json = {0};
-    if (drained) {
-        drain_apply(drain, source->key, tree);
-        json_write(&json, tree);
-    }
-    AUTO_ARENA struct arena arena = {0};
-    struct ranking ranking = read_valid(tree, &arena);
-    return encode(source, drained ? buf_slice(&json) : source->json, &ranking);
-}
-
-struct answer *answer_under(struct answer *answer, const struct drain *drain)
-{
-    if (answer->source.data == answer->json.data && !drain_touches(drain, answer->key)) {
+    if (drains_digest(drains, answer->key) == answer->drains_digest) {
+        answer->drains_version = drains->version;
         return answer_hold(answer);
     }
     struct answer_source source = {.key = answer->key,
-                                   .json = answer->source,
+                                   .ranking = &answer->original,
+                                   .json = answer->original_json,
                                    .fetched = answer->fetched,
-                                   .fetched_wall = answer->fetched_wall};
-    return answer_new(&source, drain);
+                                   .fetched_wall = answer->fetched_wall,
+                                   .generation = answer->generation};
+    return answer_new(&source, drains);
 }
 
 struct answer *answer_hold(struct answer *answer)
@@ -130,27 +117,11 @@ void answer_release(struct answer *answer)
     }
 }
 
-static void copy_texts(struct ranking_rows *rows, struct arena *arena)
+void answer_write_original(const struct answer *answer, struct buf *out)
 {
-    for (size_t i = 0; i < rows->count; i++) {
-        struct ranking_row *row = &rows->items[i];
-        row->name = arena_text(arena, row->name);
-        row->handle_name = arena_text(arena, row->handle_name);
-        row->handle_namespace = arena_text(arena, row->handle_namespace);
-        row->reason = arena_text(arena, row->reason);
-        for (size_t j = 0; j < row->part_count; j++) {
-            row->parts[j].name = arena_text(arena, row->parts[j].name);
-        }
+    if (answer->original_json.len > 0) {
+        buf_add_slice(out, answer->original_json);
+    } else {
+        ranking_json_write(out, &answer->original);
     }
-}
-
-struct ranking answer_ranking(const struct answer *answer, struct arena *arena)
-{
-    AUTO_JSON cJSON *tree = parse_valid(answer->json);
-    struct ranking ranking = read_valid(tree, arena);
-    copy_texts(&ranking.ranked, arena);
-    copy_texts(&ranking.excluded, arena);
-    ranking.strategy = arena_text(arena, ranking.strategy);
-    ranking.generated_at = arena_text(arena, ranking.generated_at);
-    return ranking;
 }

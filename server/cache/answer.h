@@ -1,45 +1,52 @@
 /*
- * One set's ranking, encoded once in both forms. Its contents never change, so any thread that
- * holds a reference may read it with no lock.
+ * One set's ranking: parsed, and encoded once for each protocol. Its contents never change, so any
+ * thread that holds a reference may read them with no lock.
  */
 #ifndef CACHE_ANSWER_H
 #define CACHE_ANSWER_H
 
-#include <stdatomic.h>
+#include <stdalign.h>
 
-#include "base/clock.h"
-#include "cache/drain.h"
-#include "ranking/ranking.h"
+#include "base/buf.h"
+#include "cache/drains.h"
 
 struct answer {
     struct slice key;
-    struct slice json;   /* for callers */
-    struct slice proto;  /* an EvaluateResponse without `cache` */
-    struct slice source; /* as the scheduler gave it; `json`, unless a cluster is drained */
-    nanos fetched;       /* by clock_now() */
+    /* What callers get, with the drains applied. */
+    struct slice json;
+    struct slice proto; /* an EvaluateResponse without `cache` */
+    nanos fetched;      /* by clock_now() */
     nanos fetched_wall;
-    uint64_t verdict; /* the same for two answers with the same scores and eligibility */
-    size_t size;      /* of its one allocation */
+    uint64_t generation; /* cache_generation when it was fetched; 0 if another process did that */
 
-    _Atomic size_t references;
-    /* The cache's own notes, which a hit reads and writes without the cache's lock. */
-    _Atomic uint64_t current_in; /* the epoch in which it is the answer for its key, or 0 */
+    /* A hit reads and writes these without the cache's lock. */
+    _Atomic bool is_cached;          /* it is the cache's answer for its key */
+    _Atomic uint64_t drains_version; /* of drains that it is known to obey */
     _Atomic nanos used_at;
+    _Atomic size_t references;
 
-    char bytes[];
+    struct ranking ranking;     /* what `json` and `proto` say */
+    struct ranking original;    /* what the scheduler said, before any drain */
+    struct slice original_json; /* a remote scheduler's text, which may have fields of its own */
+    uint64_t digest;            /* equal for two answers with the same scores and eligibility */
+    uint64_t drains_digest;
+    size_t size; /* of its one allocation */
+    alignas(struct ranking_row) char bytes[];
 };
 
 struct answer_source {
     struct slice key;
-    struct slice json;             /* a valid answer */
-    const struct ranking *ranking; /* what `json` says; NULL if it is not at hand */
+    const struct ranking *ranking;
+    struct slice json; /* the text that `ranking` was read from; or empty */
     nanos fetched, fetched_wall;
+    uint64_t generation;
 };
 
-/* Each of these gives the caller one reference. */
-NEVER_NULL struct answer *answer_new(const struct answer_source *source, const struct drain *drain);
-/* The same answer as it looks under another drain; `answer` itself if that makes no difference. */
-NEVER_NULL struct answer *answer_under(struct answer *answer, const struct drain *drain);
+/* Each of these three gives the caller one reference. */
+NEVER_NULL struct answer *answer_new(const struct answer_source *source,
+                                     const struct drains *drains);
+/* The same answer under other drains; `answer` itself if they make no difference to it. */
+NEVER_NULL struct answer *answer_with_drains(struct answer *answer, const struct drains *drains);
 NEVER_NULL struct answer *answer_hold(struct answer *answer);
 void answer_release(struct answer *answer); /* NULL is fine */
 
@@ -49,7 +56,7 @@ static inline nanos answer_age(const struct answer *answer, nanos now)
     return MAX(now - answer->fetched, 0);
 }
 
-/* The ranking that callers see. It lives wholly in `arena`. */
-struct ranking answer_ranking(const struct answer *answer, struct arena *arena);
+/* Appends the scheduler's answer as JSON, before any drain. */
+void answer_write_original(const struct answer *answer, struct buf *out);
 
 #endif

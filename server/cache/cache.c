@@ -12,22 +12,21 @@
 #define REFRESH_RETRY (5 * SECOND)
 #define SWEEP_SLOTS 512
 #define WALK_SLOTS 256
-/* A step of a purge searches this much of the keys, counting each slot as a little more. */
-#define PURGE_BYTES (64 * KIB)
-#define PURGE_BYTES_PER_SLOT 256
+/* A step of an invalidation searches this much of the keys, counting each slot as a little more. */
+#define INVALIDATE_BYTES (64 * KIB)
+#define INVALIDATE_BYTES_PER_SLOT 256
 
 struct cache {
     struct cache_settings settings;
-    /* Rises with each change of the drain. An answer of an older epoch is redone when it is used.
-     */
-    _Atomic uint64_t epoch;
-    struct drain drain;
+    /* Hits read these two with no lock. */
+    _Atomic uint64_t generation, drains_version;
+    struct drains *drains;
     struct store store;
     struct watches watches;
-    struct map flights; /* those that are not void */
+    struct map flights; /* those that are not invalidated */
     size_t flight_count, flight_bytes, refresh_count;
     size_t sweep_slot;
-    void (*launch)(void *context, struct flight *flight);
+    void (*start)(void *context, struct flight *flight);
     void *context;
 };
 
@@ -39,13 +38,14 @@ const char *cache_state_name(enum cache_state state)
 }
 
 struct cache *cache_new(const struct cache_settings *settings,
-                        void (*launch)(void *context, struct flight *flight), void *context)
+                        void (*start)(void *context, struct flight *flight), void *context)
 {
     struct cache *cache = mem_alloc(sizeof *cache);
     cache->settings = *settings;
-    atomic_init(&cache->epoch, 1);
+    atomic_init(&cache->generation, 1);
+    cache->drains = drains_new();
     cache->store.limit = settings->size;
-    cache->launch = launch;
+    cache->start = start;
     cache->context = context;
     return cache;
 }
@@ -53,7 +53,7 @@ struct cache *cache_new(const struct cache_settings *settings,
 void cache_free(struct cache *cache)
 {
     store_free(&cache->store);
-    drain_free(&cache->drain);
+    drains_release(cache->drains);
     free(cache);
 }
 
@@ -63,16 +63,31 @@ static bool is_within(const struct cache *cache, const struct answer *answer, na
     return answer_age(answer, now) < cache->settings.ttl + past_ttl;
 }
 
-enum cache_state cache_state_of(const struct cache *cache, const struct answer *answer, nanos now)
+/* Whether a caller may get the answer without the scheduler having been tried first. */
+static bool is_acceptable(const struct cache *cache, const struct answer *answer, nanos past_ttl,
+                          nanos max_age, nanos now)
 {
-    return is_within(cache, answer, 0, now) ? CACHE_HIT : CACHE_STALE;
+    return answer->generation == cache->generation && is_within(cache, answer, past_ttl, now) &&
+           (max_age == 0 || answer_age(answer, now) < max_age);
 }
 
-/* Once a refresh has failed, only stale-if-error keeps an answer in use. */
+static bool is_fresh(const struct cache *cache, const struct answer *answer, nanos max_age,
+                     nanos now)
+{
+    return is_acceptable(cache, answer, 0, max_age, now);
+}
+
+enum cache_state cache_state_of(const struct cache *cache, const struct answer *answer, nanos now)
+{
+    return is_fresh(cache, answer, 0, now) ? CACHE_HIT : CACHE_STALE;
+}
+
 static bool is_expired(const struct cache *cache, const struct store_entry *entry, nanos now)
 {
-    nanos revalidating = entry->refresh_failed ? 0 : cache->settings.stale_while_revalidate;
-    return !is_within(cache, entry->answer, MAX(revalidating, cache->settings.stale_if_error), now);
+    const struct cache_settings *settings = &cache->settings;
+    return !is_within(cache, entry->answer, settings->stale_if_error, now) &&
+           (entry->refresh_failed ||
+            !is_acceptable(cache, entry->answer, settings->stale_while_revalidate, 0, now));
 }
 
 static nanos last_used(const struct answer *answer)
@@ -87,46 +102,44 @@ static void note_use(struct answer *answer, nanos now)
     }
 }
 
-bool cache_hit(const struct cache *cache, struct answer *answer, nanos now)
+bool cache_obeys_drains(const struct cache *cache, const struct answer *answer)
 {
-    if (answer->current_in != cache->epoch || !is_within(cache, answer, 0, now)) {
+    return answer->drains_version == cache->drains_version;
+}
+
+bool cache_hit(const struct cache *cache, struct answer *answer, nanos max_age, nanos now)
+{
+    if (!answer->is_cached || !cache_obeys_drains(cache, answer) ||
+        !is_fresh(cache, answer, max_age, now)) {
         return false;
     }
     note_use(answer, now);
     return true;
 }
 
-static struct store_entry *keep(struct cache *cache, struct answer *answer, nanos used_at)
-{
-    struct store_entry *entry = store_put(&cache->store, answer, used_at);
-    if (entry != NULL) {
-        answer->current_in = cache->epoch;
-    }
-    return entry;
-}
-
-/* The entry as a caller may see it: not expired, and under today's drain. Or NULL. */
-static struct store_entry *usable(struct cache *cache, struct store_entry *entry, nanos now)
+/* Gives the entry back; or removes it and gives NULL. */
+static struct store_entry *unless_expired(struct cache *cache, struct store_entry *entry, nanos now)
 {
     if (entry != NULL && is_expired(cache, entry, now)) {
         store_remove(&cache->store, entry);
         return NULL;
-    }
-    if (entry != NULL && entry->answer->current_in != cache->epoch) {
-        struct answer *answer = answer_under(entry->answer, &cache->drain);
-        entry = keep(cache, answer, last_used(entry->answer));
-        answer_release(answer);
     }
     return entry;
 }
 
 static struct store_entry *find(struct cache *cache, struct slice key, nanos now)
 {
-    return usable(cache, store_find(&cache->store, key), now);
+    return unless_expired(cache, store_find(&cache->store, key), now);
 }
 
-static struct flight *take_off(struct cache *cache, struct slice key, const struct trace *trace,
-                               bool is_refresh)
+struct answer *cache_peek(struct cache *cache, struct slice key, nanos now)
+{
+    struct store_entry *entry = find(cache, key, now);
+    return entry != NULL ? answer_hold(entry->answer) : NULL;
+}
+
+static struct flight *start_flight(struct cache *cache, struct slice key, const struct trace *trace,
+                                   bool is_refresh)
 {
     struct flight *flight = mem_alloc(sizeof *flight + key.len);
     flight->key = (struct slice){memcpy(flight->bytes, key.data, key.len), key.len};
@@ -139,12 +152,12 @@ static struct flight *take_off(struct cache *cache, struct slice key, const stru
     cache->refresh_count += is_refresh ? 1 : 0;
     cache->flight_count++;
     cache->flight_bytes += key.len;
-    cache->launch(cache->context, flight);
+    cache->start(cache->context, flight);
     return flight;
 }
 
-static struct flight *take_off_for(struct cache *cache, const struct cache_query *query, nanos now,
-                                   struct failure *failure)
+static struct flight *start_flight_for(struct cache *cache, const struct cache_query *query,
+                                       nanos now, struct failure *failure)
 {
     if (cache->flight_count >= CACHE_FLIGHTS_MAX ||
         cache->flight_bytes + query->key.len > CACHE_FLIGHT_BYTES_MAX) {
@@ -152,10 +165,11 @@ static struct flight *take_off_for(struct cache *cache, const struct cache_query
         failure->retry_after = SECOND;
         return NULL;
     }
-    if (!rate_limiter_spend(query->rate_limiter, cache->settings.rate_limit, now, failure)) {
+    if (query->rate_limiter != NULL &&
+        !rate_limiter_spend(query->rate_limiter, cache->settings.rate_limit, now, failure)) {
         return NULL;
     }
-    return take_off(cache, query->key, query->trace, false);
+    return start_flight(cache, query->key, query->trace, false);
 }
 
 static void give(struct waiter *waiter, struct answer *answer, enum cache_state state)
@@ -171,7 +185,7 @@ bool cache_get(struct cache *cache, const struct cache_query *query, struct wait
     struct store_entry *entry = find(cache, query->key, now);
     if (entry != NULL) {
         note_use(entry->answer, now);
-        if (is_within(cache, entry->answer, 0, now)) {
+        if (is_fresh(cache, entry->answer, query->max_age, now)) {
             give(waiter, entry->answer, CACHE_HIT);
             return true;
         }
@@ -180,11 +194,12 @@ bool cache_get(struct cache *cache, const struct cache_query *query, struct wait
     /* While the scheduler is failing, one caller at a time waits to see whether it still is. */
     bool retry_is_under_way = flight != NULL && entry != NULL && entry->refresh_failed;
     if (flight == NULL) {
-        flight = take_off_for(cache, query, now, &waiter->result.failure);
+        flight = start_flight_for(cache, query, now, &waiter->result.failure);
     }
     if (entry != NULL &&
         (flight == NULL || retry_is_under_way ||
-         is_within(cache, entry->answer, cache->settings.stale_while_revalidate, now))) {
+         is_acceptable(cache, entry->answer, cache->settings.stale_while_revalidate, query->max_age,
+                       now))) {
         give(waiter, entry->answer, CACHE_STALE);
         return true;
     }
@@ -192,6 +207,7 @@ bool cache_get(struct cache *cache, const struct cache_query *query, struct wait
         return true;
     }
     flight->can_wait = false;
+    waiter->max_age = query->max_age;
     waiter->flight = flight;
     LIST_INSERT_HEAD(&flight->waiters, waiter, link);
     return false;
@@ -221,7 +237,7 @@ static void refresh_due_sets(struct cache *cache, nanos now)
             return;
         }
         if (set->refresh_at <= now && map_get(&cache->flights, key) == NULL) {
-            take_off(cache, key, NULL, true);
+            start_flight(cache, key, NULL, true);
             set->refresh_at = next_refresh(cache, now);
             /* To the back of the line, so that every set gets its turn. */
             map_put(&cache->watches.sets, key, map_remove(&cache->watches.sets, key));
@@ -231,7 +247,7 @@ static void refresh_due_sets(struct cache *cache, nanos now)
 
 static void publish(struct cache *cache, struct answer *answer, nanos now)
 {
-    struct store_entry *entry = keep(cache, answer, now);
+    struct store_entry *entry = store_put(&cache->store, answer, now);
     if (entry != NULL) {
         entry->refresh_failed = false;
     }
@@ -247,37 +263,39 @@ static struct answer *fall_back(struct cache *cache, const struct flight *flight
                                 const struct failure *failure, nanos now)
 {
     struct store_entry *entry = store_find(&cache->store, flight->key);
-    if (entry != NULL && !flight->is_void) {
+    if (entry != NULL && !flight->is_invalidated) {
         entry->refresh_failed = true;
     }
     struct watched_set *set = map_get(&cache->watches.sets, flight->key);
     if (set != NULL && failure->kind != FAILURE_INVALID) {
         set->refresh_at = MIN(set->refresh_at, now + REFRESH_RETRY);
     }
-    entry = usable(cache, entry, now);
+    entry = unless_expired(cache, entry, now);
     return entry != NULL && failure->kind != FAILURE_INVALID ? entry->answer : NULL;
 }
 
-void cache_land(struct cache *cache, struct flight *flight, struct answer *answer,
-                const struct failure *failure, nanos now)
+void cache_complete(struct cache *cache, struct flight *flight, struct answer *answer,
+                    const struct failure *failure, nanos now)
 {
-    enum cache_state state = CACHE_MISS;
-    if (answer == NULL) {
+    bool has_failed = answer == NULL;
+    if (has_failed) {
         answer = fall_back(cache, flight, failure, now);
-        state = answer != NULL ? cache_state_of(cache, answer, now) : state;
-    } else if (!flight->is_void) {
+    } else if (!flight->is_invalidated) {
         publish(cache, answer, now);
     }
     for (struct waiter *waiter; (waiter = LIST_FIRST(&flight->waiters)) != NULL;) {
         cache_leave(waiter);
-        if (answer != NULL) {
-            give(waiter, answer, state);
+        if (!has_failed) {
+            give(waiter, answer, CACHE_MISS);
+        } else if (answer != NULL) {
+            give(waiter, answer,
+                 is_fresh(cache, answer, waiter->max_age, now) ? CACHE_HIT : CACHE_STALE);
         } else {
             waiter->result.failure = *failure;
         }
         waiter->wake(waiter);
     }
-    if (!flight->is_void) {
+    if (!flight->is_invalidated) {
         map_remove(&cache->flights, flight->key);
     }
     cache->flight_count--;
@@ -286,58 +304,97 @@ void cache_land(struct cache *cache, struct flight *flight, struct answer *answe
     free(flight);
 }
 
+void cache_restore(struct cache *cache, struct answer *answer, nanos now)
+{
+    const struct store_entry *entry = find(cache, answer->key, now);
+    size_t room = cache->store.limit - cache->store.bytes;
+    if (entry != NULL) {
+        if (entry->answer->fetched_wall >= answer->fetched_wall ||
+            is_fresh(cache, entry->answer, 0, now)) {
+            return;
+        }
+        room += store_cost(entry->answer);
+    }
+    if (store_cost(answer) <= room &&
+        is_within(cache, answer, cache->settings.stale_if_error, now)) {
+        store_put(&cache->store, answer, answer->fetched);
+    }
+}
+
 static bool holds(struct slice key, const char *cluster)
 {
     return cluster == NULL || candidate_set_has(key, cluster);
 }
 
-struct purge cache_purge_begin(struct cache *cache, const char *cluster)
+static void refresh_watched_sets(struct cache *cache, const char *cluster, nanos now)
 {
-    MAP_EACH (cursor, &cache->flights) {
-        struct flight *flight = cursor.value;
-        if (holds(flight->key, cluster)) {
-            flight->is_void = true;
-            map_remove(&cache->flights, flight->key);
-        }
-    }
-    return (struct purge){.cluster = cluster};
-}
-
-bool cache_purge_step(struct cache *cache, struct purge *purge, nanos now)
-{
-    for (size_t work = 0; purge->slot < cache->store.slots.count; purge->slot++) {
-        if (work >= PURGE_BYTES) {
-            return true;
-        }
-        struct store_entry *entry = cache->store.slots.items[purge->slot];
-        work += PURGE_BYTES_PER_SLOT + (entry != NULL ? entry->answer->key.len : 0);
-        if (entry != NULL && holds(entry->answer->key, purge->cluster)) {
-            purge->removed += is_expired(cache, entry, now) ? 0 : 1;
-            store_remove(&cache->store, entry);
-        }
-    }
-    /* Last, since a watcher that came meanwhile may have been given a doomed answer. */
     MAP_EACH (cursor, &cache->watches.sets) {
         struct watched_set *set = cursor.value;
-        if (holds(watched_key(set), purge->cluster)) {
+        if (holds(watched_key(set), cluster)) {
             set->refresh_at = now;
         }
     }
     refresh_due_sets(cache, now);
+}
+
+uint64_t cache_generation(const struct cache *cache)
+{
+    return cache->generation;
+}
+
+void cache_refresh(struct cache *cache, nanos now)
+{
+    cache->generation++;
+    refresh_watched_sets(cache, NULL, now);
+}
+
+struct invalidation cache_invalidate_begin(struct cache *cache, const char *cluster, nanos wall)
+{
+    MAP_EACH (cursor, &cache->flights) {
+        struct flight *flight = cursor.value;
+        if (holds(flight->key, cluster)) {
+            flight->is_invalidated = true;
+            map_remove(&cache->flights, flight->key);
+        }
+    }
+    return (struct invalidation){.cluster = cluster, .wall = wall};
+}
+
+static bool is_invalidated(const struct invalidation *invalidation, const struct answer *answer)
+{
+    return (invalidation->wall == 0 || answer->fetched_wall <= invalidation->wall) &&
+           holds(answer->key, invalidation->cluster);
+}
+
+bool cache_invalidate_step(struct cache *cache, struct invalidation *invalidation, nanos now)
+{
+    for (size_t work = 0; invalidation->slot < cache->store.slots.count; invalidation->slot++) {
+        if (work >= INVALIDATE_BYTES) {
+            return true;
+        }
+        struct store_entry *entry = cache->store.slots.items[invalidation->slot];
+        work += INVALIDATE_BYTES_PER_SLOT + (entry != NULL ? entry->answer->key.len : 0);
+        if (entry != NULL && is_invalidated(invalidation, entry->answer)) {
+            invalidation->removed += is_expired(cache, entry, now) ? 0 : 1;
+            store_remove(&cache->store, entry);
+        }
+    }
+    /* This comes last: a watcher that came between the steps may have got a dropped answer. */
+    refresh_watched_sets(cache, invalidation->cluster, now);
     return false;
 }
 
-void cache_set_drain(struct cache *cache, struct drain *drain, nanos now)
+void cache_set_drains(struct cache *cache, struct drains *drains, struct answers *watched,
+                      nanos now)
 {
-    drain_free(&cache->drain);
-    cache->drain = *drain;
-    *drain = (struct drain){0};
-    cache->epoch++;
+    drains_release(cache->drains);
+    cache->drains = drains;
+    drains->version = ++cache->drains_version;
     MAP_EACH (cursor, &cache->watches.sets) {
         struct watched_set *set = cursor.value;
-        struct store_entry *entry = find(cache, watched_key(set), now);
-        if (entry != NULL) {
-            watched_set_offer(set, entry->answer);
+        struct answer *answer = cache_peek(cache, watched_key(set), now);
+        if (answer != NULL) {
+            *ARRAY_PUSH(watched) = answer;
         } else {
             set->refresh_at = now;
         }
@@ -345,20 +402,35 @@ void cache_set_drain(struct cache *cache, struct drain *drain, nanos now)
     refresh_due_sets(cache, now);
 }
 
-const struct drain *cache_drain(const struct cache *cache)
+struct drains *cache_drains(const struct cache *cache)
 {
-    return &cache->drain;
+    return cache->drains;
+}
+
+void cache_replace(struct cache *cache, const struct answer *old, struct answer *answer)
+{
+    if (!cache_obeys_drains(cache, answer)) {
+        return;
+    }
+    if (old->is_cached && old != answer) {
+        store_put(&cache->store, answer, last_used(old));
+    }
+    struct watched_set *set = map_get(&cache->watches.sets, answer->key);
+    if (set != NULL) {
+        watched_set_offer(set, answer);
+    }
 }
 
 bool cache_watch(struct cache *cache, struct watcher *watcher, const struct answer *seen, nanos now)
 {
     /* Since the watcher had its answer, the set may have been refreshed, drained or invalidated. */
     struct store_entry *entry = find(cache, seen->key, now);
-    nanos refresh_at = entry != NULL ? next_refresh(cache, entry->answer->fetched) : now;
+    bool is_current = entry != NULL && entry->answer->generation == cache->generation;
+    nanos refresh_at = is_current ? next_refresh(cache, entry->answer->fetched) : now;
     if (!watches_add(&cache->watches, watcher, seen, refresh_at)) {
         return false;
     }
-    if (entry != NULL) {
+    if (entry != NULL && cache_obeys_drains(cache, entry->answer)) {
         watcher_offer(watcher, entry->answer);
     }
     return true;
@@ -374,10 +446,7 @@ void cache_tick(struct cache *cache, nanos now)
     refresh_due_sets(cache, now);
     for (size_t i = 0; i < MIN(SWEEP_SLOTS, cache->store.slots.count); i++) {
         cache->sweep_slot = (cache->sweep_slot + 1) % cache->store.slots.count;
-        struct store_entry *entry = cache->store.slots.items[cache->sweep_slot];
-        if (entry != NULL && is_expired(cache, entry, now)) {
-            store_remove(&cache->store, entry);
-        }
+        unless_expired(cache, cache->store.slots.items[cache->sweep_slot], now);
     }
 }
 
@@ -392,7 +461,7 @@ bool cache_walk(struct cache *cache, size_t *cursor, const char *cluster, nanos 
     while (*answer == NULL && *cursor < end) {
         struct store_entry *entry = cache->store.slots.items[(*cursor)++];
         if (entry != NULL && holds(entry->answer->key, cluster)) {
-            entry = usable(cache, entry, now);
+            entry = unless_expired(cache, entry, now);
             *answer = entry != NULL ? answer_hold(entry->answer) : NULL;
         }
     }
@@ -408,7 +477,7 @@ struct cache_stats cache_stats(const struct cache *cache)
         .flights = cache->flight_count,
         .watchers = cache->watches.watcher_count,
         .watched_sets = map_count(&cache->watches.sets),
-        .drained = map_count(&cache->drain.clusters),
+        .drained = map_count(&cache->drains->clusters),
         .evictions = cache->store.evictions,
     };
 }

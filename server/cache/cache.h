@@ -1,8 +1,12 @@
 /*
  * The cache: which answer a caller gets, and when the scheduler is asked.
  *
- * It does no I/O, reads no clock and takes no lock. Its owner makes the calls that it asks for,
- * called flights, and uses it from one thread at a time, but for cache_hit.
+ * It does no I/O, reads no clock, takes no lock and encodes nothing. Its owner makes the calls that
+ * it asks for, called flights, and uses it from one thread at a time unless a function says
+ * otherwise.
+ *
+ * An answer that it gives may predate the current drains. The owner checks with cache_obeys_drains,
+ * makes a new one outside its lock, and hands that to cache_replace.
  */
 #ifndef CACHE_CACHE_H
 #define CACHE_CACHE_H
@@ -42,9 +46,10 @@ struct cache_result {
 
 /* A caller's wait for a flight. Its owner sets `wake` and leaves the rest zeroed. */
 struct waiter {
-    /* Called from cache_land once `result` is set. It must not block, nor use the cache. */
+    /* Called from cache_complete once `result` is set. It must not block, nor use the cache. */
     void (*wake)(struct waiter *waiter);
     struct cache_result result;
+    nanos max_age;
     struct flight *flight;
     LIST_ENTRY(waiter) link;
 };
@@ -52,8 +57,8 @@ struct waiter {
 /* One call to the scheduler. It belongs to the cache, and goes on when its waiters leave. */
 struct flight {
     struct slice key;      /* never changes, so it may be read with no lock */
-    struct trace trace;    /* the same; of the caller that set it off */
-    bool is_void;          /* invalidated on the way: its answer goes to its waiters alone */
+    struct trace trace;    /* the same; of the caller that started it */
+    bool is_invalidated;   /* its answer goes to its waiters, and is not cached */
     bool is_refresh;       /* of a watched set */
     _Atomic bool can_wait; /* a refresh that no caller has joined; may be read with no lock */
     LIST_HEAD(, waiter) waiters;
@@ -62,8 +67,9 @@ struct flight {
 
 struct cache_query {
     struct slice key;
-    const struct trace *trace;
-    struct rate_limiter *rate_limiter; /* charged if the query sets off a flight */
+    const struct trace *trace;         /* or NULL */
+    struct rate_limiter *rate_limiter; /* charged if the query starts a flight; or NULL */
+    nanos max_age; /* an answer this old is used only if the scheduler fails; or 0 */
 };
 
 struct cache_stats {
@@ -74,11 +80,11 @@ struct cache_stats {
 
 struct cache;
 
-/* `launch` must not use the cache before it returns. It must see to a cache_land later. */
+/* `start` must not use the cache. Each flight must end in a later cache_complete. */
 NEVER_NULL struct cache *cache_new(const struct cache_settings *settings,
-                                   void (*launch)(void *context, struct flight *flight),
+                                   void (*start)(void *context, struct flight *flight),
                                    void *context);
-/* Every flight must have landed, and every watcher left. */
+/* Every flight must be complete, and every watcher left. */
 void cache_free(struct cache *cache);
 
 /* True if `waiter->result` is set now. Otherwise the waiter is woken later, unless it leaves. */
@@ -90,28 +96,56 @@ bool cache_leave(struct waiter *waiter);
  * Whether cache_get would give this very answer as a hit; if so, this counts as a use of it. Safe
  * from any thread at any time.
  */
-bool cache_hit(const struct cache *cache, struct answer *answer, nanos now);
+bool cache_hit(const struct cache *cache, struct answer *answer, nanos max_age, nanos now);
 
-/* Ends and frees a flight, with an answer made under cache_drain, or with NULL and a failure. */
-void cache_land(struct cache *cache, struct flight *flight, struct answer *answer,
-                const struct failure *failure, nanos now);
+/* The set's answer, fresh or stale, as a reference for the caller; or NULL. It starts no flight. */
+struct answer *cache_peek(struct cache *cache, struct slice key, nanos now);
+
+/* Ends and frees a flight, with an answer that obeys the drains, or with NULL and a failure. */
+void cache_complete(struct cache *cache, struct flight *flight, struct answer *answer,
+                    const struct failure *failure, nanos now);
+/* Keeps an answer of generation 0, unless it would evict one, or replace a fresh or later one. */
+void cache_restore(struct cache *cache, struct answer *answer, nanos now);
+
+/*
+ * Only answers of the current generation can be fresh. Older ones are served only when the
+ * scheduler fails. cache_refresh begins a new generation, and refreshes the watched sets.
+ */
+uint64_t cache_generation(const struct cache *cache);
+void cache_refresh(struct cache *cache, nanos now);
 
 /* An invalidation under way. It goes in steps, so that the cache can be used between them. */
-struct purge {
-    const char *cluster;
+struct invalidation {
+    const char *cluster; /* only the sets that hold it; NULL for all */
+    nanos wall;          /* only the answers that were fetched by then; 0 for all */
     size_t slot;
     size_t removed;
 };
 
-/* Dooms the sets that hold `cluster`, which must outlive the purge, or all sets for NULL. */
-MUST_CHECK struct purge cache_purge_begin(struct cache *cache, const char *cluster);
-/* Call it until it gives false. No answer asked for before the beginning is then cached, or will
- * be. */
-MUST_CHECK bool cache_purge_step(struct cache *cache, struct purge *purge, nanos now);
+/* Flights that are under way will not be cached. `cluster` must outlive the invalidation. */
+MUST_CHECK struct invalidation cache_invalidate_begin(struct cache *cache, const char *cluster,
+                                                      nanos wall);
+/* Drops some of the answers. Call it until it gives false. */
+MUST_CHECK bool cache_invalidate_step(struct cache *cache, struct invalidation *invalidation,
+                                      nanos now);
 
-/* Takes over the contents of `drain`. */
-void cache_set_drain(struct cache *cache, struct drain *drain, nanos now);
-NEVER_NULL const struct drain *cache_drain(const struct cache *cache);
+/* References that the holder releases. */
+struct answers {
+    struct answer **items;
+    size_t count, capacity;
+};
+
+/*
+ * Takes over the reference to `drains`, and appends the watched sets' answers to `watched`. Their
+ * watchers hear of the drains as each goes through cache_replace.
+ */
+void cache_set_drains(struct cache *cache, struct drains *drains, struct answers *watched,
+                      nanos now);
+NEVER_NULL struct drains *cache_drains(const struct cache *cache);
+/* Whether the answer is known to obey the current drains. Safe from any thread. */
+bool cache_obeys_drains(const struct cache *cache, const struct answer *answer);
+/* `answer` is what answer_with_drains made of `old`, and may be the same. */
+void cache_replace(struct cache *cache, const struct answer *old, struct answer *answer);
 
 /* Follows the set of `seen`, an answer that the watcher has had. False past a limit. */
 MUST_CHECK bool cache_watch(struct cache *cache, struct watcher *watcher, const struct answer *seen,

@@ -16,12 +16,13 @@ static bool matches(const struct request_cache_slot *slot, uint64_t hash, struct
            slice_equal(body, (struct slice){slot->body, slot->len});
 }
 
-struct answer *request_cache_get(const struct request_cache *request_cache, struct slice body)
+const struct request_cache_slot *request_cache_get(const struct request_cache *request_cache,
+                                                   struct slice body)
 {
     uint64_t hash = hash_bytes(body.data, body.len);
     for (size_t i = 0; i < WAYS; i++) {
         if (matches(&request_cache->slots[way(hash, i)], hash, body)) {
-            return request_cache->slots[way(hash, i)].answer;
+            return &request_cache->slots[way(hash, i)];
         }
     }
     return NULL;
@@ -60,7 +61,7 @@ static struct request_cache_slot *choose_slot(struct request_cache *request_cach
 }
 
 void request_cache_put(struct request_cache *request_cache, struct slice body,
-                       struct answer *answer)
+                       struct answer *answer, nanos max_age)
 {
     size_t cost = body.len + answer->size;
     if (cost > request_cache->limit / 4) {
@@ -73,8 +74,8 @@ void request_cache_put(struct request_cache *request_cache, struct slice body,
         clear(request_cache, &request_cache->slots[request_cache->hand]);
         request_cache->hand = (request_cache->hand + 1) % REQUEST_CACHE_SLOTS;
     }
-    *slot = (struct request_cache_slot){answer_hold(answer), hash, mem_copy(body.data, body.len),
-                                        body.len};
+    *slot = (struct request_cache_slot){answer_hold(answer), max_age, hash,
+                                        mem_copy(body.data, body.len), body.len};
     request_cache->bytes += cost;
 }
 

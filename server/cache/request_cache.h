@@ -1,6 +1,6 @@
 /*
- * One worker's memory of which answer a request's exact bytes led to. With cache_hit to vouch for
- * the answer, a repeated request needs no parsing, no allocation and no lock.
+ * One worker's memory of which answer a request's exact bytes led to. While cache_hit accepts that
+ * answer, a repeated request needs no parsing, no allocation and no lock.
  */
 #ifndef CACHE_REQUEST_CACHE_H
 #define CACHE_REQUEST_CACHE_H
@@ -11,6 +11,7 @@
 
 struct request_cache_slot {
     struct answer *answer; /* NULL if the slot is free */
+    nanos max_age;         /* that the body asks for; or 0 */
     uint64_t hash;
     char *body;
     size_t len;
@@ -24,11 +25,12 @@ struct request_cache {
     struct request_cache_slot slots[REQUEST_CACHE_SLOTS];
 };
 
-/* The answer, which may be out of date, until the request cache next changes; or NULL. */
-struct answer *request_cache_get(const struct request_cache *request_cache, struct slice body);
+/* Valid until the request cache next changes; or NULL. Its answer may be out of date. */
+const struct request_cache_slot *request_cache_get(const struct request_cache *request_cache,
+                                                   struct slice body);
 /* Takes a reference of its own. It leaves out what would take over a quarter of its room. */
 void request_cache_put(struct request_cache *request_cache, struct slice body,
-                       struct answer *answer);
+                       struct answer *answer, nanos max_age);
 void request_cache_free(struct request_cache *request_cache);
 
 #endif

@@ -17,7 +17,7 @@ static void heap_set(struct store *store, size_t index, struct store_entry *entr
 }
 
 /* Moves an entry up or down to where its time belongs. */
-static void heap_settle(struct store *store, struct store_entry *entry)
+static void heap_fix(struct store *store, struct store_entry *entry)
 {
     struct store_entry **heap = store->heap.items;
     size_t at = entry->heap_index;
@@ -60,10 +60,10 @@ static struct store_entry *add_entry(struct store *store, struct slice key)
     return entry;
 }
 
-static void retire(struct store *store, struct answer *answer)
+static void release_answer(struct store *store, struct answer *answer)
 {
     store->bytes -= store_cost(answer);
-    atomic_store(&answer->current_in, 0);
+    answer->is_cached = false;
     answer_release(answer);
 }
 
@@ -72,12 +72,12 @@ void store_remove(struct store *store, struct store_entry *entry)
     struct store_entry *last = store->heap.items[--store->heap.count];
     if (last != entry) {
         last->heap_index = entry->heap_index;
-        heap_settle(store, last);
+        heap_fix(store, last);
     }
     store->slots.items[entry->slot] = NULL;
     *ARRAY_PUSH(&store->free_slots) = entry->slot;
     map_remove(&store->by_key, entry->answer->key);
-    retire(store, entry->answer);
+    release_answer(store, entry->answer);
     free(entry);
 }
 
@@ -90,7 +90,7 @@ static struct store_entry *least_recently_used(struct store *store)
             return top;
         }
         top->seen_used_at = used_at;
-        heap_settle(store, top);
+        heap_fix(store, top);
     }
 }
 
@@ -105,14 +105,15 @@ struct store_entry *store_put(struct store *store, struct answer *answer, nanos 
     }
     answer_hold(answer);
     if (entry != NULL) {
-        retire(store, entry->answer);
+        release_answer(store, entry->answer);
     } else {
         entry = add_entry(store, answer->key);
     }
     entry->answer = answer;
+    answer->is_cached = true;
     entry->seen_used_at = used_at;
     atomic_store_explicit(&answer->used_at, used_at, memory_order_relaxed);
-    heap_settle(store, entry);
+    heap_fix(store, entry);
     store->bytes += store_cost(answer);
 
     size_t slot = entry->slot;
@@ -126,7 +127,7 @@ struct store_entry *store_put(struct store *store, struct answer *answer, nanos 
 void store_free(struct store *store)
 {
     for (size_t i = 0; i < store->heap.count; i++) {
-        retire(store, store->heap.items[i]->answer);
+        release_answer(store, store->heap.items[i]->answer);
     }
     map_free(&store->by_key, free);
     free(store->heap.items);

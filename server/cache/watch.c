@@ -19,13 +19,15 @@ bool watches_add(struct watches *watches, struct watcher *watcher, const struct 
     if (set == NULL) {
         set = mem_alloc(sizeof *set + seen->key.len);
         set->refresh_at = refresh_at;
+        set->fetched = seen->fetched;
         set->key_len = seen->key.len;
         memcpy(set->key, seen->key.data, seen->key.len);
         map_put(&watches->sets, seen->key, set);
         watches->bytes += set_cost(seen->key);
     }
+    set->fetched = MAX(set->fetched, seen->fetched);
     watcher->set = set;
-    watcher->verdict = seen->verdict;
+    watcher->digest = seen->digest;
     LIST_INSERT_HEAD(&set->watchers, watcher, link);
     watches->watcher_count++;
     return true;
@@ -47,15 +49,19 @@ void watches_remove(struct watches *watches, struct watcher *watcher)
 
 void watcher_offer(struct watcher *watcher, struct answer *answer)
 {
-    answer_release(watcher->news);
-    watcher->news = answer->verdict != watcher->verdict ? answer_hold(answer) : NULL;
-    if (watcher->news != NULL) {
+    answer_release(watcher->update);
+    watcher->update = answer->digest != watcher->digest ? answer_hold(answer) : NULL;
+    if (watcher->update != NULL) {
         watcher->wake(watcher);
     }
 }
 
 void watched_set_offer(struct watched_set *set, struct answer *answer)
 {
+    if (answer->fetched < set->fetched) {
+        return;
+    }
+    set->fetched = answer->fetched;
     for (struct watcher *each = LIST_FIRST(&set->watchers); each != NULL;
          each = LIST_NEXT(each, link)) {
         watcher_offer(each, answer);
@@ -64,10 +70,10 @@ void watched_set_offer(struct watched_set *set, struct answer *answer)
 
 struct answer *watcher_take(struct watcher *watcher)
 {
-    struct answer *news = watcher->news;
-    if (news != NULL) {
-        watcher->verdict = news->verdict;
+    struct answer *update = watcher->update;
+    if (update != NULL) {
+        watcher->digest = update->digest;
     }
-    watcher->news = NULL;
-    return news;
+    watcher->update = NULL;
+    return update;
 }

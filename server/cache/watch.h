@@ -1,6 +1,6 @@
 /*
  * Who follows which set. A watcher holds at most one answer that it has not taken, the latest, so
- * a slow reader costs nothing more than a quick one. All of it is under the cache's lock.
+ * a slow reader costs nothing more than a quick one. Only the cache uses it.
  */
 #ifndef CACHE_WATCH_H
 #define CACHE_WATCH_H
@@ -14,10 +14,10 @@
 
 /* Its owner sets `wake` and leaves the rest zeroed. */
 struct watcher {
-    /* Called whenever there is news. It must not block, nor use the cache. */
+    /* Called whenever there is an update. It must not block, nor use the cache. */
     void (*wake)(struct watcher *watcher);
-    uint64_t verdict; /* of the last answer that it took */
-    struct answer *news;
+    uint64_t digest; /* of the last answer that it took */
+    struct answer *update;
     struct watched_set *set;
     LIST_ENTRY(watcher) link;
 };
@@ -25,6 +25,7 @@ struct watcher {
 struct watched_set {
     LIST_HEAD(, watcher) watchers;
     nanos refresh_at;
+    nanos fetched; /* of the latest answer that its watchers were offered */
     size_t key_len;
     char key[];
 };
@@ -46,10 +47,11 @@ MUST_CHECK bool watches_add(struct watches *watches, struct watcher *watcher,
                             const struct answer *seen, nanos refresh_at);
 void watches_remove(struct watches *watches, struct watcher *watcher);
 
-/* Makes `answer` the watcher's news, unless it has seen the same scores and eligibility. */
+/* Makes `answer` the watcher's update, unless it has seen the same scores and eligibility. */
 void watcher_offer(struct watcher *watcher, struct answer *answer);
+/* The same for each watcher of the set, unless they have had a later answer. */
 void watched_set_offer(struct watched_set *set, struct answer *answer);
-/* The news, whose reference passes to the caller; or NULL. */
+/* The update, whose reference passes to the caller; or NULL. */
 struct answer *watcher_take(struct watcher *watcher);
 
 #endif

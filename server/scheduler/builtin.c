@@ -1,7 +1,7 @@
 #include "scheduler/builtin.h"
 
 #include "base/mem.h"
-#include "ranking/ranking_json.h"
+#include "ranking/candidate_set.h"
 
 struct builtin {
     struct scheduler scheduler;
@@ -21,9 +21,7 @@ static void ask(struct scheduler *scheduler, const struct scheduler_request *req
     struct candidates candidates = candidate_set_list(request->key, &arena);
     struct ranking ranking = capacity_rank(figures_current(builtin->source), candidates.items,
                                            candidates.count, clock_wall(), &arena);
-    AUTO_BUF struct buf json = {0};
-    ranking_json_write(&json, &ranking);
-    struct scheduler_reply reply = {.json = buf_slice(&json), .ranking = &ranking};
+    struct scheduler_reply reply = {.ranking = &ranking};
     scheduler_count(scheduler, SCHEDULER_OK, &reply.failure, clock_now() - started);
     request->done(request->context, &reply);
 }

@@ -12,14 +12,12 @@ static void fail(struct judged_reply *judged, enum scheduler_outcome outcome,
 static bool read_answer(struct judged_reply *judged, enum scheduler_route route, struct slice body,
                         struct error *error)
 {
-    /* The text is passed on as it is, also inside other JSON, where a BOM would not do. */
-    const char *bom = "\xef\xbb\xbf";
-    while (slice_skip(&body, bom)) {
-    }
     judged->tree = ranking_json_parse(body, error);
     if (judged->tree == NULL) {
         return FAIL_WRAP(error, "not valid JSON");
     }
+    /* The text is passed on inside other JSON too, where a byte order mark is not allowed. */
+    slice_skip(&body, "\xef\xbb\xbf");
     judged->reply.json = body;
     if (route == SCHEDULER_CONTROLLERS) {
         return true;

@@ -13,11 +13,11 @@ enum scheduler_route {
     SCHEDULER_CONTROLLERS,
 };
 
-/* Valid during the callback only. Unless it failed, `json` has been validated. */
+/* Valid during the callback only. */
 struct scheduler_reply {
     struct failure failure;
-    struct slice json;
-    const struct ranking *ranking; /* what `json` says; NULL for controllers */
+    const struct ranking *ranking; /* NULL for controllers */
+    struct slice json;             /* a remote scheduler's own text, validated; or empty */
 };
 
 /* What it points to must stay until `done` is called. */

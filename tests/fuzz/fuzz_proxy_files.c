@@ -3,7 +3,7 @@
 
 #include "api/keyring.h"
 #include "base/file.h"
-#include "cache/drain.h"
+#include "cache/drains.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -24,8 +24,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_require(keyring == NULL || keyring_find(keyring, SLICE("")) == NULL);
     keyring_release(keyring);
 
-    struct drain drain = {0};
-    fuzz_require(drain_parse(buf_slice(&text), &drain, &error) || map_count(&drain.clusters) == 0);
-    drain_free(&drain);
+    drains_release(drains_parse(buf_slice(&text), &error));
     return 0;
 }

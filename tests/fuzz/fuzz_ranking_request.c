@@ -7,11 +7,12 @@
 
 static void check_key(struct slice key)
 {
+    fuzz_require(candidate_set_is_key(key));
     struct error error;
     AUTO_BUF struct buf body = {0};
     AUTO_BUF struct buf again = {0};
     ranking_proto_write_candidates(&body, key);
-    fuzz_require(ranking_proto_read_request(buf_slice(&body), &again, &error));
+    fuzz_require(ranking_proto_read_request(buf_slice(&body), &again, &(nanos){0}, &error));
     fuzz_require(slice_equal(key, buf_slice(&again)));
 
     bool is_extended = true;
@@ -33,8 +34,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_key(buf_slice(&key));
     }
     key.len = 0;
-    if (ranking_proto_read_request(body, &key, &error)) {
+    if (ranking_proto_read_request(body, &key, &(nanos){0}, &error)) {
         check_key(buf_slice(&key));
+    }
+    if (candidate_set_is_key(body)) {
+        check_key(body);
     }
     /* And as a symbol that reflection is asked for. */
     struct slice file = descriptors_by_symbol(body);

@@ -4,7 +4,7 @@
 
 #include "base/mem.h"
 
-static void launch(void *context, struct flight *flight)
+static void start(void *context, struct flight *flight)
 {
     struct rig *rig = context;
     *ARRAY_PUSH(&rig->flights) = flight;
@@ -12,7 +12,7 @@ static void launch(void *context, struct flight *flight)
 
 void rig_open(struct rig *rig, struct cache_settings settings)
 {
-    *rig = (struct rig){.cache = cache_new(&settings, launch, rig), .now = HOUR};
+    *rig = (struct rig){.cache = cache_new(&settings, start, rig), .now = HOUR};
 }
 
 void rig_close(struct rig *rig)
@@ -34,7 +34,8 @@ static void wake(struct waiter *waiter)
 bool rig_get(struct rig *rig, struct slice key, struct rig_waiter *waiter)
 {
     *waiter = (struct rig_waiter){.waiter.wake = wake};
-    struct cache_query query = {.key = key, .rate_limiter = &rig->rate_limiter};
+    struct cache_query query = {
+        .key = key, .rate_limiter = &rig->rate_limiter, .max_age = rig->max_age};
     waiter->is_done = cache_get(rig->cache, &query, &waiter->waiter, rig->now);
     return waiter->is_done;
 }
@@ -50,20 +51,22 @@ static struct flight *take_flight(struct rig *rig, size_t index)
 
 void rig_answer(struct rig *rig, size_t flight, int score)
 {
-    struct flight *landing = take_flight(rig, flight);
-    AUTO_FREE char *json =
-        mem_format("{\"ranked\":[{\"name\":\"%s\",\"score\":%d}]}", landing->key.data, score);
-    struct answer_source source = {
-        .key = landing->key, .json = slice_of(json), .fetched = rig->now};
-    struct answer *answer = answer_new(&source, cache_drain(rig->cache));
-    cache_land(rig->cache, landing, answer, NULL, rig->now);
+    struct flight *ending = take_flight(rig, flight);
+    struct ranking_row row = {.name = ending->key.data, .has_score = true, .score = score};
+    struct answer_source source = {.key = ending->key,
+                                   .ranking = &(struct ranking){.ranked = {&row, 1}},
+                                   .fetched = rig->now,
+                                   .fetched_wall = rig->now,
+                                   .generation = cache_generation(rig->cache)};
+    struct answer *answer = answer_new(&source, cache_drains(rig->cache));
+    cache_complete(rig->cache, ending, answer, NULL, rig->now);
     answer_release(answer);
 }
 
 void rig_fail(struct rig *rig, size_t flight, enum failure_kind kind)
 {
     struct failure failure = failure_of(kind, "failed on purpose");
-    cache_land(rig->cache, take_flight(rig, flight), NULL, &failure, rig->now);
+    cache_complete(rig->cache, take_flight(rig, flight), NULL, &failure, rig->now);
 }
 
 struct answer *rig_fill(struct rig *rig, struct slice key, int score)
@@ -77,25 +80,38 @@ struct answer *rig_fill(struct rig *rig, struct slice key, int score)
 
 size_t rig_invalidate(struct rig *rig, const char *cluster)
 {
-    struct purge purge = cache_purge_begin(rig->cache, cluster);
-    while (cache_purge_step(rig->cache, &purge, rig->now)) {
+    struct invalidation invalidation = cache_invalidate_begin(rig->cache, cluster, 0);
+    while (cache_invalidate_step(rig->cache, &invalidation, rig->now)) {
     }
-    return purge.removed;
+    return invalidation.removed;
+}
+
+struct answer *rig_apply_drains(struct rig *rig, struct answer *old)
+{
+    struct answer *answer = answer_with_drains(old, cache_drains(rig->cache));
+    cache_replace(rig->cache, old, answer);
+    answer_release(old);
+    return answer;
 }
 
 void rig_drain(struct rig *rig, const char *overrides)
 {
-    struct drain drain = {0};
     struct error error;
-    require(drain_parse(slice_of(overrides), &drain, &error));
-    cache_set_drain(rig->cache, &drain, rig->now);
+    struct drains *drains = drains_parse(slice_of(overrides), &error);
+    require(drains != NULL);
+    struct answers watched = {0};
+    cache_set_drains(rig->cache, drains, &watched, rig->now);
+    for (size_t i = 0; i < watched.count; i++) {
+        answer_release(rig_apply_drains(rig, watched.items[i]));
+    }
+    free(watched.items);
 }
 
 int take_score(struct answer *answer)
 {
     require(answer != NULL);
-    AUTO_ARENA struct arena arena = {0};
-    struct ranking ranking = answer_ranking(answer, &arena);
+    const struct ranking_rows *ranked = &answer->ranking.ranked;
+    int score = ranked->count > 0 ? (int)ranked->items[0].score : -1;
     answer_release(answer);
-    return ranking.ranked.count > 0 ? (int)ranking.ranked.items[0].score : -1;
+    return score;
 }

@@ -16,6 +16,7 @@
 struct rig {
     struct cache *cache;
     nanos now;
+    nanos max_age; /* of each query */
     struct rate_limiter rate_limiter;
     struct {
         struct flight **items;
@@ -34,11 +35,13 @@ void rig_close(struct rig *rig);
 
 /* Returns whether the result came at once. */
 bool rig_get(struct rig *rig, struct slice key, struct rig_waiter *waiter);
-/* Lands a flight, with `score` for the set's first cluster, or with a failure. */
+/* Ends a flight, with `score` for the set's first cluster, or with a failure. */
 void rig_answer(struct rig *rig, size_t flight, int score);
 void rig_fail(struct rig *rig, size_t flight, enum failure_kind kind);
 /* Gets a set that is not cached, and answers its flight. The caller owns the answer. */
 struct answer *rig_fill(struct rig *rig, struct slice key, int score);
+/* As the broker does: trades an answer for the same under the current drains. */
+struct answer *rig_apply_drains(struct rig *rig, struct answer *old);
 void rig_drain(struct rig *rig, const char *overrides);
 size_t rig_invalidate(struct rig *rig, const char *cluster);
 

@@ -82,7 +82,7 @@ TEST(a_flight_under_way_cannot_undo_an_invalidation)
     rig_close(&rig);
 }
 
-TEST(a_purge_goes_in_steps_and_nothing_older_slips_behind_it)
+TEST(an_invalidation_goes_in_steps_and_nothing_older_slips_behind_it)
 {
     struct rig rig;
     struct rig_waiter before;
@@ -91,16 +91,122 @@ TEST(a_purge_goes_in_steps_and_nothing_older_slips_behind_it)
         answer_release(rig_fill(&rig, numbered_key(i), 1));
     }
     assert_false(rig_get(&rig, KEY("a"), &before));
-    struct purge purge = cache_purge_begin(rig.cache, NULL);
-    assert_true(cache_purge_step(rig.cache, &purge, rig.now));
-    assert_in_range(purge.removed, 1, 300);
+    struct invalidation invalidation = cache_invalidate_begin(rig.cache, NULL, 0);
+    assert_true(cache_invalidate_step(rig.cache, &invalidation, rig.now));
+    assert_in_range(invalidation.removed, 1, 300);
 
     rig_answer(&rig, 0, 1);
     expect(&before, CACHE_MISS, 1);
-    while (cache_purge_step(rig.cache, &purge, rig.now)) {
+    while (cache_invalidate_step(rig.cache, &invalidation, rig.now)) {
     }
-    assert_int_equal(purge.removed, 1000);
+    assert_int_equal(invalidation.removed, 1000);
     assert_int_equal(cache_stats(rig.cache).entries, 0);
+    rig_close(&rig);
+}
+
+TEST(a_maximum_age_waits_for_the_scheduler_and_falls_back_on_a_stale_answer)
+{
+    struct rig rig;
+    struct rig_waiter strict, lenient;
+    rig_open(&rig, RIG_SETTINGS);
+    struct answer *first = rig_fill(&rig, KEY("a"), 1);
+    rig.now += 5 * SECOND;
+    assert_true(cache_hit(rig.cache, first, 6 * SECOND, rig.now));
+    assert_false(cache_hit(rig.cache, first, 4 * SECOND, rig.now));
+    answer_release(first);
+
+    rig.max_age = 4 * SECOND;
+    assert_false(rig_get(&rig, KEY("a"), &strict));
+    rig.max_age = 0;
+    rig_get(&rig, KEY("a"), &lenient);
+    expect(&lenient, CACHE_HIT, 1);
+    rig_fail(&rig, 0, FAILURE_SCHEDULER);
+    expect(&strict, CACHE_STALE, 1);
+
+    rig.max_age = 4 * SECOND;
+    assert_false(rig_get(&rig, KEY("a"), &strict));
+    rig_answer(&rig, 0, 2);
+    expect(&strict, CACHE_MISS, 2);
+
+    /* It does not lengthen the TTL, and it does shorten stale-while-revalidate. */
+    rig.now += 40 * SECOND;
+    rig.max_age = HOUR;
+    rig_get(&rig, KEY("a"), &lenient);
+    expect(&lenient, CACHE_STALE, 2);
+    rig.max_age = 35 * SECOND;
+    assert_false(rig_get(&rig, KEY("a"), &strict));
+    rig_answer(&rig, 0, 3);
+    expect(&strict, CACHE_MISS, 3);
+    rig_close(&rig);
+}
+
+TEST(after_a_refresh_old_answers_serve_only_when_the_scheduler_fails)
+{
+    struct rig rig;
+    struct rig_waiter waiter;
+    rig_open(&rig, RIG_SETTINGS);
+    struct answer *old = rig_fill(&rig, KEY("a"), 1);
+    cache_refresh(rig.cache, rig.now);
+    assert_false(cache_hit(rig.cache, old, 0, rig.now));
+    answer_release(old);
+    assert_int_equal(cache_stats(rig.cache).entries, 1);
+
+    assert_false(rig_get(&rig, KEY("a"), &waiter));
+    rig_fail(&rig, 0, FAILURE_SCHEDULER);
+    expect(&waiter, CACHE_STALE, 1);
+    answer_release(rig_fill(&rig, KEY("a"), 2));
+    rig_get(&rig, KEY("a"), &waiter);
+    expect(&waiter, CACHE_HIT, 2);
+    rig_close(&rig);
+}
+
+/* Offers an answer for "a" from another process. Returns the score that is then cached, or 0. */
+static int restore(struct rig *rig, int score, nanos age)
+{
+    struct ranking_row row = {.name = "a", .has_score = true, .score = score};
+    struct answer_source source = {.key = KEY("a"),
+                                   .ranking = &(struct ranking){.ranked = {&row, 1}},
+                                   .fetched = rig->now - age,
+                                   .fetched_wall = rig->now - age};
+    struct answer *answer = answer_new(&source, cache_drains(rig->cache));
+    cache_restore(rig->cache, answer, rig->now);
+    answer_release(answer);
+    struct answer *cached = cache_peek(rig->cache, KEY("a"), rig->now);
+    return cached != NULL ? take_score(cached) : 0;
+}
+
+TEST(a_restored_answer_is_only_a_fallback_and_keeps_its_age)
+{
+    struct rig rig;
+    struct rig_waiter waiter;
+    rig_open(&rig, RIG_SETTINGS);
+    assert_int_equal(restore(&rig, 1, 630 * SECOND), 0);
+    assert_int_equal(restore(&rig, 2, 5 * SECOND), 2);
+    assert_int_equal(restore(&rig, 3, 6 * SECOND), 2);
+    assert_false(rig_get(&rig, KEY("a"), &waiter));
+    rig_fail(&rig, 0, FAILURE_SCHEDULER);
+    assert_int_equal(answer_age(waiter.waiter.result.answer, rig.now), 5 * SECOND);
+    expect(&waiter, CACHE_STALE, 2);
+
+    answer_release(rig_fill(&rig, KEY("a"), 4));
+    rig.now += 10 * SECOND;
+    assert_int_equal(restore(&rig, 5, 0), 4);
+    rig.now += MINUTE;
+    assert_int_equal(restore(&rig, 6, 0), 6);
+    rig_close(&rig);
+}
+
+TEST(an_invalidation_with_a_time_spares_later_answers)
+{
+    struct rig rig;
+    rig_open(&rig, RIG_SETTINGS);
+    answer_release(rig_fill(&rig, KEY("a"), 1));
+    nanos wall = rig.now++;
+    answer_release(rig_fill(&rig, KEY("b"), 2));
+    struct invalidation invalidation = cache_invalidate_begin(rig.cache, NULL, wall);
+    assert_false(cache_invalidate_step(rig.cache, &invalidation, rig.now));
+    assert_null(cache_peek(rig.cache, KEY("a"), rig.now));
+    assert_int_equal(take_score(cache_peek(rig.cache, KEY("b"), rig.now)), 2);
     rig_close(&rig);
 }
 
@@ -146,7 +252,7 @@ TEST(only_a_new_flight_spends_the_rate_limiter)
     rig_close(&rig);
 }
 
-TEST(an_rate_limiter_saves_up_one_second)
+TEST(a_rate_limiter_saves_up_one_second)
 {
     struct rate_limiter rate_limiter = {0};
     struct failure failure;
@@ -197,15 +303,15 @@ TEST(a_request_cache_knows_exact_bytes_and_keeps_to_its_limit)
     struct answer *answer = rig_fill(&rig, KEY("a"), 1);
     for (size_t i = 0; i < 5000; i++) {
         assert_null(request_cache_get(&request_cache, numbered_key(i)));
-        request_cache_put(&request_cache, numbered_key(i), answer);
-        assert_ptr_equal(request_cache_get(&request_cache, numbered_key(i)), answer);
+        request_cache_put(&request_cache, numbered_key(i), answer, 0);
+        assert_ptr_equal(request_cache_get(&request_cache, numbered_key(i))->answer, answer);
         assert_true(request_cache.bytes <= request_cache.limit);
     }
     static const char large[5 * KIB];
-    request_cache_put(&request_cache, (struct slice){large, sizeof large}, answer);
+    request_cache_put(&request_cache, (struct slice){large, sizeof large}, answer, 0);
     assert_null(request_cache_get(&request_cache, (struct slice){large, sizeof large}));
 
-    assert_true(cache_hit(rig.cache, answer, rig.now));
+    assert_true(cache_hit(rig.cache, answer, 0, rig.now));
     request_cache_free(&request_cache);
     rig_close(&rig);
     assert_int_equal(answer->references, 1);
@@ -230,10 +336,14 @@ int main(void)
         cmocka_unit_test(an_answer_goes_from_fresh_to_stale_to_gone),
         cmocka_unit_test(a_flight_outlives_its_first_caller),
         cmocka_unit_test(a_flight_under_way_cannot_undo_an_invalidation),
-        cmocka_unit_test(a_purge_goes_in_steps_and_nothing_older_slips_behind_it),
+        cmocka_unit_test(an_invalidation_goes_in_steps_and_nothing_older_slips_behind_it),
+        cmocka_unit_test(a_maximum_age_waits_for_the_scheduler_and_falls_back_on_a_stale_answer),
+        cmocka_unit_test(after_a_refresh_old_answers_serve_only_when_the_scheduler_fails),
+        cmocka_unit_test(a_restored_answer_is_only_a_fallback_and_keeps_its_age),
+        cmocka_unit_test(an_invalidation_with_a_time_spares_later_answers),
         cmocka_unit_test(flights_are_limited),
         cmocka_unit_test(only_a_new_flight_spends_the_rate_limiter),
-        cmocka_unit_test(an_rate_limiter_saves_up_one_second),
+        cmocka_unit_test(a_rate_limiter_saves_up_one_second),
         cmocka_unit_test(a_walk_meets_each_lasting_set_once_whatever_else_changes),
         cmocka_unit_test(a_request_cache_knows_exact_bytes_and_keeps_to_its_limit),
         cmocka_unit_test(a_trace_keeps_only_what_is_safe_in_a_header),

@@ -1,25 +1,62 @@
 #include "unit.h"
 
 #include "cache/answer.h"
+#include "ranking/ranking_json.h"
 
 #define DRAINED "\"eligible\":false,\"ineligibility_reason\":\"" DRAIN_REASON "\""
 
+static void assert_text(struct slice text, const char *expected)
+{
+    AUTO_BUF struct buf copy = {0};
+    buf_add_slice(&copy, text);
+    assert_string_equal(buf_text(&copy), expected);
+}
+
 static void assert_drained(const char *overrides, const char *given, const char *expected)
 {
-    struct drain drain = {0};
     struct error error;
-    require(drain_parse(slice_of(overrides), &drain, &error));
-    struct answer_source source = {.key = SLICE("a\0\0\0b\0\0\0"), .json = slice_of(given)};
-    struct answer *answer = answer_new(&source, &drain);
-    AUTO_BUF struct buf json = {0};
-    buf_add_slice(&json, answer->json);
-    assert_string_equal(buf_text(&json), expected);
+    struct drains *drains = drains_parse(slice_of(overrides), &error);
+    AUTO_JSON cJSON *tree = ranking_json_parse(slice_of(given), &error);
+    AUTO_ARENA struct arena arena = {0};
+    struct ranking ranking;
+    require(drains != NULL && tree != NULL && ranking_json_read(tree, &arena, &ranking, &error));
+    struct answer_source source = {
+        .key = SLICE("a\0\0\0b\0\0\0"), .ranking = &ranking, .json = slice_of(given)};
+    struct answer *answer = answer_new(&source, drains);
+    assert_text(answer->json, expected);
+    drains_release(drains);
 
-    drain_free(&drain);
-    struct answer *restored = answer_under(answer, &drain);
-    assert_true(slice_is(restored->json, given));
+    drains = drains_new();
+    struct answer *restored = answer_with_drains(answer, drains);
+    assert_text(restored->json, given);
     answer_release(restored);
     answer_release(answer);
+    drains_release(drains);
+}
+
+TEST(an_answer_is_made_again_only_when_its_own_drains_change)
+{
+    struct ranking_row row = {.name = "a", .eligible = true, .has_score = true, .score = 9};
+    struct answer_source source = {.key = SLICE("a\0\0\0"),
+                                   .ranking = &(struct ranking){.ranked = {&row, 1}}};
+    struct drains *drains = drains_new();
+    drains_add(drains, "a", NULL);
+    struct answer *answer = answer_new(&source, drains);
+
+    drains_add(drains, "other", NULL);
+    struct answer *same = answer_with_drains(answer, drains);
+    assert_ptr_equal(same, answer);
+
+    drains_add(drains, "a", "upgrade");
+    struct answer *changed = answer_with_drains(answer, drains);
+    assert_text(changed->json,
+                "{\"ranked\":[],\"excluded\":[{\"name\":\"a\",\"score\":0,\"eligible\":false,"
+                "\"ineligibility_reason\":\"" DRAIN_REASON ": upgrade\"}]}");
+    assert_true(changed->original.ranked.items[0].score == 9);
+    answer_release(changed);
+    answer_release(same);
+    answer_release(answer);
+    drains_release(drains);
 }
 
 TEST(a_drained_row_moves_and_everything_else_stays)
@@ -51,12 +88,12 @@ TEST(other_sets_keep_their_bytes)
 
 TEST(a_name_that_looks_like_a_number_stays_text)
 {
-    struct drain drain = {0};
     struct error error;
-    require(drain_parse(SLICE("drain: [007]"), &drain, &error));
-    assert_true(drain_touches(&drain, SLICE("007\0\0\0")));
-    assert_false(drain_touches(&drain, SLICE("7\0\0\0")));
-    drain_free(&drain);
+    struct drains *drains = drains_parse(SLICE("drain: [007]"), &error);
+    require(drains != NULL);
+    assert_true(drains_digest(drains, SLICE("007\0\0\0")) != 0);
+    assert_false(drains_digest(drains, SLICE("7\0\0\0")) != 0);
+    drains_release(drains);
 }
 
 TEST(a_bad_file_names_its_line)
@@ -70,9 +107,8 @@ TEST(a_bad_file_names_its_line)
         {"drain:\n- a,b", "\"a,b\" is not one name"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        struct drain drain = {0};
         struct error error;
-        assert_false(drain_parse(slice_of(cases[i][0]), &drain, &error));
+        assert_null(drains_parse(slice_of(cases[i][0]), &error));
         assert_contains(error.message, "line 2");
         assert_contains(error.message, cases[i][1]);
     }
@@ -83,6 +119,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_drained_row_moves_and_everything_else_stays),
         cmocka_unit_test(an_excluded_row_stays_and_a_missing_one_is_added),
+        cmocka_unit_test(an_answer_is_made_again_only_when_its_own_drains_change),
         cmocka_unit_test(other_sets_keep_their_bytes),
         cmocka_unit_test(a_name_that_looks_like_a_number_stays_text),
         cmocka_unit_test(a_bad_file_names_its_line),

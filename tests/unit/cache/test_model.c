@@ -12,7 +12,7 @@
 /* A call to the scheduler, and who waits for it. The order is that of the rig's flights. */
 struct model_flight {
     int set;
-    bool is_void;
+    bool is_invalidated;
     unsigned id;
 };
 
@@ -87,6 +87,7 @@ static void expect(struct model *model, struct model_call *call, int set, enum c
     struct cache_result *result = &call->waiter.waiter.result;
     require(call->waiter.is_done && result->answer != NULL);
     assert_int_equal(result->state, state);
+    result->answer = rig_apply_drains(&model->rig, result->answer);
     answer_release(model->sets[set].remembered);
     model->sets[set].remembered = answer_hold(result->answer);
     model->sets[set].remembered_score = take_score(result->answer);
@@ -109,7 +110,7 @@ static void get(struct model *model, int index, struct model_call *call)
     }
     size_t at = 0;
     while (at < model->flight_count &&
-           (model->flights[at].set != index || model->flights[at].is_void)) {
+           (model->flights[at].set != index || model->flights[at].is_invalidated)) {
         at++;
     }
     bool joins = at < model->flight_count;
@@ -131,14 +132,15 @@ static void get(struct model *model, int index, struct model_call *call)
 static void hit(struct model *model, int index)
 {
     struct model_set *set = &model->sets[index];
-    if (set->remembered != NULL && cache_hit(model->rig.cache, set->remembered, model->rig.now)) {
+    if (set->remembered != NULL &&
+        cache_hit(model->rig.cache, set->remembered, 0, model->rig.now)) {
         assert_true(set->is_cached && past_ttl(model, set) < 0);
         assert_int_equal(set->remembered_score, index == model->drained ? -1 : set->score);
         set->used = model->rig.now;
     }
 }
 
-static void land(struct model *model, size_t at, enum failure_kind failure)
+static void complete(struct model *model, size_t at, enum failure_kind failure)
 {
     struct model_flight flight = model->flights[at];
     struct model_set *set = &model->sets[flight.set];
@@ -147,12 +149,12 @@ static void land(struct model *model, size_t at, enum failure_kind failure)
     int score = model->next_score++;
     if (failure != FAILURE_NONE) {
         rig_fail(&model->rig, at, failure);
-        set->has_failed = set->has_failed || !flight.is_void;
+        set->has_failed = set->has_failed || !flight.is_invalidated;
         expire(model, set);
     } else {
         rig_answer(&model->rig, at, score);
     }
-    if (failure == FAILURE_NONE && !flight.is_void) {
+    if (failure == FAILURE_NONE && !flight.is_invalidated) {
         set->is_cached = true;
         set->has_failed = false;
         set->score = score;
@@ -183,7 +185,8 @@ static void invalidate(struct model *model, int index)
     assert_int_equal(rig_invalidate(&model->rig, set->key), set->is_cached);
     set->is_cached = false;
     for (size_t i = 0; i < model->flight_count; i++) {
-        model->flights[i].is_void = model->flights[i].is_void || model->flights[i].set == index;
+        model->flights[i].is_invalidated =
+            model->flights[i].is_invalidated || model->flights[i].set == index;
     }
 }
 
@@ -200,8 +203,8 @@ static void step(struct model *model)
     } else if (choice < 65) {
         hit(model, set);
     } else if (choice < 92 && model->flight_count > 0) {
-        land(model, random_below(random, model->flight_count),
-             endings[random_below(random, ARRAY_LEN(endings))]);
+        complete(model, random_below(random, model->flight_count),
+                 endings[random_below(random, ARRAY_LEN(endings))]);
     } else if (choice % 4 == 0) {
         invalidate(model, set);
     } else if (choice % 4 == 1) {
@@ -250,7 +253,7 @@ TEST(the_cache_does_what_the_model_does)
             step(&model);
         }
         while (model.flight_count > 0) {
-            land(&model, 0, FAILURE_NONE);
+            complete(&model, 0, FAILURE_NONE);
         }
         for (int i = 0; i < SETS; i++) {
             answer_release(model.sets[i].remembered);

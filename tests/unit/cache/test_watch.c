@@ -61,7 +61,7 @@ TEST(a_watched_set_is_refreshed_every_ttl_and_soon_after_a_failure)
     assert_int_equal(wakes, 0);
 }
 
-TEST(only_a_change_is_news)
+TEST(only_a_change_is_an_update)
 {
     refresh(1);
     assert_int_equal(wakes, 0);
@@ -81,7 +81,7 @@ TEST(a_slow_reader_gets_the_latest)
     assert_null(watcher_take(&watcher));
 }
 
-TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_not_news)
+TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_no_update)
 {
     assert_int_equal(flights_after(30 * SECOND), 1);
     rig_invalidate(&rig, "a");
@@ -90,7 +90,7 @@ TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_not_news)
     assert_int_equal(take_score(watcher_take(&watcher)), 3);
 }
 
-TEST(a_drain_and_its_end_are_news_with_no_flight)
+TEST(a_drain_and_its_end_are_updates_with_no_flight)
 {
     rig_drain(&rig, "drain: [b]");
     assert_int_equal(wakes, 0);
@@ -107,6 +107,7 @@ TEST(a_change_between_the_first_answer_and_the_watch_is_not_lost)
     rig_drain(&rig, "drain: [b]");
     struct watcher late = {.wake = wake};
     assert_true(cache_watch(rig.cache, &late, seen, rig.now));
+    answer_release(rig_apply_drains(&rig, cache_peek(rig.cache, KEY("b"), rig.now)));
     assert_int_equal(take_score(watcher_take(&late)), -1);
     cache_unwatch(rig.cache, &late);
     answer_release(seen);
@@ -155,10 +156,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WATCH_TEST(a_watched_set_is_refreshed_every_ttl_and_soon_after_a_failure),
-        WATCH_TEST(only_a_change_is_news),
+        WATCH_TEST(only_a_change_is_an_update),
         WATCH_TEST(a_slow_reader_gets_the_latest),
-        WATCH_TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_not_news),
-        WATCH_TEST(a_drain_and_its_end_are_news_with_no_flight),
+        WATCH_TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_no_update),
+        WATCH_TEST(a_drain_and_its_end_are_updates_with_no_flight),
         WATCH_TEST(a_change_between_the_first_answer_and_the_watch_is_not_lost),
         WATCH_TEST(watchers_are_limited),
         WATCH_TEST(many_due_sets_are_refreshed_a_few_at_a_time_and_in_turn),

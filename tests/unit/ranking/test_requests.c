@@ -80,8 +80,9 @@ static bool read_both(struct slice unsorted, struct buf *key)
     AUTO_BUF struct buf proto_key = {0};
     struct error proto_error;
     ranking_proto_write_candidates(&proto, unsorted);
-    assert_int_equal(ranking_proto_read_request(buf_slice(&proto), &proto_key, &proto_error),
-                     is_valid);
+    assert_int_equal(
+        ranking_proto_read_request(buf_slice(&proto), &proto_key, &(nanos){0}, &proto_error),
+        is_valid);
     if (is_valid) {
         assert_true(slice_equal(buf_slice(key), buf_slice(&proto_key)));
     } else {
