@@ -240,6 +240,7 @@ struct scoring_ranking {
     /* The set that was ranked; from scoring_list_rankings only. */
     const struct scoring_candidate *const *candidates;
     size_t candidate_count;
+    int64_t observed_at_ns; /* when the oldest load behind the ranked rows was measured */
 };
 
 /* One set of a batch. */
@@ -284,6 +285,7 @@ struct scoring_cluster {
     const struct scoring_resource *const *resources;
     size_t resource_count;
     const struct scoring_cluster_drain *drain; /* NULL unless it is drained */
+    const char *figures_error;                 /* why its figures are missing or too old */
 };
 
 struct scoring_fleet {
@@ -293,7 +295,8 @@ struct scoring_fleet {
     enum scoring_cache_state cache_state;
     uint32_t age_seconds;
     int64_t fetched_at_ns;
-    const char *ranking_error; /* why there is none */
+    const char *ranking_error;  /* why there is none */
+    const char *capacity_error; /* what is wrong with the capacity file or its Prometheus */
 };
 
 struct scoring_rejection {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "failure.h"
+#include "message.h"
 #include "ranking/inspect.h"
 
 static void *allocate(void *arena, size_t size)
@@ -31,6 +32,7 @@ static bool unpack(struct decoded *answer, const struct rpc *rpc, struct slice b
         return FAILURE(decoder->error, SCORING_CAUSE_ANSWER, "malformed answer: %s %s", bad->name,
                        inspect_fault(bad));
     }
+    answer->message = message;
     return rpc->decode(decoder, message, &answer->result);
 }
 
@@ -60,4 +62,9 @@ void decoded_free(struct decoded *answer)
         bounded_arena_free(&answer->arena);
         free(answer);
     }
+}
+
+const ProtobufCMessage *result_message(const struct scoring_result *result)
+{
+    return CONTAINER_OF(result, struct decoded, result)->message;
 }

@@ -7,6 +7,7 @@
 
 struct decoded {
     struct bounded_arena arena; /* holds all that the result points to */
+    const ProtobufCMessage *message;
     struct scoring_result result;
 };
 

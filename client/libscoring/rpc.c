@@ -51,7 +51,8 @@ static bool decode_ranking(const struct decoder *decoder,
                        decode_ranked_row) &&
            DECODE_EACH(decoder, response, excluded, ranking->excluded, ranking->excluded_count,
                        decode_row) &&
-           DECODE_CACHE(decoder, response->cache, ranking);
+           DECODE_CACHE(decoder, response->cache, ranking) &&
+           decode_time(decoder, response->observed_at, &ranking->observed_at_ns);
 }
 
 static struct scoring_ranking *new_ranking(const struct decoder *decoder,

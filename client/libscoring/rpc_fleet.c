@@ -54,6 +54,7 @@ static bool decode_cluster(const struct decoder *decoder, const void *message, v
     cluster->score = cluster->has_score ? given->score : 0;
     cluster->has_eligible = given->optional_eligible_case != 0;
     cluster->eligible = cluster->has_eligible && given->eligible;
+    cluster->figures_error = given->figures_error;
     cluster->ineligibility_reason = given->ineligibility_reason;
     return DECODE_EACH(decoder, given, labels, cluster->labels, cluster->label_count,
                        decode_label) &&
@@ -68,6 +69,7 @@ static bool decode_fleet(const struct decoder *decoder, const void *message, voi
 {
     const Scoring__V1__ListClustersResponse *given = message;
     struct scoring_fleet *fleet = item;
+    fleet->capacity_error = given->capacity_error;
     fleet->ranking_error = given->ranking_error;
     return DECODE_EACH(decoder, given, clusters, fleet->clusters, fleet->cluster_count,
                        decode_cluster) &&

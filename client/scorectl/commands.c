@@ -99,14 +99,9 @@ int command_invalidate(const struct job *job)
     if (result->error.code != SCORING_OK) {
         return job_fail(job, &result->error);
     }
-    if (job->settings->output == OUTPUT_JSON) {
-        cJSON *document = cJSON_CreateObject();
-        cJSON_AddNumberToObject(document, "removed", result->removed);
-        return job_print_json(document);
-    }
     struct buf text = {0};
     buf_printf(&text, "Dropped %u ranking%s.\n", result->removed, result->removed == 1 ? "" : "s");
-    return job_print(&text);
+    return job_print_result(job, result, &text);
 }
 
 int command_health(const struct job *job)

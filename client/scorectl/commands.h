@@ -8,6 +8,12 @@ int command_rank(const struct job *job);
 int command_list(const struct job *job);
 int command_watch(const struct job *job);
 int command_invalidate(const struct job *job);
+int command_clusters(const struct job *job);
+int command_watch_clusters(const struct job *job);
+int command_drain(const struct job *job);
+int command_undrain(const struct job *job);
+int command_place(const struct job *job);
+int command_release(const struct job *job);
 int command_victims(const struct job *job);
 int command_health(const struct job *job);
 

@@ -32,6 +32,11 @@ static void add_name(struct table *table, const struct scoring_row *row)
     }
 }
 
+struct clock_text format_time_since(nanos then, nanos wall)
+{
+    return units_format_duration(then < wall ? (wall - then) / SECOND * SECOND : 0);
+}
+
 static void format_age(struct buf *out, const struct scoring_ranking *ranking, bool color)
 {
     struct clock_text age = units_format_duration(ranking->age_seconds * SECOND);
@@ -42,6 +47,13 @@ static void format_age(struct buf *out, const struct scoring_ranking *ranking, b
         buf_add_text(out, "Fetched just now");
     } else {
         buf_printf(out, "Cached, fetched %s ago", age.text);
+    }
+    if (ranking->observed_at_ns > 0) {
+        /* Both times are by the proxy's clock. */
+        nanos now = 0;
+        (void)__builtin_add_overflow(ranking->fetched_at_ns, ranking->age_seconds * SECOND, &now);
+        buf_printf(out, "; load measured %s ago",
+                   format_time_since(ranking->observed_at_ns, now).text);
     }
     if (ranking->strategy[0] != '\0') {
         buf_add_text(out, "; strategy ");
@@ -119,6 +131,10 @@ cJSON *format_ranking_json(const struct scoring_ranking *ranking)
              ranking->excluded_count);
     cJSON_AddStringToObject(object, "strategy", ranking->strategy);
     cJSON_AddStringToObject(object, "generated_at", ranking->generated_at);
+    if (ranking->observed_at_ns > 0) {
+        cJSON_AddStringToObject(object, "observed_at",
+                                clock_format(ranking->observed_at_ns, 3).text);
+    }
     cJSON *cache = cJSON_AddObjectToObject(object, "cache");
     size_t state = (size_t)ranking->cache_state;
     cJSON_AddStringToObject(cache, "state", states[state < ARRAY_LEN(states) ? state : 0]);

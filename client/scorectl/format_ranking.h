@@ -4,7 +4,11 @@
 
 #include <scoring.h>
 
+#include "base/clock.h"
 #include "base/json.h"
+
+/* The time from `then` to `wall`, in whole seconds and never negative: "1m30s". */
+struct clock_text format_time_since(nanos then, nanos wall);
 
 /* The scores as bars, and under them the ranking's age. */
 void format_ranking(struct buf *out, const struct scoring_ranking *ranking, bool color);

@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "../libscoring/message.h"
 #include "base/mem.h"
+#include "ranking/proto_json.h"
 
 struct scoring_candidate *job_candidates(const struct job *job)
 {
@@ -38,6 +40,20 @@ int job_print_json(cJSON *value)
     json_write_pretty(&text, value);
     cJSON_Delete(value);
     return job_print(&text);
+}
+
+cJSON *job_result_json(const struct scoring_result *result)
+{
+    return proto_json_tree(result_message(result));
+}
+
+int job_print_result(const struct job *job, const struct scoring_result *result, struct buf *text)
+{
+    if (job->settings->output != OUTPUT_JSON) {
+        return job_print(text);
+    }
+    buf_free(text);
+    return job_print_json(job_result_json(result));
 }
 
 void job_free_call(struct scoring_call **call)

@@ -17,11 +17,32 @@ enum action {
     ACTION_SHUFFLE
 };
 
+struct clusters_settings {
+    bool watch;
+};
+
+struct drain_settings {
+    const char *reason;
+    nanos duration;
+    bool force;
+};
+
+struct place_settings {
+    const char *cpu, *memory;
+    struct option_list resources, labels, prefer_labels;
+    const char *request_id;
+    nanos hold;
+    bool dry_run;
+};
+
 struct settings {
     struct proxy_link_settings proxy;
     enum output output;
     nanos timeout;
     enum action action;
+    struct clusters_settings clusters;
+    struct drain_settings drain;
+    struct place_settings place;
 };
 
 /* What a command runs with. */
@@ -30,7 +51,7 @@ struct job {
     const struct settings *settings;
     char **arguments;
     size_t argument_count;
-    uv_loop_t *loop; /* drives the link for `watch`; else NULL */
+    uv_loop_t *loop; /* drives the link for a watch; else NULL */
     struct proxy_link *link;
     struct scoring_client *client;
     uint32_t timeout_ms;
@@ -45,6 +66,10 @@ int job_fail_with(const struct job *job, const struct scoring_error *failure, co
 /* These two free what they print, and return EXIT_FAILURE if it could not be written. */
 int job_print(struct buf *text);
 int job_print_json(cJSON *value);
+/* Prints `text`, or with --output json the proxy's answer as its HTTP route gives it. Frees it. */
+int job_print_result(const struct job *job, const struct scoring_result *result, struct buf *text);
+/* That JSON, for the caller to delete. */
+NEVER_NULL cJSON *job_result_json(const struct scoring_result *result);
 
 void job_free_call(struct scoring_call **call);
 #define AUTO_CALL CLEANUP(job_free_call)

@@ -1,7 +1,7 @@
 /* A field of the wrong type is an error: read as absent, it could hide a pod from its budget. */
 #include "pods.h"
 
-#include "base/config.h"
+#include "base/field.h"
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/text.h"
@@ -12,7 +12,7 @@
 static bool read_name(struct pods *pods, const cJSON *object, const char *path, const char **name,
                       struct error *error)
 {
-    *name = arena_text(&pods->arena, config_scalar(json_at(object, path)));
+    *name = arena_text(&pods->arena, field_scalar(json_at(object, path)));
     return !text_equal(*name, "") || FAIL(error, "%s is missing", path);
 }
 
@@ -31,7 +31,7 @@ static bool read_labels(struct pods *pods, const cJSON *metadata, struct scoring
     struct scoring_label *items = arena_array(&pods->arena, json_count(labels), sizeof *items);
     pod->labels = items;
     JSON_EACH (label, labels) {
-        const char *value = cJSON_IsNull(label) ? "" : config_scalar(label);
+        const char *value = cJSON_IsNull(label) ? "" : field_scalar(label);
         if (value == NULL) {
             return FAIL(error, "each value in metadata.labels must be text");
         }

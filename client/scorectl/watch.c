@@ -1,8 +1,9 @@
-/* `scorectl watch`: follows a ranking until it is stopped, across restarts of the proxy. */
+/* `scorectl watch` and `clusters --watch`: follow a stream, across restarts of the proxy. */
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/random.h"
 #include "commands.h"
+#include "format_fleet.h"
 #include "format_ranking.h"
 #include "io/loop.h"
 #include "io/timer.h"
@@ -12,11 +13,12 @@
 
 struct watch {
     const struct job *job;
+    struct scoring_call *(*open)(const struct job *job);
     struct scoring_call *call;
     struct timer *retry;
     struct random random;
     unsigned failures;
-    bool started; /* a ranking has been shown */
+    bool started; /* a result has been shown */
     int status;
 };
 
@@ -26,16 +28,21 @@ static void stop(void *context)
     uv_stop(watch->job->loop);
 }
 
-static int print_ranking(const struct watch *watch, const struct scoring_ranking *ranking)
+static int print_result(const struct watch *watch, const struct scoring_result *result)
 {
     struct buf text = {0};
     if (watch->job->settings->output == OUTPUT_JSON) {
-        AUTO_JSON cJSON *line = format_ranking_json(ranking);
+        AUTO_JSON cJSON *line =
+            result->fleet != NULL ? job_result_json(result) : format_ranking_json(result->ranking);
         json_write(&text, line);
         buf_add_char(&text, '\n');
     } else {
         buf_printf(&text, "%s%s\n", watch->started ? "\n" : "", clock_format(clock_wall(), 0).text);
-        format_ranking(&text, ranking, watch->job->color);
+        if (result->fleet != NULL) {
+            format_fleet(&text, result->fleet, clock_wall(), watch->job->color);
+        } else {
+            format_ranking(&text, result->ranking, watch->job->color);
+        }
     }
     return job_print(&text);
 }
@@ -51,7 +58,7 @@ static void on_result(void *context, const struct scoring_result *result)
 {
     struct watch *watch = context;
     if (result->error.code == SCORING_OK) {
-        watch->status = print_ranking(watch, result->ranking);
+        watch->status = print_result(watch, result);
         watch->started = true;
         watch->failures = 0;
     } else if (should_retry(watch, result->error.code)) {
@@ -69,17 +76,14 @@ static void on_result(void *context, const struct scoring_result *result)
 static void start(void *context)
 {
     struct watch *watch = context;
-    const struct job *job = watch->job;
-    AUTO_FREE struct scoring_candidate *candidates = job_candidates(job);
     scoring_call_free(watch->call);
-    watch->call = mem_check(
-        scoring_watch_rankings(job->client, candidates, job->argument_count, job->timeout_ms));
+    watch->call = mem_check(watch->open(watch->job));
     scoring_notify(watch->call, on_result, watch);
 }
 
-int command_watch(const struct job *job)
+static int follow(const struct job *job, struct scoring_call *(*open)(const struct job *job))
 {
-    struct watch watch = {.job = job, .random = random_from_system()};
+    struct watch watch = {.job = job, .open = open, .random = random_from_system()};
     watch.retry = timer_new(job->loop, start, &watch);
     struct stop_signals *signals = stop_signals_new(job->loop, stop, &watch);
     start(&watch);
@@ -88,4 +92,25 @@ int command_watch(const struct job *job)
     stop_signals_free(signals);
     timer_free(watch.retry);
     return watch.status;
+}
+
+static struct scoring_call *open_ranking(const struct job *job)
+{
+    AUTO_FREE struct scoring_candidate *candidates = job_candidates(job);
+    return scoring_watch_rankings(job->client, candidates, job->argument_count, job->timeout_ms);
+}
+
+static struct scoring_call *open_fleet(const struct job *job)
+{
+    return scoring_watch_clusters(job->client, job->timeout_ms);
+}
+
+int command_watch(const struct job *job)
+{
+    return follow(job, open_ranking);
+}
+
+int command_watch_clusters(const struct job *job)
+{
+    return follow(job, open_fleet);
 }
