@@ -126,7 +126,7 @@ static bool configure(struct proxy *proxy, struct error *error)
             return false;
         }
     }
-    const struct route_table tables[] = {{disruption_routes, disruption_guard(proxy->disruption)},
+    const struct route_table tables[] = {{disruption_routes, disruption_store(proxy->disruption)},
                                          {0}};
     proxy->api = api_new(&(struct api_options){.workers = proxy->workers,
                                                .broker = proxy->broker,
@@ -154,7 +154,7 @@ static void write_metrics(void *context, struct buf *out)
     struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
     server_write_metrics(out, "scoring_proxy", servers, ARRAY_LEN(servers));
     if (proxy->disruption != NULL) {
-        guard_write_metrics(disruption_guard(proxy->disruption), clock_now(), out);
+        budget_store_write_metrics(disruption_store(proxy->disruption), clock_now(), out);
     }
     if (proxy->extender != NULL) {
         extender_write_metrics(proxy->extender, out);
@@ -210,7 +210,7 @@ static bool open_extender(struct proxy *proxy, struct error *error)
         return true;
     }
     proxy->extender = extender_new(&proxy->loop, settings->disruption.extender_listen,
-                                   &settings->limits, disruption_guard(proxy->disruption), error);
+                                   &settings->limits, disruption_store(proxy->disruption), error);
     return proxy->extender != NULL || FAIL_WRAP(error, "--extender-listen");
 }
 

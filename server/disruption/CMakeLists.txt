@@ -4,11 +4,10 @@ scoring_module(
           answer_extenders.c
           answer_victims.c
           budget.c
+          budget_store.c
           disruption.c
           extender.c
-          field.c
           filter.c
-          guard.c
           outline.c
           pod.c
           pod_json.c

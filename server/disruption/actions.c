@@ -1,6 +1,6 @@
 #include "disruption/actions.h"
 
-#include "base/config.h"
+#include "base/field.h"
 #include "base/mem.h"
 #include "base/text.h"
 
@@ -37,18 +37,18 @@ bool action_parse(const char *text, enum action *action)
  * Volcano keeps gaining actions, plugins and switches, so we cannot refuse what we do not know. A
  * near miss of a name that matters is refused, since it would turn protection off in silence.
  */
-static bool refuse_slip(const cJSON *at, const char *typed, const char *known, struct error *error)
+static bool refuse_typo(const cJSON *at, const char *typed, const char *known, struct error *error)
 {
     return text_equal(typed, known) || !text_resembles(typed, known) ||
-           CONFIG_FAIL(error, at, "Volcano does not know \"%s\"; did you mean \"%s\"?", typed,
-                       known);
+           FIELD_FAIL(error, at, "Volcano does not know \"%s\"; did you mean \"%s\"?", typed,
+                      known);
 }
 
 static bool read_action_list(const cJSON *config, unsigned *listed, struct error *error)
 {
     const char *text = "";
-    if (!config_required(config, FIELDS("actions"), error) ||
-        !config_text(config, "actions", &text, error)) {
+    if (!field_required(config, FIELDS("actions"), error) ||
+        !field_text(config, "actions", &text, error)) {
         return false;
     }
     for (struct slice rest = slice_of(text); rest.len > 0;) {
@@ -56,10 +56,10 @@ static bool read_action_list(const cJSON *config, unsigned *listed, struct error
         AUTO_FREE char *name = mem_copy(word.data, word.len);
         const cJSON *at = json_get(config, "actions");
         if (strpbrk(name, " \t\n") != NULL) {
-            return CONFIG_FAIL(error, at, "actions must be separated by commas");
+            return FIELD_FAIL(error, at, "actions must be separated by commas");
         }
         for (size_t i = 0; i < ACTION_COUNT; i++) {
-            if (!refuse_slip(at, name, actions[i].name, error)) {
+            if (!refuse_typo(at, name, actions[i].name, error)) {
                 return false;
             }
             *listed |= text_equal(name, actions[i].name) ? ACTION_BIT(i) : 0;
@@ -74,7 +74,7 @@ static bool check_switch(const cJSON *field, struct error *error)
     struct slice rest = slice_of(name);
     if (!slice_skip(&rest, "enable") && !text_equal(name, "name") &&
         !text_equal(name, "arguments")) {
-        return CONFIG_FAIL(error, field, "unknown field \"%s\" in the pdb plugin", name);
+        return FIELD_FAIL(error, field, "unknown field \"%s\" in the pdb plugin", name);
     }
     for (size_t i = 0; i < ACTION_COUNT; i++) {
         if (text_equal(name, actions[i].plugin_switch)) {
@@ -82,7 +82,7 @@ static bool check_switch(const cJSON *field, struct error *error)
         }
     }
     for (size_t i = 0; i < ACTION_COUNT; i++) {
-        if (!refuse_slip(field, name, actions[i].plugin_switch, error)) {
+        if (!refuse_typo(field, name, actions[i].plugin_switch, error)) {
             return false;
         }
     }
@@ -92,15 +92,15 @@ static bool check_switch(const cJSON *field, struct error *error)
 static bool read_plugin(const cJSON *plugin, unsigned *enabled, struct error *error)
 {
     const cJSON *label = json_get(plugin, "name");
-    const char *name = label != NULL ? config_scalar(label) : NULL;
+    const char *name = label != NULL ? field_scalar(label) : NULL;
     if (name == NULL) {
-        return CONFIG_FAIL(error, plugin, "each plugin needs a name, as in \"- name: pdb\"");
+        return FIELD_FAIL(error, plugin, "each plugin needs a name, as in \"- name: pdb\"");
     }
     if (!text_equal(name, "pdb")) {
         /* Three letters resemble too much, such as Volcano's own "cdp" and "tdm". */
-        bool slip = slice_is_nocase(slice_of(name), "pdb") || text_equal(name, "pbd");
-        return !slip ||
-               CONFIG_FAIL(error, label, "unknown plugin \"%s\"; did you mean \"pdb\"?", name);
+        bool is_typo = slice_is_nocase(slice_of(name), "pdb") || text_equal(name, "pbd");
+        return !is_typo ||
+               FIELD_FAIL(error, label, "unknown plugin \"%s\"; did you mean \"pdb\"?", name);
     }
     JSON_EACH (field, plugin) {
         if (!check_switch(field, error)) {
@@ -109,7 +109,7 @@ static bool read_plugin(const cJSON *plugin, unsigned *enabled, struct error *er
     }
     for (size_t i = 0; i < ACTION_COUNT; i++) {
         bool on = true;
-        if (!config_bool(plugin, actions[i].plugin_switch, &on, error)) {
+        if (!field_bool(plugin, actions[i].plugin_switch, &on, error)) {
             return false;
         }
         *enabled |= on ? ACTION_BIT(i) : 0;
@@ -122,14 +122,14 @@ static bool read_config(const cJSON *config, unsigned *filtered, struct error *e
     unsigned listed = 0;
     unsigned enabled = 0;
     const cJSON *tiers = NULL;
-    if (!config_known(config, FIELDS("actions", "tiers", "configurations", "metrics"), error) ||
-        !read_action_list(config, &listed, error) || !config_list(config, "tiers", &tiers, error)) {
+    if (!field_known(config, FIELDS("actions", "tiers", "configurations", "metrics"), error) ||
+        !read_action_list(config, &listed, error) || !field_list(config, "tiers", &tiers, error)) {
         return false;
     }
     JSON_EACH (tier, tiers) {
         const cJSON *plugins = NULL;
-        if (!config_known(tier, FIELDS("plugins"), error) ||
-            !config_list(tier, "plugins", &plugins, error)) {
+        if (!field_known(tier, FIELDS("plugins"), error) ||
+            !field_list(tier, "plugins", &plugins, error)) {
             return false;
         }
         JSON_EACH (plugin, plugins) {
@@ -176,17 +176,17 @@ static bool read_wrapped(const cJSON *documents, unsigned *filtered, struct erro
     }
     const cJSON *entry = search.usual != NULL ? search.usual : search.other;
     if (entry == NULL) {
-        return CONFIG_FAIL(error, json_first(documents),
-                           "expected one Volcano scheduler configuration, or a ConfigMap with "
-                           "the key " CONFIG_KEY);
+        return FIELD_FAIL(error, json_first(documents),
+                          "expected one Volcano scheduler configuration, or a ConfigMap with "
+                          "the key " CONFIG_KEY);
     }
     if ((search.usual != NULL ? search.usual_count : search.other_count) > 1) {
-        return CONFIG_FAIL(error, entry, "this is a second scheduler configuration; keep one");
+        return FIELD_FAIL(error, entry, "this is a second scheduler configuration; keep one");
     }
     struct error cause;
     AUTO_JSON cJSON *config = yaml_parse(slice_of(entry->valuestring), &cause);
     return (config != NULL && read_config(config, filtered, &cause)) ||
-           CONFIG_FAIL(error, entry, "within %s, %s", entry->string, cause.message);
+           FIELD_FAIL(error, entry, "within %s, %s", entry->string, cause.message);
 }
 
 bool actions_read(struct slice text, unsigned *filtered, struct error *error)

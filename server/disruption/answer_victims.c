@@ -1,8 +1,8 @@
+/* Answers FilterVictims, in protobuf and in JSON. */
 #include "disruption/answers.h"
 
-#include "base/config.h"
 #include "base/escape.h"
-#include "disruption/field.h"
+#include "base/field.h"
 #include "disruption/pod_json.h"
 #include "ranking/unpack.h"
 #include "ranking/wire.h"
@@ -36,23 +36,23 @@ static bool query_reserve(struct query *query, size_t count, struct error *error
     return true;
 }
 
-static enum guard_outcome query_decide(struct query *query, struct guard *guard, nanos now,
-                                       struct error *error)
+static enum filter_outcome query_decide(struct query *query, struct budget_store *store, nanos now,
+                                        struct error *error)
 {
-    query->filtered = guard_filters(guard, query->action);
+    query->filtered = budget_store_covers(store, query->action);
     if (!query->filtered) {
         query->verdicts = arena_array(&query->arena, query->count, sizeof *query->verdicts);
-        return GUARD_ANSWERED;
+        return FILTER_ANSWERED;
     }
-    return guard_judge(guard, query->pods, query->count, now, &query->arena, &query->verdicts,
-                       error);
+    return budget_store_filter(store, query->pods, query->count, now, &query->arena,
+                               &query->verdicts, error);
 }
 
 static bool read_json(const cJSON *request, struct query *query, struct error *error)
 {
     const cJSON *pods = NULL;
-    if (!field_only(request, FIELDS("action", "pods"), error) ||
-        !field_get(request, "pods", FIELD_ARRAY, &pods, error) ||
+    if (!field_known(request, FIELDS("action", "pods"), error) ||
+        !field_list(request, "pods", &pods, error) ||
         !query_reserve(query, json_count(pods), error)) {
         return false;
     }
@@ -92,17 +92,17 @@ static void write_json_list(const cJSON *pods, const struct verdict *verdict, bo
     }
 }
 
-enum guard_outcome answer_victims_json(struct guard *guard, struct slice request, nanos now,
-                                       struct buf *out, struct error *error)
+enum filter_outcome answer_victims_json(struct budget_store *store, struct slice request, nanos now,
+                                        struct buf *out, struct error *error)
 {
     CLEANUP(query_free) struct query query = {0};
     const cJSON *tree = json_parse_in(&query.arena, request,
                                       &(struct json_rules){.max_values = JSON_VALUES_MAX}, error);
     if (tree == NULL || !read_json(tree, &query, error)) {
-        return GUARD_MALFORMED;
+        return FILTER_MALFORMED;
     }
-    enum guard_outcome outcome = query_decide(&query, guard, now, error);
-    if (outcome == GUARD_ANSWERED) {
+    enum filter_outcome outcome = query_decide(&query, store, now, error);
+    if (outcome == FILTER_ANSWERED) {
         buf_add_text(out, "{\"victims\":[");
         write_json_list(json_get(tree, "pods"), query.verdicts, true, out);
         buf_add_text(out, "],\"protected\":[");
@@ -185,18 +185,18 @@ static void write_proto(Scoring__V1__Pod **pods, struct query *query, struct buf
     wire_add_packed(out, &response.base);
 }
 
-enum guard_outcome answer_victims_proto(struct guard *guard, struct slice request, nanos now,
-                                        struct buf *out, struct error *error)
+enum filter_outcome answer_victims_proto(struct budget_store *store, struct slice request,
+                                         nanos now, struct buf *out, struct error *error)
 {
     CLEANUP(query_free) struct query query = {0};
     const Scoring__V1__FilterVictimsRequest *message =
         unpack_message(&scoring__v1__filter_victims_request__descriptor, request, UNPACKED_MAX,
                        &query.arena, error);
     if (message == NULL || !read_proto(message, &query, error)) {
-        return GUARD_MALFORMED;
+        return FILTER_MALFORMED;
     }
-    enum guard_outcome outcome = query_decide(&query, guard, now, error);
-    if (outcome == GUARD_ANSWERED) {
+    enum filter_outcome outcome = query_decide(&query, store, now, error);
+    if (outcome == FILTER_ANSWERED) {
         write_proto(message->pods, &query, out);
     }
     return outcome;

@@ -1,32 +1,26 @@
 #include "disruption/budget.h"
 
+#include "base/field.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "disruption/field.h"
 
 static bool read_count(const cJSON *holder, const char *key, int64_t *count, struct error *error)
 {
-    const cJSON *number = NULL;
-    if (!field_get(holder, key, FIELD_NUMBER, &number, error)) {
-        return false;
-    }
-    double value = number != NULL ? number->valuedouble : 0;
-    if (value < -0x1p53 || value > 0x1p53 || value != (double)(int64_t)value) {
-        return FAIL(error, "%s must be a whole number", key);
-    }
+    size_t value = 0;
+    bool read = field_count(holder, key, 0, SIZE_MAX, &value, error);
     *count = (int64_t)value;
-    return true;
+    return read;
 }
 
 static bool read_spec(const cJSON *spec, struct budget *budget, struct error *error)
 {
-    const cJSON *policy = NULL;
-    if (!field_get(spec, "unhealthyPodEvictionPolicy", FIELD_TEXT, &policy, error)) {
+    const char *policy = "IfHealthyBudget";
+    if (!field_text(spec, "unhealthyPodEvictionPolicy", &policy, error)) {
         return false;
     }
-    if (policy != NULL && !text_equal(policy->valuestring, "IfHealthyBudget")) {
+    if (!text_equal(policy, "IfHealthyBudget")) {
         budget->unready_policy =
-            text_equal(policy->valuestring, "AlwaysAllow") ? UNREADY_ALWAYS : UNREADY_UNRECOGNIZED;
+            text_equal(policy, "AlwaysAllow") ? UNREADY_ALWAYS : UNREADY_UNRECOGNIZED;
     }
     return selector_read(json_get(spec, "selector"), &budget->arena, &budget->selector, error) ||
            FAIL_WRAP(error, "selector");
@@ -43,7 +37,7 @@ static bool read_status(const cJSON *metadata, const cJSON *status, struct budge
         !read_count(status, "disruptionsAllowed", &budget->disruptions_allowed, error) ||
         !read_count(status, "currentHealthy", &budget->current_healthy, error) ||
         !read_count(status, "desiredHealthy", &budget->desired_healthy, error) ||
-        !field_get(status, "disruptedPods", FIELD_OBJECT, &disrupted, error)) {
+        !field_object(status, "disruptedPods", &disrupted, error)) {
         return false;
     }
     budget->status_is_current = observed >= generation;
@@ -65,9 +59,9 @@ struct budget *budget_new(const cJSON *object)
     const cJSON *spec = NULL;
     const cJSON *status = NULL;
     struct error error;
-    if (!field_get(object, "spec", FIELD_OBJECT, &spec, &error) ||
-        !field_get(object, "status", FIELD_OBJECT, &status, &error) ||
-        !read_spec(spec, budget, &error) || !read_status(metadata, status, budget, &error)) {
+    if (!field_object(object, "spec", &spec, &error) ||
+        !field_object(object, "status", &status, &error) || !read_spec(spec, budget, &error) ||
+        !read_status(metadata, status, budget, &error)) {
         budget->fault = arena_text(&budget->arena, error.message);
     }
     return budget;

@@ -35,7 +35,7 @@ const struct option disruption_option_table[] = {
 };
 
 struct disruption {
-    struct guard *guard;
+    struct budget_store *store;
     struct watched_file *config;
     struct kube_client *client;
     struct kube_informer *informer;
@@ -49,7 +49,7 @@ static bool load_config(void *context, const struct slice *texts, struct error *
     if (!actions_read(texts[0], &filtered, error)) {
         return false;
     }
-    guard_set_actions(disruption->guard, filtered);
+    budget_store_set_actions(disruption->store, filtered);
     AUTO_BUF struct buf names = {0};
     for (enum action action = 0; action < ACTION_COUNT; action++) {
         if ((filtered & ACTION_BIT(action)) != 0) {
@@ -74,14 +74,14 @@ static void on_budget(void *context, const cJSON *object)
                  LOG_TEXT("namespace", budget->namespace), LOG_TEXT("budget", budget->name),
                  LOG_TEXT("error", budget->fault));
     }
-    guard_put(disruption->guard, budget);
+    budget_store_put(disruption->store, budget);
 }
 
 static void on_removed(void *context, const char *namespace, const char *name, const cJSON *last)
 {
     (void)last;
     struct disruption *disruption = context;
-    guard_remove(disruption->guard, namespace, name);
+    budget_store_remove(disruption->store, namespace, name);
 }
 
 static void on_state(void *context, const struct kube_informer_state *state)
@@ -91,11 +91,12 @@ static void on_state(void *context, const struct kube_informer_state *state)
         "which needs Kubernetes 1.21 or later";
     struct disruption *disruption = context;
     if (state->failure == NULL) {
-        guard_set_current(disruption->guard);
+        budget_store_set_current(disruption->store);
         return;
     }
     bool is_too_old = state->status == 404;
-    guard_set_broken(disruption->guard, state->broken_since, is_too_old ? too_old : state->failure);
+    budget_store_set_broken(disruption->store, state->broken_since,
+                            is_too_old ? too_old : state->failure);
     if (is_too_old && !disruption->warned_of_version) {
         disruption->warned_of_version = true;
         log_error(too_old);
@@ -106,7 +107,7 @@ struct disruption *disruption_new(uv_loop_t *loop, const struct disruption_optio
                                   const struct kube_options *kube, struct error *error)
 {
     struct disruption *disruption = mem_alloc(sizeof *disruption);
-    disruption->guard = guard_new(options->max_stale);
+    disruption->store = budget_store_new(options->max_stale);
     struct watched_file_options file = {
         .paths = {options->config},
         .limit = CONFIG_MAX,
@@ -141,11 +142,11 @@ void disruption_free(struct disruption *disruption)
     kube_informer_free(disruption->informer);
     kube_client_free(disruption->client);
     watched_file_free(disruption->config);
-    guard_free(disruption->guard);
+    budget_store_free(disruption->store);
     free(disruption);
 }
 
-struct guard *disruption_guard(const struct disruption *disruption)
+struct budget_store *disruption_store(const struct disruption *disruption)
 {
-    return disruption != NULL ? disruption->guard : NULL;
+    return disruption != NULL ? disruption->store : NULL;
 }

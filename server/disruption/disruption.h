@@ -1,5 +1,5 @@
 /*
- * The budget filter's settings, and what feeds its guard: the configuration file and the watch on
+ * The budget filter's settings, and what feeds its store: the configuration file and the watch on
  * Kubernetes. These functions belong to the main loop's thread.
  */
 #ifndef DISRUPTION_DISRUPTION_H
@@ -7,7 +7,7 @@
 
 #include <uv.h>
 
-#include "disruption/guard.h"
+#include "disruption/budget_store.h"
 #include "kube/options.h"
 
 struct disruption_options {
@@ -24,9 +24,9 @@ struct disruption;
 MUST_CHECK struct disruption *disruption_new(uv_loop_t *loop,
                                              const struct disruption_options *options,
                                              const struct kube_options *kube, struct error *error);
-/* Call once no other thread uses its guard. NULL is fine. */
+/* Call once no other thread uses its store. NULL is fine. */
 void disruption_free(struct disruption *disruption);
 
-struct guard *disruption_guard(const struct disruption *disruption); /* NULL for NULL */
+struct budget_store *disruption_store(const struct disruption *disruption); /* NULL for NULL */
 
 #endif

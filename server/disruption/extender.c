@@ -21,7 +21,7 @@ static const struct verb {
 };
 
 struct extender {
-    struct guard *guard;
+    struct budget_store *store;
     struct workers *workers;
     struct server *server;
     /* Its thread alone writes these. */
@@ -69,7 +69,7 @@ static void on_body(void *context, struct http_exchange *exchange, struct slice 
     nanos now = http_request(exchange)->now;
     struct error error;
     /* Both schedulers log the status and drop the body, so the cause can only be found here. */
-    if (!disruption_respond(exchange, verb->answer, extender->guard, body, &error) &&
+    if (!disruption_respond(exchange, verb->answer, extender->store, body, &error) &&
         now >= extender->quiet_until) {
         extender->quiet_until = now + LOG_INTERVAL;
         log_warn("refused an extender request", LOG_TEXT("route", verb->path),
@@ -116,11 +116,11 @@ static bool start(struct extender *extender, uv_loop_t *loop, const char *addres
 }
 
 struct extender *extender_new(uv_loop_t *loop, const char *address,
-                              const struct server_limits *limits, struct guard *guard,
+                              const struct server_limits *limits, struct budget_store *store,
                               struct error *error)
 {
     struct extender *extender = mem_alloc(sizeof *extender);
-    extender->guard = guard;
+    extender->store = store;
     if (!start(extender, loop, address, limits, error)) {
         extender_free(extender);
         return NULL;

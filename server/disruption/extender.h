@@ -5,15 +5,15 @@
 #ifndef DISRUPTION_EXTENDER_H
 #define DISRUPTION_EXTENDER_H
 
-#include "disruption/guard.h"
+#include "disruption/budget_store.h"
 #include "serve/server.h"
 
 struct extender;
 
-/* Starts serving. Of `limits`, it takes the timeouts. The guard must outlive it. */
+/* Starts serving. Of `limits`, it takes the timeouts. The store must outlive it. */
 MUST_CHECK struct extender *extender_new(uv_loop_t *loop, const char *address,
-                                         const struct server_limits *limits, struct guard *guard,
-                                         struct error *error);
+                                         const struct server_limits *limits,
+                                         struct budget_store *store, struct error *error);
 void extender_free(struct extender *extender); /* NULL is fine */
 
 /* To shut it down, and for its metrics. NULL for NULL. */

@@ -20,26 +20,26 @@ const char *protection_reason(enum protection protection)
 }
 
 /* What this list of pods has taken from one budget. */
-struct account {
+struct budget_charge {
     const char *name; /* a copy, since a verdict outlives the budget */
-    int64_t charged;
+    int64_t evictions;
 };
 
-struct ledger {
+struct charges {
     struct arena *arena;
-    struct map accounts; /* by the budget's address */
+    struct map by_budget; /* by the budget's address */
 };
 
-static struct account *account_of(struct ledger *ledger, const struct budget *budget)
+static struct budget_charge *charge_of(struct charges *charges, const struct budget *budget)
 {
     struct slice key = {(const char *)&budget, sizeof budget};
-    struct account *account = map_get(&ledger->accounts, key);
-    if (account == NULL) {
-        account = arena_alloc(ledger->arena, sizeof *account);
-        account->name = arena_text(ledger->arena, budget->name);
-        map_put(&ledger->accounts, key, account);
+    struct budget_charge *charge = map_get(&charges->by_budget, key);
+    if (charge == NULL) {
+        charge = arena_alloc(charges->arena, sizeof *charge);
+        charge->name = arena_text(charges->arena, budget->name);
+        map_put(&charges->by_budget, key, charge);
     }
-    return account;
+    return charge;
 }
 
 static bool is_already_down(const struct pod *pod)
@@ -53,8 +53,8 @@ static bool is_healthy(const struct budget *budget)
     return budget->desired_healthy > 0 && budget->current_healthy >= budget->desired_healthy;
 }
 
-static enum protection charge(const struct budget *budget, const struct pod *pod,
-                              struct account *account)
+static enum protection try_charge(const struct budget *budget, const struct pod *pod,
+                                  struct budget_charge *charge)
 {
     if (!pod->ready && budget->unready_policy == UNREADY_UNRECOGNIZED) {
         return PROTECTION_INVALID;
@@ -69,18 +69,18 @@ static enum protection charge(const struct budget *budget, const struct pod *pod
     if (budget_has_disrupted(budget, pod->name)) {
         return PROTECTION_NONE;
     }
-    if ((int64_t)budget->disrupted_count + account->charged > DISRUPTED_PODS_MAX) {
+    if ((int64_t)budget->disrupted_count + charge->evictions > DISRUPTED_PODS_MAX) {
         return PROTECTION_BACKLOGGED;
     }
-    if (account->charged >= budget->disruptions_allowed) {
+    if (charge->evictions >= budget->disruptions_allowed) {
         return PROTECTION_EXHAUSTED;
     }
-    account->charged++;
+    charge->evictions++;
     return PROTECTION_NONE;
 }
 
-static struct verdict judge(const struct budgets *budgets, const struct pod *pod,
-                            struct ledger *ledger)
+static struct verdict verdict_of(const struct budgets *budgets, const struct pod *pod,
+                                 struct charges *charges)
 {
     const struct budget_list *list = budgets_in(budgets, pod->namespace);
     if (list == NULL || is_already_down(pod)) {
@@ -91,30 +91,30 @@ static struct verdict judge(const struct budgets *budgets, const struct pod *pod
         const struct budget *budget = list->items[i];
         /* There is no telling which pods it means, so it may mean any. */
         if (budget->fault != NULL) {
-            return (struct verdict){PROTECTION_INVALID, account_of(ledger, budget)->name};
+            return (struct verdict){PROTECTION_INVALID, charge_of(charges, budget)->name};
         }
         if (!selector_matches(&budget->selector, pod)) {
             continue;
         }
         if (selected != NULL) {
-            return (struct verdict){PROTECTION_MULTIPLE, account_of(ledger, selected)->name};
+            return (struct verdict){PROTECTION_MULTIPLE, charge_of(charges, selected)->name};
         }
         selected = budget;
     }
     if (selected == NULL) {
         return (struct verdict){0};
     }
-    struct account *account = account_of(ledger, selected);
-    enum protection protection = charge(selected, pod, account);
-    return (struct verdict){protection, protection != PROTECTION_NONE ? account->name : NULL};
+    struct budget_charge *charge = charge_of(charges, selected);
+    enum protection protection = try_charge(selected, pod, charge);
+    return (struct verdict){protection, protection != PROTECTION_NONE ? charge->name : NULL};
 }
 
 struct verdict *filter_victims(const struct budgets *budgets, const struct pod *pods, size_t count,
                                struct arena *arena, struct error *error)
 {
     struct verdict *verdicts = arena_array(arena, count, sizeof *verdicts);
-    struct ledger ledger = {.arena = arena};
-    struct map judged = {0}; /* "namespace/name" to its verdict */
+    struct charges charges = {.arena = arena};
+    struct map seen = {0}; /* "namespace/name" to its verdict */
     AUTO_BUF struct buf key = {0};
     for (size_t i = 0; verdicts != NULL && i < count; i++) {
         const struct pod *pod = &pods[i];
@@ -122,9 +122,9 @@ struct verdict *filter_victims(const struct budgets *budgets, const struct pod *
         buf_add_text(&key, pod->namespace);
         buf_add_char(&key, '/');
         buf_add_text(&key, pod->name);
-        const struct verdict *earlier = map_put(&judged, buf_slice(&key), &verdicts[i]);
+        const struct verdict *earlier = map_put(&seen, buf_slice(&key), &verdicts[i]);
         if (earlier == NULL) {
-            verdicts[i] = judge(budgets, pod, &ledger);
+            verdicts[i] = verdict_of(budgets, pod, &charges);
         } else if (pod_same_state(pod, &pods[earlier - verdicts])) {
             verdicts[i] = *earlier;
         } else {
@@ -133,7 +133,7 @@ struct verdict *filter_victims(const struct budgets *budgets, const struct pod *
             verdicts = NULL;
         }
     }
-    map_free(&judged, NULL);
-    map_free(&ledger.accounts, NULL);
+    map_free(&seen, NULL);
+    map_free(&charges.by_budget, NULL);
     return verdicts;
 }

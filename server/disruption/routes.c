@@ -1,21 +1,21 @@
 #include "disruption/routes.h"
 
 bool disruption_respond(struct http_exchange *exchange, answer_function *answer,
-                        struct guard *guard, struct slice body, struct error *error)
+                        struct budget_store *store, struct slice body, struct error *error)
 {
     static const struct http_field retry_soon = {"retry-after", {"1", 1}};
     static const struct http_failure failures[] = {
-        [GUARD_MALFORMED] = {.status = 400, .code = GRPC_INVALID_ARGUMENT},
-        [GUARD_TOO_LARGE] = {.status = 413, .code = GRPC_RESOURCE_EXHAUSTED},
-        [GUARD_UNAVAILABLE] = {.status = 503,
-                               .code = GRPC_UNAVAILABLE,
-                               .fields = &retry_soon,
-                               .field_count = 1},
+        [FILTER_MALFORMED] = {.status = 400, .code = GRPC_INVALID_ARGUMENT},
+        [FILTER_TOO_LARGE] = {.status = 413, .code = GRPC_RESOURCE_EXHAUSTED},
+        [FILTER_UNAVAILABLE] = {.status = 503,
+                                .code = GRPC_UNAVAILABLE,
+                                .fields = &retry_soon,
+                                .field_count = 1},
     };
     const struct http_request *request = http_request(exchange);
     AUTO_BUF struct buf out = {0};
-    enum guard_outcome outcome = answer(guard, body, request->now, &out, error);
-    if (outcome != GUARD_ANSWERED) {
+    enum filter_outcome outcome = answer(store, body, request->now, &out, error);
+    if (outcome != FILTER_ANSWERED) {
         struct http_failure failure = failures[outcome];
         failure.detail = error->message;
         http_fail(exchange, &failure);
@@ -26,7 +26,7 @@ bool disruption_respond(struct http_exchange *exchange, answer_function *answer,
                                                        .content_type = HTTP_JSON,
                                                        .body = buf_slice(&out)});
     }
-    return outcome == GUARD_ANSWERED;
+    return outcome == FILTER_ANSWERED;
 }
 
 static void serve_victims(struct call *call, struct slice body)

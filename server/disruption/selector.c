@@ -1,8 +1,7 @@
 #include "disruption/selector.h"
 
-#include "base/config.h"
+#include "base/field.h"
 #include "base/text.h"
-#include "disruption/field.h"
 
 /* In, or Exists if it has no values. Negated, they are NotIn and DoesNotExist. */
 struct requirement {
@@ -26,8 +25,8 @@ static bool read_expression(const cJSON *expression, struct arena *arena,
                             struct requirement *requirement, struct error *error)
 {
     const cJSON *values = NULL;
-    if (!field_only(expression, FIELDS("key", "operator", "values"), error) ||
-        !field_get(expression, "values", FIELD_ARRAY, &values, error)) {
+    if (!field_known(expression, FIELDS("key", "operator", "values"), error) ||
+        !field_list(expression, "values", &values, error)) {
         return false;
     }
     requirement->key = arena_text(arena, json_text(expression, "key"));
@@ -64,9 +63,9 @@ bool selector_read(const cJSON *json, struct arena *arena, struct selector *sele
     }
     const cJSON *labels = NULL;
     const cJSON *expressions = NULL;
-    if (!field_only(json, FIELDS("matchLabels", "matchExpressions"), error) ||
-        !field_get(json, "matchLabels", FIELD_OBJECT, &labels, error) ||
-        !field_get(json, "matchExpressions", FIELD_ARRAY, &expressions, error)) {
+    if (!field_known(json, FIELDS("matchLabels", "matchExpressions"), error) ||
+        !field_object(json, "matchLabels", &labels, error) ||
+        !field_list(json, "matchExpressions", &expressions, error)) {
         return false;
     }
     size_t count = json_count(labels) + json_count(expressions);

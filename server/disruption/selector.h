@@ -1,5 +1,4 @@
-/* Kubernetes label selectors. A selector is immutable, and lives in the arena that it was read to.
- */
+/* Kubernetes label selectors. Each is immutable, and lives in the arena that it was read into. */
 #ifndef DISRUPTION_SELECTOR_H
 #define DISRUPTION_SELECTOR_H
 

@@ -10,15 +10,15 @@
 static const char lock[] = "{\"metadata\":{\"namespace\":\"locked\",\"name\":\"lock\"},"
                            "\"spec\":{\"selector\":{}}}";
 
-static void put_budgets(struct guard *guard, struct slice text)
+static void put_budgets(struct budget_store *store, struct slice text)
 {
     struct error error;
     AUTO_JSON cJSON *objects = json_parse(text, NULL, &error);
     JSON_EACH (object, objects) {
-        guard_put(guard, budget_new(object));
+        budget_store_put(store, budget_new(object));
     }
     AUTO_JSON cJSON *object = json_parse(slice_of(lock), NULL, &error);
-    guard_put(guard, budget_new(object));
+    budget_store_put(store, budget_new(object));
 }
 
 static void require_sound(const struct buf *out)
@@ -40,19 +40,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static answer_function *const answers[] = {answer_victims_proto, answer_victims_json,
                                                answer_volcano, answer_kube_scheduler};
     struct slice request = {(const char *)data, size};
-    struct guard *guard = guard_new(0);
-    put_budgets(guard, slice_split(&request, '\f'));
-    guard_set_actions(guard, ACTION_BIT(ACTION_COUNT) - 1);
-    guard_set_current(guard);
+    struct budget_store *store = budget_store_new(0);
+    put_budgets(store, slice_split(&request, '\f'));
+    budget_store_set_actions(store, ACTION_BIT(ACTION_COUNT) - 1);
+    budget_store_set_current(store);
     for (size_t i = 0; i < ARRAY_LEN(answers); i++) {
         AUTO_BUF struct buf out = {0};
         struct error error = {""};
-        if (answers[i](guard, request, 0, &out, &error) != GUARD_ANSWERED) {
+        if (answers[i](store, request, 0, &out, &error) != FILTER_ANSWERED) {
             fuzz_require(error.message[0] != '\0');
         } else if (answers[i] != answer_victims_proto) {
             require_sound(&out);
         }
     }
-    guard_free(guard);
+    budget_store_free(store);
     return 0;
 }

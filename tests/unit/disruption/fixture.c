@@ -4,9 +4,9 @@
 
 #include "base/mem.h"
 
-void guard_free_pointer(struct guard **guard)
+void budget_store_free_pointer(struct budget_store **store)
 {
-    guard_free(*guard);
+    budget_store_free(*store);
 }
 
 char *quoted(const char *text)
@@ -27,30 +27,30 @@ cJSON *tree_of(const char *text)
     return tree;
 }
 
-struct guard *guard_of(const char *budgets)
+struct budget_store *store_of(const char *budgets)
 {
-    struct guard *guard = guard_new(MINUTE);
+    struct budget_store *store = budget_store_new(MINUTE);
     AUTO_FREE char *array = mem_format("[%s]", budgets);
     AUTO_JSON cJSON *objects = tree_of(array);
     JSON_EACH (object, objects) {
-        guard_put(guard, budget_new(object));
+        budget_store_put(store, budget_new(object));
     }
-    guard_set_actions(guard, ACTION_BIT(ACTION_COUNT) - 1);
-    guard_set_current(guard);
-    return guard;
+    budget_store_set_actions(store, ACTION_BIT(ACTION_COUNT) - 1);
+    budget_store_set_current(store);
+    return store;
 }
 
-void check_answer(answer_function *answer, struct guard *guard, const char *request,
-                  enum guard_outcome outcome, const char *expected)
+void check_answer(answer_function *answer, struct budget_store *store, const char *request,
+                  enum filter_outcome outcome, const char *expected)
 {
     AUTO_FREE char *body = quoted(request);
     AUTO_FREE char *wanted = quoted(expected);
     AUTO_BUF struct buf out = {0};
     struct error error = {""};
-    enum guard_outcome actual = answer(guard, slice_of(body), 0, &out, &error);
+    enum filter_outcome actual = answer(store, slice_of(body), 0, &out, &error);
     if (actual != outcome) {
         fail_msg("%.300s gave outcome %d: %s", body, actual, error.message);
-    } else if (outcome == GUARD_ANSWERED) {
+    } else if (outcome == FILTER_ANSWERED) {
         assert_string_equal(buf_text(&out), wanted);
     } else {
         assert_contains(error.message, wanted);

@@ -11,16 +11,16 @@
 #define SELECTS(app) "'selector':{'matchLabels':{'app':'" app "'}}"
 #define ALLOWS(count) "'observedGeneration':2,'disruptionsAllowed':" #count
 
-#define AUTO_GUARD CLEANUP(guard_free_pointer)
-void guard_free_pointer(struct guard **guard);
+#define AUTO_STORE CLEANUP(budget_store_free_pointer)
+void budget_store_free_pointer(struct budget_store **store);
 
 NEVER_NULL char *quoted(const char *text); /* for free() */
 NEVER_NULL cJSON *tree_of(const char *text);
-/* A current guard that filters every action. `budgets` is what goes inside a JSON array. */
-NEVER_NULL struct guard *guard_of(const char *budgets);
+/* A current store that filters every action. `budgets` is what goes inside a JSON array. */
+NEVER_NULL struct budget_store *store_of(const char *budgets);
 
 /* `expected` is the whole answer, or a part of the error. */
-void check_answer(answer_function *answer, struct guard *guard, const char *request,
-                  enum guard_outcome outcome, const char *expected);
+void check_answer(answer_function *answer, struct budget_store *store, const char *request,
+                  enum filter_outcome outcome, const char *expected);
 
 #endif

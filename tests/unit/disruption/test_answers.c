@@ -14,15 +14,15 @@
 
 TEST(json_gives_each_pod_back_as_it_came)
 {
-    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
     const char *request = "{'action':'ACTION_SHUFFLE','pods':[" MESSAGE("1") "," MESSAGE("2") "]}";
-    check_answer(answer_victims_json, guard, request, GUARD_ANSWERED,
+    check_answer(answer_victims_json, store, request, FILTER_ANSWERED,
                  "{'victims':[" MESSAGE("1") "],'protected':[{'pod':" MESSAGE(
                      "2") ",'budget':'b','reason':'budget_exhausted'}],'filtered':true}");
-    check_answer(answer_victims_json, guard, "{'action':'preempt'}", GUARD_ANSWERED,
+    check_answer(answer_victims_json, store, "{'action':'preempt'}", FILTER_ANSWERED,
                  "{'victims':[],'protected':[],'filtered':true}");
-    guard_set_actions(guard, ACTION_BIT(ACTION_RECLAIM));
-    check_answer(answer_victims_json, guard, request, GUARD_ANSWERED,
+    budget_store_set_actions(store, ACTION_BIT(ACTION_RECLAIM));
+    check_answer(answer_victims_json, store, request, FILTER_ANSWERED,
                  "{'victims':[" MESSAGE("1") "," MESSAGE("2") "],'protected':[],'filtered':false}");
 }
 
@@ -34,36 +34,36 @@ TEST(a_malformed_pod_fails_the_whole_request)
         {"{'name':'p'}", "pod p has no namespace"},
         {"{'namespace':'N','name':'p'}", "not a valid namespace"},
         {"{'namespace':'n ','name':'p'}", "not a valid namespace"},
-        {"{'namespace':'n','name':7}", "name must be a string"},
+        {"{'namespace':'n','name':7}", "name is not a string"},
         {"{'namespace':'n','name':'p','label':{}}", "unknown field 'label'"},
-        {"{'namespace':'n','name':'p','labels':['app']}", "labels must be an object"},
+        {"{'namespace':'n','name':'p','labels':['app']}", "labels is not an object"},
         {"{'namespace':'n','name':'p','labels':{'app':null}}", "label 'app' must be a string"},
         {"{'namespace':'n','name':'p','labels':{'app':'web '}}", "does not allow"},
         {"{'namespace':'n','name':'p','labels':{'app=web':''}}", "not a valid label key"},
         {"{'namespace':'n','name':'p','labels':{'a/b/c':''}}", "not a valid label key"},
         {"{'namespace':'n','name':'p','labels':{'/a':''}}", "not a valid label key"},
         {"{'namespace':'n','name':'p','phase':'Done'}", "phase must be"},
-        {"{'namespace':'n','name':'p','ready':'false'}", "ready must be true or false"},
-        {"{'namespace':'n','name':'p','deleting':1}", "deleting must be true or false"},
+        {"{'namespace':'n','name':'p','ready':'false'}", "ready is not true or false"},
+        {"{'namespace':'n','name':'p','deleting':1}", "deleting is not true or false"},
         {"{'namespace':'n','name':'1'}", "pod n/1 is listed twice"},
     };
-    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *request =
             mem_format("{'action':'reclaim','pods':[" MESSAGE("1") ",%s]}", cases[i][0]);
-        check_answer(answer_victims_json, guard, request, GUARD_MALFORMED, cases[i][1]);
+        check_answer(answer_victims_json, store, request, FILTER_MALFORMED, cases[i][1]);
     }
-    check_answer(answer_victims_json, guard, "{'pods':[]}", GUARD_MALFORMED, "action must be");
+    check_answer(answer_victims_json, store, "{'pods':[]}", FILTER_MALFORMED, "action must be");
 }
 
 TEST(volcano_gets_its_own_bytes_back)
 {
-    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
-    guard_set_actions(guard, 0);
-    check_answer(answer_volcano, guard,
+    AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
+    budget_store_set_actions(store, 0);
+    check_answer(answer_volcano, store,
                  "{'evictor':" TASK("0") ",'evictees':[" TASK("1") " , " TASK("2") "]}",
-                 GUARD_ANSWERED, "{'status':1,'victims':[" TASK("1") "]}");
-    check_answer(answer_volcano, guard, "{'evictor':null,'evictees':null}", GUARD_ANSWERED,
+                 FILTER_ANSWERED, "{'status':1,'victims':[" TASK("1") "]}");
+    check_answer(answer_volcano, store, "{'evictor':null,'evictees':null}", FILTER_ANSWERED,
                  "{'status':1,'victims':[]}");
 }
 
@@ -82,14 +82,14 @@ TEST(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees)
         {OBJECT_WITH("p", "", "'phase':'Failed'," READY("True")), true},
         {OBJECT_WITH("p", ",'deletionTimestamp':'2025-01-01T00:00:00Z'", READY("True")), true},
     };
-    AUTO_GUARD struct guard *guard = guard_of(
+    AUTO_STORE struct budget_store *store = store_of(
         BUDGET("b", SELECTS("web") ",'unhealthyPodEvictionPolicy':'AlwaysAllow'", ALLOWS(0)));
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *task = mem_format("{'Pod':%s}", cases[i].pod);
         AUTO_FREE char *request = mem_format("{'evictees':[%s]}", task);
         AUTO_FREE char *answer =
             mem_format("{'status':1,'victims':[%s]}", cases[i].goes ? task : "");
-        check_answer(answer_volcano, guard, request, GUARD_ANSWERED, answer);
+        check_answer(answer_volcano, store, request, FILTER_ANSWERED, answer);
     }
 }
 
@@ -100,7 +100,7 @@ TEST(a_malformed_task_fails_the_whole_request)
     static const char *const cases[][2] = {
         {"[]", "must be a JSON object"},
         {"{'Evictees':[]}", "expected an object with evictees"},
-        {"{'evictees':{}}", "evictees must be an array"},
+        {"{'evictees':{}}", "evictees is not a list"},
         {"{'evictees':[{", "cannot read the request"},
         {EVICTEES("0"), "evictees[1]: expected an object"},
         {EVICTEES("[0]"), "expected a pod"},
@@ -112,41 +112,41 @@ TEST(a_malformed_task_fails_the_whole_request)
         {EVICTEE(OBJECT_WITH("p", "", "'conditions':[7]")), "no type"},
         {EVICTEE(OBJECT_WITH("p", "", READY("true"))), "the Ready condition"},
     };
-    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        check_answer(answer_volcano, guard, cases[i][0], GUARD_MALFORMED, cases[i][1]);
+        check_answer(answer_volcano, store, cases[i][0], FILTER_MALFORMED, cases[i][1]);
     }
 }
 
 TEST(kube_scheduler_loses_whole_nodes_and_each_spends_afresh)
 {
-    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
-    check_answer(answer_kube_scheduler, guard,
+    AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
+    check_answer(answer_kube_scheduler, store,
                  "{'Pod':" OBJECT("0") ",'NodeNameToMetaVictims':null,'NodeNameToVictims':{"
                                        "'a':{'Pods':[" OBJECT("1") "," OBJECT(
                                            "2") "],'NumPDBViolations':1},"
                                                 "'b':{'Pods':[" OBJECT(
                                                     "3") "]},'c':{'Pods':[" OBJECT("4") "]}}}",
-                 GUARD_ANSWERED,
+                 FILTER_ANSWERED,
                  "{'NodeNameToMetaVictims':{'b':{'Pods':[{'UID':'u-3'}],'NumPDBViolations':0},"
                  "'c':{'Pods':[{'UID':'u-4'}],'NumPDBViolations':0}}}");
-    check_answer(answer_kube_scheduler, guard,
-                 "{'NodeNameToVictims':null,'NodeNameToMetaVictims':{'a':{}}}", GUARD_MALFORMED,
+    check_answer(answer_kube_scheduler, store,
+                 "{'NodeNameToVictims':null,'NodeNameToMetaVictims':{'a':{}}}", FILTER_MALFORMED,
                  "nodeCacheCapable: false");
-    check_answer(answer_kube_scheduler, guard,
+    check_answer(answer_kube_scheduler, store,
                  "{'NodeNameToVictims':{'a':{'Pods':[{'metadata':{'namespace':'n','name':'p'}}]}}}",
-                 GUARD_MALFORMED, "node a: Pods[0]: pod p has no valid uid");
-    check_answer(answer_kube_scheduler, guard, "{'NodeNameToVictims':{'a':null}}", GUARD_MALFORMED,
+                 FILTER_MALFORMED, "node a: Pods[0]: pod p has no valid uid");
+    check_answer(answer_kube_scheduler, store, "{'NodeNameToVictims':{'a':null}}", FILTER_MALFORMED,
                  "node a: expected an object with Pods");
 }
 
 TEST(nothing_is_answered_from_an_empty_cache)
 {
-    AUTO_GUARD struct guard *guard = guard_new(MINUTE);
-    guard_set_actions(guard, ACTION_BIT(ACTION_RECLAIM));
-    check_answer(answer_victims_json, guard, "{'action':'reclaim'}", GUARD_UNAVAILABLE, "not yet");
-    check_answer(answer_volcano, guard, "{'evictees':[]}", GUARD_UNAVAILABLE, "not yet");
-    check_answer(answer_kube_scheduler, guard, "{'NodeNameToVictims':{}}", GUARD_UNAVAILABLE,
+    AUTO_STORE struct budget_store *store = budget_store_new(MINUTE);
+    budget_store_set_actions(store, ACTION_BIT(ACTION_RECLAIM));
+    check_answer(answer_victims_json, store, "{'action':'reclaim'}", FILTER_UNAVAILABLE, "not yet");
+    check_answer(answer_volcano, store, "{'evictees':[]}", FILTER_UNAVAILABLE, "not yet");
+    check_answer(answer_kube_scheduler, store, "{'NodeNameToVictims':{}}", FILTER_UNAVAILABLE,
                  "not yet");
 }
 
@@ -163,28 +163,29 @@ static char *repeated(const char *before, const char *part, size_t count, const 
 
 TEST(what_is_never_read_may_fill_the_body)
 {
-    AUTO_GUARD struct guard *guard = guard_of(ONE_WEB_POD);
+    AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
     const char *answer = "{'status':1,'victims':[" TASK("1") "]}";
     AUTO_FREE char *text =
         repeated("{'evictor':{'Name':'", "x\\'{", MIB, "'},'evictees':[" TASK("1") "]}");
-    check_answer(answer_volcano, guard, text, GUARD_ANSWERED, answer);
+    check_answer(answer_volcano, store, text, FILTER_ANSWERED, answer);
     AUTO_FREE char *spaces = repeated("{'evictees':[" TASK("1") "]", " \r\n", MIB, "}");
-    check_answer(answer_volcano, guard, spaces, GUARD_ANSWERED, answer);
+    check_answer(answer_volcano, store, spaces, FILTER_ANSWERED, answer);
 
     AUTO_FREE char *open = repeated("{'evictees':[],'x':'", "x", MIB, "");
-    check_answer(answer_volcano, guard, open, GUARD_MALFORMED, "cannot read the request");
-    check_answer(answer_volcano, guard, "{'evictees':[],'x':1\n2}", GUARD_MALFORMED, "cannot read");
+    check_answer(answer_volcano, store, open, FILTER_MALFORMED, "cannot read the request");
+    check_answer(answer_volcano, store, "{'evictees':[],'x':1\n2}", FILTER_MALFORMED,
+                 "cannot read");
 }
 
 TEST(a_request_cannot_take_much_more_memory_than_its_size)
 {
-    AUTO_GUARD struct guard *guard = guard_of("");
+    AUTO_STORE struct budget_store *store = store_of("");
     AUTO_FREE char *many = repeated("{'evictees':[", "{},", FILTER_PODS_MAX, "{}]}");
-    check_answer(answer_volcano, guard, many, GUARD_MALFORMED, "more than 50000 pods");
+    check_answer(answer_volcano, store, many, FILTER_MALFORMED, "more than 50000 pods");
     AUTO_FREE char *wide = repeated("{'evictees':[{'x':[", "0,", OUTLINE_VALUES_MAX, "0]}]}");
-    check_answer(answer_volcano, guard, wide, GUARD_MALFORMED, "values");
+    check_answer(answer_volcano, store, wide, FILTER_MALFORMED, "values");
     AUTO_FREE char *flat = repeated("{'x':[", "[],", MIB, "0]}");
-    check_answer(answer_volcano, guard, flat, GUARD_MALFORMED, "2 MiB besides its pods");
+    check_answer(answer_volcano, store, flat, FILTER_MALFORMED, "2 MiB besides its pods");
 
     AUTO_BUF struct buf task = {0};
     buf_add_text(&task, "{'Pod':{'metadata':{'namespace':'n','name':'p','labels':{'l':''");
@@ -193,7 +194,7 @@ TEST(a_request_cannot_take_much_more_memory_than_its_size)
     }
     buf_add_text(&task, "}}}},");
     AUTO_FREE char *labels = repeated("{'evictees':[", buf_text(&task), 500, "{}]}");
-    check_answer(answer_volcano, guard, labels, GUARD_TOO_LARGE, "more than 8 MiB");
+    check_answer(answer_volcano, store, labels, FILTER_TOO_LARGE, "more than 8 MiB");
 }
 
 int main(void)

@@ -9,7 +9,7 @@
 #define WEB_AND(name, more) POD(name, ",'labels':{'app':'web'}," more)
 
 /* `expected` has a word for each pod: "go", or "budget:reason". */
-static void check_with(struct guard *guard, const char *pods, const char *expected)
+static void check_with(struct budget_store *store, const char *pods, const char *expected)
 {
     AUTO_FREE char *array = mem_format("[%s]", pods);
     AUTO_JSON cJSON *messages = tree_of(array);
@@ -21,7 +21,8 @@ static void check_with(struct guard *guard, const char *pods, const char *expect
         require(pod_from_message(message, &arena, &list[count++], &error));
     }
     struct verdict *verdicts = NULL;
-    require(guard_judge(guard, list, count, 0, &arena, &verdicts, &error) == GUARD_ANSWERED);
+    require(budget_store_filter(store, list, count, 0, &arena, &verdicts, &error) ==
+            FILTER_ANSWERED);
     AUTO_BUF struct buf words = {0};
     for (size_t i = 0; i < count; i++) {
         buf_add_text(&words, i > 0 ? " " : "");
@@ -37,9 +38,9 @@ static void check_with(struct guard *guard, const char *pods, const char *expect
 
 static void check(const char *budgets, const char *pods, const char *expected)
 {
-    AUTO_GUARD struct guard *guard = guard_of(budgets);
-    check_with(guard, pods, expected);
-    check_with(guard, pods, expected); /* asking reserves nothing */
+    AUTO_STORE struct budget_store *store = store_of(budgets);
+    check_with(store, pods, expected);
+    check_with(store, pods, expected); /* asking reserves nothing */
 }
 
 TEST(a_budget_is_spent_in_order_and_only_in_its_namespace)
@@ -159,8 +160,8 @@ TEST(a_malformed_budget_names_its_fault_and_protects_its_namespace)
         {BUDGET("b", "'selector':" EXPRESSION("'Gt','values':['1']"), ALLOWS(9)), "must be In,"},
         {BUDGET("b", "'selector':" EXPRESSION("'In'"), ALLOWS(9)), "In for app needs values"},
         {BUDGET("b", "'selector':" EXPRESSION("'Exists','values':['a']"), ALLOWS(9)), "takes no"},
-        {BUDGET("b", SELECTS("db"), ALLOWS(1e30)), "whole number"},
-        {BUDGET("b", SELECTS("db"), "'disruptionsAllowed':'9'"), "must be a number"},
+        {BUDGET("b", SELECTS("db"), ALLOWS(1e30)), "must be from 0 to"},
+        {BUDGET("b", SELECTS("db"), "'disruptionsAllowed':'9'"), "is not a number"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON cJSON *object = tree_of(cases[i][0]);
@@ -174,35 +175,35 @@ TEST(a_malformed_budget_names_its_fault_and_protects_its_namespace)
 
 TEST(budgets_are_replaced_and_removed)
 {
-    AUTO_GUARD struct guard *guard = guard_of(
+    AUTO_STORE struct budget_store *store = store_of(
         BUDGET("m", SELECTS("web"), ALLOWS(1)) "," BUDGET("z", SELECTS("db"), ALLOWS(0)) "," BUDGET(
             "a", SELECTS("web"), ALLOWS(1)) "," BUDGET("m", SELECTS("web"), ALLOWS(0)));
-    check_with(guard, WEB("1"), "a:multiple_budgets");
-    guard_remove(guard, "n", "a");
-    guard_remove(guard, "n", "stranger");
-    guard_remove(guard, "other", "m");
-    check_with(guard, WEB("1"), "m:budget_exhausted");
-    guard_remove(guard, "n", "m");
-    guard_remove(guard, "n", "z");
-    check_with(guard, WEB("1"), "go");
+    check_with(store, WEB("1"), "a:multiple_budgets");
+    budget_store_remove(store, "n", "a");
+    budget_store_remove(store, "n", "stranger");
+    budget_store_remove(store, "other", "m");
+    check_with(store, WEB("1"), "m:budget_exhausted");
+    budget_store_remove(store, "n", "m");
+    budget_store_remove(store, "n", "z");
+    check_with(store, WEB("1"), "go");
 }
 
 TEST(the_guard_refuses_before_the_first_list_and_after_a_long_break)
 {
-    AUTO_GUARD struct guard *guard = guard_new(MINUTE);
+    AUTO_STORE struct budget_store *store = budget_store_new(MINUTE);
     struct error error;
-    assert_false(guard_is_available(guard, 0, &error));
-    guard_set_broken(guard, 0, "no route");
-    assert_false(guard_is_available(guard, 0, &error));
+    assert_false(budget_store_is_available(store, 0, &error));
+    budget_store_set_broken(store, 0, "no route");
+    assert_false(budget_store_is_available(store, 0, &error));
     assert_contains(error.message, "not yet listed the disruption budgets: no route");
-    guard_set_current(guard);
-    assert_true(guard_is_available(guard, HOUR, &error));
-    guard_set_broken(guard, HOUR, "no route");
-    assert_true(guard_is_available(guard, HOUR + MINUTE - 1, &error));
-    assert_false(guard_is_available(guard, HOUR + MINUTE, &error));
+    budget_store_set_current(store);
+    assert_true(budget_store_is_available(store, HOUR, &error));
+    budget_store_set_broken(store, HOUR, "no route");
+    assert_true(budget_store_is_available(store, HOUR + MINUTE - 1, &error));
+    assert_false(budget_store_is_available(store, HOUR + MINUTE, &error));
     assert_contains(error.message, "for 1m: no route");
-    guard_set_current(guard);
-    assert_true(guard_is_available(guard, 2 * HOUR, &error));
+    budget_store_set_current(store);
+    assert_true(budget_store_is_available(store, 2 * HOUR, &error));
 }
 
 int main(void)

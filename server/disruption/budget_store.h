@@ -1,0 +1,48 @@
+/*
+ * The current budgets and configuration, shared by all threads, and the filter on them.
+ * Any thread may call any function here, between budget_store_new and budget_store_free.
+ */
+#ifndef DISRUPTION_BUDGET_STORE_H
+#define DISRUPTION_BUDGET_STORE_H
+
+#include "base/buf.h"
+#include "base/clock.h"
+#include "disruption/actions.h"
+#include "disruption/filter.h"
+
+struct budget_store;
+
+/* It refuses until budget_store_set_current, and once the watch has been broken for `max_stale`. */
+NEVER_NULL struct budget_store *budget_store_new(nanos max_stale);
+void budget_store_free(struct budget_store *store); /* NULL is fine */
+
+void budget_store_put(struct budget_store *store, struct budget *budget); /* takes it */
+void budget_store_remove(struct budget_store *store, const char *namespace, const char *name);
+/* Says that the store holds every budget, and that the watch works. */
+void budget_store_set_current(struct budget_store *store);
+void budget_store_set_broken(struct budget_store *store, nanos since, const char *cause);
+
+/* A set of ACTION_BITs. */
+void budget_store_set_actions(struct budget_store *store, unsigned filtered);
+bool budget_store_covers(const struct budget_store *store, enum action action);
+
+/* How a request ends. Each but the first comes with an error. */
+enum filter_outcome {
+    FILTER_ANSWERED,
+    FILTER_MALFORMED,
+    FILTER_TOO_LARGE,
+    FILTER_UNAVAILABLE,
+};
+
+/* Fails, with the reason, while it refuses. */
+MUST_CHECK bool budget_store_is_available(struct budget_store *store, nanos now,
+                                          struct error *error);
+/* filter_victims on the budgets of this moment. It counts the verdicts for the metrics. */
+MUST_CHECK enum filter_outcome budget_store_filter(struct budget_store *store,
+                                                   const struct pod *pods, size_t count, nanos now,
+                                                   struct arena *arena, struct verdict **verdicts,
+                                                   struct error *error);
+
+void budget_store_write_metrics(struct budget_store *store, nanos now, struct buf *out);
+
+#endif
