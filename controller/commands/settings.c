@@ -211,7 +211,7 @@ bool settings_validate(const struct settings *settings, enum command_name comman
                            "the proxy's address in SCORING_PROXY_URL (or --proxy), and a key of "
                            "the proxy's in SCORING_API_KEY (or --api-key-file)");
     }
-    return validate_election(settings, error);
+    return policy_settings_check(&settings->policy, error) && validate_election(settings, error);
 }
 
 bool settings_use_lease(const struct settings *settings)

@@ -1,10 +1,13 @@
 scoring_module(
   policy
-  SOURCES decide.c
+  SOURCES balanced.c
+          decide.c
+          decision.c
           fleet.c
           fleet_view.c
           line.c
           lists.c
+          load_model.c
           match.c
           model.c
           pass.c
@@ -13,6 +16,7 @@ scoring_module(
           ranking_index.c
           reader.c
           record.c
+          reorder.c
           settings.c
           spread.c
           template.c

@@ -4,7 +4,6 @@
 
 #include "policy/lists.h"
 #include "policy/record.h"
-#include "policy/spread.h"
 
 static struct decision untouched(const struct handle *handle, enum reason reason)
 {
@@ -88,12 +87,22 @@ static void give(struct decision *decision, struct score score, enum reason reas
     cache_location(decision);
 }
 
+/* Whether we put it last for a closed cluster, before we ever scored it by a ranking. */
+static bool was_only_closed(const struct handle *handle)
+{
+    return handle->record.clusters.count == 0 && record_is_current(handle) &&
+           (!handle->record.score.present || handle->record.score.value == CLOSED_SCORE);
+}
+
+/* For a cluster that the ranking excludes and the proxy does not know, such as a tenant's. */
 static void decide_excluded(const struct policy_settings *settings, const struct pool *pool,
                             struct decision *decision)
 {
     const struct handle *handle = decision->handle;
     if (settings->excluded == EXCLUDED_ZERO) {
         give(decision, score_of(0), REASON_EXCLUDED_ZERO);
+    } else if (was_only_closed(handle)) {
+        give(decision, handle->record.original, REASON_UNDONE);
     } else if (handle->record.clusters.count == 0) {
         decision->reason = REASON_NEVER_SCORED;
     } else if (settings->excluded == EXCLUDED_KEEP) {
@@ -107,6 +116,65 @@ static void decide_excluded(const struct policy_settings *settings, const struct
     }
 }
 
+/* Poolboy counts no score as 0, which is last in line only while every ranked score is above 0. */
+static bool ranked_may_reach_zero(const struct pool_decisions *decisions)
+{
+    bool may = decisions->settings->pool_bias;
+    if (decisions->settings->kind == POLICY_BALANCED) {
+        return may;
+    }
+    for (size_t i = 0; i < decisions->fleet->count; i++) {
+        const struct cluster_view *cluster = &decisions->fleet->clusters[i];
+        may = may || (cluster->has_score && cluster->score <= 0);
+    }
+    for (size_t i = 0; i < decisions->count; i++) {
+        const struct decision *other = &decisions->items[i];
+        bool is_ranked = decision_is_ranked(other) ||
+                         (decide_needs_ranking(other) && other->record.clusters.count > 0);
+        may = may || (is_ranked && other->score.present && other->score.value <= 0);
+    }
+    return may;
+}
+
+static void decide_closed(enum policy_excluded excluded, bool zero_is_too_high,
+                          struct decision *decision)
+{
+    struct score held = decision->handle->score;
+    if (excluded == EXCLUDED_KEEP) {
+        decision->action = ACTION_KEEP;
+        decision->reason = REASON_EXCLUDED_KEPT;
+    } else if (zero_is_too_high || score_equal(held, score_of(CLOSED_SCORE))) {
+        give(decision, score_of(CLOSED_SCORE), REASON_CLOSED);
+    } else if (excluded == EXCLUDED_ZERO) {
+        give(decision, score_of(0), REASON_EXCLUDED_ZERO);
+    } else if (held.present || decision->record.state == RECORD_PRESENT) {
+        give(decision, (struct score){0}, REASON_CLOSED);
+    }
+}
+
+/* The row of the handle's first cluster that the proxy knows and that takes no work; or NULL. */
+static const struct ranking_row *find_closed(const struct pool_decisions *decisions,
+                                             struct clusters clusters, struct arena *arena)
+{
+    for (size_t i = 0; i < clusters.count; i++) {
+        const struct cluster_view *known = fleet_view_find(decisions->fleet, clusters.items[i]);
+        if (known == NULL) {
+            continue;
+        }
+        if (known->is_closed) {
+            struct ranking_row *row = arena_alloc(arena, sizeof *row);
+            *row = (struct ranking_row){.name = known->name, .reason = known->reason};
+            return row;
+        }
+        const struct indexed_row *entry =
+            decisions->ranking != NULL ? ranking_index_find(decisions->ranking, known->name) : NULL;
+        if (entry != NULL && entry->excluded) {
+            return entry->row;
+        }
+    }
+    return NULL;
+}
+
 enum standing {
     STANDING_LEFT_OUT,
     STANDING_EXCLUDED,
@@ -114,7 +182,7 @@ enum standing {
 };
 
 /* Sets the decision's row, and gives the handle's ranked clusters in `ranked`. */
-static enum standing find_standing(const struct ranking_index *answer, struct decision *decision,
+static enum standing find_standing(const struct ranking_index *ranking, struct decision *decision,
                                    struct clusters *ranked, struct arena *arena)
 {
     struct clusters clusters = decision->location.clusters;
@@ -124,7 +192,7 @@ static enum standing find_standing(const struct ranking_index *answer, struct de
     bool lost_one = false;
     size_t count = 0;
     for (size_t i = 0; i < clusters.count; i++) {
-        const struct indexed_row *entry = ranking_index_find(answer, clusters.items[i]);
+        const struct indexed_row *entry = ranking_index_find(ranking, clusters.items[i]);
         if (entry == NULL) {
             return STANDING_LEFT_OUT;
         }
@@ -142,56 +210,68 @@ static enum standing find_standing(const struct ranking_index *answer, struct de
     return is_excluded ? STANDING_EXCLUDED : STANDING_RANKED;
 }
 
-static void decide_ranked(const struct target *target)
+size_t decide_targets(const struct pool_decisions *decisions, struct target *targets,
+                      struct arena *arena)
 {
-    struct decision *decision = target->decision;
-    struct score score = score_of(target->score);
-    if (!isfinite(target->score)) {
-        decision->reason = REASON_LEFT_OUT;
-        return;
-    }
-    if (target->waits && !score_equal(score, decision->handle->score)) {
-        give(decision, decision->handle->score, REASON_SMALL_CHANGE);
-    } else {
-        give(decision, score, REASON_RANKED);
-    }
-    decision->record.clusters = target->clusters;
-    decision->record.step = target->step;
-}
-
-void decide_pool(const struct policy_settings *settings, bool resync, const struct pool *pool,
-                 const struct ranking_index *answer, struct decision *decisions, size_t count,
-                 struct arena *arena)
-{
-    if (answer == NULL || pool == NULL) {
-        return;
-    }
-    struct target *targets = arena_array(arena, count, sizeof *targets);
-    size_t target_count = 0;
-    for (struct decision *decision = decisions; decision < decisions + count; decision++) {
+    size_t count = 0;
+    for (size_t i = 0; i < decisions->count; i++) {
+        struct decision *decision = &decisions->items[i];
         if (!decide_needs_ranking(decision)) {
             continue;
         }
+        decision->row = find_closed(decisions, decision->location.clusters, arena);
+        if (decision->row != NULL) {
+            decision->reason = REASON_CLOSED;
+            continue;
+        }
+        if (decisions->ranking == NULL) {
+            continue;
+        }
         struct clusters ranked = {0};
-        switch (find_standing(answer, decision, &ranked, arena)) {
+        switch (find_standing(decisions->ranking, decision, &ranked, arena)) {
         case STANDING_LEFT_OUT:
             decision->reason = REASON_LEFT_OUT;
             break;
         case STANDING_EXCLUDED:
-            decide_excluded(settings, pool, decision);
+            decide_excluded(decisions->settings, decisions->pool, decision);
             break;
         case STANDING_RANKED:
-            targets[target_count++] = (struct target){.decision = decision, .clusters = ranked};
+            targets[count++] = (struct target){.decision = decision,
+                                               .pool = decisions->pool,
+                                               .clusters = ranked,
+                                               .reason = REASON_RANKED};
             break;
         }
     }
-    spread_targets(settings, resync, pool, targets, target_count);
-    for (size_t i = 0; i < target_count; i++) {
+    return count;
+}
+
+static void decide_ranked(const struct target *target)
+{
+    struct decision *decision = target->decision;
+    if (!isfinite(target->score)) {
+        decision->reason = REASON_LEFT_OUT;
+        return;
+    }
+    give(decision, score_of(target->score), target->reason);
+    decision->record.clusters = target->clusters;
+    decision->record.step = target->step;
+}
+
+void decide_finish(const struct pool_decisions *decisions, const struct target *targets,
+                   size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
         decide_ranked(&targets[i]);
     }
-    for (struct decision *decision = decisions; decision < decisions + count; decision++) {
-        if (decision->location.stale && !decision->location.unreadable &&
-            decision->reason != REASON_LEFT_OUT) {
+    bool zero_is_too_high = ranked_may_reach_zero(decisions);
+    for (size_t i = 0; i < decisions->count; i++) {
+        struct decision *decision = &decisions->items[i];
+        if (decision->reason == REASON_CLOSED) {
+            decide_closed(decisions->settings->excluded, zero_is_too_high, decision);
+        }
+        if (decisions->ranking != NULL && decision->location.stale &&
+            !decision->location.unreadable && decision->reason != REASON_LEFT_OUT) {
             cache_location(decision);
         }
         decision->write_status = !record_equal(&decision->record, &decision->handle->record) ||
@@ -220,41 +300,4 @@ struct decision decide_undo(const struct handle *handle)
         decision.placements = (struct placements){0};
     }
     return decision;
-}
-
-const char *action_name(enum action action)
-{
-    static const char *const names[] = {
-        [ACTION_SKIP] = "skip",
-        [ACTION_KEEP] = "keep",
-        [ACTION_PATCH] = "patch",
-    };
-    return names[action];
-}
-
-const char *reason_text(enum reason reason)
-{
-    static const char *const texts[] = {
-        [REASON_BOUND] = "bound",
-        [REASON_DELETING] = "being deleted",
-        [REASON_UNHEALTHY] = "unhealthy",
-        [REASON_IGNORED] = "Poolboy is told to ignore it",
-        [REASON_NO_POOL] = "in no known pool",
-        [REASON_LATER_RECORD] = "scored by a later release",
-        [REASON_NO_CLUSTER] = "no cluster",
-        [REASON_NO_SUBJECT] = "no subject yet",
-        [REASON_UNREADABLE_SUBJECT] = "its subject could not be read",
-        [REASON_NO_ANSWER] = "no ranking",
-        [REASON_LEFT_OUT] = "the ranking leaves its cluster out",
-        [REASON_RANKED] = "ranked",
-        [REASON_SMALL_CHANGE] = "a small move waits for the resync",
-        [REASON_NEVER_SCORED] = "excluded, and never scored",
-        [REASON_WITHDRAWN] = "excluded: score withdrawn",
-        [REASON_EXCLUDED_KEPT] = "excluded: score kept",
-        [REASON_EXCLUDED_ZERO] = "excluded: scored 0",
-        [REASON_FOREIGN_SCORE] = "someone else set its score",
-        [REASON_UNDONE] = "score put back",
-        [REASON_NOTHING_TO_UNDO] = "never scored",
-    };
-    return texts[reason];
 }

@@ -32,6 +32,51 @@ const struct cluster_view *fleet_view_find(const struct fleet_view *view, const 
     return NULL;
 }
 
+static bool is_settled(const struct cluster_view *cluster)
+{
+    return cluster != NULL && (cluster->is_closed || cluster->has_score);
+}
+
+bool fleet_view_covers(const struct fleet_view *view, struct clusters set)
+{
+    bool covers = true;
+    for (size_t i = 0; covers && i < set.count; i++) {
+        covers = is_settled(fleet_view_find(view, set.items[i]));
+    }
+    return covers;
+}
+
+struct ranking_index fleet_view_ranking(const struct fleet_view *view,
+                                        const struct ranking_index *answer, struct arena *arena)
+{
+    size_t answered = answer != NULL ? answer->count : 0;
+    struct ranking ranking = {
+        .ranked.items = arena_array(arena, view->count, sizeof(struct ranking_row)),
+        .excluded.items = arena_array(arena, answered, sizeof(struct ranking_row)),
+    };
+    for (size_t i = 0; i < answered; i++) {
+        const struct indexed_row *entry = &answer->items[i];
+        if (is_settled(fleet_view_find(view, entry->row->name))) {
+            continue;
+        }
+        if (!entry->excluded) {
+            return *answer;
+        }
+        ranking.excluded.items[ranking.excluded.count++] = *entry->row;
+    }
+    for (size_t i = 0; i < view->count; i++) {
+        const struct cluster_view *cluster = &view->clusters[i];
+        if (cluster->has_score && !cluster->is_closed) {
+            ranking.ranked.items[ranking.ranked.count++] =
+                (struct ranking_row){.name = cluster->name,
+                                     .eligible = true,
+                                     .has_score = true,
+                                     .score = cluster->score};
+        }
+    }
+    return ranking_index_of(&ranking, arena);
+}
+
 static bool same_state(const struct cluster_view *a, const struct cluster_view *b)
 {
     return a == NULL || b == NULL ? a == b

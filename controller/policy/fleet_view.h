@@ -3,6 +3,7 @@
 #define POLICY_FLEET_VIEW_H
 
 #include "policy/model.h"
+#include "policy/ranking_index.h"
 #include "projection/projection.h"
 
 struct cluster_view {
@@ -25,6 +26,17 @@ struct fleet_view {
 void fleet_view_sort(struct fleet_view *view);
 /* NULL if the cluster is unknown. */
 const struct cluster_view *fleet_view_find(const struct fleet_view *view, const char *name);
+
+/* Whether each cluster of `set` is either closed or has a score. */
+bool fleet_view_covers(const struct fleet_view *view, struct clusters set);
+
+/*
+ * One ranking of the fleet: the view's, with the exclusions in `answer` (which may be NULL) of
+ * clusters that the view lacks. If `answer` ranks a cluster that the view has no word on, as at a
+ * first start, it is `answer` itself: scores from two rankings cannot be mixed.
+ */
+struct ranking_index fleet_view_ranking(const struct fleet_view *view,
+                                        const struct ranking_index *answer, struct arena *arena);
 
 /*
  * Whether the ranking of `set` alone may have moved by `points` or more between the two views: a

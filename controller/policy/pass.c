@@ -1,7 +1,9 @@
 #include "policy/pass.h"
 
 #include "base/mem.h"
+#include "policy/balanced.h"
 #include "policy/lists.h"
+#include "policy/spread.h"
 #include "ranking/candidate.h"
 
 /* The ranking of one set, which every pool with that set shares. */
@@ -9,7 +11,7 @@ struct set_ranking {
     struct clusters clusters;
     size_t first_question, question_count; /* in the current round */
     struct ranking_rows set_aside;         /* what the parts of a split set excluded */
-    struct ranking_index answer;
+    struct ranking_index index;
     const char *failure;
 };
 
@@ -60,7 +62,18 @@ static struct set_ranking *add_set(struct pass *pass, struct clusters clusters)
     return set;
 }
 
-static void ask_as_fleet(struct pass *pass)
+/* The balanced policy goes by the proxy's ranking of the fleet, and asks only if that falls short.
+ */
+static bool view_is_enough(const struct pass *pass)
+{
+    bool is_enough = pass->settings.kind == POLICY_BALANCED;
+    for (size_t i = 0; is_enough && i < pass->pools.count; i++) {
+        is_enough = fleet_view_covers(&pass->fleet, pass->pools.items[i].clusters);
+    }
+    return is_enough;
+}
+
+static struct clusters all_clusters(struct pass *pass)
 {
     /* Pools mostly repeat a few clusters, which a table drops faster than a sort would. */
     struct map seen = {0};
@@ -76,7 +89,13 @@ static void ask_as_fleet(struct pass *pass)
         names[count++] = entry.value;
     }
     map_free(&seen, NULL);
-    struct set_ranking *set = add_set(pass, clusters_of(names, count));
+    return clusters_of(names, count);
+}
+
+static void ask_as_fleet(struct pass *pass)
+{
+    struct set_ranking *set =
+        add_set(pass, view_is_enough(pass) ? (struct clusters){0} : all_clusters(pass));
     for (size_t i = 0; i < pass->pools.count; i++) {
         pass->pools.items[i].set = set;
     }
@@ -111,9 +130,9 @@ static struct clusters set_aside_excluded(struct set_ranking *set, const struct 
     const char **names = arena_array(arena, set->clusters.count, sizeof *names);
     size_t count = 0;
     for (const struct question *part = parts; part < parts + set->question_count; part++) {
-        struct ranking_index answer = ranking_index_of(part->ranking, arena);
+        struct ranking_index index = ranking_index_of(part->ranking, arena);
         for (size_t i = 0; i < part->clusters.count; i++) {
-            const struct indexed_row *entry = ranking_index_find(&answer, part->clusters.items[i]);
+            const struct indexed_row *entry = ranking_index_find(&index, part->clusters.items[i]);
             if (entry != NULL && entry->excluded) {
                 aside->items[aside->count++] = *entry->row;
             } else {
@@ -136,7 +155,7 @@ static void index_ranking(struct set_ranking *set, struct ranking ranking, struc
         }
         ranking.excluded = (struct ranking_rows){rows, aside->count + ranking.excluded.count};
     }
-    set->answer = ranking_index_of(&ranking, arena);
+    set->index = ranking_index_of(&ranking, arena);
 }
 
 /* Returns the clusters that it must ask about next; none once it has an answer or a failure. */
@@ -188,7 +207,7 @@ bool pass_ask(struct pass *pass)
 {
     if (pass->round++ > 0) {
         ask_again(pass);
-    } else if (pass->settings.scope == SCOPE_FLEET) {
+    } else if (policy_needs_every_pool(&pass->settings)) {
         ask_as_fleet(pass);
     } else {
         ask_by_pool(pass);
@@ -196,18 +215,68 @@ bool pass_ask(struct pass *pass)
     return pass->questions.count > 0;
 }
 
+/* NULL if the pool's set has no ranking. */
+static const struct ranking_index *own_ranking(const struct pass_pool *pool)
+{
+    return pool->set->failure == NULL ? &pool->set->index : NULL;
+}
+
+static struct pool_decisions decisions_of(const struct pass *pass, const struct pass_pool *pool,
+                                          const struct ranking_index *ranking)
+{
+    return (struct pool_decisions){&pass->settings, &pass->fleet,    ranking,
+                                   pool->pool,      pool->decisions, pool->count};
+}
+
+static void decide_exact(struct pass *pass, struct pass_pool *pool)
+{
+    struct pool_decisions decisions = decisions_of(pass, pool, own_ranking(pool));
+    AUTO_FREE struct target *targets = mem_array(pool->count, sizeof *targets);
+    size_t count = decide_targets(&decisions, targets, &pass->arena);
+    spread_targets(&pass->settings, pass->resync, pool->pool, targets, count);
+    decide_finish(&decisions, targets, count);
+    pool->failure = pool->clusters.count > 0 ? pool->set->failure : NULL;
+}
+
+static void decide_balanced(struct pass *pass)
+{
+    const struct pass_pool *first = pass->pools.items;
+    const struct pass_pool *end = first + pass->pools.count;
+    struct ranking_index index = fleet_view_ranking(&pass->fleet, own_ranking(first), &pass->arena);
+    const struct ranking_index *ranking = index.count > 0 ? &index : own_ranking(first);
+    struct load_model *model =
+        load_model_new(&pass->settings, &pass->fleet, &index, pass->wall, &pass->arena);
+    size_t total = 0;
+    for (const struct pass_pool *pool = first; pool < end; pool++) {
+        total += pool->count;
+        load_model_add_binds(model, pool->pool, pool->decisions, pool->count);
+    }
+    AUTO_FREE struct target *targets = mem_array(total, sizeof *targets);
+    AUTO_FREE size_t *starts = mem_array(pass->pools.count + 1, sizeof *starts);
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        struct pool_decisions decisions = decisions_of(pass, &first[i], ranking);
+        starts[i + 1] = starts[i] + decide_targets(&decisions, targets + starts[i], &pass->arena);
+    }
+    balanced_targets(&pass->settings, model, targets, starts[pass->pools.count], &pass->arena);
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        struct pass_pool *pool = &pass->pools.items[i];
+        struct pool_decisions decisions = decisions_of(pass, pool, ranking);
+        decide_finish(&decisions, targets + starts[i], starts[i + 1] - starts[i]);
+        pool->failure = fleet_view_covers(&pass->fleet, pool->clusters) ? NULL : pool->set->failure;
+    }
+}
+
 void pass_decide(struct pass *pass)
 {
     while (pass_ask(pass)) {
         /* Whatever the caller did not ask has no ranking. */
     }
+    if (pass->settings.kind == POLICY_BALANCED && pass->pools.count > 0) {
+        decide_balanced(pass);
+        return;
+    }
     for (size_t i = 0; i < pass->pools.count; i++) {
-        struct pass_pool *pool = &pass->pools.items[i];
-        const struct set_ranking *set = pool->set;
-        pool->failure = pool->clusters.count > 0 ? set->failure : NULL;
-        decide_pool(&pass->settings, pass->resync, pool->pool,
-                    set->failure == NULL ? &set->answer : NULL, pool->decisions, pool->count,
-                    &pass->arena);
+        decide_exact(pass, &pass->pools.items[i]);
     }
 }
 

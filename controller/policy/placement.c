@@ -177,3 +177,11 @@ struct location placement_find(const struct handle *handle, const struct map *su
                      !placements_equal(location.placements, handle->cached);
     return location;
 }
+
+struct clusters placement_of_bound(const struct handle *handle, struct arena *arena)
+{
+    if (handle->record.clusters.count > 0) {
+        return handle->record.clusters;
+    }
+    return clusters_in(handle->cached.count > 0 ? handle->cached : handle->provisioned, arena);
+}

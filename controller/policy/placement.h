@@ -38,4 +38,7 @@ struct location {
 struct location placement_find(const struct handle *handle, const struct map *subjects,
                                struct arena *arena);
 
+/* A bound handle's clusters, by what the handle itself says: its subjects are never read. */
+struct clusters placement_of_bound(const struct handle *handle, struct arena *arena);
+
 #endif

@@ -1,8 +1,24 @@
 #include "policy/settings.h"
 
+#include "projection/work_size.h"
+
 #define FIELD(name) offsetof(struct policy_settings, name)
 
 const struct option policy_options[] = {
+    {.flag = "policy",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(kind),
+     .fallback = "exact",
+     .value_name = "exact|balanced",
+     .help = "How handles are scored. balanced orders them by the load that each further claim "
+             "would bring its cluster to, and writes only to change that order; it ignores "
+             "--scope, --spread and --min-change. exact gives each its cluster's score."},
+    {.flag = "claim-size",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(claim_size),
+     .value_name = "RESOURCE=AMOUNT,...",
+     .help = "Under --policy balanced, the load that one claim adds, such as cpu=6,memory=24Gi. A "
+             "pool's annotation scoring-proxy/claim-size beats it. With neither, it is estimated."},
     {.flag = "scope",
      .kind = OPTION_CHOICE,
      .offset = FIELD(scope),
@@ -38,3 +54,12 @@ const struct option policy_options[] = {
      .help = "Leave a score of ours until the next resync, unless it is off by this much."},
     {0},
 };
+
+bool policy_settings_check(const struct policy_settings *settings, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct work_size size;
+    return settings->claim_size == NULL ||
+           work_size_parse(settings->claim_size, &arena, &size, error) ||
+           FAIL_WRAP(error, "--claim-size");
+}

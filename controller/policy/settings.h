@@ -39,4 +39,7 @@ static inline bool policy_needs_every_pool(const struct policy_settings *setting
 /* For an option_group that fills a `struct policy_settings`. */
 extern const struct option policy_options[];
 
+/* What the table of options cannot check. */
+MUST_CHECK bool policy_settings_check(const struct policy_settings *settings, struct error *error);
+
 #endif

@@ -48,10 +48,20 @@ static double move_of(const struct target *target)
     return tidy(target->score - target->decision->handle->score.value);
 }
 
+/* Leaves the handle's score as it is until the resync. */
+static void defer(struct target *target)
+{
+    double held = target->decision->handle->score.value;
+    target->reason = target->score != held ? REASON_SMALL_CHANGE : REASON_RANKED;
+    target->score = held;
+}
+
 static void place_alone(const struct rules *rules, struct target *target)
 {
     target->score = score_at(rules, target->decision->row->score, 0);
-    target->waits = holds_our_score(target) && fabs(move_of(target)) < rules->min_change;
+    if (holds_our_score(target) && fabs(move_of(target)) < rules->min_change) {
+        defer(target);
+    }
 }
 
 /* By cluster; then by step, with those that have none last, as Poolboy would take them. */
@@ -121,8 +131,8 @@ static struct group group_at(struct target *first, const struct target *end)
     return group;
 }
 
-/* Whether several steps ahead of its last ready handle were taken. One that is refilled by a handle
- * that is not ready yet still counts. */
+/* Whether several of the steps ahead of its last ready handle are empty, or held by handles that
+ * are not ready. Each such step stands for a bind. */
 static bool had_burst(struct group group)
 {
     size_t ready = 0;
@@ -150,7 +160,9 @@ static double place_group(const struct rules *rules, struct group group)
         fall = MAX(fall, -move);
     }
     for (size_t i = 0; MAX(rise, fall) < rules->min_change && i < group.count; i++) {
-        group.targets[i].waits = keeps_its_step(&group.targets[i]);
+        if (keeps_its_step(&group.targets[i])) {
+            defer(&group.targets[i]);
+        }
     }
     return fall;
 }
@@ -162,7 +174,7 @@ static void close_gaps(const struct rules *rules, struct group group)
         struct target *target = &group.targets[i];
         target->step = i + 1;
         target->score = score_at(rules, target->decision->row->score, target->step);
-        target->waits = false;
+        target->reason = REASON_RANKED;
     }
 }
 

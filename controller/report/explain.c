@@ -1,6 +1,7 @@
 #include "report/explain.h"
 
 #include "base/table.h"
+#include "policy/load_model.h"
 #include "report/lineup.h"
 
 static bool is_named(const char *wanted, const char *namespace, const char *name)
@@ -58,6 +59,61 @@ static void add_location(struct table *table, const struct decision *decision)
     }
 }
 
+static const char *claim_text(const struct claim_size *claim, struct arena *arena)
+{
+    static const char *const sources[] = {
+        [CLAIM_FROM_ANNOTATION] = "from the pool's annotation",
+        [CLAIM_FROM_FLAG] = "from --claim-size",
+        [CLAIM_ESTIMATED] = "estimated from the clusters' sizes",
+        [CLAIM_FROM_SCORES] = "estimated from the range of the scores",
+    };
+    AUTO_BUF struct buf text = {0};
+    for (size_t i = 0; i < claim->size.count; i++) {
+        const struct work_amount *item = &claim->size.items[i];
+        bool in_gibibytes = item->amount >= (double)(1024 * MIB);
+        buf_printf(&text, "%s=%.4g%s, ", item->resource,
+                   in_gibibytes ? item->amount / (double)(1024 * MIB) : item->amount,
+                   in_gibibytes ? "Gi" : "");
+    }
+    return arena_format(arena, "%s%s", buf_text(&text), sources[claim->source]);
+}
+
+static void add_term(struct table *table, const char *label, char sign, double load,
+                     const char *meaning)
+{
+    add_fact(table, label, arena_format(&table->arena, "%c %6.2f  %s", sign, load, meaning));
+}
+
+/* The sum behind a handle's place in line under --policy balanced. */
+static void add_forecast(struct table *table, const char *cluster,
+                         const struct load_forecast *forecast)
+{
+    struct arena *arena = &table->arena;
+    add_fact(table, "Claim size", claim_text(forecast->claim, arena));
+    if (forecast->claim->problem != NULL) {
+        add_fact(table, "", forecast->claim->problem);
+    }
+    const char *start = NULL;
+    if (forecast->claim->source == CLAIM_FROM_SCORES) {
+        start = "100 less the score, since no cluster has figures";
+    } else if (forecast->is_borrowed) {
+        start = arena_format(
+            arena, "percent in use on the fullest cluster, since %s has no figures", cluster);
+    } else {
+        start = arena_format(arena, "percent of %s is in use", cluster);
+    }
+    add_term(table, "Load", ' ', forecast->measured, start);
+    if (forecast->reserved > forecast->measured) {
+        add_term(table, "", '+', forecast->reserved - forecast->measured, "reserved by Place");
+    }
+    add_term(table, "", '+', forecast->pending - forecast->reserved,
+             arena_format(arena, "for binds that do not show yet: %.3g", forecast->binds));
+    add_term(table, "", '+', forecast->projected - forecast->pending,
+             arena_format(arena, "for this handle, and %zu ahead of it on %s", forecast->step - 1,
+                          cluster));
+    add_term(table, "", '=', forecast->projected, "once it is bound; the lowest goes first");
+}
+
 static void add_ranking(struct table *table, const struct pass *pass, const struct pass_pool *pool,
                         const struct decision *decision)
 {
@@ -69,7 +125,7 @@ static void add_ranking(struct table *table, const struct pass *pass, const stru
     if (row == NULL) {
         return;
     }
-    if (decision->reason != REASON_RANKED && decision->reason != REASON_SMALL_CHANGE) {
+    if (!decision_is_ranked(decision)) {
         add_fact(table, "Ranking",
                  arena_format(arena, "%s is excluded: %s", row->name,
                               row->reason != NULL ? row->reason : "no reason given"));
@@ -77,9 +133,12 @@ static void add_ranking(struct table *table, const struct pass *pass, const stru
     }
     add_fact(table, "Ranking",
              arena_format(arena, "%s scores %s among %s", row->name, number_format(row->score).text,
-                          pass->settings.scope == SCOPE_FLEET
+                          policy_needs_every_pool(&pass->settings)
                               ? "the clusters of all pools"
                               : clusters_text(pool->clusters, arena)));
+    if (decision->forecast != NULL) {
+        add_forecast(table, row->name, decision->forecast);
+    }
     if (decision->record.step > 0) {
         add_fact(table, "Spread",
                  arena_format(arena, "step %zu on its cluster; each after the first takes off %s",
@@ -139,6 +198,23 @@ static void add_place(struct table *table, const struct stock *stock, const stru
     }
 }
 
+/* A bound handle is never written, so it still holds the score that it was bound with. */
+static void add_bind(struct table *table, const struct handle *handle)
+{
+    struct arena *arena = &table->arena;
+    add_fact(table, "Claim",
+             handle->claim.name != NULL
+                 ? object_key(handle->claim.namespace, handle->claim.name).text
+                 : "unnamed");
+    struct clusters clusters = placement_of_bound(handle, arena);
+    add_fact(table, "Clusters", clusters.count > 0 ? clusters_text(clusters, arena) : "unknown");
+    bool is_ours = handle->record.state == RECORD_PRESENT && handle->score.present &&
+                   score_equal(handle->score, handle->record.score);
+    add_fact(table, "Score",
+             arena_format(arena, "%s when it was bound%s", score_text(handle->score).text,
+                          is_ours || !handle->score.present ? "" : ", not set by us"));
+}
+
 static void explain(struct buf *out, const struct fleet *fleet, const struct pass *pass,
                     const struct pass_pool *pool, const struct decision *decision)
 {
@@ -146,11 +222,15 @@ static void explain(struct buf *out, const struct fleet *fleet, const struct pas
     struct table table = {.align = "ll"};
     add_fact(&table, "Handle", object_key(handle->namespace, handle->name).text);
     add_fact(&table, "Pool", handle->pool.name != NULL ? handle->pool.name : "none");
-    add_location(&table, decision);
-    add_ranking(&table, pass, pool, decision);
-    add_fact(&table, "Score",
-             arena_format(&table.arena, "%s after a pass; %s now", score_text(decision->score).text,
-                          score_text(handle->score).text));
+    if (handle->bound) {
+        add_bind(&table, handle);
+    } else {
+        add_location(&table, decision);
+        add_ranking(&table, pass, pool, decision);
+        add_fact(&table, "Score",
+                 arena_format(&table.arena, "%s after a pass; %s now",
+                              score_text(decision->score).text, score_text(handle->score).text));
+    }
     add_fact(&table, "Action",
              arena_format(&table.arena, "%s (%s)", action_name(decision->action),
                           reason_text(decision->reason)));

@@ -1,8 +1,11 @@
 #include "report/plan.h"
 
+#include <math.h>
+
 #include "base/escape.h"
 #include "base/mem.h"
 #include "base/table.h"
+#include "policy/load_model.h"
 #include "report/lineup.h"
 
 #define BOLD "1"
@@ -35,7 +38,12 @@ static void add_decision(struct table *table, const struct decision *decision, b
     table_add(table, "%s", score_text(decision->score).text);
     table_add(table, "%s", action_name(decision->action));
     table_style(table, color ? style : NULL);
-    table_add(table, "%s", reason_text(decision->reason));
+    if (decision->forecast != NULL) {
+        table_add(table, "%s; load would be %.1f", reason_text(decision->reason),
+                  decision->forecast->projected);
+    } else {
+        table_add(table, "%s", reason_text(decision->reason));
+    }
 }
 
 static void add_next_claim(struct buf *out, const struct lineup *line, const struct pool *pool,
@@ -78,14 +86,29 @@ static void add_handles(struct buf *out, const struct pass_pool *pool, const str
     table_finish(&table, out);
 }
 
+static void add_warnings(struct buf *out, const struct pass_pool *pool, struct arena *arena)
+{
+    bool has_patch = false;
+    const char *problem = NULL;
+    for (size_t i = 0; i < pool->count; i++) {
+        const struct decision *decision = &pool->decisions[i];
+        has_patch = has_patch || decision->action == ACTION_PATCH;
+        problem = decision->forecast != NULL ? decision->forecast->claim->problem : problem;
+    }
+    if (pool->failure != NULL) {
+        buf_printf(out, "  No %sscore changes: %s.\n", has_patch ? "other " : "", pool->failure);
+    }
+    if (problem != NULL) {
+        add_line(out, arena_format(arena, "  Warning: %s.", problem));
+    }
+}
+
 static void add_pool(struct buf *out, const struct stock *stock, const struct pass_pool *pool,
                      bool color)
 {
     AUTO_ARENA struct arena arena = {0};
     add_line(out, arena_format(&arena, "Pool %s/%s", pool->pool->namespace, pool->pool->name));
-    if (pool->failure != NULL) {
-        buf_printf(out, "  No score changes: %s.\n", pool->failure);
-    }
+    add_warnings(out, pool, &arena);
     struct lineup line = lineup_of(stock, pool, &arena);
     if (pool->count > 0) {
         add_handles(out, pool, &line, color);
@@ -145,6 +168,9 @@ static void add_row(cJSON *rows, const struct decision *decision, const char *re
     add_score(row, "score", decision->score);
     cJSON_AddStringToObject(row, "action", action_name(decision->action));
     cJSON_AddStringToObject(row, "reason", reason);
+    if (decision->forecast != NULL) {
+        add_score(row, "projectedLoad", score_of(round(decision->forecast->projected * 100) / 100));
+    }
 }
 
 static void add_pool_rows(cJSON *rows, const struct fleet *fleet, const struct pass *pass)

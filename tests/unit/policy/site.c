@@ -85,6 +85,7 @@ struct site site_new(void)
 {
     struct site site = {
         .objects = cJSON_CreateObject(), .settings.min_change = 5, .crash_after = NO_CRASH};
+    site.now = site.observed = 100 * HOUR;
     site_pool(&site, "lab");
     return site;
 }
@@ -144,7 +145,10 @@ void site_run(struct site *site, const char *handle, const char *subjects)
 
 void site_bind(struct site *site, const char *name)
 {
-    site_patch(site, name, "{'spec':{'resourceClaim':{'name':'claim'}}}");
+    site_patch(site, name,
+               "{'spec':{'resourceClaim':{'name':'claim'}},'metadata':{'managedFields':"
+               "[{'time':'%s','fieldsV1':{'f:spec':{'f:resourceClaim':{}}}}]}}",
+               clock_format(site->now, 0).text);
 }
 
 static void read_objects(struct site *site)
@@ -209,10 +213,36 @@ static void answer(struct site *site, const char *scores)
     buf_add_char(&site->asked, '|');
 }
 
+static struct fleet_view read_view(const struct site *site, struct arena *arena)
+{
+    struct slice rest = slice_of(site->view);
+    struct fleet_view view = {arena_array(arena, rest.len, sizeof *view.clusters), 0};
+    while (rest.len > 0) {
+        struct slice entry = slice_split(&rest, ' ');
+        struct cluster_view *cluster = &view.clusters[view.count++];
+        cluster->name = arena_copy(arena, slice_split(&entry, '='));
+        struct slice score = slice_split(&entry, ':');
+        cluster->is_closed = slice_is(score, "closed");
+        cluster->has_score = number_parse(arena_copy(arena, score), &cluster->score);
+        if (entry.len > 0) {
+            struct capacity_resource *cpu = arena_alloc(arena, sizeof *cpu);
+            cpu->name = "cpu";
+            require(number_parse(arena_copy(arena, slice_split(&entry, '/')), &cpu->used));
+            require(number_parse(arena_copy(arena, entry), &cpu->capacity));
+            cluster->figures = (struct capacity_cluster){
+                .resources = cpu, .resource_count = 1, .observed = site->observed};
+        }
+    }
+    fleet_view_sort(&view);
+    return view;
+}
+
 size_t site_pass(struct site *site, const char *scores)
 {
     read_objects(site);
     site->pass = (struct pass){.settings = site->settings, .resync = !site->between_resyncs};
+    site->pass.fleet = read_view(site, &site->pass.arena);
+    site->pass.wall = site->now;
     fleet_fill_pass(&site->fleet, &site->pass);
     while (pass_ask(&site->pass)) {
         answer(site, scores);

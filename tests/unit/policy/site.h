@@ -17,7 +17,13 @@ struct site {
     cJSON *objects; /* by name */
     struct policy_settings settings;
     bool between_resyncs;
-    size_t crash_after; /* this many writes of a pass land */
+    /*
+     * The proxy's fleet, such as "a=80 b=70:30/100 c=closed d=?"; or NULL. After a score may come
+     * the cores used, and the capacity. "?" is a known cluster with no score.
+     */
+    const char *view;
+    nanos now, observed; /* the time, and that of the view's figures */
+    size_t crash_after;  /* this many writes of a pass land */
 
     /* Of the last pass. */
     struct fleet fleet;

@@ -1,0 +1,14 @@
+/*
+ * Private: --policy balanced. Handles are ordered by the load that binding each, after those ahead
+ * of it, would bring its cluster to. A score is rewritten only to mend that order. Pure.
+ */
+#ifndef POLICY_BALANCED_H
+#define POLICY_BALANCED_H
+
+#include "policy/load_model.h"
+
+/* Fills in `score` and `reason` for the ranked handles of all pools, and their forecasts. */
+void balanced_targets(const struct policy_settings *settings, struct load_model *model,
+                      struct target *targets, size_t count, struct arena *arena);
+
+#endif

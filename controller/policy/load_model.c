@@ -1,0 +1,293 @@
+#include "policy/load_model.h"
+
+#include <math.h>
+
+#include "base/mem.h"
+#include "base/text.h"
+
+/* A claim of unknown size is taken to need this share of the average cluster. */
+#define ESTIMATED_SHARE 0.02
+/* In points of load. It is above what jitter of half a point can do to two clusters. */
+#define TOLERANCE 2.05
+
+/* With only scores to go by: their least range, and a claim and the tolerance as shares of it. */
+#define RANGE_MIN 10
+#define CLAIM_SHARE_OF_RANGE 0.15
+#define TOLERANCE_SHARE_OF_RANGE 0.15
+
+/* A bind shows in the figures gradually, over one of these times. */
+static const nanos lags[LOAD_LAG_COUNT] = {5 * MINUTE, 0, 10 * MINUTE};
+
+struct annotated_size {
+    const char *text;
+    struct claim_size claim;
+    struct annotated_size *next;
+};
+
+struct load_model {
+    struct arena *arena;
+    const struct ranking_index *ranking;
+    struct cluster_load *clusters; /* by position in `ranking`; zeroed if excluded */
+    struct claim_size fallback;    /* for a pool with no annotation */
+    struct annotated_size *annotated;
+    double tolerance;
+    bool has_binds;
+};
+
+static bool has_figures(const struct cluster_view *cluster)
+{
+    bool has = false;
+    for (size_t i = 0; cluster != NULL && i < cluster->figures.resource_count; i++) {
+        has = has || capacity_resource_counts(&cluster->figures.resources[i]);
+    }
+    return has;
+}
+
+/* The fullest ranked cluster that has figures; or NULL. */
+static const struct cluster_view *find_fullest(const struct fleet_view *fleet,
+                                               const struct ranking_index *ranking)
+{
+    const struct cluster_view *fullest = NULL;
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct cluster_view *cluster = fleet_view_find(fleet, ranking->items[i].row->name);
+        if (!ranking->items[i].excluded && has_figures(cluster) &&
+            (fullest == NULL ||
+             capacity_load(&cluster->figures) > capacity_load(&fullest->figures))) {
+            fullest = cluster;
+        }
+    }
+    return fullest;
+}
+
+static void start_cluster(struct cluster_load *load, const struct capacity_cluster *figures,
+                          const double *reserved, nanos observed)
+{
+    load->observed = observed;
+    load->reserved.cluster = figures;
+    for (size_t i = 0; reserved != NULL && i < figures->resource_count; i++) {
+        load->reserved.pending[i] = reserved[i];
+    }
+    for (size_t lag = 0; lag < LOAD_LAG_COUNT; lag++) {
+        load->pending[lag] = load->reserved;
+    }
+}
+
+/* Closed clusters count too, so that closing one moves no other's handles. */
+static struct work_size estimate_claim(const struct fleet_view *fleet, struct arena *arena)
+{
+    struct work_amount *amounts = arena_array(arena, CAPACITY_RESOURCES_MAX, sizeof *amounts);
+    double holders[CAPACITY_RESOURCES_MAX] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < fleet->count; i++) {
+        const struct capacity_cluster *cluster = &fleet->clusters[i].figures;
+        for (size_t j = 0; j < cluster->resource_count; j++) {
+            const struct capacity_resource *resource = &cluster->resources[j];
+            size_t at = 0;
+            while (at < count && strcmp(amounts[at].resource, resource->name) != 0) {
+                at++;
+            }
+            if (at < CAPACITY_RESOURCES_MAX && capacity_resource_counts(resource)) {
+                count = MAX(count, at + 1);
+                amounts[at].resource = resource->name;
+                amounts[at].amount += resource->capacity;
+                holders[at]++;
+            }
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        amounts[i].amount *= ESTIMATED_SHARE / holders[i];
+    }
+    return (struct work_size){amounts, count};
+}
+
+/* Whether it adds to the load of some ranked cluster. If not, every claim would look free. */
+static bool is_felt(const struct load_model *model, struct work_size size)
+{
+    for (size_t i = 0; i < model->ranking->count; i++) {
+        const struct capacity_cluster *cluster = model->clusters[i].reserved.cluster;
+        for (size_t j = 0; cluster != NULL && j < cluster->resource_count; j++) {
+            const struct capacity_resource *resource = &cluster->resources[j];
+            if (capacity_resource_counts(resource) && work_size_amount(size, resource->name) > 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* The size in `text`; or the model's fallback, with the reason. */
+static struct claim_size read_claim(const struct load_model *model, const char *text,
+                                    enum claim_source source)
+{
+    struct claim_size claim = {.source = source};
+    struct error error;
+    if (work_size_parse(text, model->arena, &claim.size, &error) &&
+        (is_felt(model, claim.size) || FAIL(&error, "no cluster has figures for its resources"))) {
+        return claim;
+    }
+    claim = model->fallback;
+    claim.problem = arena_format(
+        model->arena, "%s is not used: %s",
+        source == CLAIM_FROM_FLAG ? "--claim-size" : "the annotation scoring-proxy/claim-size",
+        error.message);
+    return claim;
+}
+
+static void start_from_figures(struct load_model *model, const struct fleet_view *fleet,
+                               const struct cluster_view *fullest, nanos wall)
+{
+    for (size_t i = 0; i < model->ranking->count; i++) {
+        if (model->ranking->items[i].excluded) {
+            continue;
+        }
+        const struct cluster_view *own = fleet_view_find(fleet, model->ranking->items[i].row->name);
+        const struct cluster_view *source = has_figures(own) ? own : fullest;
+        nanos observed = source->figures.observed;
+        model->clusters[i].is_borrowed = source != own;
+        start_cluster(&model->clusters[i], &source->figures, source->reserved,
+                      observed != 0 ? observed : wall);
+    }
+    model->fallback =
+        (struct claim_size){.size = estimate_claim(fleet, model->arena), .source = CLAIM_ESTIMATED};
+    model->tolerance = TOLERANCE;
+}
+
+static void start_from_scores(struct load_model *model, nanos wall)
+{
+    double best = -INFINITY;
+    double worst = INFINITY;
+    for (size_t i = 0; i < model->ranking->count; i++) {
+        if (model->ranking->items[i].excluded) {
+            continue;
+        }
+        double score = model->ranking->items[i].row->score;
+        best = fmax(best, score);
+        worst = fmin(worst, score);
+        struct capacity_cluster *figures = arena_alloc(model->arena, sizeof *figures);
+        figures->resources = arena_alloc(model->arena, sizeof *figures->resources);
+        figures->resources[0] = (struct capacity_resource){"points", 100, 100 - score, 100};
+        figures->resource_count = 1;
+        start_cluster(&model->clusters[i], figures, NULL, wall);
+    }
+    double range = fmax(best - worst, RANGE_MIN);
+    struct work_amount *amount = arena_alloc(model->arena, sizeof *amount);
+    *amount = (struct work_amount){"points", CLAIM_SHARE_OF_RANGE * range};
+    model->fallback = (struct claim_size){.size = {amount, 1}, .source = CLAIM_FROM_SCORES};
+    model->tolerance = fmax(TOLERANCE, TOLERANCE_SHARE_OF_RANGE * range);
+}
+
+struct load_model *load_model_new(const struct policy_settings *settings,
+                                  const struct fleet_view *fleet,
+                                  const struct ranking_index *ranking, nanos wall,
+                                  struct arena *arena)
+{
+    struct load_model *model = arena_alloc(arena, sizeof *model);
+    model->arena = arena;
+    model->ranking = ranking;
+    model->clusters = arena_array(arena, ranking->count, sizeof *model->clusters);
+    for (size_t i = 0; i < ranking->count; i++) {
+        model->clusters[i].row = ranking->items[i].row;
+    }
+    const struct cluster_view *fullest = find_fullest(fleet, ranking);
+    if (fullest == NULL) {
+        start_from_scores(model, wall);
+        return model;
+    }
+    start_from_figures(model, fleet, fullest, wall);
+    if (settings->claim_size != NULL) {
+        model->fallback = read_claim(model, settings->claim_size, CLAIM_FROM_FLAG);
+    }
+    return model;
+}
+
+const struct claim_size *load_model_claim(struct load_model *model, const struct pool *pool)
+{
+    if (pool == NULL || pool->claim_size == NULL || model->fallback.source == CLAIM_FROM_SCORES) {
+        return &model->fallback;
+    }
+    struct annotated_size *known = model->annotated;
+    while (known != NULL && strcmp(known->text, pool->claim_size) != 0) {
+        known = known->next;
+    }
+    if (known == NULL) {
+        known = arena_alloc(model->arena, sizeof *known);
+        *known = (struct annotated_size){pool->claim_size,
+                                         read_claim(model, pool->claim_size, CLAIM_FROM_ANNOTATION),
+                                         model->annotated};
+        model->annotated = known;
+    }
+    return &known->claim;
+}
+
+static struct cluster_load *find_cluster(const struct load_model *model, const char *cluster)
+{
+    const struct indexed_row *entry = ranking_index_find(model->ranking, cluster);
+    return entry != NULL && !entry->excluded ? &model->clusters[entry - model->ranking->items]
+                                             : NULL;
+}
+
+const struct cluster_load *load_model_find(const struct load_model *model, const char *cluster)
+{
+    return find_cluster(model, cluster);
+}
+
+/* The share of a bind's load that figures measured `age` after it do not show. */
+static double unseen_share(nanos age, nanos lag)
+{
+    return age <= 0 ? 1 : age >= lag ? 0 : 1 - (double)age / (double)lag;
+}
+
+void load_model_add_binds(struct load_model *model, const struct pool *pool,
+                          const struct decision *decisions, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct handle *handle = decisions[i].handle;
+        if (!handle->bound || handle->deleting) {
+            continue;
+        }
+        struct clusters clusters = placement_of_bound(handle, model->arena);
+        for (size_t j = 0; j < clusters.count; j++) {
+            struct cluster_load *cluster = find_cluster(model, clusters.items[j]);
+            for (size_t lag = 0; cluster != NULL && lag < LOAD_LAG_COUNT; lag++) {
+                double share = unseen_share(cluster->observed - handle->bound_at, lags[lag]);
+                if (share > 0) {
+                    projection_add(&cluster->pending[lag], load_model_claim(model, pool)->size,
+                                   share);
+                    cluster->binds[lag] += share;
+                    model->has_binds = true;
+                }
+            }
+        }
+    }
+}
+
+size_t load_model_lags(const struct load_model *model)
+{
+    return model->has_binds ? LOAD_LAG_COUNT : 1;
+}
+
+double load_model_tolerance(const struct load_model *model)
+{
+    return model->tolerance;
+}
+
+double cluster_load_after(const struct cluster_load *cluster, const struct claim_size *claim,
+                          size_t step, size_t lag)
+{
+    return 100 * projection_load(&cluster->pending[lag], claim->size, (double)step);
+}
+
+struct load_forecast cluster_load_forecast(const struct cluster_load *cluster,
+                                           const struct claim_size *claim, size_t step, size_t lag)
+{
+    return (struct load_forecast){
+        .claim = claim,
+        .is_borrowed = cluster->is_borrowed,
+        .measured = 100 * capacity_load(cluster->reserved.cluster),
+        .reserved = 100 * projection_load(&cluster->reserved, claim->size, 0),
+        .pending = cluster_load_after(cluster, claim, 0, lag),
+        .projected = cluster_load_after(cluster, claim, step, lag),
+        .binds = cluster->binds[lag],
+        .step = step,
+    };
+}

@@ -1,0 +1,27 @@
+/* Private: puts a line of handles in order of load, by changing as few scores as it can. Pure. */
+#ifndef POLICY_REORDER_H
+#define POLICY_REORDER_H
+
+#include "policy/model.h"
+
+struct reorder_item {
+    struct score held; /* absent if it needs a score in any case */
+    double load;       /* the lower, the sooner it should be bound */
+    double ideal;      /* its score if no neighbour is in the way; never rises with `load` */
+    size_t position;   /* before sorting; it breaks ties */
+
+    bool is_kept;
+    double score;
+};
+
+/*
+ * A handle is out of order if it ties with or leads one whose load is lower by over `tolerance`.
+ * Sets `is_kept` so that no two kept items are, and returns how many are not kept. It sorts the
+ * items by held score, the highest first.
+ */
+size_t reorder_choose(struct reorder_item *items, size_t count, double tolerance);
+
+/* After reorder_choose: sets each `score`, fitting the rest between the kept and above `floor`. */
+void reorder_assign(struct reorder_item *items, size_t count, double floor);
+
+#endif

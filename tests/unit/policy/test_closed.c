@@ -1,0 +1,159 @@
+/* Handles on a cluster that is drained, or that the proxy knows and that takes no work. */
+#include "site.h"
+
+static void add_with_score(struct site *site, const char *name, const char *clusters, int score)
+{
+    site_handle(site, name, clusters);
+    site_patch(site, name, "{'spec':{'preferenceScore':%d}}", score);
+}
+
+SITE_TEST(a_new_handle_loses_its_pools_score_until_undo)
+{
+    for (int kind = POLICY_EXACT; kind <= POLICY_BALANCED; kind++) {
+        site->settings.kind = kind;
+        add_with_score(site, "drained", "b", 80);
+        add_with_score(site, "both", "a,b", 80);
+        add_with_score(site, "tenant", "t", 80);
+        add_with_score(site, "good", "a", 80);
+        site_handle(site, "bare", "b");
+        site->view = "a=62 b=closed";
+        site_pass(site, "a=62 b=100");
+        assert_score(site, "drained", NO_SCORE);
+        assert_score(site, "both", NO_SCORE);
+        assert_score(site, "tenant", 80);
+        assert_true(site_score(site, "good") > 0);
+        assert_true(decision_is_withdrawal(site_decision(site, "drained")));
+        site_expect(site, "bare", "status.scoring", "null");
+        assert_int_equal(site_pass(site, "a=62"), 0);
+        site_undo(site);
+        assert_score(site, "drained", 80);
+        assert_score(site, "both", 80);
+    }
+}
+
+SITE_TEST(a_drain_needs_no_ranking)
+{
+    for (int kind = POLICY_EXACT; kind <= POLICY_BALANCED; kind++) {
+        site->settings.kind = kind;
+        site_handle(site, "one", "a");
+        site_handle(site, "two", "b");
+        site->view = NULL;
+        site_pass(site, "a=60 b=100");
+        double before = site_score(site, "one");
+        site->view = "a=? b=closed";
+        site_pass(site, NULL);
+        assert_score(site, "one", before);
+        assert_score(site, "two", NO_SCORE);
+        assert_non_null(site->pass.pools.items[0].failure);
+        site->view = "a=60 b=100";
+        site_pass(site, "a=60 b=100");
+        assert_true(site_score(site, "two") > site_score(site, "one"));
+    }
+}
+
+SITE_TEST(a_known_cluster_that_a_ranking_excludes_is_closed)
+{
+    add_with_score(site, "h", "b", 80);
+    site->view = "b=100";
+    site_pass(site, "");
+    assert_score(site, "h", NO_SCORE);
+}
+
+SITE_TEST(it_goes_below_0_where_a_ranked_handle_may_have_0)
+{
+    site_handle(site, "closed", "b");
+    site_handle(site, "worst", "a");
+    site->view = "a=? b=closed";
+    site_pass(site, "a=0");
+    assert_score(site, "worst", 0);
+    assert_score(site, "closed", CLOSED_SCORE);
+    assert_int_equal(site_pass(site, NULL), 0);
+    site_pass(site, "a=50");
+    assert_score(site, "closed", CLOSED_SCORE);
+
+    /* The cluster that scores 0 may be another pool's, and so may a negative bias. */
+    site_handle(site, "closed", "b");
+    site->view = "a=100 b=closed c=0";
+    site_pass(site, "a=50");
+    assert_score(site, "closed", CLOSED_SCORE);
+    site_handle(site, "closed", "b");
+    site->view = "a=100 b=closed";
+    site->settings.pool_bias = true;
+    site_pass(site, "a=50");
+    assert_score(site, "closed", CLOSED_SCORE);
+    site_undo(site);
+    assert_score(site, "closed", NO_SCORE);
+}
+
+SITE_TEST(keep_keeps_and_zero_writes_0)
+{
+    add_with_score(site, "h", "b", 80);
+    site->view = "b=closed";
+    site->settings.excluded = EXCLUDED_KEEP;
+    assert_int_equal(site_pass(site, ""), 0);
+    site->settings.excluded = EXCLUDED_ZERO;
+    site_pass(site, "");
+    assert_score(site, "h", 0);
+}
+
+SITE_TEST(a_tenant_gets_its_score_back_when_a_forced_drain_ends)
+{
+    add_with_score(site, "h", "t", 80);
+    site->view = "t=closed";
+    site_pass(site, "");
+    assert_score(site, "h", NO_SCORE);
+    site->view = NULL;
+    site_pass(site, "");
+    assert_score(site, "h", 80);
+    assert_int_equal(site_pass(site, ""), 0);
+}
+
+SITE_TEST(an_absurd_score_is_never_written)
+{
+    for (int kind = POLICY_EXACT; kind <= POLICY_BALANCED; kind++) {
+        site->settings.kind = kind;
+        add_with_score(site, "h", "a", 80);
+        site->view = kind == POLICY_BALANCED ? "a=1e300" : NULL;
+        assert_int_equal(site_pass(site, "a=1e300"), 0);
+        assert_int_equal(site_pass(site, "a=-1001"), 0);
+    }
+}
+
+static bool concerns(double a, double b, double c, double points)
+{
+    struct cluster_view was[] = {{.name = "a", .has_score = true, .score = 80},
+                                 {.name = "b", .has_score = true, .score = 79},
+                                 {.name = "c", .has_score = true, .score = 50}};
+    struct cluster_view is[] = {{.name = "a", .is_closed = a < 0, .has_score = a >= 0, .score = a},
+                                {.name = "b", .has_score = true, .score = b},
+                                {.name = "c", .has_score = true, .score = c}};
+    return fleet_view_concerns(&(struct fleet_view){was, 3}, &(struct fleet_view){is, 3},
+                               (struct clusters){(const char *[]){"a", "b", "tenant"}, 3}, points);
+}
+
+TEST(a_move_concerns_only_the_sets_that_it_could_change)
+{
+    assert_false(concerns(80, 79, 0, 0));
+    assert_false(concerns(80, 75, 50, 5));
+    assert_false(concerns(79.4, 79.6, 50, 5));
+    assert_true(concerns(80, 74, 50, 5));
+    assert_true(concerns(83, 77, 50, 5));
+    assert_true(concerns(80, 82, 50, 5));
+    assert_true(concerns(-1, 79, 50, 5));
+}
+
+int main(void)
+{
+    json_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_new_handle_loses_its_pools_score_until_undo),
+        cmocka_unit_test(a_drain_needs_no_ranking),
+        cmocka_unit_test(a_known_cluster_that_a_ranking_excludes_is_closed),
+        cmocka_unit_test(it_goes_below_0_where_a_ranked_handle_may_have_0),
+        cmocka_unit_test(keep_keeps_and_zero_writes_0),
+        cmocka_unit_test(a_tenant_gets_its_score_back_when_a_forced_drain_ends),
+        cmocka_unit_test(an_absurd_score_is_never_written),
+        cmocka_unit_test(a_move_concerns_only_the_sets_that_it_could_change),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
