@@ -15,5 +15,7 @@ enum gzip_result {
  * soon as there are more than `limit` bytes, so time and memory depend on the limit alone.
  */
 MUST_CHECK enum gzip_result gzip_inflate(struct buf *out, struct slice bytes, size_t limit);
+/* Fills the empty `out`, favouring speed over size. `bytes` must be under 4 GiB. */
+void gzip_deflate(struct buf *out, struct slice bytes);
 
 #endif
