@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/field.h"
+#include "base/text.h"
 #include "disruption/outline.h"
 #include "disruption/pod_json.h"
 
@@ -81,11 +82,31 @@ static bool require_member(const cJSON *object, const char *key, struct error *e
            FAIL(error, "expected an object with %s", key);
 }
 
+/*
+ * The pods that Volcano's conformance plugin keeps. We keep them too, because from Volcano 1.11 on
+ * our answer can replace the other plugins' instead of narrowing it.
+ */
+static bool is_system_pod(const char *namespace, const char *priority_class)
+{
+    return text_equal(namespace, "kube-system") ||
+           text_equal(priority_class, "system-cluster-critical") ||
+           text_equal(priority_class, "system-node-critical");
+}
+
 /* A task goes back as the very bytes that came, so none of its fields or numbers can change. */
 static bool read_task(const cJSON *task, struct pod_list *list, struct error *error)
 {
-    return pod_from_object(json_get(task, "Pod"), &list->arena, &list->pods[list->count], error) ||
-           FAIL_WRAP(error, "Pod");
+    const cJSON *object = json_get(task, "Pod");
+    struct pod *pod = &list->pods[list->count];
+    const cJSON *spec = NULL;
+    const char *priority_class = NULL;
+    if (!pod_from_object(object, &list->arena, pod, error) ||
+        !field_object(object, "spec", &spec, error) ||
+        !field_text(spec, "priorityClassName", &priority_class, error)) {
+        return FAIL_WRAP(error, "Pod");
+    }
+    pod->system = is_system_pod(pod->namespace, priority_class);
+    return true;
 }
 
 enum filter_outcome answer_volcano(struct budget_store *store, struct slice request, nanos now,

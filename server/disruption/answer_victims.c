@@ -48,6 +48,18 @@ static enum filter_outcome query_decide(struct query *query, struct budget_store
                                &query->verdicts, error);
 }
 
+/* NULL unless it is a value of the API's Action. */
+static const char *action_of_number(double number)
+{
+    const ProtobufCEnumDescriptor *type = &scoring__v1__action__descriptor;
+    for (size_t i = 0; i < type->n_values; i++) {
+        if (type->values[i].value == number) {
+            return type->values[i].name;
+        }
+    }
+    return NULL;
+}
+
 static bool read_json(const cJSON *request, struct query *query, struct error *error)
 {
     const cJSON *pods = NULL;
@@ -56,7 +68,10 @@ static bool read_json(const cJSON *request, struct query *query, struct error *e
         !query_reserve(query, json_count(pods), error)) {
         return false;
     }
-    if (!action_parse(json_text(request, "action"), &query->action)) {
+    double number = 0;
+    const char *action = json_number(request, "action", &number) ? action_of_number(number)
+                                                                 : json_text(request, "action");
+    if (!action_parse(action, &query->action)) {
         return FAIL(error, "action must be reclaim, preempt or shuffle");
     }
     JSON_EACH (pod, pods) {
@@ -115,23 +130,11 @@ enum filter_outcome answer_victims_json(struct budget_store *store, struct slice
 static bool read_proto_pod(const Scoring__V1__Pod *message, struct arena *arena, struct pod *pod,
                            struct error *error)
 {
-    static const enum pod_phase phases[] = {
-        [SCORING__V1__POD_PHASE__POD_PHASE_UNSPECIFIED] = POD_RUNNING,
-        [SCORING__V1__POD_PHASE__POD_PHASE_PENDING] = POD_PENDING,
-        [SCORING__V1__POD_PHASE__POD_PHASE_RUNNING] = POD_RUNNING,
-        [SCORING__V1__POD_PHASE__POD_PHASE_SUCCEEDED] = POD_SUCCEEDED,
-        [SCORING__V1__POD_PHASE__POD_PHASE_FAILED] = POD_FAILED,
-        [SCORING__V1__POD_PHASE__POD_PHASE_UNKNOWN] = POD_UNKNOWN,
-    };
-    if ((size_t)message->phase >= ARRAY_LEN(phases)) {
-        return FAIL(error, "unknown phase %d", (int)message->phase);
-    }
     *pod = (struct pod){
         .namespace = message->namespace_,
         .name = message->name,
         .labels = arena_array(arena, message->n_labels, sizeof *pod->labels),
         .label_count = message->n_labels,
-        .phase = phases[message->phase],
         .ready = message->optional_ready_case != SCORING__V1__POD__OPTIONAL_READY_READY ||
                  message->ready,
         .deleting = message->deleting,
@@ -139,15 +142,13 @@ static bool read_proto_pod(const Scoring__V1__Pod *message, struct arena *arena,
     for (size_t i = 0; i < message->n_labels; i++) {
         pod->labels[i] = (struct pod_label){message->labels[i]->key, message->labels[i]->value};
     }
-    return pod_prepare(pod, error);
+    return pod_phase_from_number(message->phase, &pod->phase, error) && pod_prepare(pod, error);
 }
 
 static bool read_proto(const Scoring__V1__FilterVictimsRequest *request, struct query *query,
                        struct error *error)
 {
-    const ProtobufCEnumValue *action = protobuf_c_enum_descriptor_get_value(
-        &scoring__v1__action__descriptor, (int)request->action);
-    if (action == NULL || !action_parse(action->name, &query->action)) {
+    if (!action_parse(action_of_number(request->action), &query->action)) {
         return FAIL(error, "action must be ACTION_RECLAIM, ACTION_PREEMPT or ACTION_SHUFFLE");
     }
     if (!query_reserve(query, request->n_pods, error)) {

@@ -10,6 +10,7 @@ const char *protection_reason(enum protection protection)
 {
     static const char *const reasons[PROTECTION_COUNT] = {
         [PROTECTION_NONE] = "",
+        [PROTECTION_SYSTEM] = "system_pod",
         [PROTECTION_EXHAUSTED] = "budget_exhausted",
         [PROTECTION_OUTDATED] = "budget_outdated",
         [PROTECTION_MULTIPLE] = "multiple_budgets",
@@ -82,6 +83,9 @@ static enum protection try_charge(const struct budget *budget, const struct pod 
 static struct verdict verdict_of(const struct budgets *budgets, const struct pod *pod,
                                  struct charges *charges)
 {
+    if (pod->system) {
+        return (struct verdict){.protection = PROTECTION_SYSTEM};
+    }
     const struct budget_list *list = budgets_in(budgets, pod->namespace);
     if (list == NULL || is_already_down(pod)) {
         return (struct verdict){0};

@@ -8,6 +8,7 @@
 
 enum protection {
     PROTECTION_NONE, /* a victim */
+    PROTECTION_SYSTEM,
     PROTECTION_EXHAUSTED,
     PROTECTION_OUTDATED,
     PROTECTION_MULTIPLE,
@@ -22,7 +23,7 @@ NEVER_NULL const char *protection_reason(enum protection protection);
 
 struct verdict {
     enum protection protection;
-    const char *budget; /* the name of the one that protects the pod; NULL for a victim */
+    const char *budget; /* the name of the one that protects the pod; or NULL */
 };
 
 /*

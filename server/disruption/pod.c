@@ -94,7 +94,7 @@ const char *pod_label(const struct pod *pod, const char *key)
 bool pod_same_state(const struct pod *a, const struct pod *b)
 {
     bool same = a->phase == b->phase && a->ready == b->ready && a->deleting == b->deleting &&
-                a->label_count == b->label_count;
+                a->system == b->system && a->label_count == b->label_count;
     for (size_t i = 0; same && i < a->label_count; i++) {
         same = text_equal(a->labels[i].key, b->labels[i].key) &&
                text_equal(a->labels[i].value, b->labels[i].value);

@@ -16,6 +16,7 @@ struct pod {
     enum pod_phase phase;
     bool ready;
     bool deleting;
+    bool system; /* it must stay, whatever the budgets say; only the Volcano routes set this */
 };
 
 /*

@@ -9,6 +9,9 @@
 #include "base/json.h"
 #include "disruption/pod.h"
 
+/* A value of the API's PodPhase. */
+MUST_CHECK bool pod_phase_from_number(size_t number, enum pod_phase *phase, struct error *error);
+
 /* The API's Pod message. An unknown field is an error: a misspelt "labels" would unprotect it. */
 MUST_CHECK bool pod_from_message(const cJSON *message, struct arena *arena, struct pod *pod,
                                  struct error *error);

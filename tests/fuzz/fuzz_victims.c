@@ -30,6 +30,7 @@ static void require_sound(const struct buf *out)
     JSON_EACH (pod, json_get(answer, "victims")) {
         bool runs = json_get(pod, "phase") == NULL && json_get(pod, "deleting") == NULL;
         bool is_task = json_get(pod, "Pod") != NULL;
+        fuzz_require(!slice_is(slice_of(json_text(pod, "Pod.metadata.namespace")), "kube-system"));
         fuzz_require(is_task || !runs ||
                      !slice_is(slice_of(json_text(pod, "namespace")), "locked"));
     }

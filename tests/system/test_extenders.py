@@ -1,5 +1,6 @@
 """The keyless port: Volcano's requests, and a real kube-scheduler."""
 
+import itertools
 import json
 import socket
 
@@ -67,6 +68,65 @@ def test_volcano_gets_each_task_back_intact(kube, proxy, verb):
 
     empty = extend(proxy, f"/volcano/{verb}", {"evictor": evictor, "evictees": None})
     assert empty.json() == {"status": 1, "victims": []}
+
+
+@pytest.mark.parametrize("verb", ["preemptable", "reclaimable"])
+def test_volcano_is_never_offered_a_system_pod_and_none_spends_a_budget(kube, proxy, verb):
+    kube.create(budget("web", 1))
+    settle(kube, proxy)
+    pods = [
+        pod_object(pod("dns-1", namespace="kube-system")),
+        pod_object(pod("dns-2", namespace="kube-system", phase="Pending")),
+        pod_object(pod("web-1"), priorityClassName="system-cluster-critical"),
+        pod_object(pod("web-2"), priorityClassName="system-node-critical"),
+        pod_object(pod("web-3"), priorityClassName="high"),
+    ]
+    tasks = [{"Pod": each} for each in pods]
+    assert extend(proxy, f"/volcano/{verb}", {"evictees": tasks}).json()["victims"] == tasks[-1:]
+    kept = proxy.metrics().value("scoring_proxy_disruption_protected_total", reason="system_pod")
+    assert kept == 4
+
+
+def volcano_victims(tiers):
+    """How Volcano 1.11 and later combine the plugins' votes, each a set of pods."""
+    for votes in tiers:
+        victims = set()
+        for vote in votes:
+            victims = victims & vote if victims else vote
+            if not vote:
+                break
+        if victims:
+            return victims
+    return set()
+
+
+def overrules_a_vote(tiers):
+    """Whether some votes by these plugins evict a pod that one of them wanted to keep."""
+    names = [name for tier in tiers for name in tier]
+    for choice in itertools.product([set(), {1}, {2}, {1, 2}], repeat=len(names)):
+        votes = dict(zip(names, choice, strict=True))
+        victims = volcano_victims([[votes[name] for name in tier] for tier in tiers])
+        if any(victims - vote for vote in choice):
+            return True
+    return False
+
+
+@pytest.mark.parametrize("switch", ["enablePreemptable", "enableReclaimable"])
+def test_no_vote_is_overruled_in_the_documented_volcano_configuration(switch):
+    text = (ROOT / "examples/volcano-extender.yaml").read_text()
+    assert text[text.index("actions:") :] in (ROOT / "docs/disruption.md").read_text()
+    voters = [
+        [
+            plugin["name"]
+            for plugin in tier["plugins"]
+            if plugin.get(switch, True) and plugin["name"] not in ("predicates", "nodeorder")
+        ]
+        for tier in yaml.safe_load(text)["tiers"]
+    ]
+    assert voters[0][1:] == ["extender"]
+    assert not overrules_a_vote(voters)
+    assert overrules_a_vote([["gang", *voters[0]]])
+    assert overrules_a_vote([voters[0], ["gang"]])
 
 
 def test_the_port_serves_only_its_routes_and_logs_why_it_refuses(proxy):

@@ -26,6 +26,23 @@ TEST(json_gives_each_pod_back_as_it_came)
                  "{'victims':[" MESSAGE("1") "," MESSAGE("2") "],'protected':[],'filtered':false}");
 }
 
+TEST(json_takes_enums_by_number)
+{
+#define PHASED(name, phase) "{'namespace':'n','name':'" name "','phase':" phase "}"
+    AUTO_STORE struct budget_store *store = store_of(BUDGET("b", "'selector':{}", ALLOWS(0)));
+    budget_store_set_actions(store, ACTION_BIT(ACTION_PREEMPT));
+    check_answer(
+        answer_victims_json, store,
+        "{'action':2,'pods':[" PHASED("pending", "1") "," PHASED("running", "2") "]}",
+        FILTER_ANSWERED,
+        "{'victims':[" PHASED("pending", "1") "],'protected':[{'pod':" PHASED(
+            "running", "2") ",'budget':'b','reason':'budget_exhausted'}],'filtered':true}");
+    check_answer(answer_victims_json, store, "{'action':0}", FILTER_MALFORMED, "action must be");
+    check_answer(answer_victims_json, store, "{'action':1.5}", FILTER_MALFORMED, "action must be");
+    check_answer(answer_victims_json, store, "{'action':2,'pods':[" PHASED("p", "1.5") "]}",
+                 FILTER_MALFORMED, "phase is not a whole number");
+}
+
 TEST(a_malformed_pod_fails_the_whole_request)
 {
     static const char *const cases[][2] = {
@@ -109,6 +126,8 @@ TEST(a_malformed_task_fails_the_whole_request)
         {EVICTEE("{'metadata':{'name':'p'}}"), "no namespace"},
         {EVICTEE(OBJECT_WITH("p", ",'deletionTimestamp':''", "")), "not a time"},
         {EVICTEE(OBJECT_WITH("p", "", "'conditions':{}")), "conditions must be an array"},
+        {EVICTEE("{'metadata':{'namespace':'n','name':'p'},'spec':{'priorityClassName':7}}"),
+         "priorityClassName is not a string"},
         {EVICTEE(OBJECT_WITH("p", "", "'conditions':[7]")), "no type"},
         {EVICTEE(OBJECT_WITH("p", "", READY("true"))), "the Ready condition"},
     };
@@ -201,6 +220,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_gives_each_pod_back_as_it_came),
+        cmocka_unit_test(json_takes_enums_by_number),
         cmocka_unit_test(a_malformed_pod_fails_the_whole_request),
         cmocka_unit_test(volcano_gets_its_own_bytes_back),
         cmocka_unit_test(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees),
