@@ -1,5 +1,7 @@
 /* With no command: the engine, under the Lease, with probes and metrics, until a signal. */
+#include "base/process_metrics.h"
 #include "base/program.h"
+#include "base/stderr_queue.h"
 #include "commands/commands.h"
 #include "io/loop.h"
 #include "lease/lease.h"
@@ -53,6 +55,7 @@ static void write_metrics(void *context, struct buf *out)
 {
     const struct run *run = context;
     engine_write_metrics(run->engine, run->context->settings->cluster_domain, out);
+    process_metrics_write(out, "poolboy_scoring");
 }
 
 static bool listen_on(struct run *run, const char *address, struct probes_options options,
@@ -109,6 +112,7 @@ static void serve(struct run *run)
 
 int command_run(struct context *context)
 {
+    stderr_queue_start();
     struct run run = {.context = context};
     struct stop_signals *signals = stop_signals_new(&context->loop, on_signal, &run);
     struct error error;

@@ -21,10 +21,12 @@ scoring_module(
           metrics.c
           number.c
           options.c
+          process_metrics.c
           program.c
           random.c
           secret.c
           slice.c
+          stderr_queue.c
           table.c
           text.c
           units.c

@@ -1,10 +1,12 @@
 #include "base/log.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <stdatomic.h>
 
 #include "base/escape.h"
 #include "base/number.h"
+#include "base/process_metrics.h"
+#include "base/stderr_queue.h"
 #include "base/text.h"
 
 static enum log_format configured_format;
@@ -70,7 +72,18 @@ void log_render(struct buf *out, enum log_format format, nanos wall, enum log_le
 
 void log_write(enum log_level level, const char *message, const struct log_field *fields)
 {
-    AUTO_BUF struct buf line = {0};
-    log_render(&line, configured_format, clock_wall(), level, message, fields);
-    fwrite(line.data, 1, line.len, stderr);
+    static atomic_size_t unreported_drops;
+    nanos wall = clock_wall();
+    AUTO_BUF struct buf lines = {0};
+    size_t drops = atomic_exchange(&unreported_drops, 0);
+    if (drops > 0) {
+        log_render(&lines, configured_format, wall, LOG_LEVEL_WARN,
+                   "dropped log lines that stderr did not take",
+                   (const struct log_field[]){LOG_INT("lines", drops), {0}});
+    }
+    log_render(&lines, configured_format, wall, level, message, fields);
+    if (!stderr_queue_write(buf_slice(&lines))) {
+        atomic_fetch_add(&unreported_drops, drops + 1);
+        process_metric_add(PROCESS_LOG_LINES_DROPPED, 1);
+    }
 }

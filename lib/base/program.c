@@ -9,23 +9,26 @@
 #include "base/help.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/stderr_queue.h"
 #include "base/text.h"
 
-static PRINTF_LIKE(2, 0) void complain(const struct program *program, const char *format,
-                                       va_list args)
+static PRINTF_LIKE(2, 0) void print_error(const struct program *program, const char *format,
+                                          va_list args)
 {
     AUTO_BUF struct buf message = {0};
-    AUTO_BUF struct buf escaped = {0};
+    AUTO_BUF struct buf line = {0};
     buf_vprintf(&message, format, args);
-    escape_terminal(&escaped, buf_slice(&message));
-    fprintf(stderr, "%s: %s\n", program->name, buf_text(&escaped));
+    buf_printf(&line, "%s: ", program->name);
+    escape_terminal(&line, buf_slice(&message));
+    buf_add_char(&line, '\n');
+    stderr_queue_write(buf_slice(&line));
 }
 
 int program_usage_error(const struct program *program, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    complain(program, format, args);
+    print_error(program, format, args);
     va_end(args);
     return EXIT_USAGE;
 }
@@ -34,7 +37,7 @@ int program_failure(const struct program *program, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    complain(program, format, args);
+    print_error(program, format, args);
     va_end(args);
     return EXIT_FAILURE;
 }

@@ -26,6 +26,7 @@ enum http_protocol {
 enum http_header {
     HTTP_HEADER_API_KEY, /* x-api-key */
     HTTP_HEADER_AUTHORIZATION,
+    HTTP_HEADER_CACHE_CONTROL,
     HTTP_HEADER_CONTENT_TYPE,
     HTTP_HEADER_REQUEST_ID, /* x-request-id */
     HTTP_HEADER_TRACEPARENT,

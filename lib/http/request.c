@@ -15,6 +15,7 @@
 static const struct slice header_names[HTTP_HEADER_COUNT] = {
     [HTTP_HEADER_API_KEY] = NAME("x-api-key"),
     [HTTP_HEADER_AUTHORIZATION] = NAME("authorization"),
+    [HTTP_HEADER_CACHE_CONTROL] = NAME("cache-control"),
     [HTTP_HEADER_CONTENT_TYPE] = NAME("content-type"),
     [HTTP_HEADER_REQUEST_ID] = NAME("x-request-id"),
     [HTTP_HEADER_TRACEPARENT] = NAME("traceparent"),

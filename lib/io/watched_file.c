@@ -1,4 +1,4 @@
-/* It polls the contents: inotify loses a file that is swapped, and timestamps can be too coarse. */
+/* Polls the files' contents: inotify loses a file that is swapped, and timestamps are coarse. */
 #include "io/watched_file.h"
 
 #include <sys/stat.h>
@@ -6,17 +6,27 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/process_metrics.h"
 #include "io/timer.h"
 
 #define POLL_INTERVAL (500 * MILLISECOND)
-#define CONFIRM_DELAY (100 * MILLISECOND)
+/* How long a change must stand before it is loaded: a new file, and one written in place. */
+#define QUIET_REPLACED (100 * MILLISECOND)
+#define QUIET_IN_PLACE (8 * SECOND)
+
+struct file_version {
+    uint64_t digest; /* of its text, or of why it cannot be read */
+    dev_t device;
+    ino_t inode;
+};
 
 /* What one read of all the files found. */
 struct reading {
     struct buf texts[WATCHED_FILES_MAX];
+    struct file_version versions[WATCHED_FILES_MAX];
     bool readable;
     struct error error;
-    uint64_t digest; /* of the texts, or of the error */
+    uint64_t digest; /* of all of them */
 };
 
 struct watched_file {
@@ -29,24 +39,57 @@ struct watched_file {
     bool working; /* while it is, `reading` belongs to the thread pool */
     struct reading reading;
     uint64_t handled; /* the digest that was last loaded or reported */
-    uint64_t seen;    /* the digest of the read before this one */
+    struct file_version previous[WATCHED_FILES_MAX]; /* as each was last read */
+    nanos quiet_at[WATCHED_FILES_MAX];               /* when its latest change may be loaded */
+    bool is_changing, is_rejected;
 };
 
 static void read_files(struct watched_file *watched)
 {
     struct reading *reading = &watched->reading;
     uint64_t digests[WATCHED_FILES_MAX] = {0};
+    reading->readable = true;
     for (size_t i = 0; i < watched->count; i++) {
+        const char *path = watched->options.paths[i];
         struct buf *text = &reading->texts[i];
-        reading->readable = file_read_text(watched->options.paths[i], watched->options.limit, text,
-                                           &reading->error);
-        if (!reading->readable) {
-            reading->digest = hash_bytes(reading->error.message, strlen(reading->error.message));
-            return;
+        /* Before the read: if a rename comes between them, the next poll sees the new inode. */
+        struct stat status = {0};
+        stat(path, &status);
+        struct error error;
+        bool readable = file_read_text(path, watched->options.limit, text, &error);
+        if (!readable && reading->readable) {
+            reading->readable = false;
+            reading->error = error;
         }
-        digests[i] = hash_bytes(text->data, text->len);
+        struct slice content = readable ? buf_slice(text) : slice_of(error.message);
+        digests[i] = hash_bytes(content.data, content.len);
+        reading->versions[i] = (struct file_version){digests[i], status.st_dev, status.st_ino};
     }
     reading->digest = hash_bytes(digests, sizeof digests);
+}
+
+/* Notes what has changed since the read before. Returns when all of it may be loaded. */
+static nanos note_changes(struct watched_file *watched, nanos now)
+{
+    nanos quiet_at = 0;
+    for (size_t i = 0; i < watched->count; i++) {
+        struct file_version before = watched->previous[i];
+        struct file_version after = watched->reading.versions[i];
+        if (after.device != before.device || after.inode != before.inode) {
+            watched->quiet_at[i] = now + QUIET_REPLACED;
+        } else if (after.digest != before.digest) {
+            watched->quiet_at[i] = now + QUIET_IN_PLACE;
+        }
+        watched->previous[i] = after;
+        quiet_at = MAX(quiet_at, watched->quiet_at[i]);
+    }
+    return quiet_at;
+}
+
+static void set_gauge(enum process_metric gauge, bool *is_counted, bool counts)
+{
+    process_metric_add(gauge, (int)counts - (int)*is_counted);
+    *is_counted = counts;
 }
 
 static void forget_texts(struct watched_file *watched)
@@ -74,6 +117,8 @@ static bool load(struct watched_file *watched, struct error *error)
 
 static void destroy(struct watched_file *watched)
 {
+    set_gauge(PROCESS_FILES_CHANGING, &watched->is_changing, false);
+    set_gauge(PROCESS_FILES_REJECTED, &watched->is_rejected, false);
     forget_texts(watched);
     for (size_t i = 0; i < watched->count; i++) {
         free((char *)watched->options.paths[i]);
@@ -87,19 +132,27 @@ static void on_work(uv_work_t *work)
     read_files(work->data);
 }
 
+static void reload(struct watched_file *watched)
+{
+    struct error error;
+    bool loaded = load(watched, &error);
+    set_gauge(PROCESS_FILES_REJECTED, &watched->is_rejected, !loaded);
+    if (loaded) {
+        log_info("reloaded", LOG_TEXT("file", watched->names));
+    } else {
+        log_error("a changed file is bad, so the old one stays in force",
+                  LOG_TEXT("error", error.message));
+    }
+}
+
 static void after_work(uv_work_t *work, int status)
 {
     (void)status;
     struct watched_file *watched = work->data;
-    uint64_t digest = watched->reading.digest;
-    if (watched->timer != NULL && digest != watched->handled && digest == watched->seen) {
-        struct error error;
-        if (load(watched, &error)) {
-            log_info("reloaded", LOG_TEXT("file", watched->names));
-        } else {
-            log_error("a changed file is bad, so the old one stays in force",
-                      LOG_TEXT("error", error.message));
-        }
+    nanos now = clock_now();
+    nanos wait = note_changes(watched, now) - now;
+    if (watched->timer != NULL && watched->reading.digest != watched->handled && wait <= 0) {
+        reload(watched);
     }
     watched->working = false;
     if (watched->timer == NULL) {
@@ -107,8 +160,14 @@ static void after_work(uv_work_t *work, int status)
         return;
     }
     forget_texts(watched);
-    watched->seen = digest;
-    timer_start(watched->timer, digest == watched->handled ? POLL_INTERVAL : CONFIRM_DELAY);
+    bool is_pending = watched->reading.digest != watched->handled;
+    bool is_changing = is_pending && wait > QUIET_REPLACED;
+    if (is_changing && !watched->is_changing) {
+        log_info("a file is being written in place; waiting for it to stop changing",
+                 LOG_TEXT("file", watched->names));
+    }
+    set_gauge(PROCESS_FILES_CHANGING, &watched->is_changing, is_changing);
+    timer_start(watched->timer, is_pending ? MIN(wait, POLL_INTERVAL) : POLL_INTERVAL);
 }
 
 static void on_timer(void *context)
@@ -151,6 +210,7 @@ struct watched_file *watched_file_new(uv_loop_t *loop, const struct watched_file
         return NULL;
     }
     forget_texts(watched);
+    memcpy(watched->previous, watched->reading.versions, sizeof watched->previous);
     watched->timer = timer_new(loop, on_timer, watched);
     if (can_reread(watched)) {
         timer_start(watched->timer, POLL_INTERVAL);

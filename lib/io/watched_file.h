@@ -1,8 +1,8 @@
 /*
- * Files that are read at the start and again when their contents change, however that happens:
- * written in place, renamed over, or swapped by symlink as Kubernetes does. The reading is done off
- * the loop, and a change is taken once two reads in a row agree, so that a file caught half written
- * is not.
+ * Files that are read at the start, and again when their contents change. The reading is done off
+ * the loop. A file that is renamed into place, or swapped by symlink as Kubernetes does, is loaded
+ * at once. One that is written in place may be half written, so it must first stay the same for 8
+ * s.
  */
 #ifndef IO_WATCHED_FILE_H
 #define IO_WATCHED_FILE_H

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/mem.h"
+#include "base/process_metrics.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "io/timer.h"
@@ -19,35 +20,39 @@
 #define GRACE_MAX (10 * SECOND)
 /* The server ends no sound watch this soon, since it is asked for at least a second. */
 #define WATCH_MIN (500 * MILLISECOND)
+#define WATCHES_BETWEEN_LISTS 10
 
 struct kube_informer {
     struct kube_client *client;
     struct kube_informer_options options;
-    char *namespace;
+    char *namespace, *name;
     struct kube_informer_state state;
     struct error failure;
-    unsigned setbacks; /* since a watch last worked */
+    unsigned failures; /* since a watch last worked */
     nanos current_at;  /* when we last knew that we had missed nothing */
     struct random random;
 
-    /* "namespace/name" of each object. A list moves those that it meets back to `known`. */
+    /* From "namespace/name" to resourceVersion. A list moves those that it meets to `known`. */
     struct map known, unconfirmed;
-    char *version; /* to watch from; NULL when a list is due */
+    nanos listed_at;
+    bool is_routine_list; /* nothing had failed, so only differences are passed on */
+    size_t differences;   /* that the routine list has found */
+    char *version;        /* to watch from; NULL when a list is due */
 
     /* At most one of these is under way. */
     struct kube_list *list;
-    struct kube_call *watch;
+    struct kube_call *watch, *version_check;
     struct timer *timer; /* the watch's deadline, or else the next attempt */
 
     struct kube_stream stream;
     nanos watch_started;
-    bool watch_spoke;
+    bool watch_had_events, watch_had_objects;
     int error_status; /* of an ERROR event in this watch; or 0 */
     nanos error_retry_after;
     struct error error_event;
 };
 
-static void report(struct kube_informer *informer)
+static void report_state(struct kube_informer *informer)
 {
     if (informer->options.on_state != NULL) {
         informer->options.on_state(informer->options.context, &informer->state);
@@ -75,7 +80,7 @@ static bool mark_current(struct kube_informer *informer)
 
 static void try_later(struct kube_informer *informer, nanos retry_after)
 {
-    nanos backoff = random_backoff(&informer->random, ++informer->setbacks,
+    nanos backoff = random_backoff(&informer->random, ++informer->failures,
                                    informer->options.first_backoff, informer->options.max_backoff);
     timer_start(informer->timer, MAX(backoff, MIN(retry_after, RETRY_AFTER_MAX)));
 }
@@ -92,7 +97,7 @@ static void mark_broken(struct kube_informer *informer, int status, const char *
     informer->state.failure = informer->failure.message;
     informer->state.broken_since = informer->current_at;
     informer->state.status = status;
-    report(informer);
+    report_state(informer);
 }
 
 static const char *namespace_of(const cJSON *object)
@@ -110,15 +115,21 @@ static void on_object(void *context, const cJSON *object)
 {
     struct kube_informer *informer = context;
     AUTO_FREE char *key = key_of(object);
-    map_remove(&informer->unconfirmed, slice_of(key));
-    map_put(&informer->known, slice_of(key), informer);
+    const char *version = json_text(object, "metadata.resourceVersion");
+    AUTO_FREE char *before_list = map_remove(&informer->unconfirmed, slice_of(key));
+    free(map_put(&informer->known, slice_of(key), mem_text(version != NULL ? version : "")));
+    if (informer->is_routine_list && before_list != NULL && text_equal(before_list, version)) {
+        return;
+    }
+    informer->differences++;
     informer->options.on_object(informer->options.context, object);
 }
 
 static void on_deleted(struct kube_informer *informer, const cJSON *object)
 {
     AUTO_FREE char *key = key_of(object);
-    if (map_remove(&informer->known, slice_of(key)) != NULL) {
+    AUTO_FREE char *version = map_remove(&informer->known, slice_of(key));
+    if (version != NULL) {
         informer->options.on_removed(informer->options.context, namespace_of(object),
                                      json_text(object, "metadata.name"), object);
     }
@@ -133,12 +144,15 @@ static void drop_vanished(struct kube_informer *informer)
         informer->options.on_removed(informer->options.context, namespace,
                                      entry.key + front.len + 1, NULL);
     }
-    map_free(&informer->unconfirmed, NULL);
+    informer->differences += map_count(&informer->unconfirmed);
+    map_free(&informer->unconfirmed, free);
 }
 
 static void on_listed(void *context, const struct kube_list_result *result)
 {
     struct kube_informer *informer = context;
+    bool was_routine = informer->is_routine_list;
+    informer->is_routine_list = false;
     informer->list = NULL;
     if (result->failure != NULL) {
         try_later(informer, result->retry_after);
@@ -148,19 +162,32 @@ static void on_listed(void *context, const struct kube_list_result *result)
     drop_vanished(informer);
     set_version(informer, result->resource_version);
     timer_start(informer->timer, 0);
+    informer->listed_at = clock_now();
     mark_current(informer);
-    report(informer);
+    if (!was_routine) {
+        report_state(informer);
+    } else if (informer->differences > 0 && !informer->watch_had_objects) {
+        /* After a busy watch, they are more likely changes made since it ended. */
+        process_metric_add(PROCESS_KUBE_BLIND_WATCHES, 1);
+        log_warn("a list showed changes that the watch had missed",
+                 LOG_TEXT("resource", informer->options.resource.plural),
+                 LOG_INT("changes", informer->differences));
+    }
 }
 
 static void start_list(struct kube_informer *informer)
 {
+    informer->is_routine_list = informer->version != NULL;
+    informer->differences = 0;
+    set_version(informer, NULL);
     MAP_EACH (entry, &informer->known) {
-        map_put(&informer->unconfirmed, slice_of(entry.key), informer);
+        map_put(&informer->unconfirmed, slice_of(entry.key), entry.value);
         map_remove(&informer->known, slice_of(entry.key));
     }
     struct kube_list_options options = {
         .resource = informer->options.resource,
         .namespace = informer->namespace,
+        .name = informer->name,
         .page_size = informer->options.page_size,
         /* A watch from the newer snapshot would miss changes to the earlier pages. */
         .one_snapshot = true,
@@ -173,9 +200,9 @@ static void start_list(struct kube_informer *informer)
 
 static void watch_works(struct kube_informer *informer)
 {
-    informer->setbacks = 0;
+    informer->failures = 0;
     if (mark_current(informer)) {
-        report(informer);
+        report_state(informer);
     }
 }
 
@@ -188,13 +215,25 @@ static void on_error_event(struct kube_informer *informer, const cJSON *status)
     kube_status_describe(&informer->error_event, informer->error_status, status);
 }
 
+/* Versions that are not numbers cannot be compared, and never count as earlier. */
+static bool has_rolled_back(const struct kube_informer *informer, const char *version)
+{
+    uint64_t ours;
+    uint64_t theirs;
+    return slice_to_uint(slice_of(informer->version), UINT64_MAX, &ours) &&
+           slice_to_uint(slice_of(version), UINT64_MAX, &theirs) && theirs < ours;
+}
+
 static void on_event(void *context, const cJSON *event, const char *failure)
 {
     struct kube_informer *informer = context;
     const char *type = json_text(event, "type");
     const cJSON *object = json_get(event, "object");
     bool named = json_text(object, "metadata.name") != NULL;
-    if (informer->error_status != 0) {
+    const char *version = json_text(object, "metadata.resourceVersion");
+    /* A bookmark from before our version must not hide a rollback from the version check. */
+    if (informer->error_status != 0 ||
+        (text_equal(type, "BOOKMARK") && has_rolled_back(informer, version))) {
         return;
     }
     if (text_equal(type, "ERROR")) {
@@ -211,22 +250,22 @@ static void on_event(void *context, const cJSON *event, const char *failure)
                  LOG_TEXT("error", failure != NULL ? failure : "it has no known type, or no name"));
         return;
     }
-    const char *version = json_text(object, "metadata.resourceVersion");
     if (!text_equal(version, "")) {
         set_version(informer, version);
     }
-    informer->watch_spoke = true;
+    informer->watch_had_events = true;
+    informer->watch_had_objects |= named;
     watch_works(informer);
 }
 
 /* Whether a watch that failed with `status` can go on from where it was. */
 static bool can_resume(const struct kube_informer *informer, int status)
 {
-    if (status == 0) {
-        /* A server that stayed away may come back from a backup, and never reach our version. */
+    if (status == 0 || status == 502 || status == 503) {
+        /* A server that stays away may be restored from a backup, which makes our version void. */
         return informer->state.failure == NULL;
     }
-    return status == 401 || status == 403 || status == 429 || status == 502 || status == 503;
+    return status == 401 || status == 403 || status == 429;
 }
 
 static void watch_failed(struct kube_informer *informer, int status, const char *failure,
@@ -256,6 +295,41 @@ static void on_watch_data(void *context, struct slice data)
     }
 }
 
+static void on_version_checked(void *context, const struct kube_response *response)
+{
+    struct kube_informer *informer = context;
+    informer->version_check = NULL;
+    if (response->failure != NULL) {
+        watch_failed(informer, response->status, response->failure, response->retry_after);
+    } else if (has_rolled_back(informer, json_text(response->object, "metadata.resourceVersion"))) {
+        process_metric_add(PROCESS_KUBE_ROLLBACKS, 1);
+        set_version(informer, NULL);
+        watch_failed(informer, 0, "its data went back to an earlier version, as after a restore",
+                     0);
+    } else {
+        timer_start(informer->timer, 0);
+        watch_works(informer);
+    }
+}
+
+/* A watch from a version that the server has not reached looks just like a quiet one. */
+static void check_version(struct kube_informer *informer)
+{
+    AUTO_BUF struct buf query = {0};
+    buf_add_text(&query, "limit=1");
+    kube_query_add_name(&query, informer->name);
+    struct kube_request request = {
+        .resource = informer->options.resource,
+        .namespace = informer->namespace,
+        .query = buf_text(&query),
+        .timeout = GRACE_MAX,
+        .on_done = on_version_checked,
+        .context = informer,
+    };
+    timer_stop(informer->timer);
+    informer->version_check = kube_call_start(informer->client, &request);
+}
+
 static void on_watch_done(void *context, const struct kube_response *response)
 {
     struct kube_informer *informer = context;
@@ -267,8 +341,10 @@ static void on_watch_done(void *context, const struct kube_response *response)
             informer->current_at = clock_now();
         }
         watch_failed(informer, response->status, response->failure, response->retry_after);
-    } else if (brief && !informer->watch_spoke) {
+    } else if (brief && !informer->watch_had_events) {
         watch_failed(informer, 0, "the API server ended the watch at once", 0);
+    } else if (!informer->watch_had_events) {
+        check_version(informer);
     } else {
         timer_start(informer->timer, brief ? informer->options.first_backoff : 0);
         watch_works(informer);
@@ -286,10 +362,12 @@ static void start_watch(struct kube_informer *informer)
     buf_printf(&query, "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=",
                (int)(length / SECOND));
     escape_url(&query, slice_of(informer->version));
+    kube_query_add_name(&query, informer->name);
 
     kube_stream_reset(&informer->stream);
     informer->watch_started = clock_now();
-    informer->watch_spoke = false;
+    informer->watch_had_events = false;
+    informer->watch_had_objects = false;
     informer->error_status = 0;
     struct kube_request request = {
         .resource = informer->options.resource,
@@ -304,12 +382,18 @@ static void start_watch(struct kube_informer *informer)
     timer_start(informer->timer, deadline);
 }
 
+static bool is_routine_list_due(const struct kube_informer *informer)
+{
+    nanos interval = WATCHES_BETWEEN_LISTS * kube_client_watch_timeout(informer->client);
+    return informer->state.failure == NULL && clock_now() - informer->listed_at >= interval;
+}
+
 static void on_timer(void *context)
 {
     struct kube_informer *informer = context;
     if (informer->watch != NULL) {
         watch_failed(informer, 0, "the watch went silent", 0);
-    } else if (informer->version == NULL) {
+    } else if (informer->version == NULL || is_routine_list_due(informer)) {
         start_list(informer);
     } else {
         start_watch(informer);
@@ -329,6 +413,7 @@ struct kube_informer *kube_informer_new(struct kube_client *client,
         informer->options.max_backoff = MAX_BACKOFF;
     }
     informer->namespace = mem_text(options->namespace);
+    informer->name = mem_text(options->name);
     informer->current_at = clock_now();
     informer->random = random_from_system();
     informer->stream =
@@ -345,12 +430,14 @@ void kube_informer_free(struct kube_informer *informer)
     }
     kube_list_cancel(informer->list);
     kube_call_cancel(informer->watch);
+    kube_call_cancel(informer->version_check);
     timer_free(informer->timer);
     kube_stream_reset(&informer->stream);
-    map_free(&informer->known, NULL);
-    map_free(&informer->unconfirmed, NULL);
+    map_free(&informer->known, free);
+    map_free(&informer->unconfirmed, free);
     free(informer->version);
     free(informer->namespace);
+    free(informer->name);
     free(informer);
 }
 

@@ -1,7 +1,11 @@
 /*
  * Follows a collection for ever: lists it, watches it, and recovers from whatever goes wrong, with
- * back-off and a line in the log. It keeps the objects' names and nothing else of them. Everything
- * here belongs to the loop's thread.
+ * back-off and a line in the log. It keeps only the objects' names and versions. Everything here
+ * belongs to the loop's thread.
+ *
+ * A watch can also miss changes and report no failure. So after each watch that said nothing, it
+ * checks that the server's version has not gone back, and after ten --watch-timeouts it lists again
+ * and passes on what differs.
  */
 #ifndef KUBE_INFORMER_H
 #define KUBE_INFORMER_H
@@ -20,6 +24,7 @@ struct kube_informer_state {
 struct kube_informer_options {
     struct kube_resource resource;
     const char *namespace; /* copied; NULL for all */
+    const char *name;      /* copied; to follow one object, or NULL for all */
     /*
      * An object is new, has changed, or was listed again. It has a metadata.name, and is valid
      * during the call only. Its metadata.uid changes if it was replaced while we could not watch.
@@ -30,7 +35,7 @@ struct kube_informer_options {
      * its final state, or NULL if it vanished between two lists.
      */
     void (*on_removed)(void *context, const char *namespace, const char *name, const cJSON *last);
-    /* After each whole list, each failure, and each recovery. May be NULL. */
+    /* After each whole list but a routine one, each failure, and each recovery. May be NULL. */
     void (*on_state)(void *context, const struct kube_informer_state *state);
     void *context;
 

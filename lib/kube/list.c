@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "io/timer.h"
+#include "kube/request.h"
 #include "kube/stream.h"
 
 #define DEFAULT_PAGE_SIZE 250
@@ -16,7 +17,7 @@
 struct kube_list {
     struct kube_client *client;
     struct kube_list_options options;
-    char *namespace;
+    char *namespace, *name;
     char *token; /* of the next page; NULL for the first */
     unsigned retries;
     struct kube_stream stream;
@@ -33,6 +34,7 @@ void kube_list_cancel(struct kube_list *list)
     timer_free(list->timer);
     kube_stream_reset(&list->stream);
     free(list->namespace);
+    free(list->name);
     free(list->token);
     free(list);
 }
@@ -135,6 +137,7 @@ static void ask_for_page(void *context)
         buf_add_text(&query, "&continue=");
         escape_url(&query, slice_of(list->token));
     }
+    kube_query_add_name(&query, list->name);
     kube_stream_reset(&list->stream);
     struct kube_request request = {
         .resource = list->options.resource,
@@ -155,6 +158,7 @@ struct kube_list *kube_list_start(struct kube_client *client,
     list->client = client;
     list->options = *options;
     list->namespace = mem_text(options->namespace);
+    list->name = mem_text(options->name);
     list->stream =
         (struct kube_stream){.kind = KUBE_STREAM_LIST, .on_value = on_item, .context = list};
     list->timer = timer_new(kube_client_loop(client), ask_for_page, list);

@@ -18,6 +18,7 @@ struct kube_list_result {
 struct kube_list_options {
     struct kube_resource resource;
     const char *namespace; /* copied; NULL for all */
+    const char *name;      /* copied; to list one object, or NULL for all */
     size_t page_size;      /* 0 for the default */
     /*
      * When the server's snapshot expires between pages, the list goes on in a newer one. If this is

@@ -36,6 +36,14 @@ bool kube_request_path(struct buf *out, const struct kube_request *request, stru
     return true;
 }
 
+void kube_query_add_name(struct buf *query, const char *name)
+{
+    if (name != NULL) {
+        buf_add_text(query, "&fieldSelector=metadata.name%3D");
+        escape_url(query, slice_of(name));
+    }
+}
+
 /* The server quotes a whole object that it finds invalid, and objects hold credentials. */
 static size_t safe_len(const char *message)
 {

@@ -7,6 +7,8 @@
 /* Appends the path and the query. Fails on a name that would reach another path. */
 MUST_CHECK bool kube_request_path(struct buf *out, const struct kube_request *request,
                                   struct error *error);
+/* Narrows a list's or a watch's query to the object called `name`, unless that is NULL. */
+void kube_query_add_name(struct buf *query, const char *name);
 
 /* Describes a failure. `body` is the server's Status, or anything else, or NULL. */
 void kube_status_describe(struct error *out, int status, const cJSON *body);

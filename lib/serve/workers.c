@@ -3,22 +3,31 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/mem.h"
 #include "io/loop.h"
+#include "io/timer.h"
 #include "serve/cpus.h"
+
+/* Checks are counted, not timed, so that a pause of the whole process blames no worker. */
+#define CHECK_INTERVAL SECOND
+#define STUCK_AFTER_CHECKS 10
 
 struct worker {
     uv_loop_t loop;
     struct message_queue *queue;
-    struct message stop;
+    struct message stop, ping;
+    atomic_uint unanswered_checks;
     pthread_t thread;
 };
 
 struct workers {
     struct message_queue *main_message_queue;
+    struct timer *check_timer;
     size_t count, running;
     struct worker items[];
 };
@@ -43,6 +52,34 @@ static void on_stop(struct message *message)
     uv_stop(&CONTAINER_OF(message, struct worker, stop)->loop);
 }
 
+static void on_ping(struct message *message)
+{
+    atomic_store(&CONTAINER_OF(message, struct worker, ping)->unanswered_checks, 0);
+}
+
+static void check_workers(void *context)
+{
+    struct workers *workers = context;
+    for (size_t i = 0; i < workers->running; i++) {
+        struct worker *worker = &workers->items[i];
+        unsigned unanswered = atomic_fetch_add(&worker->unanswered_checks, 1);
+        if (unanswered == 0) {
+            message_queue_post(worker->queue, &worker->ping);
+        } else if (unanswered == STUCK_AFTER_CHECKS) {
+            log_error("a worker is stuck", LOG_INT("worker", i));
+        }
+    }
+}
+
+size_t workers_stuck(const struct workers *workers)
+{
+    size_t stuck = 0;
+    for (size_t i = 0; i < workers->count; i++) {
+        stuck += atomic_load(&workers->items[i].unanswered_checks) > STUCK_AFTER_CHECKS;
+    }
+    return stuck;
+}
+
 struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *error)
 {
     if (count < 1 || count > WORKERS_MAX) {
@@ -51,6 +88,7 @@ struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *er
     }
     struct workers *workers = mem_alloc(sizeof *workers + count * sizeof workers->items[0]);
     workers->main_message_queue = message_queue_new(main_loop);
+    workers->check_timer = timer_new(main_loop, check_workers, workers);
     for (; workers->count < count; workers->count++) {
         struct worker *worker = &workers->items[workers->count];
         if (!loop_open(&worker->loop, error)) {
@@ -59,6 +97,7 @@ struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *er
         }
         worker->queue = message_queue_new(&worker->loop);
         worker->stop.deliver = on_stop;
+        worker->ping.deliver = on_ping;
     }
     return workers;
 }
@@ -91,6 +130,7 @@ bool workers_start(struct workers *workers, struct error *error)
         workers_stop(workers);
         return FAIL(error, "cannot start a worker thread: %s", strerror(failure));
     }
+    timer_repeat(workers->check_timer, CHECK_INTERVAL);
     return true;
 }
 
@@ -107,6 +147,7 @@ static void deliver_all(struct workers *workers)
 
 void workers_stop(struct workers *workers)
 {
+    timer_stop(workers->check_timer);
     for (size_t i = 0; i < workers->running; i++) {
         message_queue_post(workers->items[i].queue, &workers->items[i].stop);
     }
@@ -128,6 +169,7 @@ void workers_free(struct workers *workers)
         loop_close(&workers->items[i].loop);
     }
     message_queue_free(workers->main_message_queue);
+    timer_free(workers->check_timer);
     free(workers);
 }
 

@@ -32,6 +32,8 @@ void workers_free(struct workers *workers);
 
 /* From any thread. */
 size_t workers_count(const struct workers *workers);
+/* How many have not run their loop for 10 seconds. */
+size_t workers_stuck(const struct workers *workers);
 NEVER_NULL uv_loop_t *workers_loop(struct workers *workers, size_t index);
 NEVER_NULL struct message_queue *workers_message_queue(struct workers *workers, size_t index);
 /* It keeps the main loop running until workers_free. */

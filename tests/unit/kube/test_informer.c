@@ -155,6 +155,18 @@ TEST(a_server_that_stays_away_is_listed_again)
     follow(scenes, "+a current broken:0 broken:0 vanished:a current ");
 }
 
+TEST(a_front_that_stays_down_is_listed_again)
+{
+    static const struct scene scenes[] = {
+        {LIST, .status = 200, PAGE(OBJECT("a", "1"), "5", "")},
+        {WATCH_FROM("5"), .status = 502, "{}"},
+        {WATCH_FROM("5"), .status = 503, "{}"},
+        {LIST, .status = 200, PAGE("", "9", "")},
+        {0},
+    };
+    follow(scenes, "+a current broken:502 broken:503 vanished:a current ");
+}
+
 TEST(a_silent_watch_is_broken_since_it_was_last_heard)
 {
     static const struct scene scenes[] = {
@@ -189,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_failed_list_drops_nothing),
         cmocka_unit_test(a_throttled_or_cut_watch_resumes_with_no_list),
         cmocka_unit_test(a_server_that_stays_away_is_listed_again),
+        cmocka_unit_test(a_front_that_stays_down_is_listed_again),
         cmocka_unit_test(a_silent_watch_is_broken_since_it_was_last_heard),
         cmocka_unit_test(a_malformed_event_does_not_stop_the_watch),
     };

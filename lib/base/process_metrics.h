@@ -1,0 +1,23 @@
+/* Counts that the code in lib/ keeps for the whole process, and that both programs export. */
+#ifndef BASE_PROCESS_METRICS_H
+#define BASE_PROCESS_METRICS_H
+
+#include "base/buf.h"
+
+enum process_metric {
+    PROCESS_LOG_LINES_DROPPED,
+    PROCESS_FILES_CHANGING,
+    PROCESS_FILES_REJECTED,
+    PROCESS_KUBE_ROLLBACKS,
+    PROCESS_KUBE_BLIND_WATCHES,
+    PROCESS_METRIC_COUNT,
+};
+
+/* Both may be called from any thread. Only a gauge takes a negative amount. */
+void process_metric_add(enum process_metric metric, int amount);
+int64_t process_metric_get(enum process_metric metric);
+
+/* Writes each as PREFIX_name, in Prometheus's text format. */
+void process_metrics_write(struct buf *out, const char *prefix);
+
+#endif
