@@ -3,6 +3,7 @@ add_subdirectory(figures)
 add_subdirectory(scheduler)
 add_subdirectory(broker)
 add_subdirectory(api)
+add_subdirectory(fleet)
 add_subdirectory(admin)
 add_subdirectory(disruption)
 

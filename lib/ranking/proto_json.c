@@ -16,6 +16,11 @@ void *proto_new(const ProtobufCMessageDescriptor *type, struct arena *arena)
     return message;
 }
 
+char *proto_text(const char *text)
+{
+    return (char *)(text != NULL ? text : protobuf_c_empty_string);
+}
+
 static void set_time(Google__Protobuf__Timestamp *time, nanos wall)
 {
     nanos fraction = (wall % SECOND + SECOND) % SECOND;

@@ -33,6 +33,8 @@ NEVER_NULL cJSON *proto_json_tree(const ProtobufCMessage *message);
 
 /* A message in `arena` with every field at its default. */
 NEVER_NULL void *proto_new(const ProtobufCMessageDescriptor *type, struct arena *arena);
+/* `text` for a string field of a message that is only packed or printed; "" for NULL. */
+NEVER_NULL char *proto_text(const char *text);
 /* NULL for 0. */
 Google__Protobuf__Timestamp *proto_timestamp(nanos wall, struct arena *arena);
 

@@ -30,12 +30,6 @@ bool ranking_proto_read_request(struct slice message, struct buf *key, nanos *ma
     return candidate_set_key(candidates, key, error);
 }
 
-/* protobuf-c wants `char *`, though packing changes nothing. */
-static char *proto_text(const char *text)
-{
-    return (char *)(text != NULL ? text : protobuf_c_empty_string);
-}
-
 void ranking_proto_write_candidates(struct buf *out, struct slice key)
 {
     for (struct candidate candidate; candidate_set_next(&key, &candidate);) {

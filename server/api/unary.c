@@ -20,8 +20,8 @@ struct unary {
 
     struct failure failure;
     const ProtobufCMessageDescriptor *response_type;
-    struct buf response;       /* packed */
-    const char *failure_field; /* or NULL */
+    struct buf response;                /* packed */
+    const char *detail, *failure_field; /* from unary_fail_with; or NULL */
 };
 
 static void unary_free(struct unary *unary)
@@ -32,6 +32,7 @@ static void unary_free(struct unary *unary)
     free(unary);
 }
 
+/* Sets the failure if the proxy holds too much already. */
 static bool hold(struct unary *unary, size_t bytes)
 {
     bool is_held = broker_hold(unary->broker, bytes, &unary->failure);
@@ -65,12 +66,14 @@ static void send_outcome(struct call *call, const struct unary *unary)
     } else if (unary->failure.kind == FAILURE_NONE) {
         AUTO_JSON cJSON *tree = response_tree(unary);
         send_json(call, 200, tree);
-    } else if (unary->failure_field == NULL || call_is_rpc(call)) {
+    } else if (unary->detail == NULL) {
         call_fail(call, &unary->failure);
+    } else if (call_is_rpc(call)) {
+        grpc_finish(call->exchange, call_grpc_code(unary->failure.kind), unary->detail);
     } else {
         AUTO_JSON cJSON *tree = response_tree(unary);
         AUTO_JSON cJSON *body = cJSON_CreateObject();
-        cJSON_AddStringToObject(body, "detail", unary->failure.message);
+        cJSON_AddStringToObject(body, "detail", unary->detail);
         cJSON_AddItemToObject(body, unary->failure_field,
                               cJSON_DetachItemFromObjectCaseSensitive(tree, unary->failure_field));
         send_json(call, call_http_status(unary->failure.kind), body);
@@ -86,28 +89,46 @@ static void on_handled(struct message *message)
     unary_free(unary);
 }
 
-void unary_fail_with(struct unary_call *call, struct failure failure,
-                     const ProtobufCMessage *response, const char *field)
+static bool pack_response(struct unary *unary, const ProtobufCMessage *response)
 {
-    struct unary *unary = CONTAINER_OF(call, struct unary, handled);
-    unary->failure = failure;
-    if (response != NULL && hold(unary, protobuf_c_message_get_packed_size(response))) {
-        unary->response_type = response->descriptor;
-        unary->failure_field = field;
-        wire_add_packed(&unary->response, response);
+    if (!hold(unary, protobuf_c_message_get_packed_size(response))) {
+        return false;
     }
+    unary->response_type = response->descriptor;
+    wire_add_packed(&unary->response, response);
+    return true;
+}
+
+static void return_to_worker(struct unary *unary)
+{
     unary->message.deliver = on_handled;
     message_queue_post(unary->worker_queue, &unary->message);
 }
 
-void unary_fail(struct unary_call *call, struct failure failure)
-{
-    unary_fail_with(call, failure, NULL, NULL);
-}
-
 void unary_respond(struct unary_call *call, const ProtobufCMessage *response)
 {
-    unary_fail_with(call, (struct failure){.kind = FAILURE_NONE}, response, NULL);
+    struct unary *unary = CONTAINER_OF(call, struct unary, handled);
+    pack_response(unary, response);
+    return_to_worker(unary);
+}
+
+void unary_fail(struct unary_call *call, struct failure failure)
+{
+    struct unary *unary = CONTAINER_OF(call, struct unary, handled);
+    unary->failure = failure;
+    return_to_worker(unary);
+}
+
+void unary_fail_with(struct unary_call *call, enum failure_kind kind, const char *detail,
+                     const ProtobufCMessage *response, const char *field)
+{
+    struct unary *unary = CONTAINER_OF(call, struct unary, handled);
+    if (pack_response(unary, response)) {
+        unary->failure.kind = kind;
+        unary->detail = arena_text(&call->arena, detail);
+        unary->failure_field = field;
+    }
+    return_to_worker(unary);
 }
 
 static void run_handler(struct message *message)

@@ -29,8 +29,8 @@ void serve_unary(struct call *call, struct slice body);
  */
 void unary_respond(struct unary_call *call, const ProtobufCMessage *response);
 void unary_fail(struct unary_call *call, struct failure failure);
-/* Over HTTP, the answer has the field of `response` with this name beside "detail". */
-void unary_fail_with(struct unary_call *call, struct failure failure,
+/* For a long `detail`. Over HTTP, the field of `response` with this name stands beside it. */
+void unary_fail_with(struct unary_call *call, enum failure_kind kind, const char *detail,
                      const ProtobufCMessage *response, const char *field);
 
 #endif

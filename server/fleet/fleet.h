@@ -7,11 +7,25 @@
 #ifndef FLEET_FLEET_H
 #define FLEET_FLEET_H
 
+#include "api/unary.h"
+#include "broker/broker.h"
 #include "fleet/history.h"
 #include "fleet/reservations.h"
 #include "fleet/table.h"
 
+struct fleet_options {
+    struct broker *broker;
+    struct message_queue *queue; /* the main loop's */
+    const struct cache_settings *cache;
+    bool is_remote; /* a remote scheduler ranks */
+};
+
 struct fleet;
+
+NEVER_NULL struct fleet *fleet_new(uv_loop_t *loop, const struct fleet_options *options);
+/* Ends the calls that wait. Call it before broker_stop and workers_free, and fleet_free after. */
+void fleet_stop(struct fleet *fleet);
+void fleet_free(struct fleet *fleet); /* NULL is fine, here and in fleet_stop */
 
 struct fleet_figures {
     const struct capacity *capacity; /* borrowed until the next fleet_set_figures */
@@ -29,12 +43,29 @@ void fleet_set_drains(struct fleet *fleet, const struct fleet_drain *drains, siz
 /* Each result is valid until the caller returns to the loop, or changes the fleet. */
 NEVER_NULL const struct fleet_table *fleet_table(struct fleet *fleet);
 NEVER_NULL const struct reservations *fleet_reservations(const struct fleet *fleet);
+const struct capacity *fleet_capacity(const struct fleet *fleet); /* NULL with no capacity file */
 /* NULL for a cluster that is not in the table. */
 const struct cluster_history *fleet_history(struct fleet *fleet, const char *cluster);
 
-/* `changed` runs after each Place and Release on this replica. It must not change the fleet. */
-void fleet_on_reservation(struct fleet *fleet, void (*changed)(void *context), void *context);
+/* It rises with each change to the table or the reservations, and with each attempt to rank. */
+uint64_t fleet_version(const struct fleet *fleet);
+/*
+ * Asks a remote scheduler for the ranking, if that is due. False while the answer is worth waiting
+ * for, which it is not once the scheduler has failed.
+ */
+bool fleet_refresh(struct fleet *fleet);
+/* Calls fleet_refresh, and then `ready`, now or when the answer comes. */
+void fleet_await(struct fleet *fleet, void (*ready)(struct fleet *fleet, struct unary_call *call),
+                 struct unary_call *call);
+
+/* `changed` gets the record of each Place and Release on this replica. It must not use the fleet.
+ */
+void fleet_on_reservation(struct fleet *fleet,
+                          void (*changed)(void *context, const struct reservation *record),
+                          void *context);
 /* Takes a copy of another replica's record, unless it is old news, has lapsed or is not valid. */
 void fleet_merge_reservation(struct fleet *fleet, const struct reservation *record);
+/* The same for a Place or a Release on this replica. */
+void fleet_put_reservation(struct fleet *fleet, const struct reservation *record);
 
 #endif

@@ -19,7 +19,7 @@ struct history {
     nanos step;          /* the number of the step that the last point stands for */
 };
 
-/* Makes `table` the last point, and forgets the clusters that it lacks. */
+/* Makes `table` the last point, and forgets the clusters that it lacks. `now` is monotonic. */
 void history_record(struct history *history, const struct fleet_table *table, nanos now);
 void history_free(struct history *history);
 

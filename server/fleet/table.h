@@ -42,6 +42,7 @@ struct fleet_table {
     bool is_stale;
     const char *ranking_error;  /* why there is no ranking, or NULL */
     const char *capacity_error; /* why the figures are not being updated, or NULL */
+    bool has_outage;            /* Prometheus as a whole is down */
 };
 
 struct fleet_inputs {
@@ -57,5 +58,7 @@ struct fleet_inputs {
 struct fleet_table fleet_table_join(const struct fleet_inputs *inputs, struct arena *arena);
 /* NULL if the table has no such cluster. Linear. */
 const struct fleet_cluster *fleet_table_find(const struct fleet_table *table, const char *name);
+/* Why the cluster's figures are missing or too old; or NULL. */
+const char *fleet_figures_error(const struct fleet_cluster *cluster);
 
 #endif

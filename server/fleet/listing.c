@@ -1,0 +1,108 @@
+#include "fleet/listing.h"
+
+#include <math.h>
+
+#include "ranking/proto_json.h"
+
+static void add_labels(Scoring__V1__Cluster *cluster, const struct capacity_cluster *figures,
+                       struct arena *arena)
+{
+    cluster->n_labels = figures->label_count;
+    cluster->labels = arena_array(arena, figures->label_count, sizeof(void *));
+    for (size_t i = 0; i < figures->label_count; i++) {
+        cluster->labels[i] = proto_new(&scoring__v1__cluster__labels_entry__descriptor, arena);
+        cluster->labels[i]->key = proto_text(figures->labels[i].name);
+        cluster->labels[i]->value = proto_text(figures->labels[i].value);
+    }
+}
+
+static Scoring__V1__ClusterResource *resource_message(const struct capacity_resource *figures,
+                                                      struct work_size reserved,
+                                                      struct arena *arena)
+{
+    Scoring__V1__ClusterResource *resource =
+        proto_new(&scoring__v1__cluster_resource__descriptor, arena);
+    if (isfinite(figures->capacity)) {
+        resource->optional_capacity_case =
+            SCORING__V1__CLUSTER_RESOURCE__OPTIONAL_CAPACITY_CAPACITY;
+        resource->capacity = figures->capacity;
+    }
+    if (isfinite(figures->used)) {
+        resource->optional_used_case = SCORING__V1__CLUSTER_RESOURCE__OPTIONAL_USED_USED;
+        resource->used = figures->used;
+    }
+    resource->reserved = work_size_amount(reserved, figures->name);
+    resource->limit = figures->limit;
+    return resource;
+}
+
+static void add_resources(Scoring__V1__Cluster *cluster, const struct capacity_cluster *figures,
+                          struct work_size reserved, struct arena *arena)
+{
+    cluster->n_resources = figures->resource_count;
+    cluster->resources = arena_array(arena, figures->resource_count, sizeof(void *));
+    for (size_t i = 0; i < figures->resource_count; i++) {
+        cluster->resources[i] =
+            proto_new(&scoring__v1__cluster__resources_entry__descriptor, arena);
+        cluster->resources[i]->key = proto_text(figures->resources[i].name);
+        cluster->resources[i]->value = resource_message(&figures->resources[i], reserved, arena);
+    }
+}
+
+Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain, struct arena *arena)
+{
+    Scoring__V1__ClusterDrain *message = proto_new(&scoring__v1__cluster_drain__descriptor, arena);
+    message->reason = proto_text(drain->reason);
+    message->by = proto_text(drain->by);
+    message->since = proto_timestamp(drain->since, arena);
+    message->until = proto_timestamp(drain->until, arena);
+    return message;
+}
+
+static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row,
+                                             const struct reservations *reservations,
+                                             struct arena *arena)
+{
+    Scoring__V1__Cluster *cluster = proto_new(&scoring__v1__cluster__descriptor, arena);
+    cluster->name = proto_text(row->name);
+    if (row->eligibility == FLEET_ELIGIBLE) {
+        cluster->optional_score_case = SCORING__V1__CLUSTER__OPTIONAL_SCORE_SCORE;
+        cluster->score = row->score;
+    }
+    if (row->eligibility != FLEET_UNRANKED) {
+        cluster->optional_eligible_case = SCORING__V1__CLUSTER__OPTIONAL_ELIGIBLE_ELIGIBLE;
+        cluster->eligible = row->eligibility == FLEET_ELIGIBLE;
+    }
+    cluster->ineligibility_reason = proto_text(row->reason);
+    cluster->figures_error = proto_text(fleet_figures_error(row));
+    if (row->figures != NULL) {
+        cluster->observed_at = proto_timestamp(row->figures->observed, arena);
+        add_labels(cluster, row->figures, arena);
+        add_resources(cluster, row->figures, reservations_sum(reservations, row->name), arena);
+    }
+    cluster->drain = row->drain != NULL ? listing_drain(row->drain, arena) : NULL;
+    return cluster;
+}
+
+Scoring__V1__ListClustersResponse *listing_new(const struct fleet_table *table,
+                                               const struct reservations *reservations,
+                                               struct arena *arena)
+{
+    Scoring__V1__ListClustersResponse *listing =
+        proto_new(&scoring__v1__list_clusters_response__descriptor, arena);
+    listing->n_clusters = table->count;
+    listing->clusters = arena_array(arena, table->count, sizeof(void *));
+    for (size_t i = 0; i < table->count; i++) {
+        listing->clusters[i] = cluster_message(&table->clusters[i], reservations, arena);
+    }
+    if (table->ranked_at != 0) {
+        listing->cache = proto_new(&scoring__v1__cache_info__descriptor, arena);
+        listing->cache->state = table->is_stale ? SCORING__V1__CACHE_STATE__CACHE_STATE_STALE
+                                                : SCORING__V1__CACHE_STATE__CACHE_STATE_HIT;
+        listing->cache->fetched_at = proto_timestamp(table->ranked_at, arena);
+        listing->cache->age_seconds = (uint32_t)(table->ranking_age / SECOND);
+    }
+    listing->ranking_error = proto_text(table->ranking_error);
+    listing->capacity_error = proto_text(table->capacity_error);
+    return listing;
+}

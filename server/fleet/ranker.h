@@ -1,0 +1,42 @@
+/*
+ * Holds the fleet's one ranking, and gets it again when it is due: from the figures with the
+ * built-in scheduler, else from the remote one through the cache. Main thread only.
+ */
+#ifndef FLEET_RANKER_H
+#define FLEET_RANKER_H
+
+#include "broker/broker.h"
+#include "capacity/capacity.h"
+
+/* Its owner sets the first five fields and leaves the rest zeroed. */
+struct ranker {
+    struct broker *broker;
+    struct message_queue *queue; /* the main loop's */
+    struct cache_settings settings;
+    void (*changed)(void *context); /* `answer` or `failure` has changed */
+    void *context;
+
+    struct answer *answer;  /* or NULL. Read `original`: the table applies the drains. */
+    struct failure failure; /* of the last attempt */
+    struct pending_result *pending;
+
+    struct buf key;
+    bool is_cached; /* the cache had `answer` as fresh, so it says when that ends */
+    nanos due;      /* otherwise, when to ask again */
+};
+
+/* Sets the clusters to rank. Those past CANDIDATES_MAX are left out. */
+void ranker_set_clusters(struct ranker *ranker, const struct capacity *capacity,
+                         const char *const *known, size_t known_count);
+/* Asks the remote scheduler if that is due, unless a call is `pending` already. */
+void ranker_ask(struct ranker *ranker, nanos now);
+/* Ranks from the figures; or counts as a failed attempt, if there is an `outage` to report. */
+void ranker_rank(struct ranker *ranker, const struct capacity *capacity, const char *outage,
+                 nanos now);
+
+bool ranker_is_stale(const struct ranker *ranker, nanos now);
+/* Drops an answer that is past --stale-if-error. */
+void ranker_expire(struct ranker *ranker, nanos now);
+void ranker_free(struct ranker *ranker);
+
+#endif

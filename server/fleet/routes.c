@@ -1,0 +1,38 @@
+#include "fleet/routes.h"
+
+#include "fleet/listing.h"
+#include "fleet/place.h"
+
+#define FLEET "/scoring.v1.FleetService/"
+
+static void list(struct fleet *fleet, struct unary_call *call)
+{
+    AUTO_ARENA struct arena arena = {0};
+    unary_respond(call, &listing_new(fleet_table(fleet), fleet_reservations(fleet), &arena)->base);
+}
+
+static void handle_list(void *context, struct unary_call *call)
+{
+    fleet_await(context, list, call);
+}
+
+#define UNARY(type, handler)                                                                       \
+    .serve = serve_unary, .request_type = &scoring__v1__##type##__descriptor, .handle = (handler)
+
+const struct route fleet_routes[] = {
+    {"ListClusters", NULL, FLEET "ListClusters", UNARY(list_clusters_request, handle_list)},
+    {"clusters", "GET", "/api/v1/clusters", UNARY(list_clusters_request, handle_list)},
+    {"Place", NULL, FLEET "Place", UNARY(place_request, handle_place)},
+    {"place", "POST", "/api/v1/placements", UNARY(place_request, handle_place)},
+    {"Release", NULL, FLEET "Release", UNARY(release_request, handle_release)},
+    {"release", "DELETE", "/api/v1/placements/{id}", UNARY(release_request, handle_release)},
+    {0},
+};
+
+const struct route fleet_watch_routes[] = {
+    {.name = "WatchClusters",
+     .path = FLEET "WatchClusters",
+     .is_endless = true,
+     .serve = serve_watch_clusters},
+    {0},
+};

@@ -1,0 +1,191 @@
+/*
+ * A watch is one message that goes back and forth, so one thread owns it at a time. The main thread
+ * keeps it until the fleet changes, and sends it to its worker with the update. The worker sends it
+ * back once the caller can take another, so a slow reader skips to the latest fleet.
+ */
+#include "fleet/watchers.h"
+
+#include "api/call.h"
+#include "base/mem.h"
+#include "fleet/listing.h"
+#include "io/timer.h"
+#include "ranking/wire.h"
+
+/* Changes within this time go out as one. */
+#define SEND_INTERVAL (100 * MILLISECOND)
+/* A first message waits this long for the scheduler, and then goes with the drains and figures. */
+#define FIRST_RANKING_WAIT SECOND
+
+/* One packed fleet, shared by all who are sent it. */
+struct update {
+    _Atomic size_t references;
+    struct buf message;
+};
+
+struct watch {
+    struct message message;
+    struct fleet_watchers *watchers;
+    struct message_queue *main_queue, *worker_queue;
+    nanos started;
+    uint64_t version; /* of the last update; 0 before the first */
+    struct update *update;
+    LIST_ENTRY(watch) link;
+    _Atomic bool has_ended;
+    /* The worker's own. */
+    struct call *call;
+    bool awaits_reader;
+};
+
+struct fleet_watchers {
+    struct fleet *fleet;
+    struct timer *timer;
+    LIST_HEAD(, watch) idle; /* those that the main thread has */
+    _Atomic size_t count;
+};
+
+static void update_release(struct update *update)
+{
+    if (update != NULL && --update->references == 0) {
+        buf_free(&update->message);
+        free(update);
+    }
+}
+
+/* A WatchClustersResponse has the fields of a ListClustersResponse. */
+static struct update *update_new(struct fleet *fleet)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct update *update = mem_alloc(sizeof *update);
+    update->references = 1;
+    wire_add_packed(&update->message,
+                    &listing_new(fleet_table(fleet), fleet_reservations(fleet), &arena)->base);
+    return update;
+}
+
+static void on_update(struct message *message);
+
+static void send_updates(void *context)
+{
+    struct fleet_watchers *watchers = context;
+    struct update *update = NULL;
+    for (struct watch *watch = LIST_FIRST(&watchers->idle), *next; watch != NULL; watch = next) {
+        next = LIST_NEXT(watch, link);
+        if (watch->has_ended) {
+            LIST_REMOVE(watch, link);
+            free(watch);
+            continue;
+        }
+        bool is_ranked = fleet_refresh(watchers->fleet);
+        if (watch->version == fleet_version(watchers->fleet) ||
+            (watch->version == 0 && !is_ranked &&
+             clock_now() < watch->started + FIRST_RANKING_WAIT)) {
+            continue;
+        }
+        update = update != NULL ? update : update_new(watchers->fleet);
+        update->references++;
+        watch->update = update;
+        watch->version = fleet_version(watchers->fleet);
+        watch->message.deliver = on_update;
+        LIST_REMOVE(watch, link);
+        message_queue_post(watch->worker_queue, &watch->message);
+    }
+    update_release(update);
+    if (!LIST_EMPTY(&watchers->idle)) {
+        timer_start(watchers->timer, SEND_INTERVAL);
+    }
+}
+
+static void on_idle(struct message *message)
+{
+    struct watch *watch = CONTAINER_OF(message, struct watch, message);
+    struct fleet_watchers *watchers = watch->watchers;
+    LIST_INSERT_HEAD(&watchers->idle, watch, link);
+    if (!timer_is_running(watchers->timer)) {
+        timer_start(watchers->timer, watch->version == 0 ? 0 : SEND_INTERVAL);
+    }
+}
+
+static void ask_for_update(struct call *call)
+{
+    struct watch *watch = call->pending;
+    if (watch->awaits_reader && grpc_can_send(call->exchange)) {
+        watch->awaits_reader = false;
+        watch->message.deliver = on_idle;
+        message_queue_post(watch->main_queue, &watch->message);
+    }
+}
+
+static void on_update(struct message *message)
+{
+    struct watch *watch = CONTAINER_OF(message, struct watch, message);
+    if (!watch->has_ended) {
+        /* This can end the call too, when the server is short of memory. */
+        grpc_send(watch->call->exchange, buf_slice(&watch->update->message));
+    }
+    update_release(watch->update);
+    if (watch->has_ended) {
+        free(watch);
+    } else {
+        watch->awaits_reader = true;
+        ask_for_update(watch->call);
+    }
+}
+
+static void end_watch(struct call *call)
+{
+    struct watch *watch = call->pending;
+    watch->watchers->count--;
+    if (watch->awaits_reader) {
+        free(watch);
+    } else {
+        watch->has_ended = true;
+    }
+}
+
+void serve_watch_clusters(struct call *call, struct slice body)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (call_unpack(call, &scoring__v1__watch_clusters_request__descriptor, body, &arena) == NULL) {
+        return;
+    }
+    struct fleet_watchers *watchers = call->context;
+    if (++watchers->count > FLEET_WATCHERS_MAX) {
+        watchers->count--;
+        call_refuse(call, FAILURE_OVER_LIMIT, "the proxy has too many watchers of the clusters");
+        return;
+    }
+    struct watch *watch = mem_alloc(sizeof *watch);
+    *watch = (struct watch){.watchers = watchers,
+                            .main_queue = call->worker->api->main_queue,
+                            .worker_queue = call->worker->queue,
+                            .started = clock_now(),
+                            .call = call,
+                            .awaits_reader = true};
+    call->pending = watch;
+    call->release = end_watch;
+    call->resume = ask_for_update;
+    ask_for_update(call);
+}
+
+struct fleet_watchers *fleet_watchers_new(uv_loop_t *loop, struct fleet *fleet)
+{
+    struct fleet_watchers *watchers = mem_alloc(sizeof *watchers);
+    watchers->fleet = fleet;
+    watchers->timer = timer_new(loop, send_updates, watchers);
+    return watchers;
+}
+
+size_t fleet_watchers_count(const struct fleet_watchers *watchers)
+{
+    return watchers->count;
+}
+
+void fleet_watchers_free(struct fleet_watchers *watchers)
+{
+    if (watchers != NULL) {
+        /* Every call has ended, so this only frees them. */
+        send_updates(watchers);
+        timer_free(watchers->timer);
+        free(watchers);
+    }
+}

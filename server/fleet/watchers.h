@@ -1,0 +1,19 @@
+/* WatchClusters: keeps the ranking refreshed while anyone watches, and sends each new fleet. */
+#ifndef FLEET_WATCHERS_H
+#define FLEET_WATCHERS_H
+
+#include "fleet/fleet.h"
+
+#define FLEET_WATCHERS_MAX 1000
+
+struct fleet_watchers;
+
+/* These three belong to the main thread. Free it after server_free. NULL is fine. */
+NEVER_NULL struct fleet_watchers *fleet_watchers_new(uv_loop_t *loop, struct fleet *fleet);
+size_t fleet_watchers_count(const struct fleet_watchers *watchers);
+void fleet_watchers_free(struct fleet_watchers *watchers);
+
+/* The route's context is the watchers. */
+void serve_watch_clusters(struct call *call, struct slice body);
+
+#endif
