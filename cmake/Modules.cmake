@@ -20,3 +20,18 @@ function(scoring_program name)
   target_link_libraries(${name} PRIVATE ${arg_DEPENDS} strict_warnings)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 endfunction()
+
+# scoring_embed(TARGET INPUT NAME [DEPENDENCY...]) lets TARGET's sources fill a C array with the
+# bytes of the file INPUT, by including "NAME".
+function(scoring_embed target input name)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}")
+  cmake_path(ABSOLUTE_PATH input)
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${input}" "-DOUTPUT=${output}" -P "${script}"
+    DEPENDS "${input}" "${script}" ${ARGN}
+    VERBATIM)
+  target_sources(${target} PRIVATE "${output}")
+  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()

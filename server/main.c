@@ -1,13 +1,29 @@
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/program.h"
+#include "capacity/presets.h"
 #include "proxy.h"
 #include "settings.h"
+
+static int print_preset(const char *name)
+{
+    struct error error;
+    struct slice text = {0};
+    if (!preset_find(name, &text, &error)) {
+        return program_usage_error(&proxy_program, "--print-preset: %s", error.message);
+    }
+    printf("%.*s", SLICE_ARGS(text));
+    return program_finish(&proxy_program, EXIT_SUCCESS);
+}
 
 int main(int argc, char **argv)
 {
     struct settings settings = {0};
     program_start(&proxy_program, argc, argv, &settings);
+    if (settings.print_preset != NULL) {
+        return print_preset(settings.print_preset);
+    }
 
     struct error error;
     int status = settings_check(&settings, &error) ? proxy_run(&settings, &error) : EXIT_USAGE;

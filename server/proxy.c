@@ -56,10 +56,9 @@ static bool load_overrides(void *context, const struct slice *texts, struct erro
 }
 
 /* The built-in scheduler costs nothing to ask, so its answers follow the figures at once. */
-static void on_figures_changed(void *context, enum figures_change change)
+static void on_figures_changed(void *context)
 {
     struct proxy *proxy = context;
-    (void)change;
     if (proxy->settings->remote.endpoint.url == NULL) {
         broker_refresh(proxy->broker);
     }

@@ -21,6 +21,7 @@ struct settings {
 
     struct remote_settings remote;
     const char *capacity_file;
+    const char *print_preset;
     const char *overrides_file;
     struct cache_settings cache;
 

@@ -12,6 +12,14 @@ static double used_share(const struct capacity_resource *resource)
     return resource->used / resource->capacity;
 }
 
+bool capacity_check_resource_name(const char *name, struct error *error)
+{
+    size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./");
+    return (len > 0 && len <= CAPACITY_RESOURCE_NAME_MAX && name[len] == '\0') ||
+           FAIL(error, "a resource's name is 1 to %d letters, digits and \"-_./\"",
+                CAPACITY_RESOURCE_NAME_MAX);
+}
+
 bool capacity_resource_counts(const struct capacity_resource *resource)
 {
     return resource->capacity > 0 && !isnan(resource->used);
@@ -149,6 +157,8 @@ struct ranking capacity_rank(const struct capacity *capacity, const struct candi
         };
         if (cluster != NULL && cluster->exclusion == CAPACITY_ELIGIBLE) {
             score_row(&row, cluster, least_load, arena);
+            ranking.observed = ranking.observed == 0 ? cluster->observed
+                                                     : MIN(ranking.observed, cluster->observed);
             ranking.ranked.items[ranking.ranked.count++] = row;
         } else {
             row.reason = cluster != NULL ? arena_text(arena, cluster->reason) : "unknown cluster";

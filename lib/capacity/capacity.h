@@ -10,12 +10,16 @@
 #define CAPACITY_CAPACITY_H
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "ranking/candidate.h"
 #include "ranking/ranking.h"
 
 #define CAPACITY_RESOURCES_MAX 16 /* of one cluster */
 #define CAPACITY_LABELS_MAX 64    /* of one cluster */
+#define CAPACITY_RESOURCE_NAME_MAX 63
 #define CAPACITY_NO_LIMIT 100.0
+/* Use this many times the capacity is a slip of units, such as 600Gi of 2048. */
+#define CAPACITY_OVERCOMMIT_MAX 1000
 
 /* Amounts are cores for "cpu", bytes for "memory", and otherwise counts. */
 struct capacity_resource {
@@ -35,7 +39,6 @@ enum capacity_exclusion {
     CAPACITY_MAINTENANCE,
     CAPACITY_NONE_LEFT,  /* its capacity is 0, as when every node is cordoned */
     CAPACITY_NO_FIGURES, /* some are missing or too old */
-    CAPACITY_OUTAGE,     /* the same, because Prometheus as a whole is down */
 };
 
 struct capacity_cluster {
@@ -61,6 +64,8 @@ struct capacity_resource *capacity_find_resource(const struct capacity_cluster *
                                                  const char *name);
 const char *capacity_find_label(const struct capacity_cluster *cluster, const char *name);
 
+/* A name is letters, digits and "-_./", as in "nvidia.com/gpu". */
+MUST_CHECK bool capacity_check_resource_name(const char *name, struct error *error);
 /* A resource counts towards the load when its use is known and its capacity is above 0. */
 bool capacity_resource_counts(const struct capacity_resource *resource);
 /* The used share of the scarcest resource that counts: 1 when full. */

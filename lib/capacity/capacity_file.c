@@ -1,102 +1,348 @@
 #include "capacity/capacity_file.h"
 
-#include "base/config.h"
+#include <math.h>
+
+#include "base/field.h"
 #include "base/map.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 #define REASON_MAX 1024
-/* Use this far past the capacity is a slip of units, such as 600Gi of 2048. */
-#define OVERCOMMIT_MAX 1000
+#define LABEL_TEXT_MAX 253
+#define LIMIT_MAX 1000
 
-static bool read_resource(const cJSON *cluster, const char *key, struct capacity_resource *resource,
-                          struct error *error)
+struct reader {
+    struct arena *arena;
+    struct error *error;
+    const struct prometheus_settings *top; /* the top-level section, or NULL */
+    const cJSON *limits;                   /* the top-level ones, or NULL */
+    size_t servers;                        /* clusters with a section of their own */
+    struct capacity_file file;
+};
+
+/* Clusters, entries, resources and labels all begin with their name. */
+static int by_name(const void *a, const void *b)
 {
-    const cJSON *map = json_get(cluster, key);
-    *resource = (struct capacity_resource){.name = key, .limit = CAPACITY_NO_LIMIT};
-    const char *const *fields = FIELDS("capacity", "used");
-    if (!config_known(map, fields, error) || !config_required(map, fields, error) ||
-        !config_quantity(map, "capacity", &resource->capacity, error) ||
-        !config_quantity(map, "used", &resource->used, error)) {
+    return text_compare_pointers(a, b);
+}
+
+/* A cluster's resources while they are read. */
+struct resource_list {
+    struct capacity_resource items[CAPACITY_RESOURCES_MAX];
+    size_t count;
+};
+
+static bool has_resource(const struct resource_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->items[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct capacity_resource *add_resource(struct reader *reader, const cJSON *at,
+                                              const char *name, struct resource_list *list)
+{
+    if (list->count == CAPACITY_RESOURCES_MAX) {
+        field_error(reader->error, at, "the cluster has over %d resources", CAPACITY_RESOURCES_MAX);
+        return NULL;
+    }
+    list->items[list->count] =
+        (struct capacity_resource){arena_text(reader->arena, name), NAN, NAN, CAPACITY_NO_LIMIT};
+    return &list->items[list->count++];
+}
+
+/* What the file leaves out, a query must give. */
+static bool check_complete(const cJSON *map, const struct resource_queries *queries,
+                           struct error *error)
+{
+    const char *const *texts = queries != NULL ? queries->texts : NULL;
+    bool asks_capacity = texts != NULL && texts[QUERY_CAPACITY] != NULL;
+    bool asks_used =
+        texts != NULL && (texts[QUERY_USED] != NULL || texts[QUERY_UTILIZATION] != NULL);
+    return (asks_capacity || field_required(map, FIELDS("capacity"), error)) &&
+           (asks_used || field_required(map, FIELDS("used"), error));
+}
+
+static bool read_resource(struct reader *reader, const cJSON *map,
+                          const struct prometheus_settings *prometheus, struct resource_list *list)
+{
+    struct error *error = reader->error;
+    const char *name = map->string;
+    if (!capacity_check_resource_name(name, error)) {
+        return FIELD_FAIL(error, map, "resources: %s", error->message);
+    }
+    if (has_resource(list, name)) {
+        return FIELD_FAIL(error, map, "%s is given both beside the name and in resources", name);
+    }
+    struct capacity_resource *resource = add_resource(reader, map, name, list);
+    if (resource == NULL || !field_known(map, FIELDS("capacity", "used"), error) ||
+        !check_complete(map, prometheus_queries_for(prometheus, name), error) ||
+        !field_quantity(map, "capacity", &resource->capacity, error) ||
+        !field_quantity(map, "used", &resource->used, error)) {
         return false;
     }
-    if (resource->capacity <= 0) {
-        return CONFIG_FAIL(error, map, "%s: the capacity must be above 0", key);
-    }
-    if (resource->used / resource->capacity > OVERCOMMIT_MAX) {
-        return CONFIG_FAIL(error, map, "%s: used is over %d times the capacity; check the units",
-                           key, OVERCOMMIT_MAX);
+    if (resource->capacity > 0 && resource->used / resource->capacity > CAPACITY_OVERCOMMIT_MAX) {
+        return FIELD_FAIL(error, map, "%s: used is over %d times the capacity; check the units",
+                          name, CAPACITY_OVERCOMMIT_MAX);
     }
     return true;
 }
 
-static bool read_cluster(const cJSON *map, struct arena *arena, struct capacity_cluster *cluster,
-                         struct error *error)
+static bool read_written_resources(struct reader *reader, const cJSON *map,
+                                   const struct prometheus_settings *prometheus,
+                                   struct resource_list *list)
 {
+    const cJSON *resources = NULL;
+    if (!field_object(map, "resources", &resources, reader->error)) {
+        return false;
+    }
+    if (prometheus == NULL && json_count(resources) == 0 &&
+        !field_required(map, FIELDS("cpu", "memory"), reader->error)) {
+        return false;
+    }
+    const cJSON *beside_name[] = {json_get(map, "cpu"), json_get(map, "memory")};
+    for (size_t i = 0; i < ARRAY_LEN(beside_name); i++) {
+        if (beside_name[i] != NULL && !read_resource(reader, beside_name[i], prometheus, list)) {
+            return false;
+        }
+    }
+    JSON_EACH (item, resources) {
+        if (!read_resource(reader, item, prometheus, list)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* `map` is NULL for the clusters that the file does not list. */
+static bool read_resources(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
+{
+    const struct prometheus_settings *prometheus = entry->prometheus;
+    struct resource_list list = {0};
+    if (!read_written_resources(reader, map, prometheus, &list)) {
+        return false;
+    }
+    for (size_t i = 0; prometheus != NULL && i < prometheus->resource_count; i++) {
+        const char *name = prometheus->resources[i].resource;
+        if (!has_resource(&list, name) && add_resource(reader, map, name, &list) == NULL) {
+            return false;
+        }
+    }
+    mem_sort(list.items, list.count, sizeof *list.items, by_name);
+    size_t size = list.count * sizeof *list.items;
+    entry->cluster.resources = memcpy(arena_alloc(reader->arena, size), list.items, size);
+    entry->cluster.resource_count = list.count;
+    return true;
+}
+
+/* A limit on a resource that the cluster lacks is skipped. */
+static bool apply_limits(const cJSON *limits, struct capacity_cluster *cluster, struct error *error)
+{
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        struct capacity_resource *resource = &cluster->resources[i];
+        const cJSON *limit = json_get(limits, resource->name);
+        if (!field_number(limit, "", 0, LIMIT_MAX, &resource->limit, error)) {
+            return false;
+        }
+        if (resource->limit > 0 && resource->limit < 1) {
+            return FIELD_FAIL(error, limit, "%s: a limit is a percentage; did you mean %g?",
+                              resource->name, resource->limit * 100);
+        }
+    }
+    return true;
+}
+
+/* A misspelt limit would silently limit nothing. */
+static bool check_limits_apply(const cJSON *limits, const struct capacity_entry *entries,
+                               size_t count, const struct prometheus_settings *top,
+                               struct error *error)
+{
+    JSON_EACH (limit, limits) {
+        bool applies = prometheus_queries_for(top, limit->string) != NULL;
+        for (size_t i = 0; i < count && !applies; i++) {
+            applies = capacity_find_resource(&entries[i].cluster, limit->string) != NULL;
+        }
+        if (!applies) {
+            return FIELD_FAIL(error, limit, "limits: there is no resource named \"%.60s\"",
+                              limit->string);
+        }
+    }
+    return true;
+}
+
+static bool read_limits(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
+{
+    const cJSON *own = NULL;
+    return field_object(map, "limits", &own, reader->error) &&
+           check_limits_apply(own, entry, 1, NULL, reader->error) &&
+           apply_limits(reader->limits, &entry->cluster, reader->error) &&
+           apply_limits(own, &entry->cluster, reader->error);
+}
+
+static bool read_labels(struct reader *reader, const cJSON *map, struct capacity_cluster *cluster)
+{
+    const cJSON *labels = NULL;
+    if (!field_object(map, "labels", &labels, reader->error)) {
+        return false;
+    }
+    if (json_count(labels) > CAPACITY_LABELS_MAX) {
+        return FIELD_FAIL(reader->error, labels, "labels: there are over %d", CAPACITY_LABELS_MAX);
+    }
+    cluster->labels = arena_array(reader->arena, json_count(labels), sizeof *cluster->labels);
+    JSON_EACH (item, labels) {
+        const char *value = "";
+        if (!field_text(item, "", &value, reader->error)) {
+            return false;
+        }
+        if (item->string[0] == '\0' || MAX(strlen(item->string), strlen(value)) > LABEL_TEXT_MAX) {
+            return FIELD_FAIL(reader->error, item,
+                              "labels: each needs a name, and a name or value is at most %d bytes",
+                              LABEL_TEXT_MAX);
+        }
+        cluster->labels[cluster->label_count++] = (struct capacity_label){
+            arena_text(reader->arena, item->string), arena_text(reader->arena, value)};
+    }
+    mem_sort(cluster->labels, cluster->label_count, sizeof *cluster->labels, by_name);
+    return true;
+}
+
+static bool read_name_and_maintenance(struct reader *reader, const cJSON *map,
+                                      struct capacity_cluster *cluster)
+{
+    struct error *error = reader->error;
     const char *name = "";
     const char *reason = "";
     bool maintenance = false;
-    cluster->resource_count = 2;
-    cluster->resources = arena_array(arena, 2, sizeof *cluster->resources);
-    if (!config_known(map, FIELDS("name", "cpu", "memory", "maintenance", "reason"), error) ||
-        !config_required(map, FIELDS("name", "cpu", "memory"), error) ||
-        !config_text(map, "name", &name, error) || !config_text(map, "reason", &reason, error) ||
-        !config_bool(map, "maintenance", &maintenance, error) ||
-        !read_resource(map, "cpu", &cluster->resources[0], error) ||
-        !read_resource(map, "memory", &cluster->resources[1], error)) {
+    if (!field_required(map, FIELDS("name"), error) || !field_text(map, "name", &name, error) ||
+        !field_text(map, "reason", &reason, error) ||
+        !field_bool(map, "maintenance", &maintenance, error)) {
         return false;
     }
     if (name[0] == '\0' || strlen(name) > CANDIDATE_NAME_MAX) {
-        return CONFIG_FAIL(error, map, "name: must be from 1 to %d bytes", CANDIDATE_NAME_MAX);
+        return FIELD_FAIL(error, map, "name: must be from 1 to %d bytes", CANDIDATE_NAME_MAX);
     }
     if (strlen(reason) > REASON_MAX) {
-        return CONFIG_FAIL(error, map, "reason: must be at most %d bytes", REASON_MAX);
+        return FIELD_FAIL(error, map, "reason: must be at most %d bytes", REASON_MAX);
     }
-    cluster->name = arena_text(arena, name);
+    cluster->name = arena_text(reader->arena, name);
     if (maintenance) {
         cluster->exclusion = CAPACITY_MAINTENANCE;
-        cluster->reason =
-            arena_format(arena, "in maintenance%s%s", reason[0] != '\0' ? ": " : "", reason);
+        cluster->reason = arena_format(reader->arena, "in maintenance%s%s",
+                                       reason[0] != '\0' ? ": " : "", reason);
     }
     return true;
+}
+
+static bool read_server(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
+{
+    const cJSON *section = json_get(map, "prometheus");
+    if (section == NULL) {
+        entry->prometheus = reader->file.unlisted.prometheus;
+        return true;
+    }
+    if (++reader->servers > CAPACITY_SERVERS_MAX) {
+        return FIELD_FAIL(reader->error, section, "over %d clusters have their own Prometheus",
+                          CAPACITY_SERVERS_MAX);
+    }
+    entry->prometheus = prometheus_settings_read(section, entry->cluster.name, reader->top,
+                                                 reader->arena, reader->error);
+    return entry->prometheus != NULL;
+}
+
+static bool read_entry(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
+{
+    return field_known(map,
+                       FIELDS("name", "cpu", "memory", "resources", "labels", "limits",
+                              "maintenance", "reason", "prometheus"),
+                       reader->error) &&
+           read_name_and_maintenance(reader, map, &entry->cluster) &&
+           read_server(reader, map, entry) && read_resources(reader, map, entry) &&
+           read_limits(reader, map, entry) && read_labels(reader, map, &entry->cluster);
+}
+
+/* The file has room for them. `seen` has the names so far. */
+static bool add_entries(struct reader *reader, const cJSON *list, struct map *seen)
+{
+    JSON_EACH (item, list) {
+        struct capacity_entry *entry = &reader->file.entries[reader->file.count++];
+        if (!read_entry(reader, item, entry)) {
+            return false;
+        }
+        if (map_put(seen, slice_of(entry->cluster.name), entry) != NULL) {
+            return FIELD_FAIL(reader->error, item, "cluster \"%s\" is listed twice",
+                              entry->cluster.name);
+        }
+    }
+    return true;
+}
+
+/* Finds a top-level mapping, which only one of the documents may have. */
+static bool find_section(const cJSON *documents, const char *key, const cJSON **section,
+                         struct error *error)
+{
+    JSON_EACH (document, documents) {
+        if (*section != NULL && json_get(document, key) != NULL) {
+            return FIELD_FAIL(error, json_get(document, key), "%s: an earlier document has it too",
+                              key);
+        }
+        if (!field_object(document, key, section, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_top_level(struct reader *reader, const cJSON *documents)
+{
+    const cJSON *section = NULL;
+    if (!find_section(documents, "limits", &reader->limits, reader->error) ||
+        !find_section(documents, "prometheus", &section, reader->error)) {
+        return false;
+    }
+    if (section == NULL) {
+        return true;
+    }
+    reader->top = prometheus_settings_read(section, NULL, NULL, reader->arena, reader->error);
+    if (reader->top == NULL || reader->top->url == NULL) {
+        return reader->top != NULL;
+    }
+    struct capacity_entry *unlisted = &reader->file.unlisted;
+    unlisted->prometheus = reader->top;
+    return read_resources(reader, NULL, unlisted) && read_limits(reader, NULL, unlisted);
 }
 
 static bool count_clusters(const cJSON *documents, size_t *count, struct error *error)
 {
     JSON_EACH (document, documents) {
         const cJSON *clusters = NULL;
-        if (!config_known(document, FIELDS("clusters"), error) ||
-            !config_list(document, "clusters", &clusters, error)) {
+        if (!field_known(document, FIELDS("clusters", "prometheus", "limits"), error) ||
+            !field_list(document, "clusters", &clusters, error)) {
             return false;
         }
         *count += json_count(clusters);
     }
-    /* An empty file is more likely a failed write than a wish to exclude every cluster. */
-    return *count > 0 || FAIL(error, "line 1: no cluster is listed under \"clusters\"");
-}
-
-/* `capacity` has room for them. */
-static bool add_clusters(const cJSON *list, struct arena *arena, struct map *seen,
-                         struct capacity *capacity, struct error *error)
-{
-    JSON_EACH (item, list) {
-        struct capacity_cluster *cluster = &capacity->clusters[capacity->count++];
-        if (!read_cluster(item, arena, cluster, error)) {
-            return false;
-        }
-        if (map_put(seen, slice_of(cluster->name), cluster) != NULL) {
-            return CONFIG_FAIL(error, item, "cluster \"%s\" is listed twice", cluster->name);
-        }
-    }
     return true;
 }
 
-static int by_name(const void *a, const void *b)
+static bool check_whole(const struct reader *reader)
 {
-    return strcmp(((const struct capacity_cluster *)a)->name,
-                  ((const struct capacity_cluster *)b)->name);
+    const struct capacity_file *file = &reader->file;
+    if (reader->top != NULL && reader->top->url == NULL && reader->servers == 0) {
+        return FAIL(reader->error, "prometheus: \"url\" is missing");
+    }
+    /* An empty file is more likely a failed write than a wish to exclude every cluster. */
+    if (file->count == 0 && reader->top == NULL) {
+        return FAIL(reader->error, "line 1: no cluster is listed under \"clusters\", and there is "
+                                   "no \"prometheus\" section to find some");
+    }
+    return check_limits_apply(reader->limits, file->entries, file->count, reader->top,
+                              reader->error);
 }
 
-bool capacity_parse(struct slice text, struct arena *arena, struct capacity *capacity,
+bool capacity_parse(struct slice text, struct arena *arena, struct capacity_file *file,
                     struct error *error)
 {
     /* Nearly all JSON reads as YAML, and only that way do errors get their line. */
@@ -104,34 +350,69 @@ bool capacity_parse(struct slice text, struct arena *arena, struct capacity *cap
     if (documents == NULL) {
         documents = yaml_parse_dump(text, error);
     }
+    struct reader reader = {.arena = arena, .error = error};
     size_t count = 0;
-    if (documents == NULL || !count_clusters(documents, &count, error)) {
+    if (documents == NULL || !count_clusters(documents, &count, error) ||
+        !read_top_level(&reader, documents)) {
         return false;
     }
-    struct capacity parsed = {.clusters = arena_array(arena, count, sizeof *parsed.clusters)};
+    reader.file.entries = arena_array(arena, count, sizeof *reader.file.entries);
     struct map seen = {0};
     bool good = true;
     JSON_EACH (document, documents) {
-        good = good && add_clusters(json_get(document, "clusters"), arena, &seen, &parsed, error);
+        good = good && add_entries(&reader, json_get(document, "clusters"), &seen);
     }
     map_free(&seen, NULL);
-    if (good) {
-        mem_sort(parsed.clusters, parsed.count, sizeof *parsed.clusters, by_name);
-        *capacity = parsed;
+    if (!good || !check_whole(&reader)) {
+        return false;
     }
-    return good;
+    *file = reader.file;
+    mem_sort(file->entries, file->count, sizeof *file->entries, by_name);
+    return true;
+}
+
+const struct capacity_entry *capacity_file_find(const struct capacity_file *file, const char *name)
+{
+    return file->count > 0
+               ? bsearch(&name, file->entries, file->count, sizeof *file->entries, by_name)
+               : NULL;
+}
+
+static bool check_simulated(const cJSON *item, const struct capacity_entry *entry,
+                            struct error *error)
+{
+    if (entry->prometheus != NULL) {
+        return FIELD_FAIL(error, item, "prometheus: only a capacity file can have it");
+    }
+    for (const char *const *name = FIELDS("cpu", "memory"); *name != NULL; name++) {
+        const struct capacity_resource *resource = capacity_find_resource(&entry->cluster, *name);
+        if (resource == NULL) {
+            return FIELD_FAIL(error, item, "\"%s\" is missing", *name);
+        }
+        if (resource->capacity <= 0) {
+            return FIELD_FAIL(error, item, "%s: the capacity must be above 0", *name);
+        }
+    }
+    return true;
 }
 
 bool capacity_read_clusters(const cJSON *list, struct arena *arena, struct capacity *capacity,
                             struct error *error)
 {
+    struct reader reader = {.arena = arena, .error = error};
+    reader.file.entries = arena_array(arena, json_count(list), sizeof *reader.file.entries);
+    struct map seen = {0};
+    bool good = add_entries(&reader, list, &seen);
+    map_free(&seen, NULL);
     *capacity =
         (struct capacity){arena_array(arena, json_count(list), sizeof *capacity->clusters), 0};
-    struct map seen = {0};
-    bool good = add_clusters(list, arena, &seen, capacity, error);
-    map_free(&seen, NULL);
-    if (good) {
-        mem_sort(capacity->clusters, capacity->count, sizeof *capacity->clusters, by_name);
+    JSON_EACH (item, list) {
+        const struct capacity_entry *entry = &reader.file.entries[capacity->count];
+        if (!good || !check_simulated(item, entry, error)) {
+            return false;
+        }
+        capacity->clusters[capacity->count++] = entry->cluster;
     }
-    return good;
+    mem_sort(capacity->clusters, capacity->count, sizeof *capacity->clusters, by_name);
+    return true;
 }

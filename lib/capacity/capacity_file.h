@@ -1,25 +1,43 @@
 /*
- * The capacity file:
+ * Reads the capacity file, which docs/capacity.md describes. Pure.
  *
+ *     prometheus: {url: "https://thanos.example.com", preset: acm}
+ *     limits: {cpu: 75}
  *     clusters:
  *       - name: east
+ *         labels: {gpu: "true"}
  *         cpu: {capacity: 512, used: 140500m}
- *         memory: {capacity: 2Ti, used: 600Gi}
- *         maintenance: true
- *         reason: upgrade to 4.18
+ *         resources: {vms: {capacity: 450}}
  */
 #ifndef CAPACITY_CAPACITY_FILE_H
 #define CAPACITY_CAPACITY_FILE_H
 
-#include "base/json.h"
-#include "capacity/capacity.h"
+#include "capacity/prometheus_settings.h"
 
 #define CAPACITY_FILE_MAX (4 * MIB)
+/* Of the clusters that have a Prometheus of their own. */
+#define CAPACITY_SERVERS_MAX 500
+
+struct capacity_entry {
+    /* It has every resource that is written or queried, with NAN for what Prometheus must give. */
+    struct capacity_cluster cluster;
+    const struct prometheus_settings *prometheus; /* its own, or the hub's; or NULL */
+};
+
+struct capacity_file {
+    struct capacity_entry *entries; /* sorted by name */
+    size_t count;
+    /* The entry, with no name, of any other cluster that the hub finds. Zeroed with no hub. */
+    struct capacity_entry unlisted;
+};
 
 /* The result lives in `arena`. Several documents add up. An error names the line. */
-MUST_CHECK bool capacity_parse(struct slice text, struct arena *arena, struct capacity *capacity,
+MUST_CHECK bool capacity_parse(struct slice text, struct arena *arena, struct capacity_file *file,
                                struct error *error);
-/* The same for a `clusters` list inside another YAML file. */
+/* NULL if the file does not list the cluster. */
+const struct capacity_entry *capacity_file_find(const struct capacity_file *file, const char *name);
+
+/* Reads a `clusters` list inside another YAML file. Each needs CPU and memory, and has room. */
 MUST_CHECK bool capacity_read_clusters(const cJSON *list, struct arena *arena,
                                        struct capacity *capacity, struct error *error);
 

@@ -32,7 +32,8 @@ struct reading {
 struct watched_file {
     struct watched_file_options options; /* with paths that it owns */
     size_t count;
-    char *names; /* the paths, joined for messages */
+    char *names;                                        /* the paths, joined for messages */
+    void (*rejected)(void *context, const char *cause); /* or NULL */
     uv_loop_t *loop;
     struct timer *timer; /* NULL once freed */
     uv_work_t work;
@@ -142,6 +143,9 @@ static void reload(struct watched_file *watched)
     } else {
         log_error("a changed file is bad, so the old one stays in force",
                   LOG_TEXT("error", error.message));
+        if (watched->rejected != NULL) {
+            watched->rejected(watched->options.context, error.message);
+        }
     }
 }
 
@@ -216,6 +220,12 @@ struct watched_file *watched_file_new(uv_loop_t *loop, const struct watched_file
         timer_start(watched->timer, POLL_INTERVAL);
     }
     return watched;
+}
+
+void watched_file_on_rejected(struct watched_file *watched,
+                              void (*rejected)(void *context, const char *cause))
+{
+    watched->rejected = rejected;
 }
 
 void watched_file_free(struct watched_file *watched)

@@ -31,6 +31,9 @@ struct watched_file;
 /* Loads once before it returns, and fails if that does. Later failures are logged, once each. */
 MUST_CHECK struct watched_file *
 watched_file_new(uv_loop_t *loop, const struct watched_file_options *options, struct error *error);
+/* Has `rejected` called, with the options' context, at each of those later failures. */
+void watched_file_on_rejected(struct watched_file *watched,
+                              void (*rejected)(void *context, const char *cause));
 void watched_file_free(struct watched_file *watched); /* NULL is fine */
 
 #endif

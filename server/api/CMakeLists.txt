@@ -1,11 +1,3 @@
-set(descriptors "${CMAKE_CURRENT_BINARY_DIR}/descriptors.inc")
-add_custom_command(
-  OUTPUT "${descriptors}"
-  COMMAND "${CMAKE_COMMAND}" "-DINPUT=${SCORING_DESCRIPTOR_SET}" "-DOUTPUT=${descriptors}" -P
-          "${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake"
-  DEPENDS proto "${SCORING_DESCRIPTOR_SET}" Embed.cmake
-  VERBATIM)
-
 scoring_module(
   api
   SOURCES api.c
@@ -26,6 +18,5 @@ scoring_module(
           stats.c
           unary.c
           watch.c
-          "${descriptors}"
   DEPENDS broker http)
-target_include_directories(api PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+scoring_embed(api "${SCORING_DESCRIPTOR_SET}" descriptors.inc proto)

@@ -1,45 +1,368 @@
 #include "figures/source.h"
 
+#include <libgen.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/mem.h"
-#include "capacity/capacity_file.h"
+#include "base/text.h"
+#include "figures/measurements.h"
+#include "figures/poller.h"
+#include "io/timer.h"
 #include "io/watched_file.h"
+
+/* How long after a file is loaded callers wait for figures that are still missing. */
+#define FIRST_POLL_WAIT (3 * SECOND)
+/* Many servers' polls end at about the same time, and are announced together. */
+#define ANNOUNCE_DELAY (500 * MILLISECOND)
+#define LOG_SPACING (10 * SECOND)
+
+struct server {
+    struct figures_source *source;
+    const struct prometheus_settings *settings;
+    const char *name; /* for people */
+    struct poller *poller;
+    bool has_polled, is_failing;
+    nanos answered; /* by clock_now(), when a poll last succeeded; or 0 */
+    char *trouble;  /* the last poll's failure or warning; or NULL */
+    char *logged;   /* the trouble that was last logged; or NULL */
+    nanos logged_at;
+};
+
+/* What one version of the file says. */
+struct loaded_file {
+    struct arena arena;
+    struct capacity_file file;
+    nanos modified;         /* by clock_wall() */
+    nanos loaded;           /* by clock_now() */
+    struct server *servers; /* a hub comes first */
+    size_t server_count;
+};
 
 struct figures_source {
     struct figures_options options;
-    struct watched_file *file;
-    struct arena arena; /* holds `capacity` */
-    struct capacity capacity;
+    uv_loop_t *loop;
+    struct fetcher *fetcher;
+    struct watched_file *watched;
+    struct loaded_file loaded;
+    char *rejection; /* why the file on disk is not in force; or NULL */
+    struct measurements measurements;
+    bool has_hub_answered;
+
+    struct arena arena; /* holds `figures` */
+    struct figures figures;
+    struct timer *expiry_timer, *announce_timer;
+    void (*wait_ended)(void *context);
+    void *wait_context;
 };
+
+/* A server that hangs has not failed yet, but must count as down before figures expire. */
+static bool is_down(const struct server *server, nanos now)
+{
+    const struct prometheus_settings *settings = server->settings;
+    nanos patience = MIN(2 * settings->interval, (settings->interval + settings->max_age) / 2);
+    return server->is_failing || server->answered == 0 || now - server->answered > patience;
+}
+
+/* One cluster's own server is no outage, unless that is the only cluster. */
+static bool is_all_down(const struct loaded_file *loaded, nanos now)
+{
+    if (loaded->file.unlisted.prometheus != NULL) {
+        return is_down(&loaded->servers[0], now);
+    }
+    for (size_t i = 0; i < loaded->server_count; i++) {
+        if (!is_down(&loaded->servers[i], now)) {
+            return false;
+        }
+    }
+    return loaded->server_count > 1 || loaded->file.count == 1;
+}
+
+static bool have_all_polled(const struct loaded_file *loaded)
+{
+    for (size_t i = 0; i < loaded->server_count; i++) {
+        if (!loaded->servers[i].has_polled) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void find_outage(const struct figures_source *source, size_t overdue, nanos now,
+                        struct figures *figures, struct arena *arena)
+{
+    const struct loaded_file *loaded = &source->loaded;
+    bool lacks_hub = loaded->file.unlisted.prometheus != NULL && !source->has_hub_answered;
+    if (overdue == 0 && !lacks_hub) {
+        return;
+    }
+    figures->is_waiting = now - loaded->loaded < FIRST_POLL_WAIT && !have_all_polled(loaded);
+    if (figures->is_waiting) {
+        figures->outage = "waiting for Prometheus's first answer";
+    } else if (is_all_down(loaded, now)) {
+        const struct server *server = &loaded->servers[0];
+        figures->outage = arena_format(arena, "%s: %s", server->name,
+                                       server->is_failing ? server->trouble : "no answer in time");
+    }
+}
+
+static void start_sentence(struct buf *problem)
+{
+    buf_add_text(problem, problem->len > 0 ? "; " : "");
+}
+
+static void describe_servers(const struct loaded_file *loaded, struct figures *figures,
+                             struct buf *problem)
+{
+    size_t troubled = 0;
+    for (size_t i = 0; i < loaded->server_count; i++) {
+        const struct server *server = &loaded->servers[i];
+        figures->failing_servers += server->is_failing ? 1 : 0;
+        if (server->trouble != NULL && troubled++ == 0) {
+            start_sentence(problem);
+            buf_printf(problem, "%s: %s", server->name, server->trouble);
+        }
+    }
+    if (troubled > 1) {
+        buf_printf(problem, " (and trouble with %zu more servers)", troubled - 1);
+    }
+}
+
+static void describe_old_clusters(nanos wall, struct figures *figures, struct buf *problem)
+{
+    for (size_t i = 0; i < figures->capacity.count; i++) {
+        const struct capacity_cluster *cluster = &figures->capacity.clusters[i];
+        bool is_missing = cluster->exclusion == CAPACITY_NO_FIGURES;
+        bool is_old = cluster->exclusion == CAPACITY_ELIGIBLE && !cluster->is_live &&
+                      wall - cluster->observed >= FIGURES_FILE_OLD;
+        if ((!is_missing && !is_old) || figures->old_clusters++ > 0) {
+            continue;
+        }
+        start_sentence(problem);
+        if (is_missing) {
+            buf_printf(problem, "cluster %s: %s", cluster->name, cluster->reason);
+        } else {
+            buf_printf(problem, "cluster %s: figures are as old as the file, from %s",
+                       cluster->name, clock_format(cluster->observed, 0).text);
+        }
+    }
+    if (figures->old_clusters > 1) {
+        buf_printf(problem, " (and %zu more with old figures or none)", figures->old_clusters - 1);
+    }
+}
+
+static void describe(const struct figures_source *source, nanos wall, struct figures *figures,
+                     struct arena *arena)
+{
+    AUTO_BUF struct buf problem = {0};
+    if (source->rejection != NULL) {
+        buf_printf(&problem,
+                   "the capacity file was rejected, so its last good version is in use: %s",
+                   source->rejection);
+    }
+    describe_servers(&source->loaded, figures, &problem);
+    if (!figures->is_waiting) {
+        describe_old_clusters(wall, figures, &problem);
+    }
+    figures->problem = problem.len > 0       ? arena_text(arena, buf_text(&problem))
+                       : figures->is_waiting ? NULL
+                                             : figures->outage;
+}
+
+static void log_exclusions(const struct figures *before, const struct figures *figures)
+{
+    for (size_t i = 0; figures->outage == NULL && i < figures->capacity.count; i++) {
+        const struct capacity_cluster *cluster = &figures->capacity.clusters[i];
+        const struct capacity_cluster *former =
+            before->outage == NULL ? capacity_find(&before->capacity, cluster->name) : NULL;
+        if (cluster->exclusion != CAPACITY_ELIGIBLE && cluster->exclusion != CAPACITY_MAINTENANCE &&
+            (former == NULL || former->exclusion != cluster->exclusion)) {
+            log_warn("a cluster's figures exclude it", LOG_TEXT("cluster", cluster->name),
+                     LOG_TEXT("reason", cluster->reason));
+        }
+    }
+}
+
+/* Wakes when the mere passing of time next changes the figures. */
+static void set_expiry_timer(struct figures_source *source, nanos next_expiry, nanos now,
+                             nanos wall)
+{
+    nanos file_left = source->loaded.modified + FIGURES_FILE_OLD - wall;
+    nanos delay = file_left > 0 ? file_left : FIGURES_FILE_OLD;
+    if (next_expiry != 0) {
+        delay = MIN(delay, next_expiry - wall);
+    }
+    if (source->figures.is_waiting) {
+        delay = MIN(delay, source->loaded.loaded + FIRST_POLL_WAIT - now);
+    }
+    timer_start(source->expiry_timer, delay);
+}
+
+static void announce(void *context)
+{
+    struct figures_source *source = context;
+    const struct loaded_file *loaded = &source->loaded;
+    nanos now = clock_now();
+    nanos wall = clock_wall();
+    /* Listeners may look at the former figures until they have been told. */
+    AUTO_ARENA struct arena former_arena = source->arena;
+    const struct figures former = source->figures;
+    struct arena *arena = &source->arena;
+    *arena = (struct arena){0};
+
+    struct joined_figures joined =
+        measurements_join(&source->measurements, &loaded->file, loaded->modified, wall, arena);
+    source->figures = (struct figures){.capacity = joined.capacity,
+                                       .is_file_rejected = source->rejection != NULL,
+                                       .servers = loaded->server_count,
+                                       .queries_ok = former.queries_ok,
+                                       .queries_failed = former.queries_failed};
+    find_outage(source, joined.overdue, now, &source->figures, arena);
+    describe(source, wall, &source->figures, arena);
+    log_exclusions(&former, &source->figures);
+    timer_stop(source->announce_timer);
+    set_expiry_timer(source, joined.next_expiry, now, wall);
+
+    if (former.is_waiting && !source->figures.is_waiting && source->wait_ended != NULL) {
+        source->wait_ended(source->wait_context);
+    }
+    if (source->watched != NULL) {
+        source->options.changed(source->options.context);
+    }
+}
+
+static void log_trouble(struct server *server, nanos now)
+{
+    /* A failure's text can differ at each try, as when it says how long the try took. */
+    bool is_too_soon =
+        server->trouble != NULL && server->logged != NULL && now - server->logged_at < LOG_SPACING;
+    if (text_equal(server->trouble, server->logged) || is_too_soon) {
+        return;
+    }
+    if (server->trouble == NULL) {
+        log_info("Prometheus answers again", LOG_TEXT("server", server->name));
+    } else {
+        log_warn(server->is_failing ? "a Prometheus poll failed" : "Prometheus sent a warning",
+                 LOG_TEXT("server", server->name), LOG_TEXT("error", server->trouble));
+    }
+    free(server->logged);
+    server->logged = mem_text(server->trouble);
+    server->logged_at = now;
+}
+
+static void on_poll(void *context, const struct poll *poll, const char *failure, size_t queries)
+{
+    struct server *server = context;
+    struct figures_source *source = server->source;
+    nanos now = clock_now();
+    bool is_first = !server->has_polled;
+    server->has_polled = true;
+    server->is_failing = poll == NULL;
+    free(server->trouble);
+    server->trouble = mem_text(poll != NULL ? poll->warning : failure);
+    log_trouble(server, now);
+
+    /* A poll ends at its first failure. One whose token cannot be read counts as one query. */
+    source->figures.queries_ok += poll != NULL ? queries : MAX(queries, 1) - 1;
+    source->figures.queries_failed += poll != NULL ? 0 : 1;
+    if (poll != NULL) {
+        server->answered = now;
+        source->has_hub_answered = source->has_hub_answered || server->settings->cluster == NULL;
+        measurements_update(&source->measurements, &source->loaded.file, poll);
+    }
+    if (source->loaded.server_count == 1 || (is_first && have_all_polled(&source->loaded))) {
+        announce(source);
+    } else if (!timer_is_running(source->announce_timer)) {
+        timer_start(source->announce_timer, ANNOUNCE_DELAY);
+    }
+}
+
+static void unload(struct loaded_file *loaded)
+{
+    for (size_t i = 0; i < loaded->server_count; i++) {
+        poller_free(loaded->servers[i].poller);
+        free(loaded->servers[i].trouble);
+        free(loaded->servers[i].logged);
+    }
+    arena_free(&loaded->arena);
+}
+
+static bool add_server(struct figures_source *source, struct loaded_file *loaded,
+                       const struct prometheus_settings *settings, struct error *error)
+{
+    struct server *server = &loaded->servers[loaded->server_count++];
+    server->source = source;
+    server->settings = settings;
+    server->name = settings->cluster != NULL
+                       ? arena_format(&loaded->arena, "Prometheus of %s", settings->cluster)
+                       : "Prometheus";
+    AUTO_FREE char *path = mem_text(source->options.path);
+    server->poller = poller_new(&(struct poller_options){.loop = source->loop,
+                                                         .fetcher = source->fetcher,
+                                                         .settings = settings,
+                                                         .folder = dirname(path),
+                                                         .done = on_poll,
+                                                         .context = server},
+                                error);
+    return server->poller != NULL || FAIL_WRAP(error, "%s", server->name);
+}
+
+static bool add_servers(struct figures_source *source, struct loaded_file *loaded,
+                        struct error *error)
+{
+    const struct capacity_file *file = &loaded->file;
+    const struct prometheus_settings *hub = file->unlisted.prometheus;
+    loaded->servers = arena_array(&loaded->arena, MIN(file->count, CAPACITY_SERVERS_MAX) + 1,
+                                  sizeof *loaded->servers);
+    if (hub != NULL && !add_server(source, loaded, hub, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < file->count; i++) {
+        const struct prometheus_settings *settings = file->entries[i].prometheus;
+        if (settings != hub && !add_server(source, loaded, settings, error)) {
+            return false;
+        }
+    }
+    return true;
+}
 
 static nanos modified_at(const char *path)
 {
     struct stat status;
     nanos wall = clock_wall();
-    return stat(path, &status) == 0 ? MIN(status.st_mtim.tv_sec, wall / SECOND) * SECOND : wall;
+    if (stat(path, &status) != 0 || status.st_mtim.tv_sec > wall / SECOND) {
+        return wall;
+    }
+    return MAX(status.st_mtim.tv_sec, 1) * SECOND;
 }
 
 static bool load(void *context, const struct slice *texts, struct error *error)
 {
     struct figures_source *source = context;
-    struct arena arena = {0};
-    struct capacity capacity = {0};
-    if (!capacity_parse(texts[0], &arena, &capacity, error)) {
-        arena_free(&arena);
+    struct loaded_file loaded = {.modified = modified_at(source->options.path),
+                                 .loaded = clock_now()};
+    if (!capacity_parse(texts[0], &loaded.arena, &loaded.file, error) ||
+        !add_servers(source, &loaded, error)) {
+        unload(&loaded);
         return false;
     }
-    nanos modified = modified_at(source->options.path);
-    for (size_t i = 0; i < capacity.count; i++) {
-        capacity.clusters[i].observed = modified;
-    }
-    arena_free(&source->arena);
-    source->arena = arena;
-    source->capacity = capacity;
-    if (source->file != NULL) {
-        source->options.changed(source->options.context, FIGURES_FILE_LOADED);
-    }
+    struct loaded_file former = source->loaded;
+    source->loaded = loaded;
+    free(source->rejection);
+    source->rejection = NULL;
+    source->has_hub_answered = source->has_hub_answered && loaded.file.unlisted.prometheus != NULL;
+    measurements_prune(&source->measurements, &loaded.file);
+    announce(source);
+    unload(&former);
     return true;
+}
+
+static void on_rejected(void *context, const char *cause)
+{
+    struct figures_source *source = context;
+    free(source->rejection);
+    source->rejection = mem_text(cause);
+    announce(source);
 }
 
 struct figures_source *figures_source_new(uv_loop_t *loop, const struct figures_options *options,
@@ -47,33 +370,46 @@ struct figures_source *figures_source_new(uv_loop_t *loop, const struct figures_
 {
     struct figures_source *source = mem_alloc(sizeof *source);
     source->options = *options;
+    source->loop = loop;
+    source->fetcher = fetcher_new(loop);
+    source->expiry_timer = timer_new(loop, announce, source);
+    source->announce_timer = timer_new(loop, announce, source);
     struct watched_file_options file = {
         .paths = {options->path}, .limit = CAPACITY_FILE_MAX, .load = load, .context = source};
-    source->file = watched_file_new(loop, &file, error);
-    if (source->file == NULL) {
+    source->watched = watched_file_new(loop, &file, error);
+    if (source->watched == NULL) {
         error_wrap(error, "--capacity-file");
         figures_source_free(source);
         return NULL;
     }
+    watched_file_on_rejected(source->watched, on_rejected);
     return source;
 }
 
 void figures_source_free(struct figures_source *source)
 {
-    if (source != NULL) {
-        watched_file_free(source->file);
-        arena_free(&source->arena);
-        free(source);
+    if (source == NULL) {
+        return;
     }
+    watched_file_free(source->watched);
+    unload(&source->loaded);
+    fetcher_free(source->fetcher);
+    timer_free(source->expiry_timer);
+    timer_free(source->announce_timer);
+    measurements_free(&source->measurements);
+    arena_free(&source->arena);
+    free(source->rejection);
+    free(source);
 }
 
-const struct capacity *figures_current(const struct figures_source *source)
+const struct figures *figures_current(const struct figures_source *source)
 {
-    return &source->capacity;
+    return &source->figures;
 }
 
-struct figures_health figures_health(const struct figures_source *source)
+void figures_on_wait_ended(struct figures_source *source, void (*ended)(void *context),
+                           void *context)
 {
-    (void)source;
-    return (struct figures_health){0};
+    source->wait_ended = ended;
+    source->wait_context = context;
 }

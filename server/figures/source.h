@@ -1,6 +1,6 @@
 /*
  * Keeps the clusters' figures current: it follows the capacity file, polls the Prometheus servers
- * that the file names, and announces each new set of figures. It belongs to the main loop's thread.
+ * that the file names, and announces each change. It belongs to the main loop's thread.
  */
 #ifndef FIGURES_SOURCE_H
 #define FIGURES_SOURCE_H
@@ -10,24 +10,31 @@
 #include "base/error.h"
 #include "capacity/capacity.h"
 
+/* Figures written in the file never expire, but past this age they are reported as old. */
+#define FIGURES_FILE_OLD (24 * HOUR)
+
 struct figures_source;
 
-enum figures_change {
-    FIGURES_FILE_LOADED, /* a changed file is in force */
-    FIGURES_MEASURED,    /* Prometheus answered or failed, or figures passed their maxAge */
-};
+struct figures {
+    struct capacity capacity;
+    /*
+     * Set while figures are missing because Prometheus as a whole is not answering. A ranking would
+     * then exclude good clusters, so none may be made.
+     */
+    const char *outage;
+    bool is_waiting; /* the outage is only a wait for the first answers, and ends within seconds */
 
-struct figures_health {
-    const char *file_error;       /* why the file on disk was rejected; NULL if it is in force */
-    const char *prometheus_error; /* a query that fails at present; or NULL */
-    size_t servers;               /* how many Prometheus servers the file names */
+    const char *problem; /* all that an operator should know of, for people; or NULL */
+    bool is_file_rejected;
+    size_t servers, failing_servers;
+    size_t old_clusters; /* whose figures are missing, past maxAge or past FIGURES_FILE_OLD */
     uint64_t queries_ok, queries_failed;
 };
 
 struct figures_options {
     const char *path;
     /* Called after each change, but never from inside figures_source_new. */
-    void (*changed)(void *context, enum figures_change change);
+    void (*changed)(void *context);
     void *context;
 };
 
@@ -36,9 +43,11 @@ MUST_CHECK struct figures_source *
 figures_source_new(uv_loop_t *loop, const struct figures_options *options, struct error *error);
 void figures_source_free(struct figures_source *source); /* NULL is fine */
 
-/* Valid until the main loop runs on: use capacity_copy to keep it. */
-const struct capacity *figures_current(const struct figures_source *source);
-/* Its texts are valid until the main loop runs on. */
-struct figures_health figures_health(const struct figures_source *source);
+/* What it points to stays as it is until `changed` is next called. */
+NEVER_NULL const struct figures *figures_current(const struct figures_source *source);
+
+/* Sets the one function to call, before `changed`, each time that `is_waiting` ends; or NULL. */
+void figures_on_wait_ended(struct figures_source *source, void (*ended)(void *context),
+                           void *context);
 
 #endif

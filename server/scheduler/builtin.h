@@ -6,6 +6,6 @@
 #include "scheduler/scheduler.h"
 
 /* `source` must outlive it. */
-NEVER_NULL struct scheduler *builtin_new(const struct figures_source *source);
+NEVER_NULL struct scheduler *builtin_new(struct figures_source *source);
 
 #endif

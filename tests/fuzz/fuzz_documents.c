@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/yaml.h"
-#include "capacity/capacity_file.h"
+#include "figures/measurements.h"
 
 /* Whatever was read can be written as JSON, which reads back as the same. */
 static void check_round_trip(cJSON *tree)
@@ -28,10 +28,12 @@ static void check_capacity(struct slice text)
 {
     AUTO_ARENA struct arena arena = {0};
     struct error error;
-    struct capacity capacity;
-    if (!capacity_parse(text, &arena, &capacity, &error)) {
+    struct capacity_file file;
+    if (!capacity_parse(text, &arena, &file, &error)) {
         return;
     }
+    struct capacity capacity =
+        measurements_join(&(struct measurements){0}, &file, 1, 1, &arena).capacity;
     struct candidate *all = arena_array(&arena, capacity.count, sizeof *all);
     for (size_t i = 0; i < capacity.count; i++) {
         all[i].name = capacity.clusters[i].name;

@@ -15,8 +15,12 @@ static const char fleet[] =
 static struct ranking rank(struct arena *arena, const struct candidate *candidates, size_t count)
 {
     struct error error;
-    struct capacity capacity;
-    require(capacity_parse(slice_of(fleet), arena, &capacity, &error));
+    struct capacity_file file;
+    require(capacity_parse(slice_of(fleet), arena, &file, &error));
+    struct capacity capacity = {arena_array(arena, file.count, sizeof *capacity.clusters), 0};
+    for (; capacity.count < file.count; capacity.count++) {
+        capacity.clusters[capacity.count] = file.entries[capacity.count].cluster;
+    }
     return capacity_rank(&capacity, candidates, count, 0, arena);
 }
 
@@ -72,7 +76,6 @@ TEST(a_bad_file_is_refused_with_its_line)
         {"clusters:\n- {name: a, cpu: " FINE "}", "line 2: \"memory\" is missing"},
         {"clusters:\n- {name: '', cpu: " FINE ", memory: " FINE "}", "name: must be"},
         {"clusters:\n- {name: a, cpu: 4, memory: " FINE "}", "cpu: expected a mapping"},
-        {"clusters:\n- {name: a, cpu: {capacity: 0, used: 0}, memory: " FINE "}", "above 0"},
         {"clusters:\n- {name: a, cpu: {capacity: 8, used: 1GB}, memory: " FINE "}", "\"1GB\""},
         {"clusters:\n- {name: a, cpu: " FINE ", memory: {capacity: 64, used: 1Gi}}", "the units"},
         {"clusters:\n- &a {name: a, cpu: " FINE ", memory: " FINE "}\n- *a",
@@ -81,8 +84,8 @@ TEST(a_bad_file_is_refused_with_its_line)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_ARENA struct arena arena = {0};
         struct error error;
-        struct capacity capacity;
-        assert_false(capacity_parse(slice_of(cases[i][0]), &arena, &capacity, &error));
+        struct capacity_file file;
+        assert_false(capacity_parse(slice_of(cases[i][0]), &arena, &file, &error));
         assert_contains(error.message, cases[i][1]);
     }
 }

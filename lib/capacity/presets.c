@@ -1,0 +1,31 @@
+#include "capacity/presets.h"
+
+static const unsigned char acm[] = {
+#include "acm.inc"
+};
+static const unsigned char kube_prometheus[] = {
+#include "kube-prometheus.inc"
+};
+static const unsigned char openshift[] = {
+#include "openshift.inc"
+};
+
+static const struct {
+    const char *name;
+    struct slice text;
+} presets[] = {
+    {"acm", {(const char *)acm, sizeof acm}},
+    {"kube-prometheus", {(const char *)kube_prometheus, sizeof kube_prometheus}},
+    {"openshift", {(const char *)openshift, sizeof openshift}},
+};
+
+bool preset_find(const char *name, struct slice *text, struct error *error)
+{
+    for (size_t i = 0; i < ARRAY_LEN(presets); i++) {
+        if (strcmp(presets[i].name, name) == 0) {
+            *text = presets[i].text;
+            return true;
+        }
+    }
+    return FAIL(error, "\"%.60s\" is not a preset; use acm, kube-prometheus or openshift", name);
+}

@@ -1,0 +1,11 @@
+/* The queries for well-known monitoring stacks. Each is a YAML file in presets/, built in. */
+#ifndef CAPACITY_PRESETS_H
+#define CAPACITY_PRESETS_H
+
+#include "base/error.h"
+#include "base/slice.h"
+
+/* The preset's text: fields of a `prometheus` section. An error lists the names. */
+MUST_CHECK bool preset_find(const char *name, struct slice *text, struct error *error);
+
+#endif
