@@ -24,6 +24,7 @@ struct reader {
     struct map anchors; /* to copies, which it owns */
     size_t expanded;
     bool replace_nul;      /* as in json_rules */
+    bool as_kubectl;       /* see yaml_parse_as_kubectl */
     yaml_item_taker *take; /* or NULL */
     void *context;
     bool in_items; /* within the value of a document's "items" */
@@ -236,6 +237,16 @@ static bool read_member(struct reader *reader, cJSON *object, cJSON *sources, si
     return true;
 }
 
+static void keep_last_of_each_key(cJSON *object)
+{
+    struct map latest = {0};
+    for (cJSON *member = object->child; member != NULL; member = member->next) {
+        cJSON *earlier = map_put(&latest, slice_of(member->string), member);
+        cJSON_Delete(cJSON_DetachItemViaPointer(object, earlier));
+    }
+    map_free(&latest, NULL);
+}
+
 static bool read_members(struct reader *reader, cJSON *object, size_t depth)
 {
     AUTO_JSON cJSON *sources = mem_check(cJSON_CreateArray());
@@ -249,6 +260,9 @@ static bool read_members(struct reader *reader, cJSON *object, size_t depth)
         if (!read_member(reader, object, sources, depth)) {
             return false;
         }
+    }
+    if (reader->as_kubectl) {
+        keep_last_of_each_key(object);
     }
     const cJSON *repeat = json_repeated_member(object);
     if (repeat != NULL) {
@@ -323,6 +337,9 @@ static bool read_documents(struct reader *reader, cJSON *documents)
         } else {
             cJSON_AddItemToArray(documents, document);
         }
+        if (reader->as_kubectl) {
+            return true;
+        }
     }
     return false;
 }
@@ -356,9 +373,10 @@ cJSON *yaml_parse_all(struct slice text, struct error *error)
     return parse_all(text, (struct reader){.error = error});
 }
 
-cJSON *yaml_parse(struct slice text, struct error *error)
+static cJSON *parse_one(struct slice text, bool as_kubectl, struct error *error)
 {
-    AUTO_JSON cJSON *documents = yaml_parse_all(text, error);
+    AUTO_JSON cJSON *documents =
+        parse_all(text, (struct reader){.as_kubectl = as_kubectl, .error = error});
     if (documents == NULL) {
         return NULL;
     }
@@ -373,6 +391,16 @@ cJSON *yaml_parse(struct slice text, struct error *error)
         return NULL;
     }
     return cJSON_DetachItemFromArray(documents, 0);
+}
+
+cJSON *yaml_parse(struct slice text, struct error *error)
+{
+    return parse_one(text, false, error);
+}
+
+cJSON *yaml_parse_as_kubectl(struct slice text, struct error *error)
+{
+    return parse_one(text, true, error);
 }
 
 cJSON *yaml_stream_dump(struct slice text, yaml_item_taker *take, void *context,

@@ -14,6 +14,9 @@
 MUST_CHECK cJSON *yaml_parse_all(struct slice text, struct error *error);
 /* The only document, or an empty object if there is none. Several are an error. */
 MUST_CHECK cJSON *yaml_parse(struct slice text, struct error *error);
+/* As yaml_parse, by kubectl's rules: later documents are ignored, and a repeated key's last wins.
+ */
+MUST_CHECK cJSON *yaml_parse_as_kubectl(struct slice text, struct error *error);
 /*
  * As yaml_parse_all, for what kubectl prints: text that starts with "{" is tried as JSON first, one
  * value or several back to back. A NUL in a value, which Kubernetes allows, is read as U+FFFD.

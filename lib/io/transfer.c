@@ -51,11 +51,13 @@ static void set_pem(struct transfer *transfer, CURLoption option, struct slice p
     }
 }
 
-/* libcurl verifies the URL's host, so the name goes there and the real host in CONNECT_TO. */
+/* libcurl verifies the URL's host, so the name goes there. CONNECT_TO and Host keep the real one.
+ */
 static void set_server_name(struct transfer *transfer, const char *url, const char *name)
 {
     CURLU *parts = mem_check(curl_url());
     char *host = NULL;
+    char *port = NULL;
     char *renamed = NULL;
     AUTO_FREE char *new_host = mem_format(strchr(name, ':') != NULL ? "[%s]" : "%s", name);
     if (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
@@ -66,10 +68,15 @@ static void set_server_name(struct transfer *transfer, const char *url, const ch
         transfer->connect_to = mem_check(curl_slist_append(NULL, rule));
         SET(transfer, CURLOPT_CONNECT_TO, transfer->connect_to);
         SET(transfer, CURLOPT_URL, renamed);
+        bool has_port = curl_url_get(parts, CURLUPART_PORT, &port, 0) == CURLUE_OK;
+        AUTO_FREE char *header =
+            mem_format("Host: %s%s%s", host, has_port ? ":" : "", has_port ? port : "");
+        transfer->headers = mem_check(curl_slist_append(transfer->headers, header));
     } else {
         note(transfer, CURLE_URL_MALFORMAT);
     }
     curl_free(host);
+    curl_free(port);
     curl_free(renamed);
     curl_url_cleanup(parts);
 }

@@ -1,6 +1,7 @@
 scoring_module(
   kube
   SOURCES access.c
+          access_load.c
           client.c
           credentials.c
           informer.c

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/yaml.h"
 #include "kube/stream.h"
 
 #define REREAD_INTERVAL SECOND
@@ -36,9 +37,13 @@ bool kube_credentials_parse(struct slice output, struct kube_access *access, nan
 {
     CLEANUP(kube_json_wipe) cJSON *answer = json_parse(output, NULL, error);
     if (answer == NULL) {
-        return FAIL_WRAP(error, "it did not print JSON");
+        answer = yaml_parse_as_kubectl(output, error);
     }
-    if (!text_equal(json_text(answer, "kind"), "ExecCredential") ||
+    if (!cJSON_IsObject(answer)) {
+        return FAIL(error, "it did not print JSON or YAML that holds an object");
+    }
+    const char *kind = json_text(answer, "kind");
+    if (!(text_equal(kind, "") || text_equal(kind, "ExecCredential")) ||
         !text_equal(json_text(answer, "apiVersion"), access->plugin.api_version)) {
         return FAIL(error, "it did not print an ExecCredential of %s", access->plugin.api_version);
     }

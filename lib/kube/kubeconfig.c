@@ -30,30 +30,13 @@ static void merged_free(struct merged *merged)
     }
 }
 
-static bool check_entries(const cJSON *tree, const char *plural, const char *kind,
-                          struct error *error)
-{
-    const cJSON *entries = NULL;
-    if (!field_list(tree, plural, &entries, error)) {
-        return false;
-    }
-    JSON_EACH (entry, entries) {
-        if (!field_known(entry, FIELDS("name", kind), error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool check_file(const cJSON *tree, const char **current, struct error *error)
 {
-    return field_known(tree,
-                       FIELDS("apiVersion", "kind", "preferences", "current-context", "clusters",
-                              "users", "contexts", "extensions"),
-                       error) &&
-           check_entries(tree, "clusters", "cluster", error) &&
-           check_entries(tree, "users", "user", error) &&
-           check_entries(tree, "contexts", "context", error) &&
+    const cJSON *checked = NULL;
+    return field_object(tree, "", &checked, error) &&
+           field_list(tree, "clusters", &checked, error) &&
+           field_list(tree, "users", &checked, error) &&
+           field_list(tree, "contexts", &checked, error) &&
            kubeconfig_field(tree, "current-context", current, error);
 }
 
@@ -65,8 +48,9 @@ static bool find_entry(const struct merged *merged, const char *kind, const char
         JSON_EACH (entry, json_get(merged->trees[i], plural)) {
             const cJSON *label = json_get(entry, "name");
             if (label != NULL && text_equal(field_scalar(label), name)) {
-                *found = (struct entry){json_get(entry, kind), merged->files[i].path};
-                return true;
+                *found = (struct entry){.path = merged->files[i].path};
+                return field_object(entry, kind, &found->body, error) ||
+                       FAIL_WRAP(error, "%s", found->path);
             }
         }
     }
@@ -97,9 +81,7 @@ static bool read_context(const struct merged *merged, const char *name, struct k
     const char *cluster = NULL;
     const char *user = NULL;
     const char *namespace = NULL;
-    if (context.body != NULL &&
-        !(field_known(context.body, FIELDS("cluster", "user", "namespace", "extensions"), error) &&
-          kubeconfig_field(context.body, "cluster", &cluster, error) &&
+    if (!(kubeconfig_field(context.body, "cluster", &cluster, error) &&
           kubeconfig_field(context.body, "user", &user, error) &&
           kubeconfig_field(context.body, "namespace", &namespace, error))) {
         return FAIL_WRAP(error, "%s", context.path);
@@ -124,7 +106,7 @@ bool kubeconfig_parse(const struct kubeconfig_text *files, size_t count, struct 
     CLEANUP(merged_free) struct merged merged = {.files = files};
     const char *current = NULL;
     for (size_t i = 0; i < count; i++) {
-        cJSON *tree = yaml_parse(files[i].text, error);
+        cJSON *tree = yaml_parse_as_kubectl(files[i].text, error);
         merged.trees[merged.count++] = tree;
         const char *named = NULL;
         if (tree == NULL || !check_file(tree, &named, error)) {

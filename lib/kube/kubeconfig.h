@@ -1,4 +1,5 @@
-/* Kubeconfig files, merged as kubectl merges them. Inside lib/kube. */
+/* Kubeconfig files, read and merged as kubectl does: unknown fields are ignored. Inside lib/kube.
+ */
 #ifndef KUBE_KUBECONFIG_H
 #define KUBE_KUBECONFIG_H
 

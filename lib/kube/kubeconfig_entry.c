@@ -92,12 +92,7 @@ bool kubeconfig_read_cluster(const cJSON *cluster, const char *path, struct kube
 {
     struct arena *arena = &access->arena;
     const char *url = "";
-    if (!field_known(cluster,
-                     FIELDS("server", "tls-server-name", "insecure-skip-tls-verify",
-                            "certificate-authority", "certificate-authority-data", "proxy-url",
-                            "disable-compression", "extensions"),
-                     error) ||
-        !field_required(cluster, FIELDS("server"), error) ||
+    if (!field_required(cluster, FIELDS("server"), error) ||
         !kubeconfig_field(cluster, "server", &url, error) ||
         !copy_field(cluster, "tls-server-name", arena, &access->server_name, error) ||
         !copy_field(cluster, "proxy-url", arena, &access->proxy_url, error) ||
@@ -167,8 +162,7 @@ static bool read_plugin_environment(const cJSON *exec, struct kube_access *acces
     JSON_EACH (variable, variables) {
         const char *name = NULL;
         const char *value = "";
-        if (!field_known(variable, FIELDS("name", "value"), error) ||
-            !kubeconfig_field(variable, "name", &name, error) ||
+        if (!kubeconfig_field(variable, "name", &name, error) ||
             !kubeconfig_field(variable, "value", &value, error)) {
             return false;
         }
@@ -185,11 +179,7 @@ static bool read_plugin(const cJSON *exec, const char *path, struct kube_access 
 {
     struct kube_plugin *plugin = &access->plugin;
     const char *mode = NULL;
-    if (!field_known(exec,
-                     FIELDS("apiVersion", "command", "args", "env", "installHint",
-                            "provideClusterInfo", "interactiveMode"),
-                     error) ||
-        !copy_field(exec, "apiVersion", &access->arena, &plugin->api_version, error) ||
+    if (!copy_field(exec, "apiVersion", &access->arena, &plugin->api_version, error) ||
         !copy_field(exec, "installHint", &access->arena, &plugin->install_hint, error) ||
         !field_bool(exec, "provideClusterInfo", &plugin->wants_cluster, error) ||
         !kubeconfig_field(exec, "interactiveMode", &mode, error)) {
@@ -276,12 +266,7 @@ static bool read_token(const cJSON *user, const char *path, struct kube_access *
 bool kubeconfig_read_user(const cJSON *user, const char *path, struct kube_access *access,
                           struct error *error)
 {
-    if (!field_known(user,
-                     FIELDS("token", "tokenFile", "client-certificate", "client-certificate-data",
-                            "client-key", "client-key-data", "exec", "as", "as-uid", "as-groups",
-                            "as-user-extra", "auth-provider", "username", "password", "extensions"),
-                     error) ||
-        !refuse_unsupported(user, error) || !read_token(user, path, access, error) ||
+    if (!refuse_unsupported(user, error) || !read_token(user, path, access, error) ||
         !read_pem(user, "client-certificate", path, &access->arena, &access->certificate, error) ||
         !read_pem(user, "client-key", path, &access->arena, &access->key, error) ||
         !read_impersonation(user, access, error)) {

@@ -102,7 +102,9 @@ void kube_plugin_cancel(struct kube_plugin_run *run)
         waitpid(run->process.pid, NULL, 0);
     }
     timer_free(run->timer);
-    uv_close((uv_handle_t *)&run->process, on_closed);
+    if (run->process.loop != NULL) {
+        uv_close((uv_handle_t *)&run->process, on_closed);
+    }
     uv_close((uv_handle_t *)&run->pipe, on_closed);
 }
 
@@ -157,7 +159,8 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *space)
     }
 }
 
-static int spawn(struct kube_plugin_run *run, uv_loop_t *loop, const struct kube_access *access)
+static int spawn(struct kube_plugin_run *run, uv_loop_t *loop, const struct kube_access *access,
+                 uv_file output)
 {
     struct environment environment = {0};
     for (char **entry = environ; *entry != NULL; entry++) {
@@ -172,7 +175,7 @@ static int spawn(struct kube_plugin_run *run, uv_loop_t *loop, const struct kube
 
     uv_stdio_container_t stdio[] = {
         {.flags = UV_IGNORE},
-        {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE, .data.stream = (uv_stream_t *)&run->pipe},
+        {.flags = UV_INHERIT_FD, .data.fd = output},
         {.flags = UV_IGNORE},
     };
     uv_process_options_t options = {
@@ -197,11 +200,19 @@ kube_plugin_start(uv_loop_t *loop, const struct kube_access *access, nanos timeo
     run->done = done;
     run->context = context;
     run->timer = timer_new(loop, on_timer, run);
-    run->open_handles = 2;
+    run->open_handles = 1;
     /* All at once, since growing would leave copies of the secret in freed memory. */
     buf_reserve(&run->output, OUTPUT_MAX);
     uv_pipe_init(loop, &run->pipe, 0);
-    int result = spawn(run, loop, access);
+    /* Not UV_CREATE_PIPE: that is a socket, which a plugin cannot open as /dev/stdout. */
+    uv_file ends[2];
+    int result = uv_pipe(ends, 0, 0);
+    if (result == 0) {
+        uv_pipe_open(&run->pipe, ends[0]);
+        run->open_handles++; /* uv_spawn opens its handle even when it fails */
+        result = spawn(run, loop, access, ends[1]);
+        close(ends[1]);
+    }
     run->process.data = run;
     run->pipe.data = run;
     if (result == 0) {

@@ -100,7 +100,7 @@ TEST(a_plugin_is_found_on_the_path_or_beside_the_file)
 TEST(a_wrong_entry_is_named_with_its_line_and_no_secret)
 {
     static const char *const cases[][3] = {
-        {"sever: x", "", "sever"},
+        {"sever: x", "", "server"},
         {"", "", "server"},
         {"server: 'ftp://k'", "", "server"},
         {"server: 'https://me:" SECRET "@k'", "", "server"},
@@ -109,7 +109,6 @@ TEST(a_wrong_entry_is_named_with_its_line_and_no_secret)
         {SERVER ", certificate-authority-data: AAAA", "", "PEM"},
         {SERVER ", certificate-authority: a, certificate-authority-data: AAAA", "", "not both"},
         {SERVER ", certificate-authority: a, insecure-skip-tls-verify: true", "", "not both"},
-        {SERVER, "tokenfile: t", "tokenfile"},
         {SERVER, "token: \"" SECRET "\\r\\nX: y\"", "token"},
         {SERVER, "client-certificate: c", "go together"},
         {SERVER, "password: " SECRET, "password is not supported"},
@@ -136,13 +135,13 @@ TEST(a_wrong_reference_is_named)
 {
     static const char *const cases[][2] = {
         {"", "current-context is not set"},
-        {"current_context: x", "current_context"},
+        {"current_context: x", "current-context is not set"},
+        {"[]", "expected a mapping"},
         {"current-context: x", "no context named \"x\""},
         {"{current-context: x, contexts: [{name: x}]}", "no cluster with a server"},
         {"{current-context: x, contexts: [{name: x, context: {cluster: c}}]}",
          "no cluster named \"c\""},
-        {"{current-context: x, contexts: [{name: x, context: {namespce: c}}]}", "namespce"},
-        {"{current-context: x, users: [{name: x, token: y}]}", "token"},
+        {"{current-context: x, contexts: [{name: x, context: c}]}", "context: expected a mapping"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_ACCESS struct kube_access access = {0};
