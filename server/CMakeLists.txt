@@ -7,5 +7,5 @@ add_subdirectory(fleet)
 add_subdirectory(admin)
 add_subdirectory(disruption)
 
-scoring_program(scoring-proxy SOURCES main.c proxy.c settings.c DEPENDS admin api disruption)
+scoring_program(scoring-proxy SOURCES main.c proxy.c settings.c DEPENDS admin api disruption fleet)
 set_target_properties(scoring-proxy PROPERTIES SCORING_LTO ON)

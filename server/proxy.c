@@ -9,6 +9,8 @@
 #include "base/program.h"
 #include "disruption/extender.h"
 #include "disruption/routes.h"
+#include "fleet/metrics.h"
+#include "fleet/routes.h"
 #include "io/loop.h"
 #include "io/watched_file.h"
 #include "scheduler/builtin.h"
@@ -21,6 +23,8 @@ struct proxy {
     struct workers *workers;
     struct figures_source *figures;
     struct broker *broker;
+    struct fleet *fleet;
+    struct fleet_watchers *fleet_watchers;
     struct api *api;
     struct watched_file *keys_file, *overrides_file;
     struct tls *tls;
@@ -55,10 +59,11 @@ static bool load_overrides(void *context, const struct slice *texts, struct erro
     return true;
 }
 
-/* The built-in scheduler costs nothing to ask, so its answers follow the figures at once. */
 static void on_figures_changed(void *context)
 {
     struct proxy *proxy = context;
+    fleet_set_figures(proxy->fleet, figures_current(proxy->figures));
+    /* The built-in scheduler costs nothing to ask, so its answers follow the figures at once. */
     if (proxy->settings->remote.endpoint.url == NULL) {
         broker_refresh(proxy->broker);
     }
@@ -71,6 +76,9 @@ static bool open_figures(struct proxy *proxy, struct error *error)
         return true;
     }
     proxy->figures = figures_source_new(&proxy->loop, &options, error);
+    if (proxy->figures != NULL) {
+        on_figures_changed(proxy);
+    }
     return proxy->figures != NULL;
 }
 
@@ -118,6 +126,12 @@ static bool configure(struct proxy *proxy, struct error *error)
     const struct settings *settings = proxy->settings;
     proxy->broker =
         broker_new(&proxy->loop, workers_main_message_queue(proxy->workers), &settings->cache);
+    proxy->fleet = fleet_new(
+        &proxy->loop, &(struct fleet_options){.broker = proxy->broker,
+                                              .queue = workers_main_message_queue(proxy->workers),
+                                              .cache = &settings->cache,
+                                              .is_remote = settings->remote.endpoint.url != NULL});
+    proxy->fleet_watchers = fleet_watchers_new(&proxy->loop, proxy->fleet);
     if (settings->disruption.config != NULL) {
         proxy->disruption =
             disruption_new(&proxy->loop, &settings->disruption, &settings->kube, error);
@@ -125,7 +139,9 @@ static bool configure(struct proxy *proxy, struct error *error)
             return false;
         }
     }
-    const struct route_table tables[] = {{disruption_routes, disruption_store(proxy->disruption)},
+    const struct route_table tables[] = {{fleet_routes, proxy->fleet},
+                                         {fleet_watch_routes, proxy->fleet_watchers},
+                                         {disruption_routes, disruption_store(proxy->disruption)},
                                          {0}};
     proxy->api = api_new(&(struct api_options){.workers = proxy->workers,
                                                .broker = proxy->broker,
@@ -150,6 +166,7 @@ static void write_metrics(void *context, struct buf *out)
 {
     struct proxy *proxy = context;
     report_metrics(out, proxy->api, proxy->broker);
+    fleet_write_metrics(out, proxy->fleet, proxy->fleet_watchers);
     struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
     server_write_metrics(out, "scoring_proxy", servers, ARRAY_LEN(servers));
     if (proxy->disruption != NULL) {
@@ -278,10 +295,13 @@ int proxy_run(const struct settings *settings, struct error *error)
     tls_free(proxy.tls);
     watched_file_free(proxy.keys_file);
     watched_file_free(proxy.overrides_file);
+    fleet_watchers_free(proxy.fleet_watchers);
+    fleet_stop(proxy.fleet);
     broker_stop(proxy.broker);
     /* This delivers the last messages, which still need the API and the broker. */
     workers_free(proxy.workers);
     api_free(proxy.api);
+    fleet_free(proxy.fleet);
     broker_free(proxy.broker);
     figures_source_free(proxy.figures);
     stop_signals_free(proxy.signals);

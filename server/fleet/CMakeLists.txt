@@ -12,4 +12,4 @@ scoring_module(
           routes.c
           table.c
           watchers.c
-  DEPENDS api projection)
+  DEPENDS api figures projection)

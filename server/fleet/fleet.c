@@ -24,8 +24,7 @@ struct fleet {
 
     struct fleet_inputs inputs;
     struct arena known_arena, drains_arena;
-    char *capacity_error;
-    bool cannot_rank;
+    struct figures figures; /* zeroed with no capacity file */
 
     uint64_t version;
     bool is_joined; /* `table` is of the present inputs */
@@ -55,20 +54,24 @@ static void resume_waiting(struct fleet *fleet)
     free(waiting.items);
 }
 
+static bool is_ready(const struct fleet *fleet)
+{
+    return !fleet->figures.is_waiting &&
+           (fleet->ranker.pending == NULL || fleet->ranker.failure.kind != FAILURE_NONE);
+}
+
 static void on_ranking(void *context)
 {
     struct fleet *fleet = context;
     note_change(fleet);
-    if (fleet->ranker.pending == NULL) {
+    if (is_ready(fleet)) {
         resume_waiting(fleet);
     }
 }
 
 static void rank_figures(struct fleet *fleet)
 {
-    const char *outage = fleet->capacity_error != NULL ? fleet->capacity_error : "no figures";
-    ranker_rank(&fleet->ranker, fleet->inputs.capacity, fleet->cannot_rank ? outage : NULL,
-                clock_now());
+    ranker_rank(&fleet->ranker, fleet->inputs.capacity, fleet->figures.outage, clock_now());
 }
 
 static void tick(void *context)
@@ -124,7 +127,6 @@ void fleet_free(struct fleet *fleet)
     arena_free(&fleet->known_arena);
     arena_free(&fleet->drains_arena);
     arena_free(&fleet->table_arena);
-    free(fleet->capacity_error);
     history_free(&fleet->history);
     reservations_free(&fleet->reservations);
     free(fleet);
@@ -136,18 +138,19 @@ static void set_clusters(struct fleet *fleet)
                         fleet->inputs.known_count);
 }
 
-void fleet_set_figures(struct fleet *fleet, const struct fleet_figures *figures)
+void fleet_set_figures(struct fleet *fleet, const struct figures *figures)
 {
-    fleet->inputs.capacity = figures->capacity;
-    free(fleet->capacity_error);
-    fleet->capacity_error = mem_text(figures->error);
-    fleet->cannot_rank = figures->cannot_rank;
-    reservations_expire(&fleet->reservations, figures->capacity, clock_wall());
+    fleet->figures = *figures;
+    fleet->inputs.capacity = &fleet->figures.capacity;
+    reservations_expire(&fleet->reservations, fleet->inputs.capacity, clock_wall());
     note_change(fleet);
-    if (fleet->is_remote) {
-        set_clusters(fleet);
-    } else {
+    if (!fleet->is_remote) {
         rank_figures(fleet);
+        return;
+    }
+    set_clusters(fleet);
+    if (fleet->waiting.count > 0 && fleet_refresh(fleet)) {
+        resume_waiting(fleet);
     }
 }
 
@@ -207,8 +210,8 @@ const struct fleet_table *fleet_table(struct fleet *fleet)
         fleet->inputs.ranking = answer != NULL ? &answer->original : NULL;
         arena_free(&fleet->table_arena);
         *table = fleet_table_join(&fleet->inputs, &fleet->table_arena);
-        table->capacity_error = fleet->capacity_error;
-        table->has_outage = fleet->cannot_rank;
+        table->capacity_error = fleet->figures.problem;
+        table->has_outage = fleet->figures.outage != NULL;
         history_record(&fleet->history, table, clock_now());
     }
     if (answer != NULL) {
@@ -248,7 +251,7 @@ bool fleet_refresh(struct fleet *fleet)
     if (fleet->is_remote) {
         ranker_ask(&fleet->ranker, clock_now());
     }
-    return fleet->ranker.pending == NULL || fleet->ranker.failure.kind != FAILURE_NONE;
+    return is_ready(fleet);
 }
 
 void fleet_await(struct fleet *fleet, void (*ready)(struct fleet *fleet, struct unary_call *call),

@@ -9,6 +9,7 @@
 
 #include "api/unary.h"
 #include "broker/broker.h"
+#include "figures/source.h"
 #include "fleet/history.h"
 #include "fleet/reservations.h"
 #include "fleet/table.h"
@@ -27,14 +28,8 @@ NEVER_NULL struct fleet *fleet_new(uv_loop_t *loop, const struct fleet_options *
 void fleet_stop(struct fleet *fleet);
 void fleet_free(struct fleet *fleet); /* NULL is fine, here and in fleet_stop */
 
-struct fleet_figures {
-    const struct capacity *capacity; /* borrowed until the next fleet_set_figures */
-    const char *error; /* why the file was rejected or the figures are not updated; or NULL */
-    bool cannot_rank;  /* the built-in scheduler is failing, for that reason */
-};
-
-/* Each setter replaces the input before it, and copies what it is given unless it says so. */
-void fleet_set_figures(struct fleet *fleet, const struct fleet_figures *figures);
+/* Each setter replaces the input before it. The figures are borrowed, and the others copied. */
+void fleet_set_figures(struct fleet *fleet, const struct figures *figures);
 /* The clusters that a remote scheduler has ranked lately. */
 void fleet_set_known(struct fleet *fleet, const char *const *names, size_t count);
 /* Every drain in force, from commands and from the overrides file. */
@@ -50,8 +45,8 @@ const struct cluster_history *fleet_history(struct fleet *fleet, const char *clu
 /* It rises with each change to the table or the reservations, and with each attempt to rank. */
 uint64_t fleet_version(const struct fleet *fleet);
 /*
- * Asks a remote scheduler for the ranking, if that is due. False while the answer is worth waiting
- * for, which it is not once the scheduler has failed.
+ * Asks a remote scheduler for the ranking, if that is due. False while an answer is worth waiting
+ * for: that of a scheduler that has not failed, or the first from Prometheus.
  */
 bool fleet_refresh(struct fleet *fleet);
 /* Calls fleet_refresh, and then `ready`, now or when the answer comes. */
