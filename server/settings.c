@@ -96,13 +96,26 @@ static const struct option scheduler_options[] = {
      .offset = FIELD(remote.endpoint.ca_file),
      .value_name = "FILE",
      .help = "PEM authorities to trust for the scheduler, in place of the system's."},
+    {.flag = "scheduler-proxy-url",
+     .offset = FIELD(remote.endpoint.proxy_url),
+     .value_name = "URL",
+     .help = "An egress proxy for the scheduler: http, https, socks5 or socks5h. HTTPS_PROXY is "
+             "not read. If it has a password, set it through the variable."},
     {.flag = "scheduler-timeout",
      .kind = OPTION_DURATION,
      .offset = FIELD(remote.timeout),
      .fallback = "4s",
      .min = MILLISECOND,
-     .help = "How long a call to the scheduler may take, with its wait in the queue. Keep it under "
-             "the callers' own timeout, so that a stale answer reaches them in time."},
+     .help =
+         "How long a call to the scheduler may take, and how long a caller waits for one, queue "
+         "included. Keep it under the callers' own timeout, so that a stale answer reaches "
+         "them in time."},
+    {.flag = "controllers-timeout",
+     .kind = OPTION_DURATION,
+     .offset = FIELD(remote.controllers_timeout),
+     .fallback = "9s",
+     .min = MILLISECOND,
+     .help = "The same for /api/v1/evaluate/controllers, whose callers wait 10 s."},
     {.flag = "scheduler-concurrency",
      .kind = OPTION_COUNT,
      .offset = FIELD(remote.concurrency),

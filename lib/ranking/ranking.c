@@ -1,10 +1,22 @@
 #include "ranking/ranking.h"
 
+#include <math.h>
+
 const struct ranking_row *ranking_find(const struct ranking_rows *rows, const char *cluster)
 {
     for (size_t i = 0; i < rows->count; i++) {
         if (strcmp(rows->items[i].name, cluster) == 0) {
             return &rows->items[i];
+        }
+    }
+    return NULL;
+}
+
+const struct ranking_row *ranking_find_absurd(const struct ranking *ranking)
+{
+    for (size_t i = 0; i < ranking->ranked.count; i++) {
+        if (fabs(ranking->ranked.items[i].score) > RANKING_ABSURD_SCORE) {
+            return &ranking->ranked.items[i];
         }
     }
     return NULL;

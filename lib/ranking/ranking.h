@@ -7,6 +7,9 @@
 #include "base/arena.h"
 #include "base/clock.h"
 
+/* Scores run from 0 to 100. One that is further from 0 than this can only be a fault. */
+#define RANKING_ABSURD_SCORE 1e6
+
 /* One part of a score, such as "cpu". */
 struct ranking_part {
     const char *name;
@@ -42,6 +45,9 @@ struct ranking {
 
 /* The first row for `cluster`, or NULL. Linear. */
 const struct ranking_row *ranking_find(const struct ranking_rows *rows, const char *cluster);
+
+/* The first ranked row with a score past RANKING_ABSURD_SCORE, or NULL. */
+const struct ranking_row *ranking_find_absurd(const struct ranking *ranking);
 
 /*
  * A deep copy in one block: `room` must have ranking_size bytes, aligned for a row. The copy of a

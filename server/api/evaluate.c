@@ -65,6 +65,24 @@ static void forward(struct call *call, enum scheduler_route route, struct slice 
     send_or_await(call, pending_result, &result);
 }
 
+/*
+ * The max-age of a Cache-Control header, as a cache_query has it. As in any HTTP cache, other
+ * directives and malformed ones are ignored.
+ */
+static nanos header_max_age(const struct call *call)
+{
+    struct slice directives = call->request->headers[HTTP_HEADER_CACHE_CONTROL];
+    while (directives.len > 0) {
+        struct slice value = slice_trim(slice_split(&directives, ','));
+        uint64_t seconds = 0;
+        if (slice_is_nocase(slice_split(&value, '='), "max-age") &&
+            slice_to_uint(value, UINT32_MAX, &seconds)) {
+            return MAX((nanos)seconds * SECOND, 1);
+        }
+    }
+    return 0;
+}
+
 static void parse_and_evaluate(struct call *call, struct slice body,
                                struct request_cache *request_cache)
 {
@@ -83,7 +101,8 @@ static void parse_and_evaluate(struct call *call, struct slice body,
     }
     struct cache_result result;
     struct pending_result *pending_result =
-        call_get(call, buf_slice(&key), body_max_age, send_result, call, &result);
+        call_get(call, buf_slice(&key), call_is_rpc(call) ? body_max_age : header_max_age(call),
+                 send_result, call, &result);
     /* Only a hit is remembered, so that sets which are asked for once push out nothing. */
     if (pending_result == NULL && result.answer != NULL && result.state == CACHE_HIT) {
         request_cache_put(request_cache, body, result.answer, body_max_age);
@@ -97,7 +116,8 @@ void serve_evaluate(struct call *call, struct slice body)
         call_is_rpc(call) ? &call->worker->proto_request_cache : &call->worker->json_request_cache;
     const struct request_cache_slot *slot = request_cache_get(request_cache, body);
     nanos now = call->request->now;
-    if (slot != NULL && broker_hit(call_broker(call), slot->answer, slot->max_age, now)) {
+    if (slot != NULL && broker_hit(call_broker(call), slot->answer,
+                                   call_is_rpc(call) ? slot->max_age : header_max_age(call), now)) {
         send_answer(call, slot->answer, CACHE_HIT, now);
     } else {
         parse_and_evaluate(call, body, request_cache);

@@ -14,6 +14,7 @@ struct broker {
     struct cache *cache;
     struct message_queue *queue;
     double rate_limit;
+    nanos timeout;           /* the scheduler's; it changes only while no worker runs */
     char cache_line_gap[64]; /* every hit reads `cache`, and what follows is written often */
 
     /* Only the main thread uses these. */
@@ -350,8 +351,7 @@ void pending_result_cancel(struct pending_result *pending_result)
     if (pending_result == NULL) {
         return;
     }
-    lock(pending_result->broker);
-    bool has_left = cache_leave(&pending_result->waiter);
+    bool has_left = cache_leave(lock(pending_result->broker), &pending_result->waiter);
     unlock(pending_result->broker);
     if (has_left) {
         free(pending_result);
@@ -385,7 +385,7 @@ static void complete_flight(struct broker *broker, struct flight *flight, struct
     struct cache *cache = lock(broker);
     bool is_for_cache = answer != NULL && !flight->is_invalidated;
     struct answer *previous = is_for_cache ? cache_peek(cache, flight->key, now) : NULL;
-    bool is_repeat = flight->is_refresh || previous != NULL;
+    bool is_repeat = flight->is_for_watchers || previous != NULL;
     cache_complete(cache, flight, answer, failure, now);
     unlock(broker);
     answer_release(previous);
@@ -438,7 +438,8 @@ static void start_flight(void *context, struct flight *flight)
     dispatch->request = (struct scheduler_request){.route = SCHEDULER_CLUSTERS,
                                                    .key = flight->key,
                                                    .trace = &flight->trace,
-                                                   .can_wait = &flight->can_wait};
+                                                   .deadline = &flight->deadline,
+                                                   .is_refresh = flight->deadline == 0};
     post_dispatch(context, dispatch);
 }
 
@@ -447,6 +448,7 @@ struct pending_result *broker_get(struct broker *broker, const struct cache_quer
                                   struct cache_result *result)
 {
     struct pending_result *pending_result = pending_result_new(broker, recipient);
+    pending_result->waiter.deadline = broker->timeout != 0 ? now + broker->timeout : 0;
     bool is_ready = cache_get(lock(broker), query, &pending_result->waiter, now);
     unlock(broker);
     if (!is_ready) {
@@ -493,7 +495,10 @@ struct pending_result *broker_forward(struct broker *broker, enum scheduler_rout
 
 static void tick(void *context)
 {
-    cache_tick(lock(context), clock_now());
+    struct cache *cache = lock(context);
+    nanos now = clock_now();
+    cache_time_out(cache, now - SCHEDULER_TIMEOUT_GRACE, now);
+    cache_tick(cache, now);
     unlock(context);
 }
 
@@ -516,6 +521,7 @@ void broker_use(struct broker *broker, struct scheduler *scheduler)
 {
     broker->scheduler->free(broker->scheduler);
     broker->scheduler = scheduler;
+    broker->timeout = scheduler->timeout;
 }
 
 const struct scheduler_health *broker_health(const struct broker *broker)

@@ -23,7 +23,7 @@ struct broker;
 /* It starts with no scheduler. `queue` is the main loop's. */
 NEVER_NULL struct broker *broker_new(uv_loop_t *loop, struct message_queue *queue,
                                      const struct cache_settings *settings);
-/* Takes `scheduler` over, and frees the one before. */
+/* Takes `scheduler` over, and frees the one before. No worker may be running. */
 void broker_use(struct broker *broker, struct scheduler *scheduler);
 NEVER_NULL const struct scheduler_health *broker_health(const struct broker *broker);
 /* Fails what is under way, and forgets the observers. Deliver the last messages before freeing. */

@@ -25,6 +25,8 @@ struct cache {
     struct watches watches;
     struct map flights; /* those that are not invalidated */
     size_t flight_count, flight_bytes, refresh_count;
+    TAILQ_HEAD(, waiter) waiters; /* in the order of their deadlines */
+    uint64_t timeouts;
     size_t sweep_slot;
     void (*start)(void *context, struct flight *flight);
     void *context;
@@ -45,6 +47,7 @@ struct cache *cache_new(const struct cache_settings *settings,
     atomic_init(&cache->generation, 1);
     cache->drains = drains_new();
     cache->store.limit = settings->size;
+    TAILQ_INIT(&cache->waiters);
     cache->start = start;
     cache->context = context;
     return cache;
@@ -139,17 +142,17 @@ struct answer *cache_peek(struct cache *cache, struct slice key, nanos now)
 }
 
 static struct flight *start_flight(struct cache *cache, struct slice key, const struct trace *trace,
-                                   bool is_refresh)
+                                   bool is_for_watchers, nanos deadline)
 {
     struct flight *flight = mem_alloc(sizeof *flight + key.len);
     flight->key = (struct slice){memcpy(flight->bytes, key.data, key.len), key.len};
     if (trace != NULL) {
         flight->trace = *trace;
     }
-    flight->is_refresh = is_refresh;
-    atomic_init(&flight->can_wait, is_refresh);
+    flight->is_for_watchers = is_for_watchers;
+    atomic_init(&flight->deadline, deadline);
     map_put(&cache->flights, key, flight);
-    cache->refresh_count += is_refresh ? 1 : 0;
+    cache->refresh_count += is_for_watchers ? 1 : 0;
     cache->flight_count++;
     cache->flight_bytes += key.len;
     cache->start(cache->context, flight);
@@ -157,7 +160,7 @@ static struct flight *start_flight(struct cache *cache, struct slice key, const 
 }
 
 static struct flight *start_flight_for(struct cache *cache, const struct cache_query *query,
-                                       nanos now, struct failure *failure)
+                                       nanos deadline, nanos now, struct failure *failure)
 {
     if (cache->flight_count >= CACHE_FLIGHTS_MAX ||
         cache->flight_bytes + query->key.len > CACHE_FLIGHT_BYTES_MAX) {
@@ -169,7 +172,7 @@ static struct flight *start_flight_for(struct cache *cache, const struct cache_q
         !rate_limiter_spend(query->rate_limiter, cache->settings.rate_limit, now, failure)) {
         return NULL;
     }
-    return start_flight(cache, query->key, query->trace, false);
+    return start_flight(cache, query->key, query->trace, false, deadline);
 }
 
 static void give(struct waiter *waiter, struct answer *answer, enum cache_state state)
@@ -192,33 +195,36 @@ bool cache_get(struct cache *cache, const struct cache_query *query, struct wait
     }
     struct flight *flight = map_get(&cache->flights, query->key);
     /* While the scheduler is failing, one caller at a time waits to see whether it still is. */
-    bool retry_is_under_way = flight != NULL && entry != NULL && entry->refresh_failed;
+    bool gets_stale = entry != NULL &&
+                      ((flight != NULL && entry->refresh_failed) ||
+                       is_acceptable(cache, entry->answer, cache->settings.stale_while_revalidate,
+                                     query->max_age, now));
     if (flight == NULL) {
-        flight = start_flight_for(cache, query, now, &waiter->result.failure);
+        flight = start_flight_for(cache, query, gets_stale ? 0 : waiter->deadline, now,
+                                  &waiter->result.failure);
     }
-    if (entry != NULL &&
-        (flight == NULL || retry_is_under_way ||
-         is_acceptable(cache, entry->answer, cache->settings.stale_while_revalidate, query->max_age,
-                       now))) {
+    if (entry != NULL && (gets_stale || flight == NULL)) {
         give(waiter, entry->answer, CACHE_STALE);
         return true;
     }
     if (flight == NULL) {
         return true;
     }
-    flight->can_wait = false;
+    flight->deadline = waiter->deadline;
     waiter->max_age = query->max_age;
     waiter->flight = flight;
     LIST_INSERT_HEAD(&flight->waiters, waiter, link);
+    TAILQ_INSERT_TAIL(&cache->waiters, waiter, by_deadline);
     return false;
 }
 
-bool cache_leave(struct waiter *waiter)
+bool cache_leave(struct cache *cache, struct waiter *waiter)
 {
     if (waiter->flight == NULL) {
         return false;
     }
     LIST_REMOVE(waiter, link);
+    TAILQ_REMOVE(&cache->waiters, waiter, by_deadline);
     waiter->flight = NULL;
     return true;
 }
@@ -237,7 +243,7 @@ static void refresh_due_sets(struct cache *cache, nanos now)
             return;
         }
         if (set->refresh_at <= now && map_get(&cache->flights, key) == NULL) {
-            start_flight(cache, key, NULL, true);
+            start_flight(cache, key, NULL, true, 0);
             set->refresh_at = next_refresh(cache, now);
             /* To the back of the line, so that every set gets its turn. */
             map_put(&cache->watches.sets, key, map_remove(&cache->watches.sets, key));
@@ -258,41 +264,61 @@ static void publish(struct cache *cache, struct answer *answer, nanos now)
     }
 }
 
-/* What the waiters of a failed flight get in place of the failure; or NULL. */
-static struct answer *fall_back(struct cache *cache, const struct flight *flight,
-                                const struct failure *failure, nanos now)
+static void note_failure(struct cache *cache, const struct flight *flight,
+                         const struct failure *failure, nanos now)
 {
     struct store_entry *entry = store_find(&cache->store, flight->key);
     if (entry != NULL && !flight->is_invalidated) {
         entry->refresh_failed = true;
     }
+    unless_expired(cache, entry, now);
     struct watched_set *set = map_get(&cache->watches.sets, flight->key);
     if (set != NULL && failure->kind != FAILURE_INVALID) {
         set->refresh_at = MIN(set->refresh_at, now + REFRESH_RETRY);
     }
-    entry = unless_expired(cache, entry, now);
-    return entry != NULL && failure->kind != FAILURE_INVALID ? entry->answer : NULL;
+}
+
+/* Gives the waiter the cached answer in place of the failure, if there is one. */
+static void fall_back(struct cache *cache, struct waiter *waiter, const struct failure *failure,
+                      nanos now)
+{
+    struct store_entry *entry = find(cache, waiter->flight->key, now);
+    if (entry == NULL || failure->kind == FAILURE_INVALID) {
+        waiter->result.failure = *failure;
+        return;
+    }
+    give(waiter, entry->answer,
+         is_fresh(cache, entry->answer, waiter->max_age, now) ? CACHE_HIT : CACHE_STALE);
+}
+
+void cache_time_out(struct cache *cache, nanos deadline, nanos now)
+{
+    for (struct waiter *waiter; (waiter = TAILQ_FIRST(&cache->waiters)) != NULL &&
+                                waiter->deadline != 0 && waiter->deadline < deadline;) {
+        struct failure failure =
+            failure_of(FAILURE_TIMEOUT, "the scheduler is too slow for the calls queued");
+        fall_back(cache, waiter, &failure, now);
+        cache_leave(cache, waiter);
+        cache->timeouts++;
+        waiter->wake(waiter);
+    }
 }
 
 void cache_complete(struct cache *cache, struct flight *flight, struct answer *answer,
                     const struct failure *failure, nanos now)
 {
-    bool has_failed = answer == NULL;
-    if (has_failed) {
-        answer = fall_back(cache, flight, failure, now);
+    if (answer == NULL) {
+        note_failure(cache, flight, failure, now);
     } else if (!flight->is_invalidated) {
         publish(cache, answer, now);
     }
     for (struct waiter *waiter; (waiter = LIST_FIRST(&flight->waiters)) != NULL;) {
-        cache_leave(waiter);
-        if (!has_failed) {
+        if (answer != NULL) {
             give(waiter, answer, CACHE_MISS);
-        } else if (answer != NULL) {
-            give(waiter, answer,
-                 is_fresh(cache, answer, waiter->max_age, now) ? CACHE_HIT : CACHE_STALE);
         } else {
-            waiter->result.failure = *failure;
+            fall_back(cache, waiter, failure, now);
         }
+        cache_leave(cache, waiter);
         waiter->wake(waiter);
     }
     if (!flight->is_invalidated) {
@@ -300,7 +326,7 @@ void cache_complete(struct cache *cache, struct flight *flight, struct answer *a
     }
     cache->flight_count--;
     cache->flight_bytes -= flight->key.len;
-    cache->refresh_count -= flight->is_refresh ? 1 : 0;
+    cache->refresh_count -= flight->is_for_watchers ? 1 : 0;
     free(flight);
 }
 
@@ -478,6 +504,7 @@ struct cache_stats cache_stats(const struct cache *cache)
         .watchers = cache->watches.watcher_count,
         .watched_sets = map_count(&cache->watches.sets),
         .drained = map_count(&cache->drains->clusters),
+        .timeouts = cache->timeouts,
         .evictions = cache->store.evictions,
     };
 }

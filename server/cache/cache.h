@@ -17,7 +17,7 @@
 
 #define CACHE_FLIGHTS_MAX 4096
 #define CACHE_FLIGHT_BYTES_MAX (4 * MIB) /* of their keys */
-/* Refreshes of watched sets under way at once. More would only time out in the queue. */
+/* Refreshes of watched sets under way at once. More would only lengthen the queue. */
 #define CACHE_REFRESHES_MAX 128
 
 struct cache_settings {
@@ -44,23 +44,26 @@ struct cache_result {
     struct failure failure;
 };
 
-/* A caller's wait for a flight. Its owner sets `wake` and leaves the rest zeroed. */
+/* A caller's wait for a flight. Its owner sets `wake` and `deadline`, and leaves the rest zeroed.
+ */
 struct waiter {
-    /* Called from cache_complete once `result` is set. It must not block, nor use the cache. */
+    /* Called once `result` is set. It must not block, nor use the cache. */
     void (*wake)(struct waiter *waiter);
+    nanos deadline; /* when it stops waiting, no earlier than the waiters before it; or 0 */
     struct cache_result result;
     nanos max_age;
     struct flight *flight;
     LIST_ENTRY(waiter) link;
+    TAILQ_ENTRY(waiter) by_deadline;
 };
 
 /* One call to the scheduler. It belongs to the cache, and goes on when its waiters leave. */
 struct flight {
-    struct slice key;      /* never changes, so it may be read with no lock */
-    struct trace trace;    /* the same; of the caller that started it */
-    bool is_invalidated;   /* its answer goes to its waiters, and is not cached */
-    bool is_refresh;       /* of a watched set */
-    _Atomic bool can_wait; /* a refresh that no caller has joined; may be read with no lock */
+    struct slice key;    /* never changes, so it may be read with no lock */
+    struct trace trace;  /* the same; of the caller that started it */
+    bool is_invalidated; /* its answer goes to its waiters, and is not cached */
+    bool is_for_watchers;
+    _Atomic nanos deadline; /* of its latest waiter; 0 if it has had none. It needs no lock. */
     LIST_HEAD(, waiter) waiters;
     char bytes[];
 };
@@ -76,6 +79,7 @@ struct cache_stats {
     size_t entries, bytes, limit;
     size_t flights, watchers, watched_sets, drained;
     uint64_t evictions;
+    uint64_t timeouts; /* of waiters */
 };
 
 struct cache;
@@ -91,7 +95,7 @@ void cache_free(struct cache *cache);
 MUST_CHECK bool cache_get(struct cache *cache, const struct cache_query *query,
                           struct waiter *waiter, nanos now);
 /* False if it was too late: the waiter has been woken. */
-bool cache_leave(struct waiter *waiter);
+bool cache_leave(struct cache *cache, struct waiter *waiter);
 /*
  * Whether cache_get would give this very answer as a hit; if so, this counts as a use of it. Safe
  * from any thread at any time.
@@ -152,6 +156,11 @@ MUST_CHECK bool cache_watch(struct cache *cache, struct watcher *watcher, const 
                             nanos now);
 void cache_unwatch(struct cache *cache, struct watcher *watcher);
 
+/*
+ * Wakes the waiters whose deadline is before `deadline`, with a stale answer or a timeout. Their
+ * flights go on.
+ */
+void cache_time_out(struct cache *cache, nanos deadline, nanos now);
 /* Refreshes the watched sets that are due, and drops some expired answers. Call it often. */
 void cache_tick(struct cache *cache, nanos now);
 

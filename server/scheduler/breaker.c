@@ -1,6 +1,6 @@
 #include "scheduler/breaker.h"
 
-/* A failure is held against a request for this long, so no lane can starve one for longer. */
+/* A request is suspect for this long after a failure, so its lane cannot starve it for longer. */
 #define SUSPICION_SPAN (10 * SECOND)
 /* A record may sit in any of this many places, so that requests which collide all stay known. */
 #define WAYS 4
@@ -21,7 +21,7 @@ static size_t place_of(const struct breaker *breaker, uint64_t request)
     return oldest;
 }
 
-static struct breaker_record recall(const struct breaker *breaker, uint64_t request, nanos now)
+static struct breaker_record record_of(const struct breaker *breaker, uint64_t request, nanos now)
 {
     struct breaker_record record = breaker->records[place_of(breaker, request)];
     bool has_lapsed =
@@ -59,7 +59,7 @@ enum breaker_state breaker_state(const struct breaker *breaker)
 enum breaker_advice breaker_advise(const struct breaker *breaker, uint64_t request, nanos now,
                                    nanos *until)
 {
-    struct breaker_record record = recall(breaker, request, now);
+    struct breaker_record record = record_of(breaker, request, now);
     *until = MAX(breaker->retry_after, record.retry_after);
     if (now < *until) {
         return BREAKER_REFUSE;
@@ -79,7 +79,7 @@ enum breaker_advice breaker_advise(const struct breaker *breaker, uint64_t reque
 struct breaker_call breaker_begin(struct breaker *breaker, uint64_t request, nanos patience,
                                   nanos now)
 {
-    struct breaker_record record = recall(breaker, request, now);
+    struct breaker_record record = record_of(breaker, request, now);
     struct breaker_call call = {.request = request, .standing = standing_of(&record)};
     call.is_probe = is_held_back(&breaker->streak, call.standing);
     if (call.is_probe) {
@@ -98,8 +98,8 @@ static nanos back_off(struct breaker *breaker, unsigned failures, nanos now)
            random_backoff(&breaker->random, failures, BREAKER_BACKOFF_FIRST, BREAKER_BACKOFF_MOST);
 }
 
-static void remember(struct breaker *breaker, struct breaker_record record,
-                     enum breaker_result result, nanos now)
+static void store_record(struct breaker *breaker, struct breaker_record record,
+                         enum breaker_result result, nanos now)
 {
     record.result = result;
     record.ended = now;
@@ -111,7 +111,7 @@ static void remember(struct breaker *breaker, struct breaker_record record,
 }
 
 /* What failed during an outage deserves another try as soon as it is over. */
-static void pardon_suspects(struct breaker *breaker)
+static void end_backoffs(struct breaker *breaker)
 {
     for (size_t i = 0; i < BREAKER_RECORDS; i++) {
         if (standing_of(&breaker->records[i]) == BREAKER_SUSPECT) {
@@ -124,23 +124,19 @@ void breaker_end(struct breaker *breaker, struct breaker_call call, enum breaker
                  nanos now)
 {
     struct breaker_streak *streak = &breaker->streak;
-    struct breaker_record record = recall(breaker, call.request, now);
+    struct breaker_record record = record_of(breaker, call.request, now);
     bool was_suspect = call.standing == BREAKER_SUSPECT || standing_of(&record) == BREAKER_SUSPECT;
-    if (result != BREAKER_INCONCLUSIVE) {
-        remember(breaker, record, result, now);
-    }
+    store_record(breaker, record, result, now);
     if (result == BREAKER_SUCCEEDED || result == BREAKER_REJECTED) {
         if (was_suspect || breaker_state(breaker) != BREAKER_CLOSED) {
-            pardon_suspects(breaker);
+            end_backoffs(breaker);
         }
         *streak = (struct breaker_streak){0};
         return;
     }
-    if (result != BREAKER_INCONCLUSIVE) {
-        streak->failures++;
-        streak->evidence += result == BREAKER_FAILED_ALL || !was_suspect ? 1 : 0;
-    }
-    /* A straggler from before neither ends a probe nor lengthens a back-off. */
+    streak->failures++;
+    streak->evidence += result == BREAKER_FAILED_ALL || !was_suspect ? 1 : 0;
+    /* A call that began before the probe neither ends a probe nor lengthens a back-off. */
     struct breaker_lane *lane = &streak->lanes[call.standing];
     if (lane->is_probing ? call.is_probe
                          : lane->backoffs == 0 && is_held_back(streak, call.standing)) {

@@ -1,7 +1,8 @@
 /*
- * When to leave a failing scheduler alone. It does no I/O and reads no clock.
+ * The circuit breaker: when to hold calls back from a failing scheduler. It does no I/O and reads
+ * no clock.
  *
- * A request that keeps failing backs off by itself. When several different requests fail with no
+ * A request that keeps failing backs off alone. When several different requests fail with no
  * success between, the breaker opens: only probes go through, and the first success closes it.
  *
  * The fault may lie with those requests and not with the scheduler, and whoever asks most often
@@ -28,7 +29,7 @@ enum breaker_state {
 };
 
 enum breaker_result {
-    BREAKER_INCONCLUSIVE, /* it was not given the time */
+    BREAKER_UNKNOWN, /* only in a record: the request has not been tried lately */
     BREAKER_SUCCEEDED,
     BREAKER_REJECTED,   /* the scheduler works, and finds the request invalid */
     BREAKER_FAILED,     /* perhaps only for this request */
@@ -60,8 +61,8 @@ struct breaker_lane {
 
 /* What has happened since the scheduler last worked. */
 struct breaker_streak {
-    unsigned failures; /* enough of these hold back the suspects */
-    unsigned evidence; /* those that no suspect explains; enough hold back every lane */
+    unsigned failures; /* BREAKER_THRESHOLD of them hold back the lane of suspects */
+    unsigned evidence; /* those of requests that were not suspect; as many hold back every lane */
     struct breaker_lane lanes[BREAKER_STANDING_COUNT];
 };
 

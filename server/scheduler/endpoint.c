@@ -1,5 +1,6 @@
 #include "scheduler/endpoint.h"
 
+#include <curl/curl.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
@@ -12,6 +13,7 @@
 struct endpoint {
     struct fetcher *fetcher;
     char *url;
+    const char *proxy_url;
     char *api_key;
     char *ca;
     struct watched_file *api_key_file, *ca_file;
@@ -58,6 +60,22 @@ static bool load_ca(void *context, const struct slice *texts, struct error *erro
     return true;
 }
 
+/* The URL may hold a password, so an error does not quote it. */
+static bool check_proxy_url(const char *text, struct error *error)
+{
+    CURLU *url = mem_check(curl_url());
+    char *scheme = NULL;
+    /* As in HTTPS_PROXY, the scheme may be left out. */
+    bool is_valid = curl_url_set(url, CURLUPART_URL, text,
+                                 CURLU_NON_SUPPORT_SCHEME | CURLU_GUESS_SCHEME) == CURLUE_OK &&
+                    curl_url_get(url, CURLUPART_SCHEME, &scheme, 0) == CURLUE_OK &&
+                    (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0 ||
+                     strcmp(scheme, "socks5") == 0 || strcmp(scheme, "socks5h") == 0);
+    curl_free(scheme);
+    curl_url_cleanup(url);
+    return is_valid || FAIL(error, "not an http, https, socks5 or socks5h URL with a host");
+}
+
 static bool configure(struct endpoint *endpoint, uv_loop_t *loop,
                       const struct endpoint_settings *settings, struct error *error)
 {
@@ -65,6 +83,10 @@ static bool configure(struct endpoint *endpoint, uv_loop_t *loop,
     if (endpoint->url == NULL) {
         return FAIL_WRAP(error, "--scheduler-url");
     }
+    if (settings->proxy_url != NULL && !check_proxy_url(settings->proxy_url, error)) {
+        return FAIL_WRAP(error, "--scheduler-proxy-url");
+    }
+    endpoint->proxy_url = settings->proxy_url;
     if (settings->api_key_file != NULL) {
         struct watched_file_options file = {
             {settings->api_key_file}, SECRET_MAX, load_api_key, endpoint};
@@ -126,13 +148,14 @@ struct fetch *endpoint_post(struct endpoint *endpoint, enum scheduler_route rout
             headers[count++] = mem_format("%s: %s", fields[i].name, fields[i].value);
         }
     }
-    AUTO_FREE char *url = mem_format("%s/api/v1/evaluate/%s", endpoint->url,
-                                     route == SCHEDULER_CLUSTERS ? "clusters" : "controllers");
+    AUTO_FREE char *url =
+        mem_format("%s/api/v1/evaluate/%s", endpoint->url, scheduler_route_name(route));
     struct fetch_tls tls = {.ca = slice_of(endpoint->ca)};
     request.method = "POST";
     request.url = url;
     request.headers = (const char *const *)headers;
     request.tls = &tls;
+    request.proxy_url = endpoint->proxy_url;
     struct fetch *fetch = fetch_start(endpoint->fetcher, &request);
     for (size_t i = 0; i < count; i++) {
         secret_free(headers[i]);

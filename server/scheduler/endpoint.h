@@ -1,4 +1,4 @@
-/* Where the remote scheduler is, and our key and authorities for it, kept up with their files. */
+/* How to reach the remote scheduler: its URL, and our key and CA, reread when they change. */
 #ifndef SCHEDULER_ENDPOINT_H
 #define SCHEDULER_ENDPOINT_H
 
@@ -9,7 +9,8 @@ struct endpoint_settings {
     const char *url;
     const char *api_key_file; /* beats `api_key`; both may be NULL */
     const char *api_key;
-    const char *ca_file; /* or NULL */
+    const char *ca_file;   /* or NULL */
+    const char *proxy_url; /* or NULL; it must outlive the endpoint */
 };
 
 struct endpoint;

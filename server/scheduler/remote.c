@@ -1,122 +1,107 @@
 #include "scheduler/remote.h"
 
-#include <sys/queue.h>
-
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/mem.h"
 #include "io/timer.h"
 #include "ranking/ranking_json.h"
-#include "scheduler/endpoint.h"
+#include "scheduler/call_queue.h"
 #include "scheduler/reply.h"
 
 /* Requests wait at least this long to learn how a probe went. */
 #define PROBE_WAIT_MIN (250 * MILLISECOND)
-/* While both queues have jobs, this many callers' jobs start for each refresh. */
-#define CALLS_A_REFRESH 3
-#define NO_WAIT INT64_MAX
+#define REVIEW_INTERVAL (100 * MILLISECOND)
+/* Limits on the queued calls that no caller waits for. They leave half of the cache's flights. */
+#define BACKLOG_CALLS_MAX 2048
+#define BACKLOG_BYTES_MAX (2 * MIB)
+#define BACKLOG_WAIT_MAX (10 * MINUTE)
 
-struct job {
-    struct remote *remote;
-    struct scheduler_request request;
-    uint64_t identity; /* for the breaker */
-    nanos deadline, started;
-    struct breaker_call call;
-    struct fetch *fetch;
-    TAILQ_ENTRY(job) link;
+/* Each route has a breaker of its own, so that the faults of one never shut out the other. */
+struct route_state {
+    struct call_times times;
+    size_t active, active_max;
+    struct breaker breaker;
 };
 
-TAILQ_HEAD(jobs, job);
+/* A request, from `ask` until its call ends. */
+struct job {
+    struct remote *remote;
+    struct route_state *route;
+    struct scheduler_request request; /* with no `done` once its caller has timed out */
+    _Atomic nanos deadline;           /* of a forwarded request */
+    uint64_t identity;                /* for the breaker */
+    nanos asked, started;
+    struct queued_call queued;
+    struct breaker_call call;
+    struct fetch *fetch;
+    LIST_ENTRY(job) link; /* among the active */
+};
 
 struct remote {
     struct scheduler scheduler;
     struct endpoint *endpoint;
-    nanos timeout;
     size_t concurrency;
-    nanos usual_duration; /* a moving average, of the calls that succeed */
-    nanos last_success;
-    struct breaker breaker;
-    struct jobs queued, refreshes; /* each in the order of their deadlines */
-    struct jobs active;
-    unsigned since_refresh; /* calls started, up to CALLS_A_REFRESH */
-    struct timer *timer;    /* for the heads of the queues */
+    struct call_queue queue;
+    LIST_HEAD(, job) active;
+    struct timer *review_timer; /* runs while there are jobs */
+    struct route_state routes[SCHEDULER_ROUTE_COUNT];
 };
 
-static void pump(void *context);
+static void on_response(void *context, const struct fetch_response *response);
 
-/* Our own queue may have used up most of its time, which is no excuse once nothing succeeds. */
-static bool was_rushed(const struct job *job, nanos now)
+static struct job *job_of(struct queued_call *queued)
 {
-    const struct remote *remote = job->remote;
-    return job->deadline - job->started < remote->timeout / 2 &&
-           now - remote->last_success < remote->timeout / 4 + remote->usual_duration;
+    return queued != NULL ? CONTAINER_OF(queued, struct job, queued) : NULL;
 }
 
-static enum breaker_result result_for_breaker(const struct job *job, enum scheduler_outcome outcome,
-                                              nanos now)
+static struct job *first_queued(struct remote *remote)
 {
-    bool is_ranking = job->request.route == SCHEDULER_CLUSTERS;
-    switch (outcome) {
-    case SCHEDULER_OK:
-        return BREAKER_SUCCEEDED;
-    case SCHEDULER_REJECTED:
-        return is_ranking ? BREAKER_REJECTED : BREAKER_SUCCEEDED;
-    case SCHEDULER_UNAUTHORIZED:
-    case SCHEDULER_UNREACHABLE:
-        return is_ranking ? BREAKER_FAILED_ALL : BREAKER_FAILED;
-    case SCHEDULER_TIMEOUT:
-        return was_rushed(job, now) ? BREAKER_INCONCLUSIVE : BREAKER_FAILED;
-    default:
-        return BREAKER_FAILED;
-    }
+    return job_of(TAILQ_FIRST(&remote->queue.calls));
 }
 
-static void learn(struct remote *remote, const struct job *job, const struct judged_reply *judged)
+static bool is_forwarded(const struct job *job)
 {
-    nanos now = clock_now();
-    const struct failure *failure = &judged->reply.failure;
-    bool was_closed = breaker_state(&remote->breaker) == BREAKER_CLOSED;
-    breaker_end(&remote->breaker, job->call, result_for_breaker(job, judged->outcome, now), now);
-    if (judged->is_overloaded) {
-        breaker_pause(&remote->breaker, failure->retry_after, now);
-    } else {
-        breaker_pause_one(&remote->breaker, job->identity, failure->retry_after, now);
-    }
-    scheduler_count(&remote->scheduler, judged->outcome, failure, now - job->started);
-
-    if (judged->outcome == SCHEDULER_OK) {
-        remote->last_success = now;
-        remote->usual_duration += (now - job->started - remote->usual_duration) / 4;
-        log_debug("scheduler answered", LOG_NUMBER("seconds", clock_seconds(now - job->started)),
-                  LOG_TEXT("request_id", job->request.trace->request_id));
-    } else if (judged->outcome != SCHEDULER_REJECTED) {
-        log_warn("scheduler call failed", LOG_TEXT("error", failure->message),
-                 LOG_TEXT("request_id", job->request.trace->request_id));
-    }
-    if (was_closed && breaker_state(&remote->breaker) != BREAKER_CLOSED) {
-        log_error("the scheduler is failing; only probes go to it until one succeeds");
-    } else if (!was_closed && breaker_state(&remote->breaker) == BREAKER_CLOSED) {
-        log_info("the scheduler has recovered");
-    }
+    return job->queued.deadline == &job->deadline;
 }
 
-static void on_response(void *context, const struct fetch_response *response)
+static void dequeue(struct remote *remote, struct job *job)
 {
-    struct job *job = context;
-    struct remote *remote = job->remote;
-    TAILQ_REMOVE(&remote->active, job, link);
-    remote->scheduler.health.active--;
+    TAILQ_REMOVE(&remote->queue.calls, &job->queued, link);
+    remote->scheduler.health.queued--;
+}
 
-    struct judged_reply judged;
-    reply_judge(&judged, job->request.route, response, endpoint_api_key(remote->endpoint));
-    learn(remote, job, &judged);
-    job->request.done(job->request.context, &judged.reply);
-    reply_free(&judged);
+/* Fails a queued job, with no call made. */
+static void hold_back(struct remote *remote, struct job *job, struct failure failure)
+{
+    dequeue(remote, job);
+    remote->scheduler.health.held_back++;
+    scheduler_fail(&job->request, failure);
     free(job);
-    pump(remote);
 }
 
+/* False if the breaker refuses the queued job, which is then gone. It may also delay the job. */
+static bool check_breaker(struct remote *remote, struct job *job, nanos now)
+{
+    nanos until = 0;
+    enum breaker_advice advice = breaker_advise(&job->route->breaker, job->identity, now, &until);
+    job->queued.not_before = advice == BREAKER_WAIT ? until : 0;
+    if (advice == BREAKER_REJECT) {
+        hold_back(remote, job,
+                  failure_of(FAILURE_INVALID, "the scheduler keeps finding this request invalid"));
+    } else if (advice == BREAKER_REFUSE) {
+        struct failure failure = failure_of(FAILURE_HELD_BACK, "holding back after a failure: %s",
+                                            remote->scheduler.health.failure.message);
+        failure.retry_after = MAX(until - now, SECOND);
+        hold_back(remote, job, failure);
+    }
+    return advice == BREAKER_CALL || advice == BREAKER_WAIT;
+}
+
+/* Each call gets the whole timeout, so that its wait in our queue is never the scheduler's fault.
+ */
 static void start(struct remote *remote, struct job *job, nanos now)
 {
+    struct route_state *route = job->route;
     AUTO_BUF struct buf set = {0};
     struct slice body = job->request.body;
     if (body.len == 0) {
@@ -125,155 +110,225 @@ static void start(struct remote *remote, struct job *job, nanos now)
         buf_add_char(&set, '}');
         body = buf_slice(&set);
     }
+    call_queue_note_start(&remote->queue, &job->queued, now);
+    dequeue(remote, job);
     job->started = now;
-    job->call = breaker_begin(&remote->breaker, job->identity,
-                              MAX(PROBE_WAIT_MIN, 2 * remote->usual_duration), now);
+    job->call = breaker_begin(&route->breaker, job->identity,
+                              MAX(PROBE_WAIT_MIN, 2 * route->times.mean), now);
     job->fetch = endpoint_post(remote->endpoint, job->request.route, job->request.trace,
                                (struct fetch_request){.body = body,
-                                                      .timeout = job->deadline - now,
+                                                      .timeout = route->times.timeout,
                                                       .max_body = REPLY_SIZE_MAX,
                                                       .on_done = on_response,
                                                       .context = job});
-    TAILQ_INSERT_TAIL(&remote->active, job, link);
+    LIST_INSERT_HEAD(&remote->active, job, link);
+    route->active++;
     remote->scheduler.health.active++;
 }
 
-static void refuse(struct remote *remote, struct job *job, struct failure failure)
+static struct failure queue_too_long(void)
 {
-    remote->scheduler.health.held_back++;
-    scheduler_fail(&job->request, failure);
-    free(job);
+    return failure_of(FAILURE_TIMEOUT, "the scheduler is too slow for the calls queued");
 }
 
-static struct failure refusal(const struct remote *remote, enum breaker_advice advice, nanos wait)
+/* A forwarded request's answer is not cached, so it is of no use once its caller has gone. */
+static bool is_useless(const struct job *job, nanos now)
 {
-    if (advice == BREAKER_REJECT) {
-        return failure_of(FAILURE_INVALID, "the scheduler keeps finding this request invalid");
-    }
-    struct failure failure = failure_of(FAILURE_HELD_BACK, "holding back after a failure: %s",
-                                        remote->scheduler.health.failure.message);
-    failure.retry_after = MAX(wait, SECOND);
-    return failure;
+    return is_forwarded(job) && !queued_call_is_in_time(&job->queued, now);
 }
 
-/*
- * A call with less time left than calls take would only load the scheduler, and under a steady
- * overload every call from the head of the queue would be one.
- */
-static nanos last_useful_start(const struct remote *remote, const struct job *job)
-{
-    nanos needed = MAX(remote->usual_duration * 3 / 2, remote->timeout / 10);
-    return job->deadline - MIN(needed, remote->timeout / 2);
-}
-
-/*
- * Starts or fails the jobs at the head of a queue, up to the first that has to wait. Returns when
- * to look at that one again.
- */
-static nanos pump_queue(struct remote *remote, struct jobs *queue)
+static void start_calls(struct remote *remote, nanos now)
 {
     struct scheduler_health *health = &remote->scheduler.health;
-    for (struct job *job = TAILQ_FIRST(queue), *next = NULL; job != NULL; job = next) {
-        next = TAILQ_NEXT(job, link);
-        nanos now = clock_now();
-        nanos until = 0;
-        nanos last_start = last_useful_start(remote, job);
-        enum breaker_advice advice = breaker_advise(&remote->breaker, job->identity, now, &until);
-        bool is_refused = advice == BREAKER_REFUSE || advice == BREAKER_REJECT;
-        bool must_wait = advice == BREAKER_WAIT || health->active >= remote->concurrency;
-        if (!is_refused && must_wait && now < last_start) {
-            return advice == BREAKER_WAIT ? MIN(until, last_start) : last_start;
-        }
-        TAILQ_REMOVE(queue, job, link);
-        health->queued--;
-        if (is_refused) {
-            refuse(remote, job, refusal(remote, advice, until - now));
-        } else if (now >= last_start) {
-            refuse(remote, job,
-                   failure_of(FAILURE_TIMEOUT, "the scheduler is too slow for the calls queued"));
-        } else {
-            remote->since_refresh =
-                queue == &remote->refreshes ? 0 : MIN(remote->since_refresh + 1, CALLS_A_REFRESH);
+    for (struct job *job; health->active < remote->concurrency &&
+                          (job = job_of(call_queue_next(&remote->queue, now))) != NULL;) {
+        if (is_useless(job, now)) {
+            hold_back(remote, job, queue_too_long());
+        } else if (job->route->active >= job->route->active_max) {
+            job->queued.not_before = now + REVIEW_INTERVAL;
+        } else if (check_breaker(remote, job, now) && job->queued.not_before == 0) {
             start(remote, job, now);
         }
     }
-    return NO_WAIT;
+    struct job *oldest = first_queued(remote);
+    health->queued_since = oldest != NULL ? oldest->asked : 0;
+    health->breaker = breaker_state(&remote->routes[SCHEDULER_CLUSTERS].breaker);
 }
 
-static bool can_wait(const struct job *job)
+/* Fails the queued jobs that the breaker refuses, or that are past a limit. */
+static void prune_queue(struct remote *remote, nanos now)
 {
-    return job->request.can_wait != NULL && *job->request.can_wait;
-}
-
-/* A refresh that a caller has joined moves among the callers' jobs. */
-static void promote_awaited(struct remote *remote)
-{
-    struct job *later = TAILQ_FIRST(&remote->queued);
-    for (struct job *job = TAILQ_FIRST(&remote->refreshes), *next = NULL; job != NULL; job = next) {
-        next = TAILQ_NEXT(job, link);
-        if (can_wait(job)) {
-            continue;
-        }
-        TAILQ_REMOVE(&remote->refreshes, job, link);
-        while (later != NULL && later->deadline <= job->deadline) {
-            later = TAILQ_NEXT(later, link);
-        }
-        if (later != NULL) {
-            TAILQ_INSERT_BEFORE(later, job, link);
+    size_t calls = 0;
+    size_t bytes = 0;
+    for (struct job *job = first_queued(remote), *next = NULL; job != NULL; job = next) {
+        next = job_of(TAILQ_NEXT(&job->queued, link));
+        nanos unwanted_for = now - MAX(job->asked, *job->queued.deadline);
+        bool is_backlog = now >= *job->queued.deadline;
+        calls += is_backlog ? 1 : 0;
+        bytes += is_backlog ? job->request.key.len : 0;
+        if (is_useless(job, now) ||
+            (is_backlog && (calls > BACKLOG_CALLS_MAX || bytes > BACKLOG_BYTES_MAX ||
+                            unwanted_for > BACKLOG_WAIT_MAX))) {
+            hold_back(remote, job, queue_too_long());
         } else {
-            TAILQ_INSERT_TAIL(&remote->queued, job, link);
+            check_breaker(remote, job, now);
         }
     }
 }
 
-static void pump(void *context)
+/* The caller of a forwarded request that started late gives up before the call does. */
+static void time_out_callers(struct remote *remote, nanos now)
+{
+    static const struct trace no_trace = {0};
+    for (struct job *job = LIST_FIRST(&remote->active); job != NULL; job = LIST_NEXT(job, link)) {
+        if (is_forwarded(job) && job->request.done != NULL &&
+            now >= job->deadline + SCHEDULER_TIMEOUT_GRACE) {
+            scheduler_fail(&job->request, queue_too_long());
+            job->request = (struct scheduler_request){job->request.route, .trace = &no_trace};
+        }
+    }
+}
+
+static void review(void *context)
 {
     struct remote *remote = context;
-    promote_awaited(remote);
-    bool refresh_is_due = remote->since_refresh == CALLS_A_REFRESH;
-    nanos first = pump_queue(remote, refresh_is_due ? &remote->refreshes : &remote->queued);
-    nanos second = pump_queue(remote, refresh_is_due ? &remote->queued : &remote->refreshes);
-    nanos due = MIN(first, second);
-    timer_stop(remote->timer);
-    if (due != NO_WAIT) {
-        timer_start(remote->timer, due - clock_now());
+    nanos now = clock_now();
+    time_out_callers(remote, now);
+    prune_queue(remote, now);
+    start_calls(remote, now);
+    if (remote->scheduler.health.active + remote->scheduler.health.queued == 0) {
+        timer_stop(remote->review_timer);
     }
-    remote->scheduler.health.breaker = breaker_state(&remote->breaker);
+}
+
+static enum breaker_result result_for_breaker(const struct job *job, enum scheduler_outcome outcome)
+{
+    switch (outcome) {
+    case SCHEDULER_OK:
+        return BREAKER_SUCCEEDED;
+    case SCHEDULER_REJECTED:
+        return job->request.route == SCHEDULER_CLUSTERS ? BREAKER_REJECTED : BREAKER_SUCCEEDED;
+    case SCHEDULER_UNAUTHORIZED:
+    case SCHEDULER_UNREACHABLE:
+        return BREAKER_FAILED_ALL;
+    default:
+        return BREAKER_FAILED;
+    }
+}
+
+static void update_breaker(const struct job *job, const struct checked_reply *checked, nanos now)
+{
+    struct breaker *breaker = &job->route->breaker;
+    bool was_closed = breaker_state(breaker) == BREAKER_CLOSED;
+    breaker_end(breaker, job->call, result_for_breaker(job, checked->outcome), now);
+    if (checked->is_overloaded) {
+        breaker_pause(breaker, checked->reply.failure.retry_after, now);
+    } else {
+        breaker_pause_one(breaker, job->identity, checked->reply.failure.retry_after, now);
+    }
+    struct log_field route = LOG_TEXT("route", scheduler_route_name(job->request.route));
+    if (was_closed && breaker_state(breaker) != BREAKER_CLOSED) {
+        log_error("the scheduler is failing; only probes go to it until one succeeds", route);
+    } else if (!was_closed && breaker_state(breaker) == BREAKER_CLOSED) {
+        log_info("the scheduler has recovered", route);
+    }
+}
+
+/* The answer is still passed on as it is. The controller decides what to believe. */
+static void note_absurd_score(struct remote *remote, const struct ranking *ranking)
+{
+    const struct ranking_row *row = ranking != NULL ? ranking_find_absurd(ranking) : NULL;
+    if (row != NULL) {
+        remote->scheduler.health.absurd_answers++;
+        log_warn("the scheduler gave an absurd score", LOG_TEXT("cluster", row->name),
+                 LOG_NUMBER("score", row->score));
+    }
+}
+
+static void record_call(const struct job *job, const struct checked_reply *checked, nanos duration)
+{
+    const struct failure *failure = &checked->reply.failure;
+    scheduler_count(&job->remote->scheduler, checked->outcome, failure, duration);
+    if (checked->outcome == SCHEDULER_OK) {
+        call_times_add(&job->route->times, duration);
+        note_absurd_score(job->remote, checked->reply.ranking);
+        log_debug("scheduler answered", LOG_NUMBER("seconds", clock_seconds(duration)),
+                  LOG_TEXT("request_id", job->request.trace->request_id));
+    } else if (checked->outcome != SCHEDULER_REJECTED) {
+        log_warn("scheduler call failed", LOG_TEXT("error", failure->message),
+                 LOG_TEXT("request_id", job->request.trace->request_id));
+    }
+}
+
+static void on_response(void *context, const struct fetch_response *response)
+{
+    struct job *job = context;
+    struct remote *remote = job->remote;
+    nanos now = clock_now();
+    LIST_REMOVE(job, link);
+    job->route->active--;
+    remote->scheduler.health.active--;
+
+    struct checked_reply checked;
+    reply_check(&checked, job->request.route, response, endpoint_api_key(remote->endpoint));
+    record_call(job, &checked, now - job->started);
+    update_breaker(job, &checked, now);
+    if (job->request.done != NULL) {
+        job->request.done(job->request.context, &checked.reply);
+    }
+    /* Other jobs may have been delayed until this one's end. */
+    if (job->call.is_probe || job->request.route == SCHEDULER_CONTROLLERS) {
+        prune_queue(remote, now);
+    }
+    reply_free(&checked);
+    free(job);
+    start_calls(remote, clock_now());
 }
 
 static void ask(struct scheduler *scheduler, const struct scheduler_request *request)
 {
     struct remote *remote = CONTAINER_OF(scheduler, struct remote, scheduler);
     struct slice content = request->body.len > 0 ? request->body : request->key;
+    nanos now = clock_now();
     struct job *job = mem_alloc(sizeof *job);
     job->remote = remote;
+    job->route = &remote->routes[request->route];
     job->request = *request;
-    /* The controllers route counts as one request, so its faults never shut out rankings. */
-    job->identity =
-        request->route == SCHEDULER_CLUSTERS ? hash_bytes(content.data, content.len) : 0;
-    job->deadline = clock_now() + remote->timeout;
-    struct jobs *queue = can_wait(job) ? &remote->refreshes : &remote->queued;
-    TAILQ_INSERT_TAIL(queue, job, link);
+    job->identity = hash_bytes(content.data, content.len);
+    job->asked = now;
+    job->deadline = now + job->route->times.timeout;
+    job->queued = (struct queued_call){
+        .times = &job->route->times,
+        .deadline = request->deadline != NULL ? request->deadline : &job->deadline,
+        .is_refresh = request->is_refresh,
+    };
+    TAILQ_INSERT_TAIL(&remote->queue.calls, &job->queued, link);
     scheduler->health.queued++;
-    pump(remote);
-}
-
-static void abandon(struct remote *remote, struct jobs *jobs)
-{
-    for (struct job *job = TAILQ_FIRST(jobs), *next = NULL; job != NULL; job = next) {
-        next = TAILQ_NEXT(job, link);
-        fetch_cancel(job->fetch);
-        refuse(remote, job, failure_of(FAILURE_HELD_BACK, "the proxy is shutting down"));
+    if (check_breaker(remote, job, now)) {
+        start_calls(remote, now);
+        if (!timer_is_running(remote->review_timer)) {
+            timer_repeat(remote->review_timer, REVIEW_INTERVAL);
+        }
     }
 }
 
 static void remote_free(struct scheduler *scheduler)
 {
     struct remote *remote = CONTAINER_OF(scheduler, struct remote, scheduler);
-    abandon(remote, &remote->active);
-    abandon(remote, &remote->queued);
-    abandon(remote, &remote->refreshes);
-    timer_free(remote->timer);
+    struct failure failure = failure_of(FAILURE_HELD_BACK, "the proxy is shutting down");
+    for (struct job *job = LIST_FIRST(&remote->active), *next = NULL; job != NULL; job = next) {
+        next = LIST_NEXT(job, link);
+        fetch_cancel(job->fetch);
+        if (job->request.done != NULL) {
+            scheduler_fail(&job->request, failure);
+        }
+        free(job);
+    }
+    for (struct job *job = first_queued(remote), *next = NULL; job != NULL; job = next) {
+        next = job_of(TAILQ_NEXT(&job->queued, link));
+        hold_back(remote, job, failure);
+    }
+    timer_free(remote->review_timer);
     endpoint_free(remote->endpoint);
     free(remote);
 }
@@ -286,15 +341,22 @@ struct scheduler *remote_new(uv_loop_t *loop, const struct remote_settings *sett
         return NULL;
     }
     struct remote *remote = mem_alloc(sizeof *remote);
-    remote->scheduler =
-        (struct scheduler){.ask = ask, .free = remote_free, .health.kind = "remote"};
+    remote->scheduler = (struct scheduler){
+        .ask = ask, .free = remote_free, .timeout = settings->timeout, .health.kind = "remote"};
     remote->endpoint = endpoint;
-    remote->timeout = settings->timeout;
     remote->concurrency = settings->concurrency;
-    remote->breaker.random = random_from_system();
-    TAILQ_INIT(&remote->queued);
-    TAILQ_INIT(&remote->refreshes);
-    TAILQ_INIT(&remote->active);
-    remote->timer = timer_new(loop, pump, remote);
+
+    struct route_state *clusters = &remote->routes[SCHEDULER_CLUSTERS];
+    clusters->times.timeout = settings->timeout;
+    clusters->active_max = settings->concurrency;
+    clusters->breaker.random = random_from_system();
+    /* Slow calls to the controllers route always leave a slot for rankings. */
+    struct route_state *controllers = &remote->routes[SCHEDULER_CONTROLLERS];
+    controllers->times.timeout = settings->controllers_timeout;
+    controllers->active_max = MAX(settings->concurrency - 1, 1);
+    controllers->breaker.random = random_from_system();
+
+    TAILQ_INIT(&remote->queue.calls);
+    remote->review_timer = timer_new(loop, review, remote);
     return &remote->scheduler;
 }

@@ -6,7 +6,8 @@
 
 struct remote_settings {
     struct endpoint_settings endpoint;
-    nanos timeout; /* for the wait in the queue and the call together */
+    /* How long a call may take, and also how long a caller waits, with its time in the queue. */
+    nanos timeout, controllers_timeout;
     size_t concurrency;
 };
 

@@ -2,32 +2,32 @@
 
 #include "ranking/ranking_json.h"
 
-static void fail(struct judged_reply *judged, enum scheduler_outcome outcome,
+static void fail(struct checked_reply *checked, enum scheduler_outcome outcome,
                  struct failure failure)
 {
-    judged->outcome = outcome;
-    judged->reply.failure = failure;
+    checked->outcome = outcome;
+    checked->reply.failure = failure;
 }
 
-static bool read_answer(struct judged_reply *judged, enum scheduler_route route, struct slice body,
-                        struct error *error)
+static bool read_answer(struct checked_reply *checked, enum scheduler_route route,
+                        struct slice body, struct error *error)
 {
-    judged->tree = ranking_json_parse(body, error);
-    if (judged->tree == NULL) {
+    checked->tree = ranking_json_parse(body, error);
+    if (checked->tree == NULL) {
         return FAIL_WRAP(error, "not valid JSON");
     }
     /* The text is passed on inside other JSON too, where a byte order mark is not allowed. */
     slice_skip(&body, "\xef\xbb\xbf");
-    judged->reply.json = body;
+    checked->reply.json = body;
     if (route == SCHEDULER_CONTROLLERS) {
         return true;
     }
-    judged->reply.ranking = &judged->ranking;
-    return ranking_json_read(judged->tree, &judged->arena, &judged->ranking, error);
+    checked->reply.ranking = &checked->ranking;
+    return ranking_json_read(checked->tree, &checked->arena, &checked->ranking, error);
 }
 
-/* The scheduler's own words help the caller to mend the request. */
-static struct failure rejection(enum failure_kind kind, const char *verdict,
+/* The scheduler's own words help the caller to correct the request. */
+static struct failure rejection(enum failure_kind kind, const char *complaint,
                                 const struct fetch_response *response, const char *api_key)
 {
     struct error ignored;
@@ -36,9 +36,9 @@ static struct failure rejection(enum failure_kind kind, const char *verdict,
     const char *detail =
         cJSON_IsArray(list) ? json_text(json_first(list), "msg") : json_text(tree, "detail");
     if (detail == NULL || (api_key != NULL && strstr(detail, api_key) != NULL)) {
-        return failure_of(kind, "the scheduler %s (HTTP %d)", verdict, response->status);
+        return failure_of(kind, "the scheduler %s (HTTP %d)", complaint, response->status);
     }
-    return failure_of(kind, "the scheduler %s: %s", verdict, detail);
+    return failure_of(kind, "the scheduler %s: %s", complaint, detail);
 }
 
 static struct failure refused_key(int status, const char *api_key)
@@ -68,57 +68,57 @@ static struct failure other_status(const struct fetch_response *response)
     return failure;
 }
 
-static void judge_status(struct judged_reply *judged, enum scheduler_route route,
+static void check_status(struct checked_reply *checked, enum scheduler_route route,
                          const struct fetch_response *response, const char *api_key)
 {
     int status = response->status;
     struct error error;
     if (status == 200) {
-        if (!read_answer(judged, route, response->body, &error)) {
-            fail(judged, SCHEDULER_MALFORMED,
+        if (!read_answer(checked, route, response->body, &error)) {
+            fail(checked, SCHEDULER_MALFORMED,
                  failure_of(FAILURE_SCHEDULER, "the scheduler's answer is malformed: %s",
                             error.message));
         }
     } else if (status == 400 || status == 422) {
-        fail(judged, SCHEDULER_REJECTED,
+        fail(checked, SCHEDULER_REJECTED,
              rejection(FAILURE_INVALID, "finds the request invalid", response, api_key));
     } else if (status == 404 && route == SCHEDULER_CONTROLLERS) {
-        fail(judged, SCHEDULER_REJECTED,
+        fail(checked, SCHEDULER_REJECTED,
              rejection(FAILURE_NO_ROUTE, "found nothing", response, api_key));
     } else if (status == 401 || status == 403) {
-        fail(judged, SCHEDULER_UNAUTHORIZED, refused_key(status, api_key));
+        fail(checked, SCHEDULER_UNAUTHORIZED, refused_key(status, api_key));
     } else {
-        fail(judged, SCHEDULER_ERROR, other_status(response));
-        judged->is_overloaded = route == SCHEDULER_CLUSTERS && (status == 429 || status == 503);
+        fail(checked, SCHEDULER_ERROR, other_status(response));
+        checked->is_overloaded = status == 429 || status == 503;
     }
 }
 
-void reply_judge(struct judged_reply *judged, enum scheduler_route route,
+void reply_check(struct checked_reply *checked, enum scheduler_route route,
                  const struct fetch_response *response, const char *api_key)
 {
-    *judged = (struct judged_reply){.outcome = SCHEDULER_OK};
+    *checked = (struct checked_reply){.outcome = SCHEDULER_OK};
     switch (response->outcome) {
     case FETCH_ANSWERED:
-        judge_status(judged, route, response, api_key);
+        check_status(checked, route, response, api_key);
         break;
     case FETCH_FAILED:
-        fail(judged, SCHEDULER_UNREACHABLE,
+        fail(checked, SCHEDULER_UNREACHABLE,
              failure_of(FAILURE_SCHEDULER, "cannot reach the scheduler: %s", response->failure));
         break;
     case FETCH_TIMED_OUT:
-        fail(judged, SCHEDULER_TIMEOUT,
+        fail(checked, SCHEDULER_TIMEOUT,
              failure_of(FAILURE_TIMEOUT, "the scheduler did not answer in time"));
         break;
     case FETCH_TOO_LARGE:
-        fail(judged, SCHEDULER_MALFORMED,
+        fail(checked, SCHEDULER_MALFORMED,
              failure_of(FAILURE_SCHEDULER, "the scheduler's answer is larger than %zu MiB",
                         REPLY_SIZE_MAX / MIB));
         break;
     }
 }
 
-void reply_free(struct judged_reply *judged)
+void reply_free(struct checked_reply *checked)
 {
-    cJSON_Delete(judged->tree);
-    arena_free(&judged->arena);
+    cJSON_Delete(checked->tree);
+    arena_free(&checked->arena);
 }

@@ -9,6 +9,11 @@ const struct metric scheduler_duration_metric = {
     "scoring_proxy_scheduler_duration_seconds", METRIC_HISTOGRAM,
     "How long calls to the scheduler took.", duration_bounds, ARRAY_LEN(duration_bounds)};
 
+const char *scheduler_route_name(enum scheduler_route route)
+{
+    return route == SCHEDULER_CLUSTERS ? "clusters" : "controllers";
+}
+
 void scheduler_count(struct scheduler *scheduler, enum scheduler_outcome outcome,
                      const struct failure *failure, nanos duration)
 {

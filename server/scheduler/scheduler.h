@@ -1,4 +1,4 @@
-/* Whatever ranks clusters for us. Everything here belongs to the main loop's thread. */
+/* The interface of the remote and built-in schedulers. All of it belongs to the main thread. */
 #ifndef SCHEDULER_SCHEDULER_H
 #define SCHEDULER_SCHEDULER_H
 
@@ -8,10 +8,16 @@
 #include "ranking/ranking.h"
 #include "scheduler/breaker.h"
 
+/* A caller waits this much past the timeout, so that a call which started at once fails first. */
+#define SCHEDULER_TIMEOUT_GRACE (50 * MILLISECOND)
+
 enum scheduler_route {
     SCHEDULER_CLUSTERS,
     SCHEDULER_CONTROLLERS,
+    SCHEDULER_ROUTE_COUNT,
 };
+
+NEVER_NULL const char *scheduler_route_name(enum scheduler_route route); /* "clusters" */
 
 /* Valid during the callback only. */
 struct scheduler_reply {
@@ -26,8 +32,9 @@ struct scheduler_request {
     struct slice key;  /* the set of candidates; empty for controllers */
     struct slice body; /* to send as it is; empty to send the set */
     const struct trace *trace;
-    /* NULL, or true while no caller waits for it. It then gives way to those for which one does. */
-    const _Atomic bool *can_wait;
+    /* When the latest of its callers gives up; 0 if none has waited. NULL for a forwarded body. */
+    const _Atomic nanos *deadline;
+    bool is_refresh; /* no caller waited for it when it was made */
     /* Called exactly once, perhaps before `ask` returns. It must not ask again. */
     void (*done)(void *context, const struct scheduler_reply *reply);
     void *context;
@@ -49,8 +56,10 @@ struct scheduler_health {
     const char *kind; /* "remote", "built-in" or "none" */
     enum breaker_state breaker;
     size_t active, queued;
+    nanos queued_since; /* of the oldest queued call, by clock_now(); 0 if there is none */
     uint64_t calls[SCHEDULER_OUTCOME_COUNT];
     uint64_t held_back; /* requests that failed with no call made */
+    uint64_t absurd_answers;
     struct histogram duration;
     uint64_t consecutive_failures;
     nanos last_success, last_failure; /* by clock_wall(); 0 for never */
@@ -61,6 +70,7 @@ struct scheduler {
     void (*ask)(struct scheduler *scheduler, const struct scheduler_request *request);
     /* Fails the requests that are under way, then frees. */
     void (*free)(struct scheduler *scheduler);
+    nanos timeout; /* how long a caller waits for a ranking; 0 if each comes at once */
     struct scheduler_health health;
 };
 

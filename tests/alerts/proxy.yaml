@@ -36,6 +36,37 @@ tests:
               runbook_url: docs/operations.md#scoringschedulerfailing
       - {eval_time: 42m, alertname: ScoringSchedulerFailing}
 
+  - name: a queue that clears within a minute is no backlog
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_scheduler_queue_wait_seconds{job="scoring-proxy"}
+        values: 45x20 120x20
+    alert_rule_test:
+      - {eval_time: 25m, alertname: ScoringSchedulerSlow}
+      - eval_time: 35m
+        alertname: ScoringSchedulerSlow
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The scheduler cannot keep up. A set has waited 2m 0s for its turn.
+              runbook_url: docs/operations.md#scoringschedulerslow
+
+  - name: one absurd answer is enough, for a while
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_scheduler_absurd_answers_total{job="scoring-proxy"}
+        values: 0x10 1x30
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ScoringSchedulerAbsurd}
+      - eval_time: 12m
+        alertname: ScoringSchedulerAbsurd
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The scheduler has given scores far outside 0 to 100.
+              runbook_url: docs/operations.md#scoringschedulerabsurd
+      - {eval_time: 30m, alertname: ScoringSchedulerAbsurd}
+
   - name: a few evictions are normal
     interval: 1m
     input_series:

@@ -64,14 +64,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < ARRAY_LEN(statuses); i++) {
         struct fetch_response response = {.status = statuses[i],
                                           .body = {(const char *)data, size}};
-        struct judged_reply judged;
-        reply_judge(&judged, SCHEDULER_CLUSTERS, &response, "s3cret");
-        if (judged.outcome == SCHEDULER_OK) {
-            check_answer(&judged.reply);
+        struct checked_reply checked;
+        reply_check(&checked, SCHEDULER_CLUSTERS, &response, "s3cret");
+        if (checked.outcome == SCHEDULER_OK) {
+            check_answer(&checked.reply);
         }
-        fuzz_require(text_is_valid(slice_of(judged.reply.failure.message)));
-        fuzz_require(strstr(judged.reply.failure.message, "s3cret") == NULL);
-        reply_free(&judged);
+        fuzz_require(text_is_valid(slice_of(checked.reply.failure.message)));
+        fuzz_require(strstr(checked.reply.failure.message, "s3cret") == NULL);
+        reply_free(&checked);
     }
     return 0;
 }

@@ -9,7 +9,7 @@ import yaml
 
 from harness import Volume, replace_file, wait_equal, wait_for
 from harness.budgets import CONFIG, ROLE, ask, budget, pod, protected, settle
-from harness.relay import Relay
+from harness.relay import Tunnel
 
 EXEC_V1 = "client.authentication.k8s.io/v1"
 # Prints the file `answer`, and notes each run in the file `runs`.
@@ -116,15 +116,6 @@ def test_the_server_is_verified(kube, authority, write_config, start):
 def test_tls_server_name(kube, write_config, start):
     settle(kube, start(write_config(tls_server_name="kubernetes")))
     wait_for_refusal(start(write_config(tls_server_name="impostor")), "impostor")
-
-
-class Tunnel(Relay):
-    """An HTTP proxy that knows one destination."""
-
-    def serve(self, connection):
-        assert connection.recv(4096).startswith(f"CONNECT 127.0.0.1:{self.target_port} ".encode())
-        connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-        super().serve(connection)
 
 
 def test_proxy_url(kube, write_config, start, cleanup):

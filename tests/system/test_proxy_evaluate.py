@@ -9,6 +9,7 @@ import pytest
 
 from harness import ROOT, SAMPLE_SCORES, replace_file, wait_equal, wait_for, web
 from harness.proxy import KEY
+from harness.relay import Tunnel
 from harness.rpc import candidates, failure, pb, scores
 from harness.scheduler import Reply
 
@@ -206,3 +207,72 @@ def test_the_builtin_scheduler_follows_its_file(start_proxy, tmp_path):
 
     replace_file(path, example.replace("maintenance: true", "maintenance: false"))
     wait_equal(lambda: proxy.evaluate(names).scores().keys(), {*NAMES, "ocpv09"})
+
+
+def test_a_maximum_age_over_grpc(start_proxy, scheduler):
+    proxy = start_proxy(cache_ttl="1h", workers=1)
+
+    def ask(max_age_ms):
+        response = proxy.grpc.Evaluate(candidates=candidates(NAMES), max_age_ms=max_age_ms)
+        return response.cache.state, scores(response)
+
+    assert ask(0) == (pb.CACHE_STATE_MISS, SAMPLE_SCORES)
+    scheduler.set_scores({"ocpv06": 1})
+    assert ask(3_600_000) == (pb.CACHE_STATE_HIT, SAMPLE_SCORES)
+    # The same bytes each time, so the first hits put them in the worker's request cache.
+    wait_equal(lambda: ask(500), (pb.CACHE_STATE_MISS, {"ocpv06": 1}))
+    assert ask(0) == (pb.CACHE_STATE_HIT, {"ocpv06": 1})
+    scheduler.fail(500)
+    wait_equal(lambda: ask(1), (pb.CACHE_STATE_STALE, {"ocpv06": 1}))
+
+
+def test_a_maximum_age_over_http(start_proxy, scheduler):
+    proxy = start_proxy(cache_ttl="1h", workers=1)
+
+    def state(directives):
+        return proxy.evaluate(NAMES, headers={"Cache-Control": directives}).headers["X-Cache"]
+
+    assert state("max-age=3600") == "MISS"
+    for harmless in ("max-age=3600", "max-age=soon", "max-age", "s-maxage=0", "no-transform"):
+        assert state(harmless) == "HIT"
+    for strict in ("max-age=0", "no-transform, MAX-AGE=0"):
+        assert state(strict) == "MISS"
+    assert state("") == "HIT"
+    wait_equal(lambda: state("max-age=1"), "MISS")
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_a_maximum_age_in_a_batch(start_proxy, scheduler, merge):
+    """An equal set with no maximum comes first, and must not stand in for the strict one."""
+    proxy = start_proxy(cache_ttl="1h")
+    requests = [{"candidates": candidates(NAMES), "max_age_ms": age} for age in (0, 1, 3_600_000)]
+    proxy.evaluate(NAMES).scores()
+    scheduler.set_scores({"ocpv06": 1})
+
+    def strict_result():
+        return scores(proxy.grpc.BatchEvaluate(requests=requests, merge=merge).results[1].response)
+
+    wait_equal(strict_result, {"ocpv06": 1})
+
+
+def test_the_scheduler_is_reached_through_an_egress_proxy(
+    start_proxy, start_scheduler, authority, cleanup
+):
+    scheduler = start_scheduler(tls=authority.issue())
+    tunnel = Tunnel(scheduler.port).start()
+    cleanup.callback(tunnel.kill)
+    direct = start_proxy(upstream=scheduler, env={"HTTPS_PROXY": f"http://{tunnel.address}"})
+    assert direct.evaluate(NAMES).scores() == SAMPLE_SCORES
+    assert tunnel.accepted == 0
+
+    for count, url in enumerate([f"http://me:s3cret@{tunnel.address}", tunnel.address], 1):
+        proxy = start_proxy(upstream=scheduler, env={"SCORING_SCHEDULER_PROXY_URL": url})
+        assert proxy.evaluate(NAMES).scores() == SAMPLE_SCORES
+        assert tunnel.accepted == count
+
+
+def test_a_bad_egress_proxy_is_named_without_its_password(programs, scheduler):
+    for url in ("ftp://me:s3cret@127.0.0.1", "http://me:s3cret@"):
+        arguments = (f"--scheduler-url={scheduler.url}", f"--scheduler-proxy-url={url}")
+        done = programs.run("scoring-proxy", *arguments, status=2)
+        assert "--scheduler-proxy-url" in done.stderr and "s3cret" not in done.stderr

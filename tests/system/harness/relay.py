@@ -54,3 +54,12 @@ class Relay(Listener):
                     sink.sendall(data)
         if caller not in self._silenced:
             hang_up(sink)
+
+
+class Tunnel(Relay):
+    """An HTTP proxy that knows one destination."""
+
+    def serve(self, connection):
+        assert connection.recv(4096).startswith(f"CONNECT 127.0.0.1:{self.target_port} ".encode())
+        connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        super().serve(connection)

@@ -33,7 +33,7 @@ static void wake(struct waiter *waiter)
 
 bool rig_get(struct rig *rig, struct slice key, struct rig_waiter *waiter)
 {
-    *waiter = (struct rig_waiter){.waiter.wake = wake};
+    *waiter = (struct rig_waiter){.waiter = {.wake = wake, .deadline = rig->now + RIG_TIMEOUT}};
     struct cache_query query = {
         .key = key, .rate_limiter = &rig->rate_limiter, .max_age = rig->max_age};
     waiter->is_done = cache_get(rig->cache, &query, &waiter->waiter, rig->now);

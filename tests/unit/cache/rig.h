@@ -7,6 +7,7 @@
 /* The key of the set of one cluster. */
 #define KEY(name) SLICE(name "\0\0\0")
 
+#define RIG_TIMEOUT (4 * SECOND)
 #define RIG_SETTINGS                                                                               \
     ((struct cache_settings){.ttl = 30 * SECOND,                                                   \
                              .stale_while_revalidate = 30 * SECOND,                                \

@@ -57,10 +57,10 @@ TEST(a_flight_outlives_its_first_caller)
     rig_get(&rig, KEY("a"), &first);
     rig_get(&rig, KEY("a"), &second);
     assert_int_equal(rig.flights.count, 1);
-    assert_true(cache_leave(&first.waiter));
+    assert_true(cache_leave(rig.cache, &first.waiter));
     rig_answer(&rig, 0, 1);
     assert_false(first.is_done);
-    assert_false(cache_leave(&second.waiter));
+    assert_false(cache_leave(rig.cache, &second.waiter));
     expect(&second, CACHE_MISS, 1);
     rig_close(&rig);
 }
@@ -210,6 +210,33 @@ TEST(an_invalidation_with_a_time_spares_later_answers)
     rig_close(&rig);
 }
 
+TEST(a_waiter_times_out_alone_and_its_flight_goes_on)
+{
+    struct rig rig;
+    struct rig_waiter first, second, known;
+    rig_open(&rig, RIG_SETTINGS);
+    answer_release(rig_fill(&rig, KEY("b"), 1));
+    rig.now += 2 * MINUTE;
+    rig_get(&rig, KEY("a"), &first);
+    rig_get(&rig, KEY("b"), &known);
+    rig.now += SECOND;
+    rig_get(&rig, KEY("a"), &second);
+    assert_int_equal(rig.flights.items[0]->deadline, rig.now + RIG_TIMEOUT);
+
+    rig.now += RIG_TIMEOUT - 1;
+    cache_time_out(rig.cache, rig.now, rig.now);
+    assert_int_equal(first.waiter.result.failure.kind, FAILURE_TIMEOUT);
+    expect(&known, CACHE_STALE, 1);
+    assert_false(second.is_done);
+    assert_int_equal(cache_stats(rig.cache).timeouts, 2);
+    rig_answer(&rig, 0, 2);
+    expect(&second, CACHE_MISS, 2);
+    rig_answer(&rig, 0, 3);
+    rig_get(&rig, KEY("b"), &known);
+    expect(&known, CACHE_HIT, 3);
+    rig_close(&rig);
+}
+
 TEST(flights_are_limited)
 {
     struct rig rig;
@@ -217,7 +244,7 @@ TEST(flights_are_limited)
     rig_open(&rig, RIG_SETTINGS);
     for (size_t i = 0; i < CACHE_FLIGHTS_MAX; i++) {
         assert_false(rig_get(&rig, numbered_key(i), &waiter));
-        cache_leave(&waiter.waiter);
+        cache_leave(rig.cache, &waiter.waiter);
     }
     assert_true(rig_get(&rig, KEY("a"), &waiter));
     assert_int_equal(waiter.waiter.result.failure.kind, FAILURE_HELD_BACK);
@@ -341,6 +368,7 @@ int main(void)
         cmocka_unit_test(after_a_refresh_old_answers_serve_only_when_the_scheduler_fails),
         cmocka_unit_test(a_restored_answer_is_only_a_fallback_and_keeps_its_age),
         cmocka_unit_test(an_invalidation_with_a_time_spares_later_answers),
+        cmocka_unit_test(a_waiter_times_out_alone_and_its_flight_goes_on),
         cmocka_unit_test(flights_are_limited),
         cmocka_unit_test(only_a_new_flight_spends_the_rate_limiter),
         cmocka_unit_test(a_rate_limiter_saves_up_one_second),

@@ -98,7 +98,7 @@ static void get(struct model *model, int index, struct model_call *call)
 {
     struct model_set *set = &model->sets[index];
     if (call->is_waiting) {
-        assert_true(cache_leave(&call->waiter.waiter));
+        assert_true(cache_leave(model->rig.cache, &call->waiter.waiter));
         call->is_waiting = false;
     }
     rig_get(&model->rig, (struct slice){set->key, sizeof set->key}, &call->waiter);

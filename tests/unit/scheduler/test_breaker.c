@@ -173,19 +173,6 @@ TEST(one_probe_goes_and_its_success_closes_it)
     assert_int_equal(breaker_state(&breaker), BREAKER_CLOSED);
 }
 
-TEST(an_inconclusive_call_counts_for_nothing_but_frees_the_probe)
-{
-    reset(1);
-    for (uint64_t i = 0; i < 100; i++) {
-        assert_true(try_call(i, BREAKER_INCONCLUSIVE));
-    }
-    trip();
-    for (uint64_t i = 0; i < 100; i++) {
-        now += BREAKER_BACKOFF_MOST;
-        assert_true(try_call(i, BREAKER_INCONCLUSIVE));
-    }
-}
-
 TEST(retry_after_holds_everything_back_up_to_a_limit)
 {
     reset(1);
@@ -228,7 +215,6 @@ int main(void)
         cmocka_unit_test(copies_of_a_failing_request_are_retried_one_at_a_time),
         cmocka_unit_test(rejections_never_open_it_and_a_repeated_one_is_replayed),
         cmocka_unit_test(one_probe_goes_and_its_success_closes_it),
-        cmocka_unit_test(an_inconclusive_call_counts_for_nothing_but_frees_the_probe),
         cmocka_unit_test(retry_after_can_hold_back_one_request_whatever_else_succeeds),
         cmocka_unit_test(retry_after_holds_everything_back_up_to_a_limit),
     };

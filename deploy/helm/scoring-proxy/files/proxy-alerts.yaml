@@ -22,6 +22,21 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the calls to the scheduler fail."
           runbook_url: docs/operations.md#scoringschedulerfailing
 
+      - alert: ScoringSchedulerSlow
+        expr: max by (namespace) (scoring_proxy_scheduler_queue_wait_seconds{job="scoring-proxy"}) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The scheduler cannot keep up. A set has waited {{ $value | humanizeDuration }} for its turn.
+          runbook_url: docs/operations.md#scoringschedulerslow
+
+      - alert: ScoringSchedulerAbsurd
+        expr: sum by (namespace) (increase(scoring_proxy_scheduler_absurd_answers_total{job="scoring-proxy"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The scheduler has given scores far outside 0 to 100.
+          runbook_url: docs/operations.md#scoringschedulerabsurd
+
       - alert: ScoringProxyCacheFull
         expr: sum by (namespace) (rate(scoring_proxy_cache_evictions_total{job="scoring-proxy"}[5m])) > 1
         for: 30m
