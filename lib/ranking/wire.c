@@ -89,12 +89,9 @@ static void add_tag(struct buf *out, uint32_t number, ProtobufCWireType type)
     add_varint(out, (uint64_t)number << 3 | type);
 }
 
-void wire_add_uint(struct buf *out, uint32_t number, uint64_t value)
+uint32_t wire_number(const ProtobufCMessageDescriptor *type, const char *name)
 {
-    if (value != 0) {
-        add_tag(out, number, PROTOBUF_C_WIRE_TYPE_VARINT);
-        add_varint(out, value);
-    }
+    return protobuf_c_message_descriptor_get_field_by_name(type, name)->id;
 }
 
 void wire_add_bytes(struct buf *out, uint32_t number, struct slice bytes)

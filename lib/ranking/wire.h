@@ -24,8 +24,10 @@ bool wire_next(struct slice *rest, struct wire_field *field);
 /* The contents of the first field with this number; empty if there is none. */
 struct slice wire_find(struct slice message, uint32_t number);
 
-/* Like proto3, it writes nothing for 0. */
-void wire_add_uint(struct buf *out, uint32_t number, uint64_t value);
+/* The number of a field of one of our messages: WIRE_NUMBER(batch_result, "response"). */
+#define WIRE_NUMBER(type, name) wire_number(&scoring__v1__##type##__descriptor, name)
+uint32_t wire_number(const ProtobufCMessageDescriptor *type, const char *name);
+
 void wire_add_bytes(struct buf *out, uint32_t number, struct slice bytes);
 /* Appends the fields of `message`, with nothing around them. */
 void wire_add_packed(struct buf *out, const ProtobufCMessage *message);

@@ -1,17 +1,17 @@
 /*
  * BatchEvaluate, in three stages: read the requests and ask for their sets, wait for the results,
  * and write them. The first and the last are done in steps, and the requests are unpacked one at a
- * time, so that a large batch neither holds up its worker nor swells in memory.
+ * time, so that a large batch neither holds up its worker nor takes much memory.
  */
 #include "api/call.h"
 #include "api/deferred_task.h"
 #include "api/encode.h"
-#include "api/fields.h"
 #include "api/merge.h"
 #include "api/routes.h"
 #include "base/mem.h"
 #include "ranking/ranking_proto.h"
 #include "ranking/wire.h"
+#include "scoring/v1/scoring.pb-c.h"
 
 #define BATCH_REQUESTS_MAX 1000
 #define BATCH_RESPONSE_MAX (8 * MIB)
@@ -62,10 +62,13 @@ static void release(struct call *call)
 
 static void write_error(struct buf *out, const struct failure *failure)
 {
-    size_t error = wire_open(out, BATCH_RESULT_ERROR);
-    wire_add_uint(out, ERROR_CODE, call_grpc_code(failure->kind));
-    wire_add_bytes(out, ERROR_MESSAGE, slice_of(failure->message));
-    wire_close(out, error);
+    Scoring__V1__Error error = SCORING__V1__ERROR__INIT;
+    error.code = (int32_t)call_grpc_code(failure->kind);
+    error.message = (char *)failure->message;
+    Scoring__V1__BatchResult result = SCORING__V1__BATCH_RESULT__INIT;
+    result.result_case = SCORING__V1__BATCH_RESULT__RESULT_ERROR;
+    result.error = &error;
+    wire_add_packed(out, &result.base);
 }
 
 /* Writes the item's answer if there is room for it. Adds what it had to encode to `*work`. */
@@ -80,7 +83,7 @@ static bool write_response(struct batch *batch, const struct item *item, nanos n
                               BATCH_RESPONSE_MAX / MIB);
         return false;
     }
-    size_t response = wire_open(out, BATCH_RESULT_RESPONSE);
+    size_t response = wire_open(out, SCORING__V1__BATCH_RESULT__RESULT_RESPONSE);
     if (batch->is_merged) {
         merge_write_share(&batch->merge, &result->answer->ranking, item->key, out);
     } else {
@@ -101,7 +104,7 @@ static bool write_response(struct batch *batch, const struct item *item, nanos n
 
 static void write_result(struct batch *batch, const struct item *item, nanos now, size_t *work)
 {
-    size_t result = wire_open(&batch->response, BATCH_RESPONSE_RESULTS);
+    size_t result = wire_open(&batch->response, WIRE_NUMBER(batch_evaluate_response, "results"));
     struct failure failure = item->source->result.failure;
     if (item->source->result.answer == NULL || !write_response(batch, item, now, work, &failure)) {
         write_error(&batch->response, &failure);
@@ -188,7 +191,8 @@ static void read_step(void *context)
     struct wire_field field;
     batch->task = NULL;
     for (size_t work = 0; work < STEP_BYTES && wire_next(&batch->unread, &field);) {
-        if (field.number == BATCH_REQUEST_REQUESTS && !read_request(batch, field.bytes, &error)) {
+        if (field.number == WIRE_NUMBER(batch_evaluate_request, "requests") &&
+            !read_request(batch, field.bytes, &error)) {
             call_refuse(batch->call, FAILURE_INVALID, error.message);
             return;
         }
@@ -205,14 +209,14 @@ static void read_step(void *context)
     write_if_complete(batch);
 }
 
-static bool survey(struct slice message, size_t *count, bool *is_merged, struct error *error)
+static bool scan_batch(struct slice message, size_t *count, bool *is_merged, struct error *error)
 {
     bool is_valid = true;
     for (struct wire_field field; is_valid && wire_next(&message, &field);) {
-        if (field.number == BATCH_REQUEST_REQUESTS) {
+        if (field.number == WIRE_NUMBER(batch_evaluate_request, "requests")) {
             is_valid = field.type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
             ++*count;
-        } else if (field.number == BATCH_REQUEST_MERGE) {
+        } else if (field.number == WIRE_NUMBER(batch_evaluate_request, "merge")) {
             is_valid = field.type == PROTOBUF_C_WIRE_TYPE_VARINT;
             *is_merged = field.value != 0;
         }
@@ -232,7 +236,7 @@ void serve_batch(struct call *call, struct slice body)
     size_t count = 0;
     bool is_merged = false;
     struct error error;
-    if (!survey(body, &count, &is_merged, &error)) {
+    if (!scan_batch(body, &count, &is_merged, &error)) {
         call_refuse(call, FAILURE_INVALID, error.message);
         return;
     }

@@ -1,6 +1,5 @@
 #include "api/encode.h"
 
-#include "api/fields.h"
 #include "ranking/ranking_json.h"
 #include "ranking/ranking_proto.h"
 #include "ranking/wire.h"
@@ -14,14 +13,16 @@ void encode_cache_info(struct buf *out, const struct answer *answer, enum cache_
         [CACHE_HIT] = SCORING__V1__CACHE_STATE__CACHE_STATE_HIT,
         [CACHE_STALE] = SCORING__V1__CACHE_STATE__CACHE_STATE_STALE,
     };
-    size_t info = wire_open(out, EVALUATE_RESPONSE_CACHE);
-    wire_add_uint(out, CACHE_INFO_STATE, (uint64_t)states[state]);
-    size_t fetched_at = wire_open(out, CACHE_INFO_FETCHED_AT);
-    wire_add_uint(out, TIMESTAMP_SECONDS, (uint64_t)(answer->fetched_wall / SECOND));
-    wire_add_uint(out, TIMESTAMP_NANOS, (uint64_t)(answer->fetched_wall % SECOND));
-    wire_close(out, fetched_at);
-    wire_add_uint(out, CACHE_INFO_AGE_SECONDS, (uint64_t)(answer_age(answer, now) / SECOND));
-    wire_close(out, info);
+    Google__Protobuf__Timestamp fetched_at = GOOGLE__PROTOBUF__TIMESTAMP__INIT;
+    fetched_at.seconds = answer->fetched_wall / SECOND;
+    fetched_at.nanos = (int32_t)(answer->fetched_wall % SECOND);
+    Scoring__V1__CacheInfo info = SCORING__V1__CACHE_INFO__INIT;
+    info.state = states[state];
+    info.fetched_at = &fetched_at;
+    info.age_seconds = (uint32_t)(answer_age(answer, now) / SECOND);
+    Scoring__V1__EvaluateResponse response = SCORING__V1__EVALUATE_RESPONSE__INIT;
+    response.cache = &info;
+    wire_add_packed(out, &response.base);
 }
 
 void encode_response(struct buf *out, const struct answer *answer, enum cache_state state,
@@ -33,9 +34,9 @@ void encode_response(struct buf *out, const struct answer *answer, enum cache_st
 
 void encode_ranking(struct buf *out, const struct answer *answer, enum cache_state state, nanos now)
 {
-    size_t ranking = wire_open(out, LIST_RESPONSE_RANKINGS);
+    size_t ranking = wire_open(out, WIRE_NUMBER(list_rankings_response, "rankings"));
     ranking_proto_write_candidates(out, answer->key);
-    size_t response = wire_open(out, RANKING_RESPONSE);
+    size_t response = wire_open(out, WIRE_NUMBER(ranking, "response"));
     encode_response(out, answer, state, now);
     wire_close(out, response);
     wire_close(out, ranking);

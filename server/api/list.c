@@ -4,7 +4,6 @@
 #include "api/call.h"
 #include "api/deferred_task.h"
 #include "api/encode.h"
-#include "api/fields.h"
 #include "api/routes.h"
 #include "base/escape.h"
 #include "base/mem.h"
@@ -62,9 +61,9 @@ static void send_page(struct listing *listing, bool has_more)
     char token[24];
     snprintf(token, sizeof token, "%zu", listing->cursor);
     if (call_is_rpc(listing->call)) {
-        if (has_more) {
-            wire_add_bytes(page, LIST_RESPONSE_NEXT_PAGE_TOKEN, slice_of(token));
-        }
+        Scoring__V1__ListRankingsResponse rest = SCORING__V1__LIST_RANKINGS_RESPONSE__INIT;
+        rest.next_page_token = has_more ? token : NULL;
+        wire_add_packed(page, &rest.base);
         grpc_respond(listing->call->exchange, buf_slice(page));
         return;
     }
@@ -186,9 +185,9 @@ static bool read_query(struct slice query, struct arena *arena, struct page_requ
         uint64_t size = 0;
         if (slice_is(name, "cluster")) {
             request->cluster = value;
-        } else if (slice_is(name, "page_token")) {
+        } else if (slice_is(name, "page_token") || slice_is(name, "pageToken")) {
             request->token = value;
-        } else if (slice_is(name, "page_size") && value.len > 0) {
+        } else if ((slice_is(name, "page_size") || slice_is(name, "pageSize")) && value.len > 0) {
             request->size = slice_to_uint(value, INT64_MAX, &size) ? (int64_t)size : -1;
         }
     }

@@ -3,58 +3,50 @@
 #include "api/descriptors.h"
 #include "api/routes.h"
 #include "grpc/reflection/v1/reflection.pb-c.h"
+#include "ranking/proto_json.h"
 #include "ranking/wire.h"
 
 #define ASKS(name) GRPC__REFLECTION__V1__SERVER_REFLECTION_REQUEST__MESSAGE_REQUEST_##name
+#define GIVES(name) GRPC__REFLECTION__V1__SERVER_REFLECTION_RESPONSE__MESSAGE_RESPONSE_##name
+#define NEW(type, arena) proto_new(&grpc__reflection__v1__##type##__descriptor, arena)
+typedef Grpc__Reflection__V1__ServerReflectionResponse reflection_response;
 
-/* Field numbers from grpc/reflection/v1/reflection.proto. */
-enum {
-    RESPONSE_VALID_HOST = 1,
-    RESPONSE_ORIGINAL_REQUEST = 2,
-    RESPONSE_FILES = 4,
-    RESPONSE_EXTENSION_NUMBERS = 5,
-    RESPONSE_SERVICES = 6,
-    RESPONSE_ERROR = 7,
-    FILES_FILE = 1,
-    EXTENSION_NUMBERS_BASE_TYPE = 1,
-    SERVICES_SERVICE = 1,
-    SERVICE_NAME = 1,
-    REFLECTION_ERROR_CODE = 1,
-    REFLECTION_ERROR_MESSAGE = 2,
-};
-
-static void write_error(struct buf *out, enum grpc_code code, const char *message)
+static void give_error(reflection_response *out, enum grpc_code code, const char *message,
+                       struct arena *arena)
 {
-    size_t error = wire_open(out, RESPONSE_ERROR);
-    wire_add_uint(out, REFLECTION_ERROR_CODE, code);
-    wire_add_bytes(out, REFLECTION_ERROR_MESSAGE, slice_of(message));
-    wire_close(out, error);
+    out->message_response_case = GIVES(ERROR_RESPONSE);
+    out->error_response = NEW(error_response, arena);
+    out->error_response->error_code = (int32_t)code;
+    out->error_response->error_message = proto_text(message);
 }
 
-static void write_file(struct buf *out, struct slice file)
+static void give_file(reflection_response *out, struct slice file, struct arena *arena)
 {
     if (file.len == 0) {
-        write_error(out, GRPC_NOT_FOUND, "no such file or symbol");
+        give_error(out, GRPC_NOT_FOUND, "no such file or symbol", arena);
         return;
     }
     struct descriptor_files files = descriptors_with_imports(file);
-    size_t list = wire_open(out, RESPONSE_FILES);
+    ProtobufCBinaryData *list = arena_array(arena, files.count, sizeof *list);
     for (size_t i = 0; i < files.count; i++) {
-        wire_add_bytes(out, FILES_FILE, files.items[i]);
+        list[i] = (ProtobufCBinaryData){files.items[i].len, (uint8_t *)files.items[i].data};
     }
-    wire_close(out, list);
+    out->message_response_case = GIVES(FILE_DESCRIPTOR_RESPONSE);
+    out->file_descriptor_response = NEW(file_descriptor_response, arena);
+    out->file_descriptor_response->file_descriptor_proto = list;
+    out->file_descriptor_response->n_file_descriptor_proto = files.count;
 }
 
 /* None of our types can be extended, so the list is empty. */
-static void write_extension_numbers(struct buf *out, struct slice type)
+static void give_extension_numbers(reflection_response *out, char *type, struct arena *arena)
 {
-    if (descriptors_by_symbol(type).len == 0) {
-        write_error(out, GRPC_NOT_FOUND, "no such type");
+    if (descriptors_by_symbol(slice_of(type)).len == 0) {
+        give_error(out, GRPC_NOT_FOUND, "no such type", arena);
         return;
     }
-    size_t numbers = wire_open(out, RESPONSE_EXTENSION_NUMBERS);
-    wire_add_bytes(out, EXTENSION_NUMBERS_BASE_TYPE, type);
-    wire_close(out, numbers);
+    out->message_response_case = GIVES(ALL_EXTENSION_NUMBERS_RESPONSE);
+    out->all_extension_numbers_response = NEW(extension_number_response, arena);
+    out->all_extension_numbers_response->base_type_name = type;
 }
 
 static bool is_first_of_its_service(const struct api *api, size_t index)
@@ -68,49 +60,53 @@ static bool is_first_of_its_service(const struct api *api, size_t index)
     return service.len > 0;
 }
 
-static void write_services(struct buf *out, const struct api *api)
+static void give_services(reflection_response *out, const struct api *api, struct arena *arena)
 {
-    size_t list = wire_open(out, RESPONSE_SERVICES);
+    Grpc__Reflection__V1__ListServiceResponse *list = NEW(list_service_response, arena);
+    list->service = arena_array(arena, api->route_count, sizeof *list->service);
     for (size_t i = 0; i < api->route_count; i++) {
         if (is_first_of_its_service(api, i)) {
-            size_t service = wire_open(out, SERVICES_SERVICE);
-            wire_add_bytes(out, SERVICE_NAME, route_service(api->routes[i].route));
-            wire_close(out, service);
+            Grpc__Reflection__V1__ServiceResponse *service = NEW(service_response, arena);
+            service->name = arena_copy(arena, route_service(api->routes[i].route));
+            list->service[list->n_service++] = service;
         }
     }
-    wire_close(out, list);
+    out->message_response_case = GIVES(LIST_SERVICES_RESPONSE);
+    out->list_services_response = list;
 }
 
 void serve_reflection(struct call *call, struct slice body)
 {
     AUTO_ARENA struct arena arena = {0};
-    const Grpc__Reflection__V1__ServerReflectionRequest *request = call_unpack(
+    Grpc__Reflection__V1__ServerReflectionRequest *request = call_unpack(
         call, &grpc__reflection__v1__server_reflection_request__descriptor, body, &arena);
     if (request == NULL) {
         return;
     }
-    struct buf *out = call_scratch(call);
-    wire_add_bytes(out, RESPONSE_VALID_HOST, slice_of(request->host));
-    wire_add_bytes(out, RESPONSE_ORIGINAL_REQUEST, body);
+    reflection_response *out = NEW(server_reflection_response, &arena);
+    out->valid_host = request->host;
+    out->original_request = request;
     switch (request->message_request_case) {
     case ASKS(FILE_BY_FILENAME):
-        write_file(out, descriptors_by_name(slice_of(request->file_by_filename)));
+        give_file(out, descriptors_by_name(slice_of(request->file_by_filename)), &arena);
         break;
     case ASKS(FILE_CONTAINING_SYMBOL):
-        write_file(out, descriptors_by_symbol(slice_of(request->file_containing_symbol)));
+        give_file(out, descriptors_by_symbol(slice_of(request->file_containing_symbol)), &arena);
         break;
     case ASKS(FILE_CONTAINING_EXTENSION):
-        write_error(out, GRPC_NOT_FOUND, "no such extension");
+        give_error(out, GRPC_NOT_FOUND, "no such extension", &arena);
         break;
     case ASKS(ALL_EXTENSION_NUMBERS_OF_TYPE):
-        write_extension_numbers(out, slice_of(request->all_extension_numbers_of_type));
+        give_extension_numbers(out, request->all_extension_numbers_of_type, &arena);
         break;
     case ASKS(LIST_SERVICES):
-        write_services(out, call->worker->api);
+        give_services(out, call->worker->api, &arena);
         break;
     default:
-        write_error(out, GRPC_INVALID_ARGUMENT, "the request asks for nothing");
+        give_error(out, GRPC_INVALID_ARGUMENT, "the request asks for nothing", &arena);
         break;
     }
-    grpc_send(call->exchange, buf_slice(out));
+    struct buf *message = call_scratch(call);
+    wire_add_packed(message, &out->base);
+    grpc_send(call->exchange, buf_slice(message));
 }

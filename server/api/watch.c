@@ -1,11 +1,11 @@
 /* WatchRankings: an evaluation, and then each change to the same set's ranking. */
 #include "api/call.h"
 #include "api/encode.h"
-#include "api/fields.h"
 #include "api/routes.h"
 #include "base/mem.h"
 #include "ranking/ranking_proto.h"
 #include "ranking/wire.h"
+#include "scoring/v1/scoring.pb-c.h"
 
 struct watch {
     struct pending_result *pending_result; /* for the first answer */
@@ -16,7 +16,7 @@ static void send_answer(struct call *call, const struct answer *answer, enum cac
 {
     nanos now = clock_now();
     struct buf *message = call_scratch(call);
-    size_t response = wire_open(message, WATCH_RESPONSE_RESPONSE);
+    size_t response = wire_open(message, WIRE_NUMBER(watch_rankings_response, "response"));
     encode_response(message, answer, state, now);
     wire_close(message, response);
     call_count_answer(call, answer, state, now);

@@ -31,11 +31,13 @@ TEST(numbers_read_back)
     for (unsigned shift = 0; shift < 64; shift++) {
         uint64_t value = (random_next(&random) | 1ULL << 63) >> shift;
         AUTO_BUF struct buf out = {0};
-        wire_add_uint(&out, 7, value);
+        Google__Protobuf__Timestamp message = GOOGLE__PROTOBUF__TIMESTAMP__INIT;
+        message.seconds = (int64_t)value;
+        wire_add_packed(&out, &message.base);
         struct slice rest = buf_slice(&out);
         struct wire_field field;
         require(wire_next(&rest, &field));
-        assert_int_equal(field.number, 7);
+        assert_int_equal(field.number, wire_number(message.base.descriptor, "seconds"));
         assert_int_equal(field.value, value);
         assert_int_equal(rest.len, 0);
     }
