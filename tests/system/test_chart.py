@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from harness import ROOT, wait_for
-from harness.chart import CHART, HelmError, Release, helm, render
+from harness.chart import CHART, RELEASED_CHART, HelmError, Release, helm, make_parent_chart, render
 from harness.controller import documented_roles
 from harness.kube_api import path_of
 
@@ -17,6 +17,8 @@ GUIDE = [
     yaml.safe_load(block)
     for block in re.findall(r"(?s)```yaml\n(.*?) *```", (ROOT / "docs/deploy.md").read_text())
 ]
+APPLICATION = yaml.safe_load((ROOT / "examples/argocd-application.yaml").read_text())
+GITOPS = APPLICATION["spec"]["source"]["helm"]["valuesObject"]
 PLACEMENT = {
     "env": [{"name": "NO_PROXY", "value": ".svc"}],
     "podAnnotations": {"example.com/note": "1"},
@@ -33,11 +35,13 @@ VALUES = {
         "controller": {"enabled": False},
         "proxy": {"preStopSeconds": 0, "resources": None},
         "networkPolicy": {"enabled": False},
+        "state": {"enabled": False},
         "monitoring": {"basicAuth": False, "alerts": {"enabled": True}},
     },
     "filter-alone": {"controller": {"enabled": False}, "disruption": {"enabled": True}},
     "guide": GUIDE[0],
-    "guide-migration": GUIDE[0] | GUIDE[1],
+    **{f"guide-{i}": REMOTE | block for i, block in enumerate(GUIDE[1:], 1)},
+    "gitops": GITOPS,
     "everything": {
         "image": {
             "repository": "r.example/s",
@@ -68,6 +72,38 @@ VALUES = {
         },
     },
 }
+SIDECAR = {
+    "image": "sidecar",
+    "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+}
+EXTRAS = {
+    "extraVolumes": [{"name": "scratch", "emptyDir": {}}],
+    "extraVolumeMounts": [{"name": "scratch", "mountPath": "/scratch"}],
+    "extraContainers": [SIDECAR | {"name": "beside"}],
+    "extraInitContainers": [SIDECAR | {"name": "before"}],
+}
+VALUES["platform"] = {
+    "fullnameOverride": "scoring",
+    "commonLabels": {"team": "1", "app.kubernetes.io/name": "would-break-the-selector"},
+    "commonAnnotations": {"example.com/owner": "true"},
+    "extraObjects": [
+        {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": "{{ .Release.Name }}-a", "namespace": "{{ .Release.Namespace }}"},
+        },
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n"
+        "  name: b\n  namespace: {{ .Release.Namespace }}",
+    ],
+    "scheduler": REMOTE["scheduler"] | {"capacityConfigMap": "capacity"},
+    "prometheus": {"clusterRole": "view", "caConfigMap": "ca"},
+    "tls": {"secretName": "server"},
+    "proxy": EXTRAS | {"service": {"type": "LoadBalancer", "annotations": {"a": "b"}}},
+    "controller": EXTRAS | {"policy": "balanced", "claimSize": "cpu=6,memory=24Gi"},
+    "ingress": {"enabled": True, "host": "s.example", "className": "nginx", "tlsSecretName": "s"},
+    "route": {"enabled": True, "host": "s.apps.example", "annotations": {"a": "b"}},
+    "monitoring": VALUES["everything"]["monitoring"],
+}
 each_set = pytest.mark.parametrize("values", VALUES.values(), ids=VALUES)
 
 
@@ -85,11 +121,14 @@ def release(kube, programs):
 
 
 @pytest.fixture
-def monitoring_kinds(kube):
-    """Stand-ins for the Prometheus Operator's CRDs, which take any spec."""
-    group = "monitoring.coreos.com"
+def other_kinds(kube):
+    """Stand-ins for the kinds of the Prometheus Operator and OpenShift, which take any spec."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    for kind in ("ServiceMonitor", "PrometheusRule"):
+    for group, kind in [
+        ("monitoring.coreos.com", "ServiceMonitor"),
+        ("monitoring.coreos.com", "PrometheusRule"),
+        ("route.openshift.io", "Route"),
+    ]:
         plural = kind.lower() + "s"
         spec = {
             "group": group,
@@ -114,7 +153,7 @@ def test_lint_passes(values):
 
 
 @each_set
-@pytest.mark.usefixtures("monitoring_kinds")
+@pytest.mark.usefixtures("other_kinds")
 def test_the_api_server_accepts_each_object_and_pod_as_restricted(kube, release, values):
     objects = render(values, release.namespace)
     for item in objects:
@@ -194,7 +233,7 @@ def test_the_pre_stop_pause_suits_the_version(version, action):
     assert container["lifecycle"] == {"preStop": action}
 
 
-def test_the_proxy_has_no_access_to_kubernetes_without_the_filter():
+def test_the_proxy_has_no_access_to_kubernetes_without_the_filter_or_shared_state():
     objects = render(VALUES["proxy-alone"])
     assert not [item for item in objects if "Role" in item["kind"]]
     assert not pod_spec(objects, "scoring-proxy")["automountServiceAccountToken"]
@@ -205,7 +244,7 @@ def test_the_controller_gets_the_verbs_of_its_manual_and_no_others():
     def verbs(rules):
         return {(name, verb) for r in rules for name in r["resources"] for verb in r["verbs"]}
 
-    objects = render(REMOTE)
+    objects = render(REMOTE | {"state": {"enabled": False}})
     for kind, rules in documented_roles().items():
         granted = [rule for role in of_kind(objects, kind).values() for rule in role["rules"]]
         assert verbs(granted) == verbs(rules)
@@ -237,6 +276,106 @@ def test_a_tag_of_digits_stays_as_written():
     assert pod_spec(objects, "scoring-proxy")["containers"][0]["image"] == "r:20261225"
 
 
+@pytest.mark.parametrize("tag", ["0351500", "1.10", "1234e56", "0x1f", "0"])
+def test_a_tag_is_kept_as_typed_or_refused_with_the_fix(tag, tmp_path):
+    def rendered(*arguments):
+        return helm("template", CHART, "--set=image.repository=r", *arguments, values=REMOTE)
+
+    file = tmp_path / "values.yaml"
+    file.write_text(f"image: {{tag: {tag}}}")
+    with pytest.raises(HelmError, match="put it in quotes"):
+        rendered("-f", file)
+    file.write_text(f'image: {{tag: "{tag}"}}')
+    assert f'image: "r:{tag}"' in rendered("-f", file)
+    assert f'image: "r:{tag}"' in rendered(f"--set=image.tag={tag}")
+
+
+@pytest.mark.parametrize(
+    ("values", "prefix"),
+    [
+        ({"nameOverride": "east"}, "scoring-east"),
+        ({"nameOverride": "scoring"}, "scoring"),
+        ({"nameOverride": "east", "fullnameOverride": "rank"}, "rank"),
+    ],
+)
+def test_an_override_renames_every_object(values, prefix):
+    def names(objects):
+        return [item["metadata"]["name"].removeprefix("scoring:") for item in objects]
+
+    expected = [name.replace("scoring", prefix, 1) for name in names(render(REMOTE))]
+    assert names(render(REMOTE | values)) == expected
+
+
+def test_common_labels_and_annotations_reach_every_object_and_pod():
+    objects = render(VALUES["platform"])
+    assert {"scoring-a", "b"} <= of_kind(objects, "ConfigMap").keys()
+    ours = [item for item in objects if item["metadata"]["name"] not in ("scoring-a", "b")]
+    pods = [item["spec"]["template"] for item in of_kind(objects, "Deployment").values()]
+    for metadata in (item["metadata"] for item in ours + pods):
+        assert metadata["labels"]["team"] == "1"
+        assert metadata["labels"]["app.kubernetes.io/name"].startswith("scoring-")
+        assert metadata["annotations"]["example.com/owner"] == "true"
+    for spec in (pod["spec"] for pod in pods):
+        assert spec["containers"][1:] == EXTRAS["extraContainers"]
+        assert spec["initContainers"] == EXTRAS["extraInitContainers"]
+        assert spec["containers"][0]["volumeMounts"][1:] == EXTRAS["extraVolumeMounts"]
+
+
+def test_the_ingress_and_the_route_carry_grpc_to_the_api_port():
+    def backend_protocol(objects):
+        annotations = of_kind(objects, "Ingress")["scoring-proxy"]["metadata"]["annotations"]
+        return annotations["nginx.ingress.kubernetes.io/backend-protocol"]
+
+    objects = render(VALUES["platform"])
+    assert backend_protocol(objects) == "GRPCS"
+    assert backend_protocol(render(REMOTE | {"ingress": VALUES["platform"]["ingress"]})) == "GRPC"
+    service = of_kind(objects, "Service")["scoring-proxy"]["spec"]
+    assert (service["type"], service["ports"][0]["name"]) == ("LoadBalancer", "api")
+    [rule] = of_kind(objects, "Ingress")["scoring-proxy"]["spec"]["rules"]
+    [path] = rule["http"]["paths"]
+    assert path["backend"]["service"] == {"name": "scoring-proxy", "port": {"name": "api"}}
+    route = of_kind(objects, "Route")["scoring-proxy"]["spec"]
+    assert (route["to"]["name"], route["port"]["targetPort"]) == ("scoring-proxy", "api")
+    assert route["tls"] == {"termination": "passthrough"}
+    policy = of_kind(objects, "NetworkPolicy")["scoring-proxy"]
+    assert "policy-group.network.openshift.io/ingress" in json.dumps(policy)
+
+
+def test_the_gitops_example_renders_the_same_twice_and_generated_keys_warn():
+    assert ROOT / APPLICATION["spec"]["source"]["path"] == CHART
+    first, second = (helm("template", "scoring", CHART, values=GITOPS) for _ in range(2))
+    assert first == second
+    assert list(of_kind(render(GITOPS), "ConfigMap")) == ["scoring-proxy"]
+    assert "WARNING" not in first
+
+    assert "# WARNING: helm template" in helm("template", CHART, values=REMOTE)
+    [secret] = of_kind(render(REMOTE), "Secret").values()
+    assert "keys.secretName" in secret["metadata"]["annotations"]["scoring-proxy/warning"]
+
+
+def test_a_parent_chart_can_turn_it_off_or_hold_it_twice(tmp_path):
+    parent = make_parent_chart(tmp_path, ["east", "west"])
+    values = {name: REMOTE | {"enabled": True, "nameOverride": name} for name in ("east", "west")}
+    objects = render(values | {"global": {"anything": 1}}, chart=parent)
+    assert len({(item["kind"], item["metadata"]["name"]) for item in objects}) == len(objects)
+    deployments = of_kind(objects, "Deployment").values()
+    pods = [item["spec"]["template"]["metadata"]["labels"] for item in deployments]
+    for service in of_kind(objects, "Service").values():
+        assert sum(service["spec"]["selector"].items() <= pod.items() for pod in pods) == 1
+    assert render({name: {"enabled": False} for name in values}, chart=parent) == []
+
+
+@pytest.mark.parametrize("name", ["defaults", "filter-alone", "everything"])
+def test_released_values_give_every_object_that_they_gave(name):
+    def identities(objects):
+        return {
+            (item["kind"], item["metadata"]["name"], str(item.get("spec", {}).get("selector")))
+            for item in objects
+        }
+
+    assert identities(render(VALUES[name], chart=RELEASED_CHART)) < identities(render(VALUES[name]))
+
+
 @pytest.mark.parametrize(("settings", "grace"), [({}, 35), ({"shutdown-timeout": "1m30s"}, 110)])
 def test_the_grace_period_outlasts_the_drain(settings, grace):
     objects = render(REMOTE | {"proxy": {"settings": settings}})
@@ -258,7 +397,16 @@ def test_settings_cannot_name_a_flag_that_the_chart_sets():
     ("values", "message"),
     [
         ({"scheduler": {"url": ""}}, "nothing ranks the clusters"),
-        ({"scheduler": {"url": "http://s", "capacity": "clusters: []"}}, "not both"),
+        ({"scheduler": {"capacity": "clusters: []", "capacityConfigMap": "c"}}, "only one of"),
+        ({"prometheus": {"url": "http://p"}}, "need each other"),
+        ({"prometheus": {"url": "http://p", "preset": "amc"}}, "preset"),
+        ({"prometheus": {"tokenSecretName": "t"}}, "needs prometheus.url"),
+        (GITOPS | {"prometheus": GITOPS["prometheus"] | {"clusterRole": "r"}}, "own token"),
+        ({"controller": {"policy": "balance"}}, "policy"),
+        ({"controller": {"claimSize": "6"}}, "claimSize"),
+        ({"ingress": {"enabled": True}}, "needs ingress.host"),
+        ({"route": {"enabled": True}}, "needs tls.secretName"),
+        ({"fullnameOverride": "Scoring"}, "fullnameOverride"),
         ({"scheduler": {"capacity": "clusters: []", "secretName": "s"}}, "need scheduler.url"),
         ({"scheduler": {"url": "scheduler.example"}}, "url"),
         ({"scheduler": {"capacity": "capacity.yaml"}}, "--set-file"),

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import ROOT, SAMPLE_SCORES, fleet, rpc, wait_equal, wait_for, web
-from harness.chart import Release
+from harness.chart import RELEASED_CHART, Release, make_parent_chart
 from harness.kube_api import path_of
 
 
@@ -57,6 +57,50 @@ def test_handles_get_scored_and_a_drain_needs_no_restart(kube, scheduler, releas
     assert release.get("Deployment", "scoring-proxy")["spec"] == before
     proxy.sync()
     wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER | {"guid-subject": None})
+
+
+@pytest.mark.parametrize("reuse", [False, True], ids=["values-file", "reuse-values"])
+def test_an_upgrade_from_the_released_chart_keeps_keys_and_scores(kube, scheduler, release, reuse):
+    kube.create_all(fleet.sample())
+    release.create("Secret", "scheduler", {"api-key": scheduler.key})
+    values = {"scheduler": {"url": scheduler.url, "secretName": "scheduler"}}
+    release.apply(values, chart=RELEASED_CHART)
+    pods = [release.run("scoring-proxy"), release.run("scoring-controller")]
+    wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER)
+    keys = release.entries("Secret", "scoring-keys")
+
+    def generations():
+        return [item["metadata"]["generation"] for item in kube.list("ResourceHandle", "poolboy")]
+
+    before = generations()
+    release.apply(*((None, "--reuse-values") if reuse else (values,)))
+    for pod in reversed(pods):
+        pod.process.stop()
+    assert "SCORING_STATE" in str(release.get("Deployment", "scoring-proxy"))
+    release.run("scoring-proxy")
+    controller = release.run("scoring-controller")
+    assert release.entries("Secret", "scoring-keys") == keys
+    assert evaluate(release, keys["client-key"]).scores() == SAMPLE_SCORES
+
+    kube.create(fleet.handle("guid-z", "workshop", placements=["ocpv05"]))
+    wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER | {"guid-z": 65.58})
+    assert generations()[:-1] == before
+    controller.execute("scoring-controller", "check")
+
+
+def test_as_a_subchart_with_its_capacity_in_an_existing_configmap(kube, release, tmp_path):
+    kube.create_all(fleet.pool_on("lab", ["ocpv10", "ocpv06"]))
+    release.create("ConfigMap", "fleet", {"sizes": ROOT / "examples/capacity.yaml"})
+    values = {
+        "enabled": True,
+        "fullnameOverride": "rank",
+        "scheduler": {"capacityConfigMap": "fleet", "capacityKey": "sizes"},
+    }
+    release.apply({"scoring-proxy": values}, chart=make_parent_chart(tmp_path / "parent"))
+    release.run("rank-proxy")
+    release.run("rank-controller")
+    wait_for(lambda: None not in fleet.scores(kube).values(), "scores")
+    assert fleet.score(kube, "guid-lab-1") == 100 > fleet.score(kube, "guid-lab-0")
 
 
 def test_the_controllers_key_can_be_rotated_while_it_runs(kube, scheduler, release):

@@ -1,15 +1,42 @@
 # The guide is docs/deploy.md. A value that is not named here is refused.
 
+# Read only by a parent chart, as `condition: scoring-proxy.enabled`.
+enabled: true
+
+# Objects are named RELEASE-proxy, RELEASE-keys and so on. A new name makes new keys and state.
+nameOverride: "" # gives RELEASE-NAME-proxy
+fullnameOverride: "" # gives NAME-proxy
+# For the chart's objects and pods.
+commonLabels: {}
+commonAnnotations: {}
+# Further objects, each a manifest or its text. They are rendered as templates.
+extraObjects: []
+
 # No image is published: build deploy/Containerfile, push it, and name it here.
 image:
   repository: localhost/scoring-proxy
-  tag: "" # the chart's appVersion when empty
+  tag: "" # in quotes; the chart's appVersion when empty
   digest: "" # sha256:..., in place of the tag
   pullPolicy: IfNotPresent
   pullSecrets: [] # names of Secrets
 
-# What ranks the clusters. Set either `url` or `capacity`.
+# Live load, from a Prometheus that holds every cluster's series. See docs/capacity.md.
+prometheus:
+  # These two make the capacity file. For anything more, give your own under `scheduler`.
+  url: ""
+  preset: "" # acm, openshift or kube-prometheus
+  # A capacity file of your own finds the token as `prometheus-token`, and the CA as
+  # `prometheus-ca.crt`. The token is an existing Secret's, or the proxy's own.
+  tokenSecretName: ""
+  tokenKey: token
+  serviceAccountToken: false
+  # An existing ClusterRole for the proxy, such as cluster-monitoring-view. Implies its own token.
+  clusterRole: ""
+  caConfigMap: ""
+  caKey: ca.crt
+
 scheduler:
+  # A cluster-scheduler. With one, it ranks, and a capacity file adds sizes and load.
   url: ""
   # An existing Secret with the scheduler's API key, and the entry that holds it.
   secretName: ""
@@ -17,15 +44,24 @@ scheduler:
   # An existing ConfigMap with the scheduler's CA, if the system's do not cover it.
   caConfigMap: ""
   caKey: ca.crt
-  # For the built-in scheduler: the text of a capacity file.
+  # The text of a capacity file.
   #   --set-file scheduler.capacity=examples/capacity.yaml
   capacity: ""
+  # Or an existing ConfigMap with one, and the entry that holds it.
+  capacityConfigMap: ""
+  capacityKey: capacity.yaml
 
-# Clusters to report as excluded, whatever the scheduler says. A change restarts no pod.
+# Share drains, reservations and the last rankings between the replicas, in ConfigMaps that the
+# proxy makes. See docs/state.md.
+state:
+  enabled: true
+
+# Clusters to report as excluded, beside those of `scorectl drain`. A change restarts no pod.
 drain: []
 
 keys:
   # An existing Secret with these entries. When empty, the chart makes one and keeps it on upgrade.
+  # Set it under `helm template` or Argo CD, which would make new keys at each render.
   #   api-keys                            the proxy's key file
   #   controller-key                      one of those keys, if the controller is enabled
   #   metrics-username, metrics-password  if monitoring.basicAuth is on
@@ -52,6 +88,7 @@ proxy:
   # How long a stopping pod goes on serving, while its address is taken out of the Service.
   preStopSeconds: 5
   service:
+    type: ClusterIP # or NodePort or LoadBalancer; then see networkPolicy.apiFrom
     port: 8080
     annotations: {}
   autoscaling:
@@ -61,7 +98,7 @@ proxy:
     targetCPUUtilization: 70
   resources:
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 256Mi}
+    limits: {memory: 288Mi}
   env: []
   podAnnotations: {}
   podLabels: {}
@@ -69,11 +106,19 @@ proxy:
   nodeSelector: {}
   tolerations: []
   affinity: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+  extraContainers: []
+  extraInitContainers: []
 
 controller:
   enabled: true # false installs the proxy alone
   replicas: 2
-  # Flags without their dashes, such as `spread: 5`. See docs/settings.md.
+  # balanced spreads a burst of claims; exact gives each handle its cluster's score. See
+  # docs/placement.md.
+  policy: exact
+  claimSize: "" # the load of one claim, such as cpu=6,memory=24Gi; estimated when empty
+  # Flags without their dashes, such as `write-rate: 5`. See docs/settings.md.
   settings:
     log-format: json
   # The namespace of the pools and handles, which also confines the role. All when empty.
@@ -94,6 +139,24 @@ controller:
   nodeSelector: {}
   tolerations: []
   affinity: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+  extraContainers: []
+  extraInitContainers: []
+
+# An Ingress for gRPC and HTTP. Name its controller in networkPolicy.apiFrom.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  tlsSecretName: "" # the ingress controller's own certificate when empty
+  annotations: {} # those that ingress-nginx needs for gRPC are added
+
+# An OpenShift Route. It passes TLS through, so tls.secretName must be valid for its host too.
+route:
+  enabled: false
+  host: "" # OpenShift picks one when empty
+  annotations: {}
 
 # The filter that keeps evictions within PodDisruptionBudgets. See docs/disruption.md.
 disruption:

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import shutil
 import subprocess
 import tempfile
 
@@ -16,6 +17,7 @@ from .ports import reserve_port
 from .wait import DEADLINE
 
 CHART = ROOT / "deploy/helm/scoring-proxy"
+RELEASED_CHART = ROOT / "tests/released/chart.tgz"
 
 
 class HelmError(Exception):
@@ -39,10 +41,23 @@ def helm(*args, values=None, kubeconfig="/dev/null"):
     return done.stdout
 
 
-def render(values, namespace="scoring", release="scoring", kube_version="1.34.0"):
+def render(values, namespace="scoring", release="scoring", kube_version="1.34.0", chart=CHART):
     options = [f"--namespace={namespace}", f"--kube-version={kube_version}"]
-    text = helm("template", release, CHART, *options, values=values)
+    text = helm("template", release, chart, *options, values=values)
     return list(filter(None, yaml.load_all(text, yaml.CSafeLoader)))
+
+
+def make_parent_chart(folder, aliases=("scoring-proxy",)):
+    """A chart that holds ours once under each alias, each with its `enabled` as the condition."""
+    shutil.copytree(CHART, folder / "charts/scoring-proxy")
+    version = yaml.safe_load((CHART / "Chart.yaml").read_text())["version"]
+    dependencies = [
+        {"name": CHART.name, "version": version, "alias": alias, "condition": f"{alias}.enabled"}
+        for alias in aliases
+    ]
+    chart = {"apiVersion": "v2", "name": "parent", "version": "1.0.0", "dependencies": dependencies}
+    (folder / "Chart.yaml").write_text(yaml.safe_dump(chart))
+    return folder
 
 
 class Release:
@@ -58,9 +73,9 @@ class Release:
         )
         self.namespace = made["metadata"]["name"]
 
-    def apply(self, values, *args):
+    def apply(self, values, *args, chart=CHART):
         """Installs or upgrades, and returns the notes."""
-        words = ["upgrade", "--install", "scoring", CHART, f"--namespace={self.namespace}", *args]
+        words = ["upgrade", "--install", "scoring", chart, f"--namespace={self.namespace}", *args]
         return helm(*words, values=values, kubeconfig=self._kube.kubeconfig)
 
     def get(self, kind, name):
@@ -162,6 +177,10 @@ class Pod:
         files = {}
         for source in volume["projected"]["sources"]:
             [(kind, reference)] = source.items()
+            if kind == "serviceAccountToken":
+                account = self._release.service_account(self._spec["serviceAccountName"])
+                files[reference["path"]] = account["token"]
+                continue
             entries = self._release.entries(kind[0].upper() + kind[1:], reference["name"])
             items = reference.get("items") or [{"key": key, "path": key} for key in entries]
             files |= {item["path"]: entries[item["key"]] for item in items}

@@ -2,12 +2,7 @@
 
 {{- define "scoring.podMetadata" -}}
 {{- $own := get (first .).Values (last .) -}}
-labels:
-  {{- merge (include "scoring.labels" . | fromYaml) $own.podLabels | toYaml | nindent 2 }}
-{{- with $own.podAnnotations }}
-annotations:
-  {{- toYaml . | nindent 2 }}
-{{- end }}
+{{ include "scoring.labelsAndAnnotations" (append . (dict "labels" $own.podLabels "annotations" $own.podAnnotations)) }}
 {{- end }}
 
 {{- define "scoring.podSpec" -}}
@@ -42,13 +37,18 @@ imagePullSecrets:
 {{ toYaml (dict $field $value) }}
 {{- end }}
 {{- end }}
+{{- with $own.extraInitContainers }}
+initContainers:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- end }}
 
 {{- define "scoring.container" -}}
 {{- $ := first . -}}
 {{- $own := get $.Values (last .) -}}
 {{- $image := $.Values.image -}}
-{{- $version := print ":" (include "scoring.text" ($image.tag | default $.Chart.AppVersion)) -}}
+{{- $tag := hasKey $image "tag" | ternary (include "scoring.text" $image.tag) "" -}}
+{{- $version := print ":" ($tag | default $.Chart.AppVersion) -}}
 {{- $probePort := eq (last .) "proxy" | ternary "metrics" "health" -}}
 name: {{ last . }}
 image: {{ print $image.repository ($image.digest | empty | ternary $version (print "@" $image.digest)) | quote }}
@@ -90,6 +90,11 @@ command: [scoring-{{ last . }}]
 {{- with (get $.Values (last .)).env }}
 {{ toYaml . }}
 {{- end }}
+{{- end }}
+
+{{/* Takes a list of the user's own, which may be absent, and continues one of the chart's. */}}
+{{- define "scoring.extra" -}}
+{{ with . }}{{ toYaml . }}{{ end }}
 {{- end }}
 
 {{/* Takes a setting's value. Helm alone would print a million as 1e+06. */}}

@@ -34,7 +34,13 @@ spec:
             {{- with $own.namespace }}
             - {name: SCORING_NAMESPACE, value: {{ quote . }}}
             {{- end }}
-            {{- range $flag, $value := pick ($own.settings | default dict) "scope" "spread" "pool-bias" "excluded" }}
+            {{- $policy := pick ($own.settings | default dict) "policy" "claim-size" "scope" "spread" "pool-bias" "excluded" }}
+            {{- range $flag, $value := dict "policy" $own.policy "claim-size" $own.claimSize }}
+            {{- if and $value (not (hasKey $policy $flag)) }}
+            {{- $_ := set $policy $flag $value }}
+            {{- end }}
+            {{- end }}
+            {{- range $flag, $value := $policy }}
             - {name: SCORING_{{ $flag | upper | replace "-" "_" }}, value: {{ include "scoring.text" $value | quote }}}
             {{- end }}
             {{- include "scoring.env" $controller | trim | nindent 12 }}
@@ -47,7 +53,10 @@ spec:
             - {name: metrics, containerPort: 9090}
           volumeMounts:
             - {name: files, mountPath: /etc/scoring, readOnly: true}
+            {{- include "scoring.extra" $own.extraVolumeMounts | nindent 12 }}
+        {{- include "scoring.extra" $own.extraContainers | nindent 8 }}
       volumes:
+        {{- include "scoring.extra" $own.extraVolumes | nindent 8 }}
         - name: files
           projected:
             sources:

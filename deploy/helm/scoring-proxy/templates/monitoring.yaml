@@ -4,10 +4,7 @@
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-{{ include "scoring.metadata" (list $ . .) }}
-    {{- with $monitoring.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{ include "scoring.metadata" (list $ . . (pick $monitoring.serviceMonitor "labels")) }}
 spec:
   jobLabel: app.kubernetes.io/name
   selector:
@@ -27,10 +24,7 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-{{ include "scoring.metadata" (list $ . .) }}
-    {{- with $monitoring.alerts.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{ include "scoring.metadata" (list $ . . (pick $monitoring.alerts "labels")) }}
 spec:
   {{- $rules := $.Files.Get (printf "files/%s-alerts.yaml" .) }}
   {{- $rules | replace "docs/operations.md" $monitoring.alerts.runbookUrl | fromYaml | toYaml | nindent 2 }}
@@ -40,10 +34,7 @@ spec:
 ---
 apiVersion: v1
 kind: ConfigMap
-{{ include "scoring.metadata" (list . "proxy" "dashboard") }}
-    {{- with $monitoring.dashboard.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{ include "scoring.metadata" (list . "proxy" "dashboard" (pick $monitoring.dashboard "labels")) }}
 data:
   scoring-proxy.json: |
     {{- .Files.Get "files/dashboard.json" | nindent 4 }}

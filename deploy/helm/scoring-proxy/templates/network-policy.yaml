@@ -24,6 +24,10 @@ spec:
     {{- if eq . "proxy" }}
     {{- $controller := dict "matchLabels" (include "scoring.selector" (list $ "controller") | fromYaml) }}
     {{- $callers := append ($policy.apiFrom | default list) (dict "podSelector" $controller) }}
+    {{- if ($.Values.route).enabled }}
+    {{- $routers := dict "matchLabels" (dict "policy-group.network.openshift.io/ingress" "") }}
+    {{- $callers = append $callers (dict "namespaceSelector" $routers) }}
+    {{- end }}
     {{- include "scoring.ingress" (list "api" $callers) | nindent 4 }}
     {{- if $.Values.disruption.extender }}
     {{- include "scoring.ingress" (list "extender" $policy.extenderFrom) | nindent 4 }}

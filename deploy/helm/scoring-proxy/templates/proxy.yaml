@@ -2,9 +2,12 @@
 {{- $own := .Values.proxy }}
 {{- $scheduler := .Values.scheduler }}
 {{- $tls := .Values.tls }}
-{{- $drainTime := get ($own.settings | default dict) "shutdown-timeout" | default "15s" }}
+{{- $prometheus := .Values.prometheus | default dict }}
+{{- $ownToken := and (not $prometheus.tokenSecretName) (or $prometheus.serviceAccountToken $prometheus.clusterRole) }}
+{{- $state := include "scoring.state" . }}
+{{- $shutdownTimeout := get ($own.settings | default dict) "shutdown-timeout" | default "15s" }}
 {{- /* Helm can read a duration only by adding it to a date. */}}
-{{- $drainSeconds := toDate "2006 MST" "1970 UTC" | mustDateModify (toString $drainTime) | unixEpoch }}
+{{- $shutdownSeconds := toDate "2006 MST" "1970 UTC" | mustDateModify (toString $shutdownTimeout) | unixEpoch }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "scoring.metadata" (append $proxy "proxy") }}
@@ -12,6 +15,16 @@ data:
   overrides.yaml: {{ toYaml (dict "drain" (.Values.drain | default list)) | quote }}
   {{- with $scheduler.capacity }}
   capacity.yaml: {{ toJson . }}
+  {{- end }}
+  {{- if $prometheus.url }}
+  {{- $section := pick $prometheus "url" "preset" }}
+  {{- if or $ownToken $prometheus.tokenSecretName }}
+  {{- $_ := set $section "tokenFile" "prometheus-token" }}
+  {{- end }}
+  {{- if $prometheus.caConfigMap }}
+  {{- $_ := set $section "caFile" "prometheus-ca.crt" }}
+  {{- end }}
+  capacity.yaml: {{ toYaml (dict "prometheus" $section) | quote }}
   {{- end }}
   {{- if .Values.disruption.enabled }}
   disruption.yaml: {{ toJson .Values.disruption.config }}
@@ -34,11 +47,15 @@ spec:
       {{- include "scoring.podMetadata" $proxy | nindent 6 }}
     spec:
       {{- include "scoring.podSpec" $proxy | nindent 6 }}
-      automountServiceAccountToken: {{ .Values.disruption.enabled }}
-      terminationGracePeriodSeconds: {{ add $own.preStopSeconds $drainSeconds 15 }}
+      automountServiceAccountToken: {{ or .Values.disruption.enabled (not (empty $state)) }}
+      terminationGracePeriodSeconds: {{ add $own.preStopSeconds $shutdownSeconds 15 }}
       containers:
         - {{ include "scoring.container" $proxy | indent 10 | trim }}
           env:
+            {{- /* Not a flag: an image of 0.1.0, which values may pin, would refuse to start. */}}
+            {{- with $state }}
+            - {name: SCORING_STATE, value: "configmap:{{ . }}"}
+            {{- end }}
             {{- include "scoring.env" $proxy | trim | nindent 12 }}
           args:
             {{- include "scoring.args" $proxy | trim | nindent 12 }}
@@ -55,7 +72,7 @@ spec:
             {{- if $scheduler.caConfigMap }}
             - --scheduler-ca=/etc/scoring/scheduler-ca.crt
             {{- end }}
-            {{- if $scheduler.capacity }}
+            {{- if or $scheduler.capacity $scheduler.capacityConfigMap $prometheus.url }}
             - --capacity-file=/etc/scoring/capacity.yaml
             {{- end }}
             {{- if $tls.secretName }}
@@ -88,7 +105,10 @@ spec:
           {{- end }}
           volumeMounts:
             - {name: files, mountPath: /etc/scoring, readOnly: true}
+            {{- include "scoring.extra" $own.extraVolumeMounts | nindent 12 }}
+        {{- include "scoring.extra" $own.extraContainers | nindent 8 }}
       volumes:
+        {{- include "scoring.extra" $own.extraVolumes | nindent 8 }}
         - name: files
           projected:
             sources:
@@ -99,6 +119,18 @@ spec:
               {{- end }}
               {{- with $scheduler.caConfigMap }}
               {{- include "scoring.configMapFile" (list . $scheduler.caKey "scheduler-ca.crt") | nindent 14 }}
+              {{- end }}
+              {{- with $scheduler.capacityConfigMap }}
+              {{- include "scoring.configMapFile" (list . ($scheduler.capacityKey | default "capacity.yaml") "capacity.yaml") | nindent 14 }}
+              {{- end }}
+              {{- with $prometheus.tokenSecretName }}
+              {{- include "scoring.secretFile" (list . ($prometheus.tokenKey | default "token") "prometheus-token") | nindent 14 }}
+              {{- end }}
+              {{- if $ownToken }}
+              - serviceAccountToken: {path: prometheus-token}
+              {{- end }}
+              {{- with $prometheus.caConfigMap }}
+              {{- include "scoring.configMapFile" (list . ($prometheus.caKey | default "ca.crt") "prometheus-ca.crt") | nindent 14 }}
               {{- end }}
               {{- with $tls.secretName }}
               {{- include "scoring.certificateFiles" . | nindent 14 }}

@@ -1,15 +1,17 @@
 {{- /*
-A role and its binding. Takes `root`, `program`, `purpose`, `rules`, and `namespace`, which is empty
-for the whole cluster. The name holds the release's namespace, as the role may live outside it.
+A role and its binding. Takes `root`, `program`, `purpose`, `namespace`, which is empty for the whole
+cluster, and either `rules` or the name of an `existing` role.
+The name holds the release's namespace, as the role may live outside it.
 */}}
 {{- define "scoring.grant" -}}
 {{- $program := list .root .program }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 {{- $name := printf "%s:%s:%s" .root.Release.Namespace (include "scoring.name" $program) .purpose }}
-{{- $metadata := dict "name" $name "labels" (include "scoring.labels" $program | fromYaml) }}
+{{- $metadata := set (include "scoring.labelsAndAnnotations" (append $program dict) | fromYaml) "name" $name }}
 {{- with .namespace }}
 {{- $_ := set $metadata "namespace" . }}
 {{- end }}
+{{- if .rules }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
@@ -17,12 +19,13 @@ metadata:
   {{- toYaml $metadata | nindent 2 }}
 rules:
   {{- .rules | nindent 2 }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata:
   {{- toYaml $metadata | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ quote $name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .existing | default $name | quote }}}
 subjects:
   - kind: ServiceAccount
     name: {{ include "scoring.name" $program }}
@@ -64,6 +67,20 @@ subjects:
   verbs: [list, watch]
 {{- end }}
 
+{{- /*
+The proxy makes these ConfigMaps itself. Were the chart to render them, an upgrade or a sync would
+put them back as rendered, and lose the drains.
+*/}}
+{{- define "scoring.stateRules" -}}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ . }}, {{ . }}-reservations, {{ . }}-rankings]
+  verbs: [get, list, watch, update]
+{{- end }}
+
 {{- range include "scoring.programs" . | splitList " " }}
 ---
 apiVersion: v1
@@ -81,6 +98,15 @@ automountServiceAccountToken: false
 {{- include "scoring.grant" (merge (dict "purpose" "subjects" "namespace" . "rules" (include "scoring.subjectRules" .)) $who) }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{- with include "scoring.state" . }}
+{{- include "scoring.grant" (dict "root" $ "program" "proxy" "purpose" "state" "namespace" $.Release.Namespace "rules" (include "scoring.stateRules" .)) }}
+{{- end }}
+
+{{- /* A binding cannot change its role, so its name holds the role's. */}}
+{{- with (.Values.prometheus).clusterRole }}
+{{- include "scoring.grant" (dict "root" $ "program" "proxy" "purpose" (print "prometheus:" .) "existing" .) }}
 {{- end }}
 
 {{- if .Values.disruption.enabled }}

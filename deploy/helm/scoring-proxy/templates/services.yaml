@@ -1,12 +1,9 @@
 {{- $proxy := list . "proxy" }}
 apiVersion: v1
 kind: Service
-{{ include "scoring.metadata" (append $proxy "proxy") }}
-  {{- with .Values.proxy.service.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+{{ include "scoring.metadata" (list . "proxy" "proxy" (pick .Values.proxy.service "annotations")) }}
 spec:
+  type: {{ .Values.proxy.service.type | default "ClusterIP" }}
   selector:
     {{- include "scoring.selector" $proxy | nindent 4 }}
   ports:

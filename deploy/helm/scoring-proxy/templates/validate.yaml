@@ -1,15 +1,39 @@
 {{- /* Rules that span several values, in plainer words than the schema could give. */}}
 {{- with .Values }}
-{{- if and .scheduler.url .scheduler.capacity }}
-{{- fail "set scheduler.url or scheduler.capacity, not both" }}
+{{- /*
+YAML has read a number before we see it: 0351500 as 119616, and 1.10 as 1.1. Only a date, or a whole
+number from --set, is safe to print back.
+*/}}
+{{- if and (kindIs "float64" .image.tag) (not (regexMatch "^20[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]{1,7}$" (toJson .image.tag))) }}
+{{- fail (printf "image.tag was read as the number %s, which may not be what you typed: put it in quotes" (toJson .image.tag)) }}
 {{- end }}
-{{- if not (or .scheduler.url .scheduler.capacity) }}
+{{- $prometheus := .prometheus | default dict }}
+{{- $capacityFiles := len (compact (list .scheduler.capacity .scheduler.capacityConfigMap $prometheus.url)) }}
+{{- if gt $capacityFiles 1 }}
+{{- fail "set only one of prometheus.url, scheduler.capacity and scheduler.capacityConfigMap: a capacity file of your own can have a prometheus section" }}
+{{- end }}
+{{- if not (or .scheduler.url $capacityFiles) }}
 {{- if or .controller.enabled (not .disruption.enabled) }}
-{{- fail "nothing ranks the clusters: set scheduler.url, or scheduler.capacity for the built-in scheduler" }}
+{{- fail "nothing ranks the clusters: set prometheus.url, scheduler.url, or scheduler.capacity" }}
 {{- end }}
 {{- end }}
-{{- if and .scheduler.capacity (not (contains "clusters" .scheduler.capacity)) }}
+{{- if and .scheduler.capacity (not (regexMatch "(?s)(clusters|prometheus).*:" .scheduler.capacity)) }}
 {{- fail "scheduler.capacity must be the text of a capacity file: use --set-file" }}
+{{- end }}
+{{- if ne (empty $prometheus.url) (empty $prometheus.preset) }}
+{{- fail "prometheus.url and prometheus.preset need each other: for queries of your own, use scheduler.capacity" }}
+{{- end }}
+{{- if and (or $prometheus.tokenSecretName $prometheus.serviceAccountToken $prometheus.clusterRole $prometheus.caConfigMap) (not $capacityFiles) }}
+{{- fail "a token, role or CA for Prometheus needs prometheus.url, or a capacity file" }}
+{{- end }}
+{{- if and $prometheus.tokenSecretName (or $prometheus.serviceAccountToken $prometheus.clusterRole) }}
+{{- fail "prometheus.serviceAccountToken and prometheus.clusterRole are for the proxy's own token: leave them out with prometheus.tokenSecretName" }}
+{{- end }}
+{{- if and (.ingress).enabled (not (.ingress).host) }}
+{{- fail "ingress.enabled needs ingress.host" }}
+{{- end }}
+{{- if and (.route).enabled (not .tls.secretName) }}
+{{- fail "route.enabled needs tls.secretName: the Route passes TLS through, so that it carries gRPC" }}
 {{- end }}
 {{- if and (or .scheduler.secretName .scheduler.caConfigMap) (not .scheduler.url) }}
 {{- fail "scheduler.secretName and scheduler.caConfigMap need scheduler.url" }}
