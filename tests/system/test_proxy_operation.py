@@ -113,6 +113,26 @@ def test_reflection_resolves_all_that_it_lists(proxy, version):
     assert ask().error_response.error_code == 3
 
 
+@pytest.mark.parametrize(
+    ("symbol", "comment"),
+    [
+        ("ScoringService", "// Ranks one set of candidates"),
+        ("EvaluateRequest", "// From 1 to 1,000 of them."),
+        ("FleetService.Place", "// Chooses the cluster"),
+    ],
+)
+def test_grpcurl_describes_with_the_comments(proxy, symbol, comment):
+    assert comment in proxy.grpcurl("describe", f"scoring.v1.{symbol}", key=None).stdout
+
+
+def test_each_proto_file_names_its_go_and_java_packages():
+    files = list((ROOT / "proto/scoring/v1").glob("*.proto"))
+    assert len(files) >= 3
+    for text in (file.read_text() for file in files):
+        assert 'option go_package = "scoring/v1;scoringv1";' in text
+        assert 'option java_package = "com.scoring.v1";' in text
+
+
 def test_health_needs_no_key_and_turns_with_a_drain(start_proxy, scheduler):
     proxy = start_proxy(scheduler_timeout="5m", shutdown_timeout="5m")
     stub = proxy.stub(None)

@@ -257,3 +257,11 @@ def test_every_call_at_once_on_several_workers(start_proxy, tmp_path, cleanup):
         replace_file(overrides, "drain: [ocpv05]")
         list(workers)
     wait_equal(lambda: proxy.metrics().value("scoring_proxy_watchers"), 0)
+
+
+def test_the_listing_takes_camel_case_names(proxy):
+    for name in "abc":
+        proxy.evaluate([name])
+    first = proxy.http("GET", "/api/v1/rankings?pageSize=2").json()
+    rest = proxy.http("GET", f"/api/v1/rankings?pageToken={first['next_page_token']}").json()
+    assert (len(first["rankings"]), len(rest["rankings"])) == (2, 1)
