@@ -6,7 +6,7 @@ info:
     The HTTP routes of scoring-proxy, over HTTP/1.1 or HTTP/2. The gRPC API is in proto/.
 
     An unknown path gets 404, and a wrong method 405 with `Allow`. Each GET route also takes HEAD.
-    Answers may gain fields.
+    Answers may gain fields. The fleet's routes also take camelCase names in a request.
 servers:
   - url: http://127.0.0.1:8080
     description: --listen
@@ -21,6 +21,13 @@ paths:
       description: |
         The cluster-scheduler's own route, behind the cache. Order, repeats and spacing make no
         difference. A request with fields other than these is forwarded whole and is not cached.
+      parameters:
+        - name: Cache-Control
+          in: header
+          description: |
+            With `max-age=SECONDS`, an older answer is fetched again while the call waits. If the
+            scheduler then fails, the old answer is still served as stale.
+          schema: {type: string}
       requestBody:
         required: true
         content:
@@ -126,6 +133,132 @@ paths:
                     description: Absent on the last page.
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/NoKey"}
+
+  /api/v1/clusters:
+    get:
+      operationId: listClusters
+      tags: [fleet]
+      summary: List every known cluster, best first
+      description: It succeeds while the scheduler is down, with no scores unless they are cached.
+      responses:
+        "200":
+          description: The fleet. Clusters with no score come last, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [clusters]
+                properties:
+                  clusters:
+                    type: array
+                    items: {$ref: "#/components/schemas/Cluster"}
+                  cache: {$ref: "#/components/schemas/CacheInfo"}
+                  ranking_error: {type: string, description: Why there is no ranking.}
+                  capacity_error:
+                    type: string
+                    description: What is wrong with the capacity file or its Prometheus.
+        "401": {$ref: "#/components/responses/NoKey"}
+
+  /api/v1/placements:
+    post:
+      operationId: place
+      tags: [fleet]
+      summary: Choose a cluster for new work, and reserve its load
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [resources]
+              additionalProperties: false
+              properties:
+                resources:
+                  type: object
+                  description: The size of the work, as Kubernetes quantities or numbers.
+                  maxProperties: 16
+                  additionalProperties: {type: [string, number]}
+                candidates:
+                  type: array
+                  description: The clusters to choose from. Empty means all.
+                  maxItems: 1000
+                  items: {$ref: "#/components/schemas/Candidate"}
+                require_labels: {$ref: "#/components/schemas/Labels"}
+                prefer_labels: {$ref: "#/components/schemas/Labels"}
+                request_id:
+                  type: string
+                  maxLength: 253
+                  description: While its reservation lasts, a repeat gets the same placement.
+                hold: {type: string, default: 10m, description: How long to reserve. At most 24h.}
+                dry_run: {type: boolean, default: false, description: Reserves nothing.}
+            example:
+              resources: {cpu: "16", memory: 64Gi}
+              prefer_labels: {gpu: "true"}
+              hold: 10m
+      responses:
+        "200":
+          description: Where the work should go.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cluster, id, alternatives, rejected]
+                properties:
+                  cluster: {type: string}
+                  id: {type: string, description: The reservation. Empty for a dry run.}
+                  expires_at: {type: string, format: date-time}
+                  alternatives:
+                    type: array
+                    description: The other clusters that fit, best first.
+                    items: {type: string}
+                  rejected: {$ref: "#/components/schemas/Rejected"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "409":
+          description: No cluster fits.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [detail, rejected]
+                properties:
+                  detail: {type: string}
+                  rejected: {$ref: "#/components/schemas/Rejected"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429":
+          description: The key, or the proxy, holds too many reservations.
+          content: &plain-error
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "501": {$ref: "#/components/responses/TurnedOff"}
+        "503":
+          description: An outage of the scheduler or Prometheus leaves no cluster to choose.
+          content: *plain-error
+
+  /api/v1/placements/{id}:
+    delete:
+      operationId: release
+      tags: [fleet]
+      summary: End a reservation
+      description: Needs the key that placed it, or an admin key.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The cluster that it was on.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cluster]
+                properties:
+                  cluster: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: No reservation has this id. It may have ended already.
+          content: *plain-error
 
   /api/v1/victims:
     post:
@@ -374,6 +507,9 @@ components:
     NoKey:
       description: The key is missing or wrong.
       content: *error
+    Forbidden:
+      description: The key may not do this.
+      content: *error
     NoPassword:
       description: The user name or the password is missing or wrong.
       content: *error
@@ -398,7 +534,9 @@ components:
       description: The scheduler is down, refuses our key or answers nonsense; nothing is cached.
       content: *error
     HeldBack:
-      description: The proxy is sparing a failing scheduler, or has no current list of budgets.
+      description: |
+        The circuit breaker or a back-off is holding calls to the scheduler back, or the proxy has
+        no current list of budgets.
       headers: *retry
       content: *error
     SchedulerSlow:
@@ -452,6 +590,10 @@ components:
           items: {$ref: "#/components/schemas/Row"}
         strategy: {type: [string, "null"]}
         generated_at: {type: [string, "null"], format: date-time}
+        observed_at:
+          type: string
+          format: date-time
+          description: When the oldest load behind the ranked rows was measured. Built-in only.
 
     CachedRanking:
       type: object
@@ -462,13 +604,63 @@ components:
           description: Sorted, and without repeats.
           items: {$ref: "#/components/schemas/Candidate"}
         response: {$ref: "#/components/schemas/Ranking"}
-        cache:
+        cache: {$ref: "#/components/schemas/CacheInfo"}
+
+    CacheInfo:
+      type: object
+      required: [state, fetched_at, age_seconds]
+      properties:
+        state: {enum: [HIT, STALE]}
+        fetched_at: {type: string, format: date-time}
+        age_seconds: {type: integer, minimum: 0}
+
+    Labels:
+      type: object
+      maxProperties: 64
+      additionalProperties: {type: string}
+
+    Cluster:
+      type: object
+      description: A field that the proxy does not know is left out.
+      required: [name]
+      properties:
+        name: {type: string}
+        score: {type: number, description: From one ranking of the whole fleet.}
+        eligible: {type: boolean}
+        ineligibility_reason: {type: string, description: Free text. Do not branch on it.}
+        labels: {$ref: "#/components/schemas/Labels"}
+        observed_at: {type: string, format: date-time, description: When its load was measured.}
+        figures_error: {type: string, description: Why its figures are missing or too old.}
+        resources:
           type: object
-          required: [state, fetched_at, age_seconds]
-          properties:
-            state: {enum: [HIT, STALE]}
-            fetched_at: {type: string, format: date-time}
-            age_seconds: {type: integer, minimum: 0}
+          description: Amounts are cores for cpu, bytes for memory, and otherwise counts.
+          additionalProperties:
+            type: object
+            required: [reserved, limit]
+            properties:
+              capacity: {type: number}
+              used: {type: number}
+              reserved: {type: number, description: By placements that `used` may not show yet.}
+              limit: {type: number, description: The percentage past which nothing is placed.}
+        drain: {$ref: "#/components/schemas/Drain"}
+
+    Drain:
+      type: object
+      properties:
+        reason: {type: string}
+        by: {type: string, description: The key's name. Empty for the overrides file.}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time, description: Absent if it has no end.}
+
+    Rejected:
+      type: array
+      description: The clusters that cannot take the work, by name.
+      items:
+        type: object
+        required: [name, reason]
+        properties:
+          name: {type: string}
+          reason: {type: string, description: Free text. Do not branch on it.}
 
     Pod:
       type: object

@@ -126,7 +126,8 @@ static const struct option scheduler_options[] = {
     {.flag = "capacity-file",
      .offset = FIELD(capacity_file),
      .value_name = "FILE",
-     .help = "Rank with the built-in scheduler, from this YAML, in place of --scheduler-url."},
+     .help = "YAML with the clusters' sizes, load and labels, or the Prometheus that has them. "
+             "Without --scheduler-url, the built-in scheduler ranks from it."},
     {.flag = "print-preset",
      .offset = FIELD(print_preset),
      .value_name = "NAME",
@@ -245,10 +246,6 @@ static bool check_sizes(const struct settings *settings, struct error *error)
 
 static bool check_scheduler(const struct settings *settings, struct error *error)
 {
-    if (settings->remote.endpoint.url != NULL && settings->capacity_file != NULL) {
-        return FAIL(error,
-                    "set --scheduler-url (CLUSTER_SCHEDULER_URL) or --capacity-file, not both");
-    }
     if (settings->remote.endpoint.url == NULL && settings->capacity_file == NULL &&
         settings->disruption.config == NULL) {
         return FAIL(error,

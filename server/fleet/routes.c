@@ -20,12 +20,23 @@ static void handle_list(void *context, struct unary_call *call)
     .serve = serve_unary, .request_type = &scoring__v1__##type##__descriptor, .handle = (handler)
 
 const struct route fleet_routes[] = {
-    {"ListClusters", NULL, FLEET "ListClusters", UNARY(list_clusters_request, handle_list)},
-    {"clusters", "GET", "/api/v1/clusters", UNARY(list_clusters_request, handle_list)},
-    {"Place", NULL, FLEET "Place", UNARY(place_request, handle_place)},
-    {"place", "POST", "/api/v1/placements", UNARY(place_request, handle_place)},
-    {"Release", NULL, FLEET "Release", UNARY(release_request, handle_release)},
-    {"release", "DELETE", "/api/v1/placements/{id}", UNARY(release_request, handle_release)},
+    {.name = "ListClusters",
+     .path = FLEET "ListClusters",
+     UNARY(list_clusters_request, handle_list)},
+    {.name = "clusters",
+     .method = "GET",
+     .path = "/api/v1/clusters",
+     UNARY(list_clusters_request, handle_list)},
+    {.name = "Place", .path = FLEET "Place", UNARY(place_request, handle_place)},
+    {.name = "place",
+     .method = "POST",
+     .path = "/api/v1/placements",
+     UNARY(place_request, handle_place)},
+    {.name = "Release", .path = FLEET "Release", UNARY(release_request, handle_release)},
+    {.name = "release",
+     .method = "DELETE",
+     .path = "/api/v1/placements/{id}",
+     UNARY(release_request, handle_release)},
     {0},
 };
 

@@ -9,13 +9,15 @@ import yaml
 
 from harness import ROOT, reserve_port, wait_for, web
 from harness.budgets import budget, filter_flags
-from harness.proxy import KEY
+from harness.files import replace_file
+from harness.proxy import ADMIN_KEY, KEY
 
 SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 CLUSTERS, CONTROLLERS = "/api/v1/evaluate/clusters", "/api/v1/evaluate/controllers"
 VICTIMS, RANKINGS = "/api/v1/victims", "/api/v1/rankings"
 PASSWORD = {"METRICS_PASSWORD": "password-31c9"}
 CREDENTIALS = {"X-API-Key": KEY} | web.basic_auth("metrics", PASSWORD["METRICS_PASSWORD"])
+ADMIN = {"X-API-Key": ADMIN_KEY}
 
 
 def expand(node):
@@ -32,9 +34,11 @@ def expand(node):
 
 
 class Operation:
-    def __init__(self, path, item):
-        [self.method] = item.keys() - {"servers"}
-        spec = expand(item[self.method])
+    def __init__(self, path, item, method):
+        self.method = method
+        spec = expand(item[method])
+        self.name = spec["operationId"]
+        self.is_fleet = "fleet" in spec.get("tags", [])
         self.path = path
         self.listener = item.get("servers", SPEC["servers"])[0]["description"]
         self.guarded = bool(spec.get("security", SPEC["security"]))
@@ -46,11 +50,12 @@ class Operation:
             jsonschema.validate(body["example"], body["schema"])
             self.example = body["example"]
 
-    def call(self, proxy, body=None, query="", headers=CREDENTIALS):
+    def call(self, proxy, body=None, query="", headers=CREDENTIALS, **parameters):
         """Checks the answer against the file, and returns it."""
         address = proxy.settings[self.listener.removeprefix("--").replace("-", "_")]
         method = self.method.upper()
-        answer = web.request(address, method, self.path + query, body or self.example, headers)
+        path = self.path.format(**parameters)
+        answer = web.request(address, method, path + query, body or self.example, headers)
         documented = self.responses[str(answer.status)]
         content = documented["content"][answer.headers.get_content_type()]
         if "schema" in content:
@@ -61,10 +66,18 @@ class Operation:
         return answer
 
 
+def all_operations():
+    return [
+        Operation(path, item, method)
+        for path, item in SPEC["paths"].items()
+        for method in item.keys() - {"servers"}
+    ]
+
+
 def test_every_route_in_the_source_is_documented():
     sources = [*ROOT.glob("server/**/*.c"), ROOT / "lib/serve/probes.c"]
     text = "".join(path.read_text() for path in sources)
-    assert set(re.findall(r'(?:[pP]ath(?: =|,) |\{)"(/[a-z0-9/-]*)"', text)) == set(SPEC["paths"])
+    assert set(re.findall(r'(?:[pP]ath(?: =|,) |\{)"(/[a-z0-9/{}-]*)"', text)) == set(SPEC["paths"])
 
 
 def check_requests(operation, proxy):
@@ -104,7 +117,7 @@ def check_draining(readiness, proxy, scheduler):
 
 
 def test_the_server_gives_exactly_the_documented_answers(start_proxy, scheduler, kube):
-    operations = {path: Operation(path, item) for path, item in SPEC["paths"].items()}
+    operations = {each.path: each for each in all_operations() if not each.is_fleet}
 
     def filtering(kubeconfig):
         return start_proxy(**filter_flags(kubeconfig), env=PASSWORD)
@@ -136,3 +149,35 @@ def test_the_server_gives_exactly_the_documented_answers(start_proxy, scheduler,
 
     for operation in operations.values():
         assert operation.seen == set(operation.responses), operation.path
+
+
+def check_placements(place, release, proxy):
+    assert place.call(proxy, body={"resources": {"cpu": 1e6}}).status == 409
+    mine = place.call(proxy).json()["id"]
+    theirs = place.call(proxy, headers=ADMIN).json()["id"]
+    assert release.call(proxy, id=mine, headers={}).status == 401
+    for reservation, status in ((theirs, 403), (mine, 200), (mine, 404), ("%", 400)):
+        assert release.call(proxy, id=reservation).status == status
+    small = {"resources": {"cpu": "1m"}}
+    for _ in range(2000):
+        proxy.http("POST", place.path, small)
+    assert place.call(proxy, body=small).status == 429
+
+
+def test_the_fleet_gives_exactly_the_documented_answers(start_proxy, scheduler, tmp_path):
+    operations = {each.name: each for each in all_operations() if each.is_fleet}
+    place, clusters = operations["place"], operations["listClusters"]
+    text = (ROOT / "examples/capacity.yaml").read_text() + "    labels: {gpu: 'true'}\n"
+    capacity = replace_file(tmp_path / "capacity.yaml", text)
+    proxy = start_proxy(capacity_file=capacity)
+    check_requests(place, proxy)
+    check_placements(place, operations["release"], proxy)
+    check_requests(clusters, proxy)
+
+    assert place.call(start_proxy()).status == 501
+    scheduler.kill()
+    unranked = start_proxy(capacity_file=capacity, scheduler_url=scheduler.url)
+    assert (place.call(unranked).status, clusters.call(unranked).status) == (503, 200)
+
+    for operation in operations.values():
+        assert operation.seen == set(operation.responses), operation.name

@@ -222,7 +222,6 @@ def test_the_access_log_is_off_until_asked_for(start_proxy):
     ("arguments", "named"),
     [
         ([], "--scheduler-url"),
-        ([BUILTIN, REMOTE], "--capacity-file"),
         (["--scheduler-url=ftp://127.0.0.1"], "--scheduler-url"),
         (["--capacity-file=missing"], "--capacity-file"),
         (["--capacity-file=junk"], "--capacity-file"),
