@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/program.h"
+#include "base/stderr_queue.h"
 #include "capacity/presets.h"
 #include "proxy.h"
 #include "settings.h"
@@ -21,6 +22,7 @@ int main(int argc, char **argv)
 {
     struct settings settings = {0};
     program_start(&proxy_program, argc, argv, &settings);
+    stderr_queue_start();
     if (settings.print_preset != NULL) {
         return print_preset(settings.print_preset);
     }

@@ -6,6 +6,7 @@
 #include "admin/report.h"
 #include "api/keyring.h"
 #include "base/log.h"
+#include "base/process_metrics.h"
 #include "base/program.h"
 #include "disruption/extender.h"
 #include "disruption/routes.h"
@@ -156,10 +157,16 @@ static bool configure(struct proxy *proxy, struct error *error)
            watch(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);
 }
 
+static const char *why_unhealthy(void *context)
+{
+    const struct proxy *proxy = context;
+    return workers_stuck(proxy->workers) > 0 ? "a worker is stuck" : NULL;
+}
+
 static const char *why_unready(void *context)
 {
     struct proxy *proxy = context;
-    return api_is_shutting_down(proxy->api) ? "shutting down" : NULL;
+    return api_is_shutting_down(proxy->api) ? "shutting down" : why_unhealthy(proxy);
 }
 
 static void write_metrics(void *context, struct buf *out)
@@ -169,6 +176,7 @@ static void write_metrics(void *context, struct buf *out)
     fleet_write_metrics(out, proxy->fleet, proxy->fleet_watchers);
     struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
     server_write_metrics(out, "scoring_proxy", servers, ARRAY_LEN(servers));
+    process_metrics_write(out, "scoring_proxy");
     if (proxy->disruption != NULL) {
         budget_store_write_metrics(disruption_store(proxy->disruption), clock_now(), out);
     }
@@ -207,6 +215,7 @@ static bool open_admin(struct proxy *proxy, struct error *error)
         return true;
     }
     struct probes_options options = {.name = "admin",
+                                     .why_unhealthy = why_unhealthy,
                                      .why_unready = why_unready,
                                      .write_metrics = write_metrics,
                                      .write_page = write_page,

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/buf.h"
+#include "base/process_metrics.h"
 
 #define EXIT_WAIT_SECONDS 1
 
@@ -18,7 +19,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct buf queue;
 static struct buf writing; /* what the thread is writing; it changes only under the lock */
-static bool is_broken;     /* the latest write failed */
 
 static bool write_all(struct slice bytes)
 {
@@ -44,6 +44,15 @@ static size_t next_write_len(struct slice lines)
     return last_end != NULL ? (size_t)(last_end - lines.data) + 1 : len;
 }
 
+static void count_dropped(struct slice lines)
+{
+    for (size_t i = 0; i < lines.len; i++) {
+        if (lines.data[i] == '\n') {
+            process_metric_add(PROCESS_LOG_LINES_DROPPED, 1);
+        }
+    }
+}
+
 static void *write_queue(void *unused)
 {
     pthread_mutex_lock(&lock);
@@ -55,13 +64,14 @@ static void *write_queue(void *unused)
         queue = (struct buf){0};
         pthread_mutex_unlock(&lock);
 
-        bool written = true;
-        for (struct slice rest = buf_slice(&writing); rest.len > 0 && written;) {
-            written = write_all(slice_take(&rest, next_write_len(rest)));
+        for (struct slice rest = buf_slice(&writing); rest.len > 0;) {
+            struct slice lines = slice_take(&rest, next_write_len(rest));
+            if (!write_all(lines)) {
+                count_dropped(lines);
+            }
         }
 
         pthread_mutex_lock(&lock);
-        is_broken = !written;
         buf_free(&writing);
         pthread_cond_broadcast(&changed);
     }
@@ -112,8 +122,6 @@ bool stderr_queue_write(struct slice lines)
         buf_add_slice(&queue, lines);
         pthread_cond_broadcast(&changed);
     }
-    /* With the reader gone for good, these will fail as the last ones did. */
-    bool will_be_written = fits && !is_broken;
     pthread_mutex_unlock(&lock);
-    return will_be_written;
+    return fits;
 }

@@ -13,7 +13,7 @@
  */
 void stderr_queue_start(void);
 
-/* Whole lines, from any thread. False if they were dropped. */
+/* Whole lines, from any thread. False if they were not taken; the caller counts those. */
 bool stderr_queue_write(struct slice lines);
 
 #endif

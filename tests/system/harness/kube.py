@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import secrets
+import shutil
 import subprocess
 import uuid
 from pathlib import Path
@@ -66,6 +67,12 @@ class Cluster(Api):
         (folder / "audit.json").write_text(json.dumps(_AUDIT_POLICY))
 
     def open(self):
+        self._start_etcd()
+        self.start()
+        self.install_crds()
+        return self
+
+    def _start_etcd(self):
         url = f"http://127.0.0.1:{self._etcd_port}"
         command = [
             self._programs["etcd"],
@@ -78,9 +85,6 @@ class Cluster(Api):
         ]
         self._etcd = Process(command, self.folder)
         self._etcd.wait_until(lambda: accepts(self._etcd_port), "etcd to listen", _START_DEADLINE)
-        self.start()
-        self.install_crds()
-        return self
 
     def close(self):
         for process in filter(None, (self._server, self._etcd)):
@@ -121,6 +125,26 @@ class Cluster(Api):
         """The flags, such as --watch-cache=false, last until the end of the test."""
         self.kill()
         self.start(*extra_flags)
+
+    def back_up(self, backup):
+        """Copies etcd's data to the new folder `backup`. Both servers restart."""
+        self._replace_folder(backup, self.folder / "etcd")
+
+    def restore(self, backup):
+        """Takes the cluster back to a backup, revision and all. Both servers restart."""
+        self._replace_folder(self.folder / "etcd", backup)
+
+    def skip_revisions(self, count):
+        for _ in range(count):
+            self._etcd_call("put", key=b"/filler", value=b"")
+
+    def _replace_folder(self, target, source):
+        self.kill()
+        self._etcd.stop()
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(source, target)
+        self._start_etcd()
+        self.start()
 
     def compact(self):
         """Makes etcd forget every version before a new one.
