@@ -116,3 +116,53 @@ tests:
             exp_annotations:
               summary: A replica has no current PodDisruptionBudgets, so it lets no pod be evicted.
               runbook_url: docs/operations.md#scoringbudgetsunavailable
+
+  - name: a file may change for a moment, but not stay bad
+    interval: 1m
+    input_series:
+      - {series: 'scoring_proxy_files_changing{job="scoring-proxy"}', values: 1 1 0x20}
+      - {series: 'scoring_proxy_files_rejected{job="scoring-proxy"}', values: 0x9 1x12}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: ScoringFileNotLoaded}
+      - eval_time: 16m
+        alertname: ScoringFileNotLoaded
+        exp_alerts:
+          - exp_labels: {severity: warning, job: scoring-proxy}
+            exp_annotations:
+              summary: A file of scoring-proxy is bad or keeps changing, so an older version is in use.
+              runbook_url: docs/operations.md#scoringfilenotloaded
+
+  - name: lines that were dropped long ago are forgotten
+    interval: 1m
+    input_series:
+      - series: poolboy_scoring_log_lines_dropped_total{job="scoring-controller"}
+        values: 0 0 50x20
+    alert_rule_test:
+      - {eval_time: 20m, alertname: ScoringLogLinesDropped}
+      - eval_time: 5m
+        alertname: ScoringLogLinesDropped
+        exp_alerts:
+          - exp_labels: {severity: info, job: scoring-controller}
+            exp_annotations:
+              summary: The log of scoring-controller is not being read, and lines are lost.
+              runbook_url: docs/operations.md#scoringloglinesdropped
+
+  - name: it takes one rollback, or two blind watches
+    interval: 1m
+    input_series:
+      - series: poolboy_scoring_kube_blind_watches_total{job="scoring-controller"}
+        values: 0x69 1x9 2x9
+      - {series: 'scoring_proxy_kube_rollbacks_total{job="scoring-proxy"}', values: 0x79 1x9}
+    alert_rule_test:
+      - {eval_time: 75m, alertname: ScoringWatchMissedChanges}
+      - eval_time: 85m
+        alertname: ScoringWatchMissedChanges
+        exp_alerts:
+          - exp_labels: {severity: warning, job: scoring-controller}
+            exp_annotations:
+              summary: A Kubernetes watch of scoring-controller missed changes, which a new list has made up for.
+              runbook_url: docs/operations.md#scoringwatchmissedchanges
+          - exp_labels: {severity: warning, job: scoring-proxy}
+            exp_annotations:
+              summary: A Kubernetes watch of scoring-proxy missed changes, which a new list has made up for.
+              runbook_url: docs/operations.md#scoringwatchmissedchanges

@@ -63,3 +63,41 @@ groups:
         annotations:
           summary: A replica has no current PodDisruptionBudgets, so it lets no pod be evicted.
           runbook_url: docs/operations.md#scoringbudgetsunavailable
+
+      # These three cover the controller too, where there is one.
+      - alert: ScoringFileNotLoaded
+        expr: |
+          max by (namespace, job) (
+            scoring_proxy_files_rejected{job="scoring-proxy"} + scoring_proxy_files_changing{job="scoring-proxy"}
+            or poolboy_scoring_files_rejected{job="scoring-controller"} + poolboy_scoring_files_changing{job="scoring-controller"}
+          ) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A file of {{ $labels.job }} is bad or keeps changing, so an older version is in use."
+          runbook_url: docs/operations.md#scoringfilenotloaded
+
+      - alert: ScoringLogLinesDropped
+        expr: |
+          sum by (namespace, job) (
+            increase(scoring_proxy_log_lines_dropped_total{job="scoring-proxy"}[10m])
+            or increase(poolboy_scoring_log_lines_dropped_total{job="scoring-controller"}[10m])
+          ) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "The log of {{ $labels.job }} is not being read, and lines are lost."
+          runbook_url: docs/operations.md#scoringloglinesdropped
+
+      # A single blind watch can be a change that came just between a watch and a list.
+      - alert: ScoringWatchMissedChanges
+        expr: |
+          max by (namespace, job) (
+            increase(scoring_proxy_kube_rollbacks_total{job="scoring-proxy"}[1h]) > 0
+            or increase(poolboy_scoring_kube_rollbacks_total{job="scoring-controller"}[1h]) > 0
+            or increase(scoring_proxy_kube_blind_watches_total{job="scoring-proxy"}[1h]) > 1.5
+            or increase(poolboy_scoring_kube_blind_watches_total{job="scoring-controller"}[1h]) > 1.5
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "A Kubernetes watch of {{ $labels.job }} missed changes, which a new list has made up for."
+          runbook_url: docs/operations.md#scoringwatchmissedchanges
