@@ -12,9 +12,23 @@
 /* Writes the escaped form of an ASCII or C1 character, or returns false to keep it as it is. */
 typedef bool escaper(struct buf *out, unsigned code);
 
+/* How many bytes at the front no escaper changes. They are all of a usual name. */
+static size_t plain_len(struct slice text)
+{
+    size_t len = 0;
+    while (len < text.len && (isalnum((unsigned char)text.data[len]) || text.data[len] == '-')) {
+        len++;
+    }
+    return len;
+}
+
 static void escape(struct buf *out, struct slice text, escaper *replace)
 {
     while (text.len > 0) {
+        buf_add_slice(out, slice_take(&text, plain_len(text)));
+        if (text.len == 0) {
+            break;
+        }
         size_t len = text_char_len(text);
         struct slice character = slice_take(&text, MAX(len, 1));
         unsigned char lead = (unsigned char)character.data[0];

@@ -6,8 +6,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Scores are whole hundredths, and printing them with printf would be half the cost of a miss. */
+static struct number_text format_hundredths(uint64_t hundredths)
+{
+    struct number_text result = {0};
+    struct number_text room;
+    struct slice whole = number_format_uint(&room, hundredths / 100);
+    char fraction[] = {'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10)};
+    size_t fraction_len = hundredths % 10 != 0 ? 3 : hundredths % 100 != 0 ? 2 : 0;
+    memcpy(mempcpy(result.text, whole.data, whole.len), fraction, fraction_len);
+    return result;
+}
+
 struct number_text number_format(double value)
 {
+    if (value > 0 && value < 1e12) {
+        uint64_t hundredths = (uint64_t)llround(value * 100);
+        if ((double)hundredths / 100 == value) {
+            return format_hundredths(hundredths);
+        }
+    }
     struct number_text result;
     /* A normal number with a shorter form prints as that form at DBL_DIG: %g drops the zeros. */
     for (int digits = isnormal(value) ? DBL_DIG : 1; digits <= DBL_DECIMAL_DIG; digits++) {

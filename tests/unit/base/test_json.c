@@ -106,6 +106,12 @@ TEST(every_number_survives_the_round_trip)
         assert_true(cJSON_GetNumberValue(tree) == value);
     }
     assert_string_equal(number_format(5e-324).text, "5e-324");
+    for (int64_t hundredths = 0; hundredths < 1000000000000000;
+         hundredths += 1 + hundredths / 20000) {
+        AUTO_BUF struct buf expected = {0};
+        buf_printf(&expected, "%.15g", (double)hundredths / 100);
+        assert_string_equal(number_format((double)hundredths / 100).text, buf_text(&expected));
+    }
 }
 
 TEST(lookups_mind_case_type_and_null)
