@@ -16,6 +16,7 @@
 #include "io/watched_file.h"
 #include "scheduler/builtin.h"
 #include "serve/probes.h"
+#include "state/state.h"
 
 struct proxy {
     const struct settings *settings;
@@ -26,6 +27,7 @@ struct proxy {
     struct broker *broker;
     struct fleet *fleet;
     struct fleet_watchers *fleet_watchers;
+    struct state *state;
     struct api *api;
     struct watched_file *keys_file, *overrides_file;
     struct tls *tls;
@@ -45,19 +47,7 @@ static bool load_keys(void *context, const struct slice *texts, struct error *er
 static bool load_overrides(void *context, const struct slice *texts, struct error *error)
 {
     struct proxy *proxy = context;
-    struct drains *drains = drains_parse(texts[0], error);
-    if (drains == NULL) {
-        return false;
-    }
-    size_t drained = map_count(&drains->clusters);
-    AUTO_BUF struct buf names = {0};
-    MAP_EACH (cluster, &drains->clusters) {
-        buf_printf(&names, "%s%s", names.len > 0 ? "," : "", cluster.key);
-    }
-    broker_set_drains(proxy->broker, drains);
-    log_info("overrides loaded", LOG_INT("drained", drained),
-             LOG_TEXT("clusters", buf_text(&names)));
-    return true;
+    return state_load_overrides(proxy->state, texts[0], error);
 }
 
 static void on_figures_changed(void *context)
@@ -121,6 +111,21 @@ static bool load_tls(struct proxy *proxy, struct error *error)
                                            files->client_ca != NULL ? ", --tls-client-ca" : "");
 }
 
+static bool open_state(struct proxy *proxy, struct error *error)
+{
+    const struct settings *settings = proxy->settings;
+    struct state_options options = {
+        .location = settings->state,
+        .kube = &settings->kube,
+        .broker = proxy->broker,
+        .fleet = proxy->fleet,
+        .ranking_lifetime = settings->cache.ttl + settings->cache.stale_if_error,
+        .learns_clusters = settings->remote.endpoint.url != NULL,
+    };
+    proxy->state = state_new(&proxy->loop, &options, error);
+    return proxy->state != NULL || FAIL_WRAP(error, "--state");
+}
+
 /* Everything that can fail here is a wrong setting. */
 static bool configure(struct proxy *proxy, struct error *error)
 {
@@ -133,6 +138,9 @@ static bool configure(struct proxy *proxy, struct error *error)
                                               .cache = &settings->cache,
                                               .is_remote = settings->remote.endpoint.url != NULL});
     proxy->fleet_watchers = fleet_watchers_new(&proxy->loop, proxy->fleet);
+    if (!open_state(proxy, error)) {
+        return false;
+    }
     if (settings->disruption.config != NULL) {
         proxy->disruption =
             disruption_new(&proxy->loop, &settings->disruption, &settings->kube, error);
@@ -142,6 +150,7 @@ static bool configure(struct proxy *proxy, struct error *error)
     }
     const struct route_table tables[] = {{fleet_routes, proxy->fleet},
                                          {fleet_watch_routes, proxy->fleet_watchers},
+                                         state_routes(proxy->state),
                                          {disruption_routes, disruption_store(proxy->disruption)},
                                          {0}};
     proxy->api = api_new(&(struct api_options){.workers = proxy->workers,
@@ -174,6 +183,7 @@ static void write_metrics(void *context, struct buf *out)
     struct proxy *proxy = context;
     report_metrics(out, proxy->api, proxy->broker);
     fleet_write_metrics(out, proxy->fleet, proxy->fleet_watchers);
+    state_write_metrics(proxy->state, out);
     struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
     server_write_metrics(out, "scoring_proxy", servers, ARRAY_LEN(servers));
     process_metrics_write(out, "scoring_proxy");
@@ -276,6 +286,11 @@ static int serve(struct proxy *proxy, struct error *error)
     if (!configure(proxy, error)) {
         return EXIT_USAGE;
     }
+    /* The first caller must not get a ranking that ignores a stored drain. */
+    state_flush(proxy->state);
+    if (api_is_shutting_down(proxy->api)) {
+        return EXIT_SUCCESS;
+    }
     if (!open_server(proxy, error) || !open_admin(proxy, error) || !open_extender(proxy, error) ||
         !workers_start(proxy->workers, error)) {
         return EXIT_FAILURE;
@@ -284,6 +299,7 @@ static int serve(struct proxy *proxy, struct error *error)
              LOG_TEXT("scheduler", broker_health(proxy->broker)->kind),
              LOG_INT("workers", workers_count(proxy->workers)));
     uv_run(&proxy->loop, UV_RUN_DEFAULT);
+    state_flush(proxy->state);
     workers_stop(proxy->workers);
     return EXIT_SUCCESS;
 }
@@ -307,9 +323,11 @@ int proxy_run(const struct settings *settings, struct error *error)
     fleet_watchers_free(proxy.fleet_watchers);
     fleet_stop(proxy.fleet);
     broker_stop(proxy.broker);
+    state_stop(proxy.state);
     /* This delivers the last messages, which still need the API and the broker. */
     workers_free(proxy.workers);
     api_free(proxy.api);
+    state_free(proxy.state);
     fleet_free(proxy.fleet);
     broker_free(proxy.broker);
     figures_source_free(proxy.figures);

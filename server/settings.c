@@ -166,6 +166,11 @@ static const struct option cache_options[] = {
 };
 
 static const struct option admin_options[] = {
+    {.flag = "state",
+     .offset = FIELD(state),
+     .value_name = "LOCATION",
+     .help = "Where drains, reservations and the last good rankings are kept, for other replicas "
+             "and for restarts: file:PATH, or configmap:[NAMESPACE/]NAME. The default is memory."},
     {.flag = "admin-listen",
      .kind = OPTION_ADDRESS,
      .offset = FIELD(admin_listen),
@@ -192,7 +197,7 @@ static const struct option_group groups[] = {
     {"The scheduler", scheduler_options, 0},
     {"The cache", cache_options, 0},
     {"Disruption budgets", disruption_option_table, FIELD(disruption)},
-    {"Kubernetes, for --disruption-config", kube_option_table, FIELD(kube)},
+    {"Kubernetes, for --disruption-config and --state", kube_option_table, FIELD(kube)},
     {"Operation", admin_options, 0},
     {0},
 };

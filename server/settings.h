@@ -23,6 +23,7 @@ struct settings {
     const char *capacity_file;
     const char *print_preset;
     const char *overrides_file;
+    const char *state; /* a location, or NULL */
     struct cache_settings cache;
 
     struct disruption_options disruption;

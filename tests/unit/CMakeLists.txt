@@ -12,6 +12,8 @@ foreach(source IN LISTS tests)
 
   add_executable(${module}_${name} "${source}" ${helpers})
   target_include_directories(${module}_${name} PRIVATE .)
+  target_compile_definitions(${module}_${name}
+                             PRIVATE CORPUS_DIR="${PROJECT_SOURCE_DIR}/tests/fuzz/corpus")
   target_link_libraries(${module}_${name} PRIVATE ${module} PkgConfig::cmocka strict_warnings)
   add_test(NAME ${module}/${name} COMMAND ${module}_${name})
   set_tests_properties(${module}/${name} PROPERTIES TIMEOUT 300)
