@@ -1,3 +1,4 @@
+/* scoring-controller: reads the command line, opens the clients, and runs the command. */
 #include <stdlib.h>
 
 #include "base/program.h"
@@ -52,11 +53,11 @@ static int dispatch(struct context *context, const struct invocation *invocation
     case COMMAND_EXPLAIN:
         return command_plan(context, invocation->arguments[0]);
     case COMMAND_UNDO:
-        return command_pass(context, JOB_UNDO);
+        return command_undo(context);
     case COMMAND_CHECK:
         return command_check(context);
     default:
-        return context->settings->once ? command_pass(context, JOB_ONCE) : command_run(context);
+        return context->settings->once ? command_once(context) : command_run(context);
     }
 }
 

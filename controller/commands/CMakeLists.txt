@@ -2,11 +2,12 @@ scoring_module(
   commands
   SOURCES check.c
           context.c
+          decide.c
+          leader_check.c
           load.c
-          pass.c
+          once.c
           plan.c
           progress.c
           run.c
           settings.c
-          vacancy.c
   DEPENDS engine lease report serve simulator)

@@ -70,17 +70,3 @@ const char *context_lease_namespace(const struct context *context)
     const char *namespace = context->settings->lease_namespace;
     return namespace != NULL ? namespace : kube_client_namespace(context->client);
 }
-
-struct engine_options context_engine_options(struct context *context, enum engine_job job,
-                                             struct fleet *fleet)
-{
-    return (struct engine_options){
-        .job = job,
-        .settings = context->settings->engine,
-        .policy = context->settings->policy,
-        .client = context->client,
-        .link = context->link,
-        .fleet = fleet,
-        .change_level = LOG_LEVEL_INFO,
-    };
-}

@@ -26,8 +26,5 @@ struct reply {
 MUST_CHECK struct reply context_call(struct context *context, struct kube_request request);
 
 const char *context_lease_namespace(const struct context *context);
-/* With no guard on its writes. */
-struct engine_options context_engine_options(struct context *context, enum engine_job job,
-                                             struct fleet *fleet);
 
 #endif

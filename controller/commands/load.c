@@ -78,13 +78,13 @@ static bool is_fetched(void *subject)
     return pending == 0;
 }
 
-static void fetch_subjects(struct context *context, struct fleet *fleet)
+void load_subjects(struct context *context, struct fleet *fleet)
 {
     struct subjects *subjects = subjects_new(
         &(struct subjects_options){.client = context->client, .known = &fleet->subjects});
     MAP_EACH (entry, &fleet->handles) {
         const struct handle *handle = entry.value;
-        const struct pool *pool = map_get(&fleet->pools, slice_of(store_slot_key(handle).text));
+        const struct pool *pool = map_get(&fleet->pools, slice_of(store_group_key(handle).text));
         subjects_want(subjects, handle, pool);
     }
     struct fetching fetching = {subjects, subjects_pending(subjects), progress_start()};
@@ -130,6 +130,6 @@ bool load_fleet(struct context *context, struct fleet *fleet, struct error *erro
         return false;
     }
     fleet_adopt_all(fleet);
-    fetch_subjects(context, fleet);
+    load_subjects(context, fleet);
     return true;
 }

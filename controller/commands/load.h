@@ -3,9 +3,12 @@
 #define COMMANDS_LOAD_H
 
 #include "commands/context.h"
+#include "policy/fleet.h"
 
 /* Pools, handles and the subjects that they need: from --from, or else from the API server. */
 MUST_CHECK bool load_fleet(struct context *context, struct fleet *fleet, struct error *error);
 MUST_CHECK bool load_handles(struct context *context, struct fleet *fleet, struct error *error);
+/* Reads the subjects that the handles need, and that the fleet lacks. */
+void load_subjects(struct context *context, struct fleet *fleet);
 
 #endif

@@ -1,15 +1,16 @@
 /* With no command: the engine, under the Lease, with probes and metrics, until a signal. */
+#include "base/log.h"
 #include "base/process_metrics.h"
 #include "base/program.h"
 #include "base/stderr_queue.h"
 #include "commands/commands.h"
+#include "engine/engine.h"
 #include "io/loop.h"
 #include "lease/lease.h"
 #include "serve/probes.h"
 
 struct run {
     struct context *context;
-    struct fleet fleet;
     struct engine *engine;
     struct lease *lease; /* NULL with no election */
     struct probes *probes, *metrics;
@@ -91,10 +92,14 @@ static void serve(struct run *run)
     log_info("starting", LOG_TEXT("version", program_version()),
              LOG_TEXT("api_server", kube_client_server(context->client)),
              LOG_TEXT("dry_run", settings->engine.dry_run ? "true" : "false"));
-    struct engine_options options = context_engine_options(context, JOB_RUN, &run->fleet);
-    options.may_write = may_write;
-    options.context = run;
-    run->engine = engine_new(&options);
+    run->engine = engine_new(&(struct reconciler_options){
+        .settings = settings->engine,
+        .policy = settings->policy,
+        .client = context->client,
+        .link = context->link,
+        .may_write = may_write,
+        .context = run,
+    });
     if (settings_use_lease(settings)) {
         run->lease = lease_new(context->client, &(struct lease_options){
                                                     .namespace = context_lease_namespace(context),
@@ -124,7 +129,6 @@ int command_run(struct context *context)
     probes_free(run.metrics);
     lease_free(run.lease);
     engine_free(run.engine);
-    fleet_free(&run.fleet);
     stop_signals_free(signals);
     return listening ? EXIT_SUCCESS : program_failure(&controller_program, "%s", error.message);
 }

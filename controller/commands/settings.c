@@ -46,7 +46,7 @@ static const struct option pace_options[] = {
      .fallback = "50",
      .min = 0.01,
      .max = 100000,
-     .help = "Patches sent to handles each second. Unscored handles are served before the rest."},
+     .help = "Patches sent to handles each second. Withdrawals go first, then unscored handles."},
     {DURATION("resync-interval", engine.resync_interval, "5m", 100 * MILLISECOND, 0),
      .variable = "RESYNC_INTERVAL",
      .help = "How often every pool gets a pass that reads its subjects again and ignores "
@@ -62,9 +62,11 @@ static const struct option pace_options[] = {
      .offset = FIELD(engine.max_watches),
      .fallback = "128",
      .max = 10000,
-     .help = "The most sets of clusters to watch on the proxy. The rest are polled."},
+     .help =
+         "The most sets of clusters to ask about as soon as the fleet moves. The rest are polled."},
     {DURATION("poll-interval", engine.poll_interval, "1m", 100 * MILLISECOND, 0),
-     .help = "How often to ask about a set that is not watched."},
+     .help = "How often to ask about a set past --max-watches, and about every set while the proxy "
+             "has no ranking of the fleet."},
     {0},
 };
 

@@ -2,8 +2,10 @@
 #ifndef COMMANDS_SETTINGS_H
 #define COMMANDS_SETTINGS_H
 
-#include "engine/engine.h"
+#include "engine/settings.h"
+#include "kube/client.h"
 #include "lease/election.h"
+#include "proxy_link/proxy_link.h"
 #include "simulator/simulate.h"
 
 enum command_name {

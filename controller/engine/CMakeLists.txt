@@ -1,16 +1,19 @@
 scoring_module(
   engine
-  SOURCES apply.c
+  SOURCES answer_guard.c
+          bind_log.c
+          call_slots.c
           engine.c
-          events.c
-          follower.c
+          fleet_watcher.c
           limiter.c
+          proxy_types.c
           queue.c
-          ranker.c
-          rounds.c
-          sets.c
+          rankings.c
+          reconciler.c
           stats.c
           store.c
           subjects.c
+          write_queue.c
+          write_tracker.c
           writer.c
   DEPENDS io kube policy proxy_link)

@@ -11,5 +11,6 @@
 #define HANDLE_RESOURCE ((struct kube_resource){POOLBOY_API, "resourcehandles"})
 #define PROVIDER_RESOURCE ((struct kube_resource){POOLBOY_API, "resourceproviders"})
 #define SUBJECT_RESOURCE ((struct kube_resource){ANARCHY_API, "anarchysubjects"})
+#define EVENT_RESOURCE ((struct kube_resource){"v1", "events"})
 
 #endif

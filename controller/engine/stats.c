@@ -34,6 +34,14 @@ static const struct metric bound_scores =
     HISTOGRAM("bound_score", "The score that a handle had when it was bound.", score_bounds);
 static const struct metric api_writes = COUNTER("api_writes_total", "Patches sent to handles.");
 static const struct metric pending = GAUGE("pending_writes", "Handles that wait to be patched.");
+static const struct metric failing =
+    GAUGE("failing_handles", "Handles whose last patch failed, and will be tried again.");
+static const struct metric oldest_due =
+    GAUGE("oldest_due_change_seconds", "How long the oldest change that is due has waited.");
+static const struct metric oldest_ranking =
+    GAUGE("oldest_ranking_seconds", "The age of the oldest ranking that scores rest on.");
+static const struct metric answers =
+    COUNTER("answers_total", "Rankings received, by whether they were believed.");
 static const struct metric followed = GAUGE("followed_sets", "Sets of clusters being followed.");
 static const struct metric malformed =
     GAUGE("malformed_objects", "Pools and handles that are skipped as malformed.");
@@ -105,6 +113,13 @@ static void write_single(const struct page *page, const struct metric *metric, u
     write_series(page, metric, NULL, NULL, count);
 }
 
+static void write_age(const struct page *page, const struct metric *metric, nanos since, nanos now)
+{
+    metrics_header(page->out, metric);
+    metrics_value(page->out, metric, LABELS(page->domain),
+                  since != 0 ? clock_seconds(now - since) : 0);
+}
+
 static void write_results(const struct page *page, const struct metric *metric,
                           const char *const *names, const uint64_t *counts, size_t count)
 {
@@ -149,6 +164,7 @@ void stats_write(struct buf *out, const struct stats *stats, const struct gauges
 {
     static const char *const reconcile_names[] = {"success", "skipped", "error"};
     static const char *const call_names[] = {"success", "conflict", "throttled", "error"};
+    static const char *const trust_names[] = {"trusted", "unconfirmed", "absurd"};
     const char *domain = gauges->cluster_domain != NULL ? gauges->cluster_domain : "";
     const struct page page = {out, {"cluster_domain", domain}};
 
@@ -164,6 +180,10 @@ void stats_write(struct buf *out, const struct stats *stats, const struct gauges
     write_histogram(&page, &bound_scores, &stats->bound_scores);
     write_results(&page, &api_writes, call_names, stats->api_writes, CALL_RESULTS);
     write_single(&page, &pending, gauges->pending_writes);
+    write_single(&page, &failing, gauges->failing_handles);
+    write_age(&page, &oldest_due, gauges->oldest_due, gauges->now);
+    write_age(&page, &oldest_ranking, gauges->oldest_ranking, gauges->now);
+    write_results(&page, &answers, trust_names, stats->answers, ANSWER_TRUSTS);
     metrics_header(out, &followed);
     write_series(&page, &followed, "by", "watch", gauges->watched_sets);
     write_series(&page, &followed, "by", "poll", gauges->polled_sets);

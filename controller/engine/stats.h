@@ -26,6 +26,13 @@ enum call_result {
     CALL_RESULTS
 };
 
+enum answer_trust {
+    ANSWER_TRUSTED,
+    ANSWER_UNCONFIRMED,
+    ANSWER_ABSURD,
+    ANSWER_TRUSTS
+};
+
 struct cluster_stats {
     uint64_t patches;
     uint64_t scored_binds, unscored_binds;
@@ -34,6 +41,7 @@ struct cluster_stats {
 struct stats {
     uint64_t reconciles[RECONCILE_RESULTS];
     uint64_t api_writes[CALL_RESULTS];
+    uint64_t answers[ANSWER_TRUSTS];
     uint64_t consecutive_failures;
     struct histogram proxy_seconds, bound_scores;
     struct map clusters;
@@ -44,9 +52,17 @@ struct stats {
 struct gauges {
     const char *cluster_domain; /* or NULL */
     bool leader, api_up;
-    size_t pending_writes, watched_sets, polled_sets, malformed;
+    size_t pending_writes, failing_handles, watched_sets, polled_sets, malformed;
+    /* By clock_now(). The last two are 0 for none. */
+    nanos now, oldest_due, oldest_ranking;
     struct map handles_scored; /* a pool's name to a size_t; the caller's to free */
 };
+
+/* The earlier of two times, where 0 stands for none. */
+static inline nanos earliest(nanos a, nanos b)
+{
+    return a == 0 || (b != 0 && b < a) ? b : a;
+}
 
 void stats_free(struct stats *stats);
 

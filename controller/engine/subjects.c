@@ -2,14 +2,23 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "engine/call_slots.h"
 #include "engine/limiter.h"
 #include "engine/resources.h"
+#include "engine/stats.h"
 #include "engine/store.h"
 #include "io/timer.h"
 
-#define IN_FLIGHT_MAX 8
 #define FETCH_TIMEOUT (10 * SECOND)
 #define THROTTLED_MAX 5
+
+/* In the order that they are served. */
+enum urgency {
+    READ_FIRST,  /* a handle cannot be scored without it */
+    READ_AGAIN,  /* it may have gained a cluster */
+    READ_VERIFY, /* only to check a cached placement */
+    URGENCIES
+};
 
 struct request {
     struct subjects *subjects;
@@ -18,18 +27,18 @@ struct request {
         char **items;
         size_t count, capacity;
     } pool_keys;
-    bool needed;
+    enum urgency urgency;
     unsigned throttled;
-    struct kube_call *call; /* NULL while it is in a line */
+    nanos wanted_at, sent_at;
+    struct kube_call *call; /* NULL while it waits */
 };
 
 struct subjects {
     struct subjects_options options;
     struct map requests;
     struct map current; /* the keys that were asked for since they last expired */
-    /* Two lines, in order: checking a cached placement can wait, and a handle with none cannot. */
-    struct map needed, to_verify;
-    size_t in_flight;
+    struct map waiting[URGENCIES];
+    struct call_slots slots;
     struct limiter pause;
     struct timer *timer;
 };
@@ -47,26 +56,24 @@ static void free_request(void *pointer)
     free(request);
 }
 
-static struct map *line_of(const struct request *request)
+static void enqueue(struct request *request)
 {
-    return request->needed ? &request->subjects->needed : &request->subjects->to_verify;
+    map_put(&request->subjects->waiting[request->urgency],
+            slice_of(object_key(request->namespace, request->name).text), request);
 }
 
-static void join_line(struct request *request)
+static void dequeue(struct request *request)
 {
-    map_put(line_of(request), slice_of(object_key(request->namespace, request->name).text),
-            request);
+    map_remove(&request->subjects->waiting[request->urgency],
+               slice_of(object_key(request->namespace, request->name).text));
 }
 
-static void leave_line(struct request *request)
+static struct request *next_request(const struct subjects *subjects)
 {
-    map_remove(line_of(request), slice_of(object_key(request->namespace, request->name).text));
-}
-
-static struct request *first_in_line(const struct subjects *subjects)
-{
-    MAP_EACH (first, map_count(&subjects->needed) > 0 ? &subjects->needed : &subjects->to_verify) {
-        return first.value;
+    for (size_t urgency = 0; urgency < URGENCIES; urgency++) {
+        MAP_EACH (first, &subjects->waiting[urgency]) {
+            return first.value;
+        }
     }
     return NULL;
 }
@@ -95,10 +102,9 @@ static void finish(struct request *request, const struct kube_response *response
         log_warn("cannot read a subject", LOG_TEXT("subject", key.text),
                  LOG_TEXT("error", error.message));
     }
-    bool urgent = request->needed && (old == NULL || fresh->placements.count > 0);
-    if (old != NULL) {
-        options->retire(options->context, old);
-    }
+    bool urgent = request->urgency == READ_FIRST ||
+                  (request->urgency == READ_AGAIN && fresh->placements.count > 0);
+    free(old);
     map_remove(&request->subjects->requests, slice_of(key.text));
     for (size_t i = 0; options->on_fetched != NULL && i < request->pool_keys.count; i++) {
         options->on_fetched(options->context, request->pool_keys.items[i], urgent);
@@ -106,40 +112,40 @@ static void finish(struct request *request, const struct kube_response *response
     free_request(request);
 }
 
-static void pump(void *context);
+static void send_requests(void *context);
 
 static void on_response(void *context, const struct kube_response *response)
 {
     struct request *request = context;
     struct subjects *subjects = request->subjects;
     request->call = NULL;
-    subjects->in_flight--;
+    call_slots_release(&subjects->slots, request->sent_at);
     if (response->status == 429 || response->retry_after > 0) {
         limiter_hold(&subjects->pause, response->retry_after, clock_now());
     }
     if (response->status == 429 && ++request->throttled <= THROTTLED_MAX) {
-        join_line(request);
+        enqueue(request);
     } else {
         finish(request, response);
     }
-    pump(subjects);
+    send_requests(subjects);
 }
 
-static void pump(void *context)
+static void send_requests(void *context)
 {
     struct subjects *subjects = context;
-    while (subjects->in_flight < IN_FLIGHT_MAX) {
-        struct request *request = first_in_line(subjects);
-        if (request == NULL) {
-            return;
-        }
-        nanos delay = limiter_delay(&subjects->pause, clock_now());
+    struct request *request = NULL;
+    while ((request = next_request(subjects)) != NULL) {
+        nanos now = clock_now();
+        nanos delay = MAX(limiter_delay(&subjects->pause, now),
+                          call_slots_delay(&subjects->slots, request->urgency == READ_FIRST, now));
         if (delay > 0) {
             timer_start(subjects->timer, delay);
             return;
         }
-        leave_line(request);
-        subjects->in_flight++;
+        dequeue(request);
+        call_slots_take(&subjects->slots, now);
+        request->sent_at = now;
         struct kube_request get = {
             .resource = SUBJECT_RESOURCE,
             .namespace = request->namespace,
@@ -156,7 +162,7 @@ struct subjects *subjects_new(const struct subjects_options *options)
 {
     struct subjects *subjects = mem_alloc(sizeof *subjects);
     subjects->options = *options;
-    subjects->timer = timer_new(kube_client_loop(options->client), pump, subjects);
+    subjects->timer = timer_new(kube_client_loop(options->client), send_requests, subjects);
     return subjects;
 }
 
@@ -167,8 +173,9 @@ void subjects_free(struct subjects *subjects)
     }
     map_free(&subjects->requests, free_request);
     map_free(&subjects->current, NULL);
-    map_free(&subjects->needed, NULL);
-    map_free(&subjects->to_verify, NULL);
+    for (size_t urgency = 0; urgency < URGENCIES; urgency++) {
+        map_free(&subjects->waiting[urgency], NULL);
+    }
     timer_free(subjects->timer);
     free(subjects);
 }
@@ -180,20 +187,23 @@ static struct request *new_request(struct subjects *subjects, struct reference s
     request->subjects = subjects;
     request->namespace = mem_text(subject.namespace);
     request->name = mem_text(subject.name);
+    request->urgency = READ_VERIFY;
+    request->wanted_at = clock_now();
     map_put(&subjects->requests, key, request);
     map_put(&subjects->current, key, subjects);
-    join_line(request);
+    enqueue(request);
     return request;
 }
 
-static void subscribe(struct request *request, const char *pool_key, bool needed)
+static void subscribe(struct request *request, const char *pool_key, enum urgency urgency)
 {
-    if (needed && !request->needed && request->call == NULL) {
-        leave_line(request);
-        request->needed = true;
-        join_line(request);
+    if (urgency < request->urgency) {
+        dequeue(request);
+        request->urgency = urgency;
+        if (request->call == NULL) {
+            enqueue(request);
+        }
     }
-    request->needed |= needed;
     for (size_t i = 0; i < request->pool_keys.count; i++) {
         if (strcmp(request->pool_keys.items[i], pool_key) == 0) {
             return;
@@ -217,12 +227,15 @@ bool subjects_want(struct subjects *subjects, const struct handle *handle, const
         if (request == NULL && map_get(&subjects->current, key) == NULL) {
             request = new_request(subjects, subject, key);
         }
+        bool is_known = map_get(subjects->options.known, key) != NULL;
         if (request != NULL) {
-            subscribe(request, store_slot_key(handle).text, need == SUBJECTS_NEEDED);
+            enum urgency if_needed = is_known ? READ_AGAIN : READ_FIRST;
+            subscribe(request, store_group_key(handle).text,
+                      need == SUBJECTS_NEEDED ? if_needed : READ_VERIFY);
         }
-        all_known &= map_get(subjects->options.known, key) != NULL;
+        all_known &= is_known;
     }
-    pump(subjects);
+    send_requests(subjects);
     return all_known || need == SUBJECTS_TO_VERIFY;
 }
 
@@ -240,7 +253,7 @@ void subjects_expire_all(struct subjects *subjects)
     MAP_EACH (entry, options->known) {
         struct slice key = slice_of(entry.key);
         if (map_get(&subjects->current, key) == NULL) {
-            options->retire(options->context, map_remove(options->known, key));
+            free(map_remove(options->known, key));
         }
     }
     map_free(&subjects->current, NULL);
@@ -249,4 +262,14 @@ void subjects_expire_all(struct subjects *subjects)
 size_t subjects_pending(const struct subjects *subjects)
 {
     return map_count(&subjects->requests);
+}
+
+nanos subjects_oldest_wait(const struct subjects *subjects)
+{
+    nanos oldest = 0;
+    MAP_EACH (entry, &subjects->requests) {
+        const struct request *request = entry.value;
+        oldest = earliest(oldest, request->urgency == READ_FIRST ? request->wanted_at : 0);
+    }
+    return oldest;
 }

@@ -9,14 +9,12 @@
 #include "kube/client.h"
 #include "policy/placement.h"
 
-/* The callbacks may be NULL if the map starts empty and nothing is ever expired. */
 struct subjects_options {
     struct kube_client *client;
     struct map *known; /* by object_key */
-    /* A subject that this pool wanted is in. It is `urgent` if a handle may be waiting for it. */
+    /* A subject that this pool wanted is in. It is `urgent` if a handle may be waiting for it. May
+     * be NULL. */
     void (*on_fetched)(void *context, const char *pool_key, bool urgent);
-    /* Takes a subject that left the map. */
-    void (*retire)(void *context, void *subject);
     void *context;
 };
 
@@ -32,5 +30,7 @@ void subjects_expire(struct subjects *subjects, const struct handle *handle);
 void subjects_expire_all(struct subjects *subjects);
 /* How many are waiting or being fetched. */
 size_t subjects_pending(const struct subjects *subjects);
+/* Since when, by clock_now(), a handle has waited for the first read of a subject; or 0. */
+nanos subjects_oldest_wait(const struct subjects *subjects);
 
 #endif

@@ -1,26 +1,19 @@
 #include "engine/writer.h"
 
 #include "base/mem.h"
+#include "base/number.h"
 #include "base/text.h"
+#include "engine/call_slots.h"
 #include "engine/limiter.h"
 #include "engine/resources.h"
+#include "engine/write_queue.h"
 #include "io/timer.h"
 #include "policy/patch.h"
 
-#define IN_FLIGHT_MAX 8
 #define CALL_TIMEOUT (10 * SECOND)
 #define THROTTLED_MAX 10
-#define GUARD_INTERVAL (100 * MILLISECOND)
-
-/* In the order that they are served. */
-enum line {
-    LINE_BEGUN,
-    LINE_NO_SCORE,
-    LINE_NOT_OURS,
-    LINE_RESCORE,
-    LINE_STATUS_ONLY,
-    LINES
-};
+/* How often may_write is asked again after it said no. */
+#define RECHECK_INTERVAL (100 * MILLISECOND)
 
 /* A patch that waits. As text, its fields are a tenth the size of a tree. */
 struct step {
@@ -31,139 +24,87 @@ struct step {
 struct write {
     struct writer *writer;
     char *key;
-    char *version;        /* that the next patch requires */
-    struct step steps[2]; /* the next comes first */
-    bool keeps_record;
-    char *cluster;
-    struct score from, to;
-    bool changed_score, overtaken;
+    char *versions[WRITE_VERSIONS_MAX];
+    struct step steps[2];
+    unsigned stored; /* the steps that are done; the next requires versions[stored] */
     unsigned throttled;
-    int refusal; /* the status that made us read the handle again */
-    enum line line;
-    struct kube_call *call; /* NULL while it is in its line */
+    enum write_class class;
+    bool keeps_record, has_failed, is_superseded;
+    char *cluster; /* the one that decided the score; or NULL */
+    struct score from, to;
+    nanos submitted_at, sent_at;
+    struct kube_call *call; /* NULL while it is in the queue */
 };
 
 struct writer {
     struct writer_options options;
-    struct map writes;
-    struct map lines[LINES]; /* a map keeps its order */
-    size_t in_flight;
+    struct map writes; /* oldest first */
+    struct write_queue queue;
+    struct call_slots slots;
+    size_t failing_in_flight;
     struct limiter limiter;
     struct timer *timer;
+    size_t changed;
 };
 
 static void free_write(void *pointer)
 {
     struct write *write = pointer;
     kube_call_cancel(write->call);
-    free(write->key);
-    free(write->version);
+    for (size_t i = 0; i < WRITE_VERSIONS_MAX; i++) {
+        free(write->versions[i]);
+    }
     free(write->steps[0].fields);
     free(write->steps[1].fields);
     free(write->cluster);
+    free(write->key);
     free(write);
 }
 
-static void replace_text(char **field, char *text)
+static void enqueue(struct write *write, enum write_class class)
 {
-    free(*field);
-    *field = text;
+    write->class = class;
+    write_queue_add(&write->writer->queue, class, write->key, write);
 }
 
-static void join_line(struct write *write, enum line line)
+static struct number_text score_text(struct score score)
 {
-    write->line = line;
-    map_put(&write->writer->lines[line], slice_of(write->key), write);
+    return score.present ? number_format(score.value) : (struct number_text){"none"};
 }
 
-static void leave_line(struct write *write)
+static void log_change(struct writer *writer, const char *key, struct score from, struct score to,
+                       const char *cluster)
 {
-    map_remove(&write->writer->lines[write->line], slice_of(write->key));
+    writer->changed++;
+    LOG_AT(writer->options.change_level,
+           writer->options.settings->dry_run ? "would change a score" : "changed a score",
+           LOG_TEXT("handle", key), LOG_TEXT("from", score_text(from).text),
+           LOG_TEXT("to", score_text(to).text), LOG_TEXT("cluster", cluster), {0});
 }
 
-/* The store's handle, if it is the one that the next patch is for. */
-static const struct handle *expected_handle(const struct write *write)
-{
-    const struct handle *handle = store_handle(write->writer->options.store, write->key);
-    return handle != NULL && text_equal(handle->resource_version, write->version) ? handle : NULL;
-}
-
-static void finish(struct write *write, enum write_outcome outcome, const char *failure)
+static void finish(struct write *write, enum write_outcome outcome, const char *failure, int status)
 {
     const struct writer_options *options = &write->writer->options;
     struct write_report report = {
         .key = write->key,
         .outcome = outcome,
         .failure = failure,
-        .overtaken = write->overtaken || expected_handle(write) == NULL,
-        .changed_score = write->changed_score,
-        .from = write->from,
-        .to = write->to,
-        .cluster = write->cluster,
+        .status = status,
+        .versions = write->versions,
+        .version_count = write->stored + 1,
+        .score = write->to,
+        .is_superseded = write->is_superseded,
+        .submitted_at = write->submitted_at,
     };
     map_remove(&write->writer->writes, slice_of(write->key));
     options->on_report(options->context, &report);
     free_write(write);
 }
 
-/* If the watch was quicker, the store already has this state or a later one. */
-static void pass_on(const struct write *write, struct handle *fresh, bool ours)
-{
-    const struct writer_options *options = &write->writer->options;
-    if (expected_handle(write) != NULL) {
-        options->on_handle(options->context, write->key, fresh, ours);
-    } else {
-        free(fresh);
-    }
-}
-
-static void end_call(struct write *write, const struct kube_response *response)
-{
-    struct writer *writer = write->writer;
-    write->call = NULL;
-    writer->in_flight--;
-    if (response->status == 429 || response->retry_after > 0) {
-        limiter_hold(&writer->limiter, response->retry_after, clock_now());
-    }
-    timer_start(writer->timer, 0);
-}
-
-static void start_call(struct write *write, const struct handle *handle,
-                       struct kube_request request)
-{
-    request.resource = HANDLE_RESOURCE;
-    request.namespace = handle->namespace;
-    request.name = handle->name;
-    request.timeout = CALL_TIMEOUT;
-    request.context = write;
-    write->writer->in_flight++;
-    write->call = kube_call_start(write->writer->options.client, &request);
-}
-
-static void on_reread(void *context, const struct kube_response *response)
-{
-    struct write *write = context;
-    end_call(write, response);
-    if (response->failure != NULL && response->status != 404) {
-        finish(write, WRITE_FAILED, response->failure);
-        return;
-    }
-    struct error error;
-    struct handle *fresh = response->failure == NULL ? handle_read(response->object, &error) : NULL;
-    if (write->refusal == 404 && fresh != NULL &&
-        text_equal(fresh->resource_version, write->version)) {
-        free(fresh);
-        finish(write, WRITE_FAILED, "the ResourceHandle CRD has no status subresource");
-        return;
-    }
-    pass_on(write, fresh, false);
-    finish(write, WRITE_STALE, NULL);
-}
-
 /* An API server silently drops the fields that a CRD's schema does not allow. */
-static const char *why_not_stored(const struct write *write, const struct handle *stored)
+static const char *why_not_kept(const struct write *write, bool status, const struct handle *stored)
 {
-    if (write->steps[0].status) {
+    if (status) {
         return write->keeps_record && stored->record.state == RECORD_ABSENT
                    ? "the API server dropped status.scoring, which the CRD must allow"
                    : NULL;
@@ -173,28 +114,25 @@ static const char *why_not_stored(const struct write *write, const struct handle
                : "the API server did not keep spec.preferenceScore, which the CRD must allow";
 }
 
-static void take_reply(struct write *write, const cJSON *object)
+static void take_reply(struct write *write, const struct kube_response *response)
 {
     struct error error;
-    struct handle *stored = handle_read(object, &error);
+    AUTO_FREE struct handle *stored = handle_read(response->object, &error);
     if (stored == NULL) {
-        finish(write, WRITE_FAILED, error.message);
+        finish(write, WRITE_FAILED, error.message, response->status);
         return;
     }
-    const char *failure = why_not_stored(write, stored);
-    char *version = mem_text(stored->resource_version);
-    pass_on(write, stored, true);
-    replace_text(&write->version, version);
-    write->changed_score |= failure == NULL && !write->steps[0].status;
-    free(write->steps[0].fields);
-    write->steps[0] = write->steps[1];
-    write->steps[1].fields = NULL;
-    if (failure != NULL) {
-        finish(write, WRITE_FAILED, failure);
-    } else if (write->steps[0].fields != NULL) {
-        join_line(write, LINE_BEGUN);
+    bool status = write->steps[write->stored].status;
+    write->versions[++write->stored] = mem_text(stored->resource_version);
+    const char *failure = why_not_kept(write, status, stored);
+    if (failure == NULL && !status) {
+        stats_score_patch(write->writer->options.stats, write->cluster);
+        log_change(write->writer, write->key, write->from, write->to, write->cluster);
+    }
+    if (failure == NULL && write->stored == 1 && write->steps[1].fields != NULL) {
+        enqueue(write, WRITE_SECOND_PATCH);
     } else {
-        finish(write, WRITE_DONE, NULL);
+        finish(write, failure == NULL ? WRITE_DONE : WRITE_FAILED, failure, response->status);
     }
 }
 
@@ -212,77 +150,83 @@ static enum call_result classify(const struct kube_response *response)
 static void on_patched(void *context, const struct kube_response *response)
 {
     struct write *write = context;
-    end_call(write, response);
+    struct writer *writer = write->writer;
+    write->call = NULL;
+    call_slots_release(&writer->slots, write->sent_at);
+    writer->failing_in_flight -= write->has_failed;
+    timer_start(writer->timer, 0);
+
     enum call_result result = classify(response);
-    write->writer->options.stats->api_writes[result]++;
-    const struct handle *handle = expected_handle(write);
+    writer->options.stats->api_writes[result]++;
+    /* A handle that keeps failing has its own back-off, and must not keep pausing the others. */
+    if (!write->has_failed && (result == CALL_THROTTLED || response->retry_after > 0)) {
+        limiter_hold(&writer->limiter, response->retry_after, clock_now());
+    }
     if (result == CALL_SUCCESS) {
-        take_reply(write, response->object);
-    } else if (result == CALL_CONFLICT && handle != NULL) {
-        write->refusal = response->status;
-        start_call(write, handle, (struct kube_request){.verb = KUBE_GET, .on_done = on_reread});
-    } else if (result == CALL_CONFLICT) {
-        finish(write, WRITE_STALE, NULL);
-    } else if (result == CALL_THROTTLED && ++write->throttled <= THROTTLED_MAX) {
-        join_line(write, write->line);
+        take_reply(write, response);
+    } else if (result == CALL_THROTTLED && !write->has_failed &&
+               ++write->throttled <= THROTTLED_MAX) {
+        enqueue(write, write->class);
     } else {
-        finish(write, WRITE_FAILED, response->failure);
+        finish(write, result == CALL_CONFLICT ? WRITE_CONFLICT : WRITE_FAILED, response->failure,
+               response->status);
     }
 }
 
-static void send_patch(struct write *write, const struct handle *handle)
+static void send_patch(struct write *write, nanos now)
 {
+    struct writer *writer = write->writer;
+    const struct step *step = &write->steps[write->stored];
+    const char *version = write->versions[write->stored];
     struct error error;
-    const struct step *step = &write->steps[0];
     cJSON *fields = json_parse(slice_of(step->fields), NULL, &error);
     if (fields == NULL) {
-        finish(write, WRITE_FAILED, error.message);
+        finish(write, WRITE_FAILED, error.message, 0);
         return;
     }
     AUTO_JSON cJSON *body = cJSON_CreateObject();
     /* With no version the patch would be unconditional; with one that no object has, it fails. */
     cJSON_AddStringToObject(cJSON_AddObjectToObject(body, "metadata"), "resourceVersion",
-                            text_equal(write->version, "") ? "unknown" : write->version);
+                            text_equal(version, "") ? "unknown" : version);
     cJSON_AddItemToObject(body, step->status ? "status" : "spec", fields);
-    start_call(write, handle,
-               (struct kube_request){
-                   .verb = KUBE_PATCH,
-                   .subresource = step->status ? "status" : NULL,
-                   .query = "fieldManager=scoring-controller",
-                   .body = body,
-                   .on_done = on_patched,
-               });
+
+    struct slice name = slice_of(write->key);
+    struct slice namespace = slice_split(&name, '/');
+    AUTO_FREE char *namespace_text = mem_copy(namespace.data, namespace.len);
+    struct kube_request request = {
+        .verb = KUBE_PATCH,
+        .resource = HANDLE_RESOURCE,
+        .namespace = namespace_text,
+        .name = name.data,
+        .subresource = step->status ? "status" : NULL,
+        .query = "fieldManager=scoring-controller",
+        .body = body,
+        .timeout = CALL_TIMEOUT,
+        .on_done = on_patched,
+        .context = write,
+    };
+    call_slots_take(&writer->slots, now);
+    writer->failing_in_flight += write->has_failed;
+    write->sent_at = now;
+    write->call = kube_call_start(writer->options.client, &request);
 }
 
-static struct write *first_in_line(const struct writer *writer)
-{
-    for (size_t line = 0; line < LINES; line++) {
-        MAP_EACH (first, &writer->lines[line]) {
-            return first.value;
-        }
-    }
-    return NULL;
-}
-
-static void pump(void *context)
+static void send_patches(void *context)
 {
     struct writer *writer = context;
+    const struct writer_options *options = &writer->options;
     struct write *write = NULL;
-    while (writer->in_flight < IN_FLIGHT_MAX && (write = first_in_line(writer)) != NULL) {
-        const struct handle *handle = expected_handle(write);
-        if (handle == NULL) {
-            leave_line(write);
-            finish(write, WRITE_STALE, NULL);
-            continue;
-        }
-        nanos delay = limiter_delay(&writer->limiter, clock_now());
-        if (delay > 0 || !writer->options.may_write(writer->options.context)) {
-            timer_start(writer->timer, delay > 0 ? delay : GUARD_INTERVAL);
+    while ((write = write_queue_next(&writer->queue, writer->failing_in_flight)) != NULL) {
+        nanos now = clock_now();
+        nanos delay = MAX(limiter_delay(&writer->limiter, now),
+                          call_slots_delay(&writer->slots, write->class <= WRITE_WITHDRAWAL, now));
+        if (delay > 0 || (options->may_write != NULL && !options->may_write(options->context))) {
+            timer_start(writer->timer, delay > 0 ? delay : RECHECK_INTERVAL);
             return;
         }
-        limiter_spend(&writer->limiter, clock_now());
-        leave_line(write);
-        send_patch(write, handle);
+        limiter_spend(&writer->limiter, now);
+        write_queue_take(&writer->queue, write->class, write->key);
+        send_patch(write, now);
     }
 }
 
@@ -290,92 +234,99 @@ struct writer *writer_new(const struct writer_options *options)
 {
     struct writer *writer = mem_alloc(sizeof *writer);
     writer->options = *options;
-    writer->limiter = limiter_make(options->rate);
-    writer->timer = timer_new(kube_client_loop(options->client), pump, writer);
+    writer->limiter = limiter_make(options->settings->write_rate);
+    writer->timer = timer_new(kube_client_loop(options->client), send_patches, writer);
     return writer;
 }
 
 void writer_free(struct writer *writer)
 {
-    if (writer == NULL) {
-        return;
+    if (writer != NULL) {
+        write_queue_free(&writer->queue);
+        map_free(&writer->writes, free_write);
+        timer_free(writer->timer);
+        free(writer);
     }
-    for (size_t line = 0; line < LINES; line++) {
-        map_free(&writer->lines[line], NULL);
-    }
-    map_free(&writer->writes, free_write);
-    timer_free(writer->timer);
-    free(writer);
 }
 
-static enum line line_of(const struct decision *decision)
+static void replace_text(char **field, const char *text)
 {
-    if (decision->action != ACTION_PATCH) {
-        return LINE_STATUS_ONLY;
-    }
-    if (!decision->handle->score.present) {
-        return LINE_NO_SCORE;
-    }
-    return decision->handle->record.score.present ? LINE_RESCORE : LINE_NOT_OURS;
+    free(*field);
+    *field = mem_text(text);
 }
 
-static void fill(struct write *write, const struct decision *decision,
-                 const struct patches *patches)
+static const char *deciding_cluster(const struct decision *decision)
 {
+    return decision->row != NULL ? decision->row->name : NULL;
+}
+
+static void fill(struct write *write, const struct decision *decision)
+{
+    struct patches patches = patches_of(decision);
     replace_text(&write->steps[1].fields, NULL);
-    for (size_t i = 0; i < patches->count; i++) {
+    for (size_t i = 0; i < patches.count; i++) {
         AUTO_BUF struct buf text = {0};
-        json_write(&text, patches->items[i].fields);
-        write->steps[i].status = patches->items[i].status;
-        replace_text(&write->steps[i].fields, mem_text(buf_text(&text)));
+        json_write(&text, patches.items[i].fields);
+        write->steps[i].status = patches.items[i].status;
+        replace_text(&write->steps[i].fields, buf_text(&text));
     }
-    replace_text(&write->version, mem_text(decision->handle->resource_version));
-    replace_text(&write->cluster, mem_text(decision->row != NULL ? decision->row->name : NULL));
+    patches_free(&patches);
+    replace_text(&write->versions[0], decision->handle->resource_version);
+    replace_text(&write->cluster, deciding_cluster(decision));
     write->keeps_record = decision->record.state == RECORD_PRESENT;
     write->from = decision->handle->score;
     write->to = decision->score;
 }
 
-static void place(struct writer *writer, struct write *write, const char *key,
-                  const struct decision *decision, const struct patches *patches)
+static bool has_begun(const struct write *write)
 {
+    return write != NULL && (write->call != NULL || write->stored > 0);
+}
+
+void writer_submit(struct writer *writer, const struct decision *decision, bool has_failed)
+{
+    struct object_key key = object_key(decision->handle->namespace, decision->handle->name);
+    if (writer->options.settings->dry_run) {
+        if (decision->action == ACTION_PATCH) {
+            log_change(writer, key.text, decision->handle->score, decision->score,
+                       deciding_cluster(decision));
+        }
+        return;
+    }
+    struct write *write = map_get(&writer->writes, slice_of(key.text));
+    if (has_begun(write)) {
+        write->is_superseded |= !score_equal(write->to, decision->score);
+        return;
+    }
+    if (!decision_writes(decision)) {
+        writer_cancel(writer, key.text);
+        return;
+    }
+    enum write_class class = write_class_of(decision, has_failed);
     if (write == NULL) {
         write = mem_alloc(sizeof *write);
-        write->writer = writer;
-        write->key = mem_text(key);
-        map_put(&writer->writes, slice_of(key), write);
-        join_line(write, line_of(decision));
-    } else if (write->line != line_of(decision)) {
-        leave_line(write);
-        join_line(write, line_of(decision));
+        *write = (struct write){
+            .writer = writer, .key = mem_text(key.text), .submitted_at = clock_now()};
+        map_put(&writer->writes, slice_of(key.text), write);
+        enqueue(write, class);
+    } else if (write->class != class) {
+        write_queue_remove(&writer->queue, write->class, write->key);
+        enqueue(write, class);
     }
-    fill(write, decision, patches);
+    write->has_failed = has_failed;
+    fill(write, decision);
     if (!timer_is_running(writer->timer)) {
         timer_start(writer->timer, 0);
     }
 }
 
-bool writer_submit(struct writer *writer, const struct decision *decision)
+void writer_cancel(struct writer *writer, const char *key)
 {
-    struct object_key key = store_handle_key(decision->handle);
-    struct write *write = map_get(&writer->writes, slice_of(key.text));
-    if (write != NULL && (write->call != NULL || write->line == LINE_BEGUN)) {
-        write->overtaken |= !score_equal(write->to, decision->score);
-        return true;
+    struct write *write = map_get(&writer->writes, slice_of(key));
+    if (write != NULL && !has_begun(write)) {
+        write_queue_remove(&writer->queue, write->class, key);
+        free_write(map_remove(&writer->writes, slice_of(key)));
     }
-    const struct handle *current = store_handle(writer->options.store, key.text);
-    if (current != NULL && current != decision->handle) {
-        return score_equal(current->score, decision->score);
-    }
-    struct patches patches = patches_of(decision);
-    if (current != NULL && patches.count > 0) {
-        place(writer, write, key.text, decision, &patches);
-    } else if (write != NULL) {
-        leave_line(write);
-        free_write(map_remove(&writer->writes, slice_of(key.text)));
-    }
-    patches_free(&patches);
-    return true;
 }
 
 bool writer_holds(const struct writer *writer, const char *key)
@@ -383,13 +334,25 @@ bool writer_holds(const struct writer *writer, const char *key)
     return map_get(&writer->writes, slice_of(key)) != NULL;
 }
 
-bool writer_expects_change(const struct writer *writer, const char *key)
+bool writer_has_begun(const struct writer *writer, const char *key)
 {
-    const struct write *write = map_get(&writer->writes, slice_of(key));
-    return write != NULL && write->call != NULL && expected_handle(write) != NULL;
+    return has_begun(map_get(&writer->writes, slice_of(key)));
 }
 
 size_t writer_pending(const struct writer *writer)
 {
     return map_count(&writer->writes);
+}
+
+size_t writer_changed(const struct writer *writer)
+{
+    return writer->changed;
+}
+
+nanos writer_oldest(const struct writer *writer)
+{
+    MAP_EACH (first, &writer->writes) {
+        return ((const struct write *)first.value)->submitted_at;
+    }
+    return 0;
 }

@@ -1,42 +1,54 @@
 /*
- * The only code that patches a handle. Writes wait in line, handles with no score first, and leave
- * at the allowed rate. Each patch carries the resourceVersion that it was decided on, so none can
- * land on a handle that was bound since. Everything here belongs to the loop's thread.
+ * The only code that patches a handle. It takes decisions, sends their patches at the allowed rate,
+ * and reports how each write ended; trying again is up to its user. Each patch carries the
+ * resourceVersion that it was decided on, so none can land on a handle that was bound since.
+ * Everything here belongs to the loop's thread.
  */
 #ifndef ENGINE_WRITER_H
 #define ENGINE_WRITER_H
 
+#include "base/log.h"
+#include "engine/settings.h"
 #include "engine/stats.h"
-#include "engine/store.h"
 #include "kube/client.h"
+#include "policy/decide.h"
+
+static inline bool decision_writes(const struct decision *decision)
+{
+    return decision->action == ACTION_PATCH || decision->write_status;
+}
 
 enum write_outcome {
     WRITE_DONE,
-    WRITE_STALE, /* the handle changed or vanished first, or the API server says so */
+    WRITE_CONFLICT, /* 409 or 404: the handle changed or vanished first */
     WRITE_FAILED,
 };
 
+/* A write is at most two patches, so it sees at most three versions. */
+#define WRITE_VERSIONS_MAX 3
+
+/* Valid during the callback only. */
 struct write_report {
     const char *key;
     enum write_outcome outcome;
-    const char *failure; /* with WRITE_FAILED */
-    /* It changed again, or another score was decided, while the write was under way. */
-    bool overtaken;
-    bool changed_score;
-    struct score from, to;
-    const char *cluster; /* the one that decided; or NULL */
+    const char *failure; /* unless it is WRITE_DONE */
+    int status;          /* of the last patch */
+    /* The version that it was decided on, then the one that each stored patch made. */
+    char *const *versions;
+    size_t version_count;
+    struct score score; /* that it set out to write */
+    bool is_superseded; /* another score was decided after it began */
+    nanos submitted_at;
 };
 
 /* No callback runs inside a function of this header, and none may free the writer. */
 struct writer_options {
     struct kube_client *client;
-    const struct store *store;
+    const struct engine_settings *settings; /* in a dry run, each change is logged at once */
     struct stats *stats;
-    double rate;
-    /* Asked just before each patch is sent. While it says no, the writes wait. */
+    enum log_level change_level; /* of the line that each changed score gets */
+    /* Asked just before each patch is sent. While it says no, the writes wait. May be NULL. */
     bool (*may_write)(void *context);
-    /* Takes the state that follows the store's, for the store; NULL if the handle is gone. */
-    void (*on_handle)(void *context, const char *key, struct handle *fresh, bool ours);
     void (*on_report)(void *context, const struct write_report *report);
     void *context;
 };
@@ -48,13 +60,19 @@ NEVER_NULL struct writer *writer_new(const struct writer_options *options);
 void writer_free(struct writer *writer); /* NULL is fine */
 
 /*
- * Replaces whatever waits for the decision's handle, in its place in line. Returns false if the
- * store has moved past the decision to another score, so that it must be made again.
+ * Replaces the write that waits for the decision's handle, keeping its turn, or cancels it if the
+ * decision writes nothing. A write that has begun goes on. The decision is not kept.
  */
-MUST_CHECK bool writer_submit(struct writer *writer, const struct decision *decision);
+void writer_submit(struct writer *writer, const struct decision *decision, bool has_failed);
+/* Cancels the handle's write, unless it has begun. */
+void writer_cancel(struct writer *writer, const char *key);
+
 bool writer_holds(const struct writer *writer, const char *key);
-/* Whether the handle's next version may come from a call of ours, whose report accounts for it. */
-bool writer_expects_change(const struct writer *writer, const char *key);
+bool writer_has_begun(const struct writer *writer, const char *key);
 size_t writer_pending(const struct writer *writer);
+/* The scores that it changed, or would have in a dry run. */
+size_t writer_changed(const struct writer *writer);
+/* When the oldest write was submitted, by clock_now(); or 0. */
+nanos writer_oldest(const struct writer *writer);
 
 #endif

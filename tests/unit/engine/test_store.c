@@ -14,16 +14,14 @@ static struct handle *handle(const char *pool, const char *version)
 
 static size_t members(const struct store *store, const char *pool_key)
 {
-    const struct slot *slot = store_slot(store, pool_key);
-    require(slot != NULL);
-    return map_count(&slot->handles);
+    const struct pool_group *group = store_group(store, pool_key);
+    require(group != NULL);
+    return map_count(&group->handles);
 }
 
-TEST(a_slot_lasts_while_its_pool_or_a_handle_does)
+TEST(a_group_lasts_while_its_pool_or_a_handle_does)
 {
-    AUTO_FLEET struct fleet fleet = {0};
-    struct store store;
-    store_open(&store, &fleet);
+    struct store store = {0};
     assert_null(store_swap_handle(&store, KEY, handle("one", "1")));
     assert_int_equal(members(&store, "ns/one"), 1);
     assert_null(store_swap_pool(&store, "ns/one", mem_alloc(sizeof(struct pool))));
@@ -35,46 +33,14 @@ TEST(a_slot_lasts_while_its_pool_or_a_handle_does)
     free(store_swap_pool(&store, "ns/one", NULL));
     free(store_swap_handle(&store, KEY, NULL));
     assert_null(store_swap_pool(&store, "ns/never", NULL));
-    assert_int_equal(map_count(&store.slots), 0);
-    store_close(&store);
-}
-
-TEST(the_watchs_replay_of_our_own_writes_is_no_news)
-{
-    AUTO_FLEET struct fleet fleet = {0};
-    map_put(&fleet.handles, SLICE(KEY), handle("one", "spec"));
-    struct store store;
-    store_open(&store, &fleet);
-    store_supersede(&store, KEY, "read");
-    store_supersede(&store, KEY, "status");
-
-    assert_false(store_is_news(&store, KEY, "status"));
-    assert_false(store_is_news(&store, KEY, "spec"));
-    assert_int_equal(map_count(&store.superseded), 0);
-    assert_true(store_is_news(&store, KEY, "bound"));
-    store_close(&store);
-}
-
-TEST(a_watch_that_skips_our_writes_is_still_heard)
-{
-    AUTO_FLEET struct fleet fleet = {0};
-    map_put(&fleet.handles, SLICE(KEY), handle("one", "spec"));
-    struct store store;
-    store_open(&store, &fleet);
-    store_supersede(&store, KEY, "status");
-    assert_true(store_is_news(&store, KEY, "relisted"));
-    store_supersede(&store, KEY, "status");
-    assert_true(store_is_news(&store, KEY, NULL));
-    assert_int_equal(map_count(&store.superseded), 0);
-    store_close(&store);
+    assert_int_equal(map_count(&store.groups), 0);
+    store_free(&store);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_slot_lasts_while_its_pool_or_a_handle_does),
-        cmocka_unit_test(the_watchs_replay_of_our_own_writes_is_no_news),
-        cmocka_unit_test(a_watch_that_skips_our_writes_is_still_heard),
+        cmocka_unit_test(a_group_lasts_while_its_pool_or_a_handle_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

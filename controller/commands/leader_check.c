@@ -1,6 +1,7 @@
-#include "commands/vacancy.h"
+#include "commands/leader_check.h"
 
 #include "base/escape.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "lease/lease.h"
 
@@ -23,8 +24,8 @@ static bool read_lease(struct context *context, const char *namespace, cJSON **l
  * A Lease that looks expired may be held by a controller whose clock is behind ours, so it is
  * watched for long enough to see a renewal.
  */
-static bool is_vacant(struct context *context, const char *namespace, const cJSON *lease,
-                      struct error *error)
+static bool is_free(struct context *context, const char *namespace, const cJSON *lease,
+                    struct error *error)
 {
     struct lease_record first = lease_record_read(lease);
     struct lease_record last = first;
@@ -47,7 +48,7 @@ static bool is_vacant(struct context *context, const char *namespace, const cJSO
 }
 
 /* A person's context is seldom the controller's namespace, but a person may often list them all. */
-static bool is_vacant_elsewhere(struct context *context, bool found_here, struct error *error)
+static bool is_free_elsewhere(struct context *context, bool found_here, struct error *error)
 {
     const char *name = context->settings->lease_name;
     AUTO_BUF struct buf query = {0};
@@ -67,14 +68,14 @@ static bool is_vacant_elsewhere(struct context *context, bool found_here, struct
     JSON_EACH (lease, json_get(list, "items")) {
         const char *namespace = json_text(lease, "metadata.namespace");
         if (namespace != NULL && !text_equal(namespace, context_lease_namespace(context)) &&
-            !is_vacant(context, namespace, lease, error)) {
+            !is_free(context, namespace, lease, error)) {
             return false;
         }
     }
     return true;
 }
 
-bool vacancy_confirm(struct context *context, struct error *error)
+bool leader_check(struct context *context, struct error *error)
 {
     const char *namespace = context_lease_namespace(context);
     AUTO_JSON cJSON *lease = NULL;
@@ -83,6 +84,6 @@ bool vacancy_confirm(struct context *context, struct error *error)
     }
     /* One in the context's namespace may be left over from a trial. */
     bool is_certain = lease != NULL && context->settings->lease_namespace != NULL;
-    return is_vacant(context, namespace, lease, error) &&
-           (is_certain || is_vacant_elsewhere(context, lease != NULL, error));
+    return is_free(context, namespace, lease, error) &&
+           (is_certain || is_free_elsewhere(context, lease != NULL, error));
 }

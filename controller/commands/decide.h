@@ -1,0 +1,26 @@
+/* One pass over a loaded fleet, for the commands that end. It waits for the proxy's answers. */
+#ifndef COMMANDS_DECIDE_H
+#define COMMANDS_DECIDE_H
+
+#include "commands/context.h"
+#include "engine/rankings.h"
+#include "policy/fleet.h"
+
+/* A decided pass, with all that it points into but the fleet. Zeroed, it is empty. */
+struct decided {
+    struct pass pass;
+    size_t failed_pools; /* that got no ranking, which has been logged */
+
+    struct stats stats;
+    struct answer_guard guard;
+    struct fleet_watcher *watcher;
+    struct rankings *rankings;
+};
+
+/* Read the result before the loop runs again. */
+void decide_fleet(struct context *context, const struct fleet *fleet, struct decided *decided);
+void decided_free(struct decided *decided);
+
+#define AUTO_DECIDED CLEANUP(decided_free)
+
+#endif

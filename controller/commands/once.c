@@ -1,0 +1,191 @@
+/*
+ * `--once` and `undo`: decide on a fleet that is read once, and write. With no watch, they read a
+ * pool's handles again themselves when one of them changed under a patch.
+ */
+#include "base/mem.h"
+#include "base/program.h"
+#include "base/text.h"
+#include "commands/commands.h"
+#include "commands/decide.h"
+#include "commands/leader_check.h"
+#include "commands/load.h"
+#include "commands/progress.h"
+#include "engine/resources.h"
+#include "engine/store.h"
+#include "engine/writer.h"
+
+/* The command must end, so it gives up on a handle that never holds still. */
+#define ATTEMPTS_MAX 5
+
+struct job {
+    struct context *context;
+    struct fleet fleet;
+    struct stats stats;
+    struct writer *writer;
+    struct progress progress;
+    unsigned attempt;     /* from 1 */
+    struct map redo;      /* the keys of the pools that had a conflict */
+    struct map failed;    /* the keys of the handles that we gave up on */
+    struct map not_found; /* of those whose patch got 404, to the version that it was for */
+    size_t failed_pools;
+};
+
+static void give_up(struct job *job, const char *key, const char *failure)
+{
+    log_error("cannot patch a handle", LOG_TEXT("handle", key), LOG_TEXT("error", failure));
+    map_put(&job->failed, slice_of(key), job);
+}
+
+static void on_report(void *context, const struct write_report *report)
+{
+    struct job *job = context;
+    if (report->outcome == WRITE_FAILED) {
+        give_up(job, report->key, report->failure);
+    } else if (report->outcome == WRITE_CONFLICT && job->attempt == ATTEMPTS_MAX) {
+        give_up(job, report->key, "it keeps changing");
+    } else if (report->outcome == WRITE_CONFLICT) {
+        const struct handle *handle = map_get(&job->fleet.handles, slice_of(report->key));
+        map_put(&job->redo, slice_of(store_group_key(handle).text), job);
+        if (report->status == 404) {
+            const char *version = report->versions[report->version_count - 1];
+            free(map_put(&job->not_found, slice_of(report->key), mem_text(version)));
+        }
+    }
+}
+
+static bool is_to_redo(const struct job *job, const struct handle *handle)
+{
+    return map_get(&job->redo, slice_of(store_group_key(handle).text)) != NULL;
+}
+
+static void submit(struct job *job, const struct decision *decision)
+{
+    if ((job->attempt == 1 || is_to_redo(job, decision->handle)) &&
+        map_get(&job->failed, slice_of(store_handle_key(decision->handle).text)) == NULL) {
+        writer_submit(job->writer, decision, false);
+    }
+}
+
+static void submit_scores(struct job *job)
+{
+    AUTO_DECIDED struct decided decided = {0};
+    if (job->attempt > 1) {
+        load_subjects(job->context, &job->fleet);
+    }
+    decide_fleet(job->context, &job->fleet, &decided);
+    job->failed_pools = MAX(job->failed_pools, decided.failed_pools);
+    for (size_t i = 0; i < decided.pass.pools.count; i++) {
+        const struct pass_pool *pool = &decided.pass.pools.items[i];
+        for (size_t j = 0; j < pool->count; j++) {
+            submit(job, &pool->decisions[j]);
+        }
+    }
+}
+
+static void submit_undos(struct job *job)
+{
+    MAP_EACH (entry, &job->fleet.handles) {
+        struct decision decision = decide_undo(entry.value);
+        submit(job, &decision);
+    }
+}
+
+static bool is_written(void *subject)
+{
+    struct job *job = subject;
+    progress_show(&job->progress, "patching handles: %zu changed, %zu to go",
+                  writer_changed(job->writer), writer_pending(job->writer));
+    return writer_pending(job->writer) == 0;
+}
+
+static void read_again(struct job *job, const struct handle *handle)
+{
+    struct object_key key = store_handle_key(handle);
+    struct reply reply = context_call(job->context, (struct kube_request){
+                                                        .resource = HANDLE_RESOURCE,
+                                                        .namespace = handle->namespace,
+                                                        .name = handle->name,
+                                                    });
+    AUTO_JSON cJSON *object = reply.object;
+    AUTO_FREE char *refused_version = map_remove(&job->not_found, slice_of(key.text));
+    if (reply.status == 404) {
+        free(map_remove(&job->fleet.handles, slice_of(key.text)));
+    } else if (object == NULL) {
+        give_up(job, key.text, reply.failure.message);
+    } else if (refused_version != NULL &&
+               text_equal(refused_version, json_text(object, "metadata.resourceVersion"))) {
+        give_up(job, key.text, "the ResourceHandle CRD has no status subresource");
+    } else {
+        fleet_add(&job->fleet, KIND_HANDLE, object);
+    }
+}
+
+static void write_all(struct job *job, void (*submit_all)(struct job *job))
+{
+    for (job->attempt = 1; job->attempt == 1 || map_count(&job->redo) > 0; job->attempt++) {
+        MAP_EACH (entry, &job->fleet.handles) {
+            const struct handle *handle = entry.value;
+            if (!handle->bound && is_to_redo(job, handle)) {
+                read_again(job, handle);
+            }
+        }
+        fleet_adopt_all(&job->fleet);
+        submit_all(job);
+        map_free(&job->redo, NULL);
+        context_wait(job->context, is_written, job);
+    }
+    progress_end(&job->progress);
+}
+
+/* `done` says what happened to the scores. */
+static int run_job(struct context *context,
+                   bool (*load)(struct context *, struct fleet *, struct error *),
+                   void (*submit_all)(struct job *job), const char *done)
+{
+    const struct engine_settings *settings = &context->settings->engine;
+    struct job job = {.context = context};
+    struct error error;
+    if ((settings_use_lease(context->settings) && !leader_check(context, &error)) ||
+        !load(context, &job.fleet, &error)) {
+        fleet_free(&job.fleet);
+        return program_failure(&controller_program, "%s", error.message);
+    }
+    job.progress = progress_start();
+    job.writer = writer_new(&(struct writer_options){
+        .client = context->client,
+        .settings = settings,
+        .stats = &job.stats,
+        .change_level =
+            job.progress.enabled && !settings->dry_run ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO,
+        .on_report = on_report,
+        .context = &job,
+    });
+    write_all(&job, submit_all);
+
+    AUTO_BUF struct buf out = {0};
+    buf_printf(&out, "scores %s%s: %zu of %zu handles\n", settings->dry_run ? "that would be " : "",
+               done, writer_changed(job.writer), map_count(&job.fleet.handles));
+    program_print(buf_slice(&out));
+    size_t failed_writes = map_count(&job.failed);
+    writer_free(job.writer);
+    map_free(&job.failed, NULL);
+    map_free(&job.not_found, free);
+    stats_free(&job.stats);
+    fleet_free(&job.fleet);
+    if (job.failed_pools > 0 || failed_writes > 0) {
+        return program_failure(&controller_program,
+                               "pools with no ranking: %zu; handles that could not be patched: %zu",
+                               job.failed_pools, failed_writes);
+    }
+    return EXIT_SUCCESS;
+}
+
+int command_once(struct context *context)
+{
+    return run_job(context, load_fleet, submit_scores, "changed");
+}
+
+int command_undo(struct context *context)
+{
+    return run_job(context, load_handles, submit_undos, "put back");
+}

@@ -1,0 +1,172 @@
+#include "engine/fleet_watcher.h"
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/random.h"
+#include "engine/proxy_types.h"
+#include "io/timer.h"
+
+struct fleet_watcher {
+    struct fleet_watcher_options options;
+    struct fleet_state state;
+    struct arena arena;     /* holds the view */
+    nanos proxy_fetched_at; /* when the last ranking was fetched, by the proxy's clock */
+    struct scoring_call *call;
+    struct timer *reopen;
+    unsigned failures;
+    struct random random;
+};
+
+static bool is_closed(const struct fleet_view *view, const char *name)
+{
+    const struct cluster_view *cluster = fleet_view_find(view, name);
+    return cluster != NULL && cluster->is_closed;
+}
+
+static bool closes_more(const struct fleet_view *view, const struct fleet_view *other)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        if (view->clusters[i].is_closed && !is_closed(other, view->clusters[i].name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum answer_trust check_ranking(struct answer_guard *guard, const struct fleet_view *view,
+                                       nanos fetched_at)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct ranking ranking = {
+        .ranked.items = arena_array(&arena, view->count, sizeof(struct ranking_row)),
+        .excluded.items = arena_array(&arena, view->count, sizeof(struct ranking_row)),
+    };
+    for (size_t i = 0; i < view->count; i++) {
+        const struct cluster_view *cluster = &view->clusters[i];
+        struct ranking_rows *rows = cluster->is_closed ? &ranking.excluded : &ranking.ranked;
+        if (cluster->is_closed || cluster->has_score) {
+            rows->items[rows->count++] =
+                (struct ranking_row){.name = cluster->name, .score = cluster->score};
+        }
+    }
+    return answer_guard_check(guard, &ranking, fetched_at);
+}
+
+static void note_drains(struct answer_guard *guard, const struct scoring_fleet *fleet)
+{
+    map_free(&guard->drained, NULL);
+    for (size_t i = 0; i < fleet->cluster_count; i++) {
+        if (fleet->clusters[i]->drain != NULL) {
+            map_put(&guard->drained, slice_of(fleet->clusters[i]->name), guard);
+        }
+    }
+}
+
+/* Of a message whose ranking is not trusted, only the drains count. */
+static void discard_ranking(const struct fleet_watcher *watcher, struct fleet_view *view)
+{
+    for (struct cluster_view *cluster = view->clusters; cluster < view->clusters + view->count;
+         cluster++) {
+        cluster->has_score = false;
+        cluster->is_closed =
+            is_closed(&watcher->state.view, cluster->name) ||
+            map_get(&watcher->options.guard->drained, slice_of(cluster->name)) != NULL;
+    }
+}
+
+static enum fleet_status take_ranking(struct fleet_watcher *watcher,
+                                      const struct scoring_fleet *fleet, struct fleet_view *view)
+{
+    if (fleet->fetched_at_ns == 0) {
+        return fleet->cluster_count == 0 ? FLEET_STATUS_CURRENT : FLEET_STATUS_UNRANKED;
+    }
+    enum answer_trust trust = check_ranking(watcher->options.guard, view, fleet->fetched_at_ns);
+    if (trust != ANSWER_TRUSTED) {
+        discard_ranking(watcher, view);
+        return trust == ANSWER_UNCONFIRMED ? FLEET_STATUS_UNCONFIRMED : FLEET_STATUS_UNRANKED;
+    }
+    if (fleet->fetched_at_ns != watcher->proxy_fetched_at) {
+        watcher->proxy_fetched_at = fleet->fetched_at_ns;
+        watcher->state.received_at = clock_now();
+        watcher->state.fetched_at = clock_now() - fleet->age_seconds * SECOND;
+    }
+    return FLEET_STATUS_CURRENT;
+}
+
+/* Returns whether a cluster opened or closed. */
+static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet *fleet)
+{
+    struct fleet_state *state = &watcher->state;
+    struct arena arena = {0};
+    struct fleet_view view = fleet_view_from_proxy(fleet, &arena);
+    note_drains(watcher->options.guard, fleet);
+    state->status = take_ranking(watcher, fleet, &view);
+    bool differs = closes_more(&view, &state->view) || closes_more(&state->view, &view);
+    arena_free(&watcher->arena);
+    watcher->arena = arena;
+    state->view = view;
+    watcher->failures = 0;
+    return differs;
+}
+
+static void take_failure(struct fleet_watcher *watcher, const struct scoring_error *error)
+{
+    if (error->code == SCORING_UNIMPLEMENTED && watcher->failures == 0) {
+        log_warn("the proxy is too old to stream its fleet; polling it every --poll-interval");
+    }
+    log_debug("the watch on the proxy's fleet ended", LOG_TEXT("error", error->message));
+    watcher->state.status = FLEET_STATUS_UNRANKED;
+    for (size_t i = 0; i < watcher->state.view.count; i++) {
+        watcher->state.view.clusters[i].has_score = false;
+    }
+    timer_start(watcher->reopen, random_backoff(&watcher->random, ++watcher->failures, FIRST_RETRY,
+                                                watcher->options.settings->retry_interval));
+}
+
+static void on_result(void *context, const struct scoring_result *result)
+{
+    struct fleet_watcher *watcher = context;
+    bool differs = false;
+    if (result->fleet != NULL) {
+        differs = take_fleet(watcher, result->fleet);
+    } else {
+        take_failure(watcher, &result->error);
+    }
+    if (watcher->options.on_update != NULL) {
+        watcher->options.on_update(watcher->options.context, differs);
+    }
+}
+
+static void open_stream(void *context)
+{
+    struct fleet_watcher *watcher = context;
+    scoring_call_free(watcher->call);
+    watcher->call = mem_check(scoring_watch_clusters(proxy_link_client(watcher->options.link),
+                                                     score_timeout_ms(watcher->options.settings)));
+    scoring_notify(watcher->call, on_result, watcher);
+}
+
+struct fleet_watcher *fleet_watcher_new(const struct fleet_watcher_options *options)
+{
+    struct fleet_watcher *watcher = mem_alloc(sizeof *watcher);
+    watcher->options = *options;
+    watcher->random = random_from_system();
+    watcher->reopen = timer_new(options->loop, open_stream, watcher);
+    open_stream(watcher);
+    return watcher;
+}
+
+void fleet_watcher_free(struct fleet_watcher *watcher)
+{
+    if (watcher != NULL) {
+        scoring_call_free(watcher->call);
+        timer_free(watcher->reopen);
+        arena_free(&watcher->arena);
+        free(watcher);
+    }
+}
+
+const struct fleet_state *fleet_watcher_state(const struct fleet_watcher *watcher)
+{
+    return &watcher->state;
+}

@@ -1,0 +1,46 @@
+/*
+ * Keeps a view of the proxy's fleet, through one WatchClusters stream. Everything here belongs to
+ * the loop's thread.
+ */
+#ifndef ENGINE_FLEET_WATCHER_H
+#define ENGINE_FLEET_WATCHER_H
+
+#include "engine/answer_guard.h"
+#include "engine/settings.h"
+#include "policy/fleet_view.h"
+#include "proxy_link/proxy_link.h"
+
+enum fleet_status {
+    FLEET_STATUS_STARTING, /* the proxy has neither answered nor failed yet */
+    FLEET_STATUS_CURRENT,
+    /* In these two, the view has no scores, but still says which clusters are closed. */
+    FLEET_STATUS_UNCONFIRMED, /* see answer_guard.h */
+    FLEET_STATUS_UNRANKED,    /* the proxy has no ranking, is away, or lacks WatchClusters */
+};
+
+struct fleet_state {
+    enum fleet_status status;
+    struct fleet_view view;
+    /* By clock_now(): when the last ranking was fetched, and when we first got it. Or 0. */
+    nanos fetched_at, received_at;
+};
+
+struct fleet_watcher_options {
+    uv_loop_t *loop;
+    struct proxy_link *link;
+    const struct engine_settings *settings;
+    struct answer_guard *guard;
+    /* After each message and each failure. It must not free the watcher. May be NULL. */
+    void (*on_update)(void *context, bool opened_or_closed_a_cluster);
+    void *context;
+};
+
+struct fleet_watcher;
+
+NEVER_NULL struct fleet_watcher *fleet_watcher_new(const struct fleet_watcher_options *options);
+void fleet_watcher_free(struct fleet_watcher *watcher); /* NULL is fine */
+
+/* The pointer lasts as long as the watcher, and the view's contents until the loop runs again. */
+const struct fleet_state *fleet_watcher_state(const struct fleet_watcher *watcher);
+
+#endif
