@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "admin/page.h"
-#include "admin/report.h"
+#include "admin/proxy_metrics.h"
 #include "api/keyring.h"
 #include "base/log.h"
 #include "base/process_metrics.h"
@@ -178,10 +178,16 @@ static const char *why_unready(void *context)
     return api_is_shutting_down(proxy->api) ? "shutting down" : why_unhealthy(proxy);
 }
 
+static struct snapshot_sources admin_sources(const struct proxy *proxy)
+{
+    return (struct snapshot_sources){proxy->api, proxy->broker, proxy->fleet, proxy->figures};
+}
+
 static void write_metrics(void *context, struct buf *out)
 {
     struct proxy *proxy = context;
-    report_metrics(out, proxy->api, proxy->broker);
+    struct snapshot_sources sources = admin_sources(proxy);
+    proxy_metrics_write(out, &sources);
     fleet_write_metrics(out, proxy->fleet, proxy->fleet_watchers);
     state_write_metrics(proxy->state, out);
     struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
@@ -199,7 +205,10 @@ static void write_page(void *context, struct buf *out)
 {
     struct proxy *proxy = context;
     AUTO_ARENA struct arena arena = {0};
-    struct snapshot snapshot = snapshot_take(proxy->api, proxy->broker, PAGE_RANKINGS_MAX, &arena);
+    /* Whoever looks at the page wants scores. A remote scheduler's come by its next refresh. */
+    fleet_refresh(proxy->fleet);
+    struct snapshot_sources sources = admin_sources(proxy);
+    struct snapshot snapshot = snapshot_take(&sources, PAGE_RANKINGS_MAX, &arena);
     page_write(out, &snapshot, clock_wall());
 }
 

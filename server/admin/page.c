@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "admin/html.h"
+#include "admin/page_fleet.h"
 #include "admin/page_ranking.h"
 #include "base/escape.h"
 #include "base/program.h"
@@ -63,7 +65,7 @@ static void write_scheduler(struct buf *out, const struct scheduler_health *heal
         buf_printf(out, "<p>%s, no success so far" TILE_END, health->kind);
     } else {
         buf_printf(out, "<p>%s, last success %s ago" TILE_END, health->kind,
-                   page_age(wall - health->last_success).text);
+                   html_age(wall - health->last_success).text);
     }
 }
 
@@ -98,15 +100,15 @@ static void write_cache(struct buf *out, const struct cache_stats *cache)
     buf_add_text(out, TILE_END);
 
     start_tile(out, "drained", "Drained clusters");
-    buf_printf(out, "<strong%s>%zu</strong><p>by the overrides file" TILE_END,
+    buf_printf(out, "<strong%s>%zu</strong><p>excluded from every ranking" TILE_END,
                cache->drained > 0 ? " class=warn" : "", cache->drained);
 }
 
 static void write_failure(struct buf *out, const struct scheduler_health *health, nanos wall)
 {
     if (health->consecutive_failures > 0) {
-        buf_printf(out, "<p id=failure><b>A call failed %s ago (%" PRIu64 " in a row):</b> ",
-                   page_age(wall - health->last_failure).text, health->consecutive_failures);
+        buf_printf(out, "<p class=notice id=failure><b>A call failed %s ago (%" PRIu64 " in a row):</b> ",
+                   html_age(wall - health->last_failure).text, health->consecutive_failures);
         escape_html(out, slice_of(health->failure.message));
         buf_add_text(out, "</p>\n");
     }
@@ -114,7 +116,7 @@ static void write_failure(struct buf *out, const struct scheduler_health *health
 
 static void write_rankings(struct buf *out, const struct snapshot *snapshot)
 {
-    buf_add_text(out, "<h2>Rankings</h2>\n");
+    buf_add_text(out, "<h2>Cached rankings</h2>\n");
     if (snapshot->cache.entries == 0) {
         buf_add_text(out,
                      "<p>Nothing is cached. A ranking appears when a caller asks for it.</p>\n");
@@ -123,7 +125,8 @@ static void write_rankings(struct buf *out, const struct snapshot *snapshot)
     buf_add_text(out, "<p>A score compares only with those in the same ranking.</p>\n"
                       "<div class=rankings>\n");
     size_t shown = 0;
-    for (; shown < snapshot->ranking_count && out->len < PAGE_BYTES_ENOUGH; shown++) {
+    size_t start = out->len;
+    for (; shown < snapshot->ranking_count && out->len - start < PAGE_RANKINGS_BYTES_MAX; shown++) {
         page_write_ranking(out, &snapshot->rankings[shown]);
     }
     buf_add_text(out, "</div>\n");
@@ -136,7 +139,9 @@ static void write_rankings(struct buf *out, const struct snapshot *snapshot)
 void page_write(struct buf *out, const struct snapshot *snapshot, nanos wall)
 {
     write_head(out, snapshot, wall);
-    buf_add_text(out, "<main><div class=tiles>\n");
+    buf_add_text(out, "<main>");
+    page_write_fleet(out, snapshot, wall);
+    buf_add_text(out, "<h2>This proxy</h2>\n<div class=tiles>\n");
     write_scheduler(out, snapshot->scheduler, wall);
     write_hit_rate(out, snapshot->answers.by_state);
     write_cache(out, &snapshot->cache);

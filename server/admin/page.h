@@ -6,8 +6,8 @@
 
 /* How many rankings to ask snapshot_take for. */
 #define PAGE_RANKINGS_MAX 200
-/* No ranking is begun once the page is this long. */
-#define PAGE_BYTES_ENOUGH (512 * KIB)
+/* No further ranking is begun once they take this much of the page. */
+#define PAGE_RANKINGS_BYTES_MAX (384 * KIB)
 
 /* `wall` is the time of the snapshot, by clock_wall(). */
 void page_write(struct buf *out, const struct snapshot *snapshot, nanos wall);

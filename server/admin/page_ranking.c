@@ -1,34 +1,17 @@
 #include "admin/page_ranking.h"
 
-#include "base/escape.h"
+#include "admin/html.h"
 #include "base/text.h"
-#include "base/units.h"
 
 #define FULL_SCORE 100.0
-
-struct clock_text page_age(nanos age)
-{
-    return age < SECOND ? (struct clock_text){"0s"} : units_format_duration(age - age % SECOND);
-}
-
-/* Someone else's text. <bdi> keeps a right-to-left mark in it from reordering its neighbours. */
-static void write_text(struct buf *out, const char *text)
-{
-    struct slice rest = slice_of(text);
-    struct slice shown = slice_take(&rest, PAGE_TEXT_BYTES);
-    shown.len = text_valid_len(shown); /* the cut may have split a character */
-    buf_add_text(out, "<bdi>");
-    escape_html(out, shown);
-    buf_add_text(out, rest.len > 0 ? "&hellip;</bdi>" : "</bdi>");
-}
 
 static void write_name(struct buf *out, const struct ranking_row *row)
 {
     buf_add_text(out, "<th scope=row>");
-    write_text(out, row->name);
+    html_text(out, row->name);
     if (!text_equal(row->handle_name, "")) {
         buf_add_text(out, "<small>");
-        write_text(out, row->handle_name);
+        html_text(out, row->handle_name);
         buf_add_text(out, "</small>");
     }
     buf_add_text(out, "</th>");
@@ -49,7 +32,7 @@ static void write_excluded(struct buf *out, const struct ranking_row *row)
     buf_add_text(out, "<tr class=excluded>");
     write_name(out, row);
     buf_add_text(out, "<td colspan=2><b>excluded</b> ");
-    write_text(out, row->reason);
+    html_text(out, row->reason);
     buf_add_text(out, "</td></tr>\n");
 }
 
@@ -74,7 +57,7 @@ void page_write_ranking(struct buf *out, const struct snapshot_ranking *cached)
                "<article><header><h3>%zu candidate%s</h3>"
                "<span class=\"age %s\">%s, %s old</span></header>\n<table>\n",
                count, count == 1 ? "" : "s", is_stale ? "warn" : "good",
-               is_stale ? "stale" : "fresh", page_age(cached->age).text);
+               is_stale ? "stale" : "fresh", html_age(cached->age).text);
     write_rows(out, &ranking->ranked, "ranked", write_ranked);
     write_rows(out, &ranking->excluded, "excluded", write_excluded);
     buf_add_text(out, "</table></article>\n");

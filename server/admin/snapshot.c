@@ -1,6 +1,6 @@
 #include "admin/snapshot.h"
 
-/* Of the rankings' JSON. The main loop must not be long over them. */
+/* Bounds the time that copying rankings takes on the main loop. Counted in bytes of their JSON. */
 #define SNAPSHOT_BYTES_MAX MIB
 
 static void take_rankings(struct snapshot *snapshot, struct broker *broker, size_t max_rankings,
@@ -26,13 +26,17 @@ static void take_rankings(struct snapshot *snapshot, struct broker *broker, size
     }
 }
 
-struct snapshot snapshot_take(const struct api *api, struct broker *broker, size_t max_rankings,
+struct snapshot snapshot_take(const struct snapshot_sources *sources, size_t max_rankings,
                               struct arena *arena)
 {
+    const struct api *api = sources->api;
+    struct broker *broker = sources->broker;
     nanos now = clock_now();
     struct stats_view stats = api_stats(api);
     struct snapshot snapshot = {
         .is_shutting_down = api_is_shutting_down(api),
+        .fleet = sources->fleet,
+        .figures = sources->figures != NULL ? figures_current(sources->figures) : NULL,
         .answers = stats_answers(&stats, now),
         .scheduler = broker_health(broker),
     };

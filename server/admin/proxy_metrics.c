@@ -1,6 +1,6 @@
-#include "admin/report.h"
+#include "admin/proxy_metrics.h"
 
-#include "admin/snapshot.h"
+#include "admin/cluster_metrics.h"
 #include "base/program.h"
 
 #define COUNTER(name, help)                                                                        \
@@ -105,18 +105,19 @@ static void write_scheduler(struct buf *out, const struct scheduler_health *heal
     write_series(out, &breaker, "state", states, is_in, BREAKER_STATE_COUNT);
 }
 
-void report_metrics(struct buf *out, const struct api *api, struct broker *broker)
+void proxy_metrics_write(struct buf *out, const struct snapshot_sources *sources)
 {
     static const struct metric build = GAUGE("build_info", "Always 1; the label has the version.");
     metrics_header(out, &build);
     metrics_value(out, &build, LABELS({"version", program_version()}), 1);
 
-    struct stats_view stats = api_stats(api);
+    struct stats_view stats = api_stats(sources->api);
     stats_write_requests(&stats, out);
 
     AUTO_ARENA struct arena arena = {0};
-    struct snapshot snapshot = snapshot_take(api, broker, 0, &arena);
+    struct snapshot snapshot = snapshot_take(sources, 0, &arena);
     write_answers(out, &snapshot.answers);
     write_plain(out, &snapshot);
     write_scheduler(out, snapshot.scheduler);
+    cluster_metrics_write(out, &snapshot);
 }
