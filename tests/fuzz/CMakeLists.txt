@@ -24,6 +24,7 @@ add_library(fuzz_replay OBJECT replay.c)
 target_link_libraries(fuzz_replay PRIVATE strict_warnings)
 
 scoring_fuzzer(documents figures)
+scoring_fuzzer(prometheus_answer figures)
 scoring_fuzzer(values base)
 scoring_fuzzer(gzip base)
 scoring_fuzzer(libscoring scoring)
