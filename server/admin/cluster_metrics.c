@@ -56,8 +56,9 @@ static void write_times(struct buf *out, const struct fleet_cluster *rows, size_
 
 static void write_counts(struct buf *out, const struct fleet_table *table)
 {
-    static const char *const states[] = {
-        [FLEET_UNRANKED] = "unranked", [FLEET_ELIGIBLE] = "eligible", [FLEET_EXCLUDED] = "excluded"};
+    static const char *const states[] = {[FLEET_UNRANKED] = "unranked",
+                                         [FLEET_ELIGIBLE] = "eligible",
+                                         [FLEET_EXCLUDED] = "excluded"};
     size_t counts[ARRAY_LEN(states)] = {0};
     for (size_t i = 0; i < table->count; i++) {
         counts[table->clusters[i].eligibility]++;

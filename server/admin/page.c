@@ -107,8 +107,9 @@ static void write_cache(struct buf *out, const struct cache_stats *cache)
 static void write_failure(struct buf *out, const struct scheduler_health *health, nanos wall)
 {
     if (health->consecutive_failures > 0) {
-        buf_printf(out, "<p class=notice id=failure><b>A call failed %s ago (%" PRIu64 " in a row):</b> ",
-                   html_age(wall - health->last_failure).text, health->consecutive_failures);
+        buf_printf(
+            out, "<p class=notice id=failure><b>A call failed %s ago (%" PRIu64 " in a row):</b> ",
+            html_age(wall - health->last_failure).text, health->consecutive_failures);
         escape_html(out, slice_of(health->failure.message));
         buf_add_text(out, "</p>\n");
     }

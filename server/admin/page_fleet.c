@@ -48,7 +48,8 @@ static void write_meter(struct buf *out, double used, double reserved, double li
                    MIN(reserved, 100 - used_width), reserved);
     }
     if (limit < CAPACITY_NO_LIMIT) {
-        buf_printf(out, "<i class=limit style=\"left:%.1f%%\" title=\"limit %g%%\"></i>", limit, limit);
+        buf_printf(out, "<i class=limit style=\"left:%.1f%%\" title=\"limit %g%%\"></i>", limit,
+                   limit);
     }
     buf_add_text(out, "</div>");
 }
@@ -146,7 +147,9 @@ static void write_why(struct buf *out, const struct fleet_cluster *row, nanos wa
     }
     /* With a remote scheduler, a cluster can be ranked although its figures rule it out. */
     bool is_excluded = row->eligibility == FLEET_EXCLUDED;
-    const char *reason = is_excluded ? row->reason : row->figures != NULL ? row->figures->reason : NULL;
+    const char *reason = is_excluded            ? row->reason
+                         : row->figures != NULL ? row->figures->reason
+                                                : NULL;
     if (reason != NULL) {
         buf_printf(out, "<p class=why><b>%s</b> ", is_excluded ? "excluded" : "no placements");
         html_text(out, reason);
@@ -233,7 +236,8 @@ void page_write_fleet(struct buf *out, const struct snapshot *snapshot, nanos wa
     bool has_figures = snapshot->figures != NULL;
     write_heading(out, table, has_figures);
     if (table->capacity_error != NULL) {
-        write_notice(out, "figures", table->has_outage ? "No figures" : "Figures", table->capacity_error);
+        write_notice(out, "figures", table->has_outage ? "No figures" : "Figures",
+                     table->capacity_error);
     }
     if (table->count == 0) {
         return;
@@ -246,7 +250,8 @@ void page_write_fleet(struct buf *out, const struct snapshot *snapshot, nanos wa
     size_t bytes[2] = {0}; /* of the other rows, and of the excluded */
     for (size_t i = 0; i < table->count; i++) {
         bool is_excluded = table->clusters[i].eligibility == FLEET_EXCLUDED;
-        if (bytes[is_excluded] < (is_excluded ? PAGE_EXCLUDED_BYTES_MAX : PAGE_CLUSTERS_BYTES_MAX)) {
+        if (bytes[is_excluded] <
+            (is_excluded ? PAGE_EXCLUDED_BYTES_MAX : PAGE_CLUSTERS_BYTES_MAX)) {
             size_t start = out->len;
             write_cluster(out, snapshot->fleet, &table->clusters[i], wall);
             bytes[is_excluded] += out->len - start;
@@ -255,7 +260,9 @@ void page_write_fleet(struct buf *out, const struct snapshot *snapshot, nanos wa
     }
     buf_add_text(out, "</ul>\n");
     if (shown < table->count) {
-        buf_printf(out, "<p id=other-clusters>%zu more are not shown. <code>scorectl clusters</code> has all.</p>\n",
+        buf_printf(out,
+                   "<p id=other-clusters>%zu more are not shown. <code>scorectl clusters</code> "
+                   "has all.</p>\n",
                    table->count - shown);
     }
 }

@@ -4,7 +4,7 @@
 
 #include "admin/snapshot.h"
 
-#define PAGE_ROWS_MAX 20    /* of the ranked, and again of the excluded */
+#define PAGE_ROWS_MAX 20 /* of the ranked, and again of the excluded */
 
 void page_write_ranking(struct buf *out, const struct snapshot_ranking *cached);
 

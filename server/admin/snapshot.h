@@ -27,7 +27,7 @@ struct snapshot {
     struct cache_stats cache;
     struct answer_totals answers;
     const struct scheduler_health *scheduler;
-    struct snapshot_ranking *rankings;        /* some of the `cache.entries`, in a stable order */
+    struct snapshot_ranking *rankings; /* some of the `cache.entries`, in a stable order */
     size_t ranking_count;
 };
 

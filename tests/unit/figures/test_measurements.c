@@ -94,7 +94,7 @@ static int percent(struct rig *rig, const char *name)
 
 TEST(missing_figures_are_kept_whole_until_max_age_and_then_exclude)
 {
-    static const char *const spoilt[] = {"a=10",      "a=10 b=NaN", "a=10 b=+Inf",  "a=10 b=-1",
+    static const char *const spoilt[] = {"a=10",         "a=10 b=NaN", "a=10 b=+Inf", "a=10 b=-1",
                                          "a=10 b=1e300", "a=10 b=",    "a=10 b=1 b=2"};
     for (size_t i = 0; i < ARRAY_LEN(spoilt); i++) {
         RIG(HUB "}}");
@@ -257,7 +257,8 @@ TEST(a_bad_answer_is_refused_in_the_servers_own_words)
         {200, "{}", "HTTP 200, but not a query's result: {}"},
         {200, SUCCESS "{\"resultType\":\"vec", "the answer cannot be read"},
         {200, SUCCESS "{\"resultType\":\"matrix\",\"result\":[]}}", "of type \"matrix\""},
-        {200, SUCCESS "{\"resultType\":\"vector\",\"result\":[{\"value\":[1,2]}]}}", "no plain value"},
+        {200, SUCCESS "{\"resultType\":\"vector\",\"result\":[{\"value\":[1,2]}]}}",
+         "no plain value"},
         {200, buf_text(&many), "over 1000 series"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
