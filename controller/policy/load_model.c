@@ -16,7 +16,7 @@
 #define TOLERANCE_SHARE_OF_RANGE 0.15
 
 /* A bind shows in the figures gradually, over one of these times. */
-static const nanos lags[LOAD_LAG_COUNT] = {5 * MINUTE, 0, 10 * MINUTE};
+static const nanos lags[LOAD_LAG_COUNT] = {5 * MINUTE, 0, LOAD_LAG_MAX};
 
 struct annotated_size {
     const char *text;

@@ -16,6 +16,7 @@
 #include "policy/settings.h"
 
 #define LOAD_LAG_COUNT 3 /* guesses, the likeliest first */
+#define LOAD_LAG_MAX (10 * MINUTE)
 
 enum claim_source {
     CLAIM_FROM_ANNOTATION,

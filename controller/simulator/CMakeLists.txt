@@ -2,8 +2,10 @@ scoring_module(
   simulator
   SOURCES assume.c
           claims.c
+          clusters.c
           page.c
           pools.c
+          refill.c
           results.c
           run.c
           scenario.c

@@ -78,6 +78,9 @@ static void assume_demand(struct arena *arena, struct scenario *scenario)
         handles += scenario->pools[pools.count].pool.min_available;
     }
     scenario->seeds = MAX(MIN(WORK / MAX(handles, 1), SEEDS_MAX), 1);
+    struct work_amount *cpu = arena_alloc(arena, sizeof *cpu);
+    *cpu = (struct work_amount){
+        "cpu", fmin(CLAIMED_LOAD * (double)scenario->capacity.count / (double)handles, CLAIM_MAX)};
     scenario->demand_count = 1;
     scenario->demands = arena_alloc(arena, sizeof *scenario->demands);
     *scenario->demands = (struct demand){
@@ -85,9 +88,10 @@ static void assume_demand(struct arena *arena, struct scenario *scenario)
         .per_hour = (double)handles / LIFETIME_HOURS,
         .start = -scenario->warm_up,
         .within = scenario->warm_up + scenario->duration,
-        .cpu = fmin(CLAIMED_LOAD * (double)scenario->capacity.count / (double)handles, CLAIM_MAX),
+        .size = {cpu, 1},
         .lifetime = LIFETIME_HOURS * HOUR,
     };
+    scenario_link_demands(scenario);
 }
 
 bool assume_scenario(const struct fleet *fleet, struct arena *arena, struct scenario *scenario,
@@ -97,7 +101,9 @@ bool assume_scenario(const struct fleet *fleet, struct arena *arena, struct scen
     scenario->name = "Your fleet, with assumed capacities and demand";
     scenario->warm_up = 8 * HOUR;
     scenario->duration = 24 * HOUR;
-    if (!assume_clusters(fleet, arena, &scenario->capacity, error) ||
+    if (!strategy_set_add(&scenario->compare, "go,default,fleet,unsized,estimated,balanced",
+                          error) ||
+        !assume_clusters(fleet, arena, &scenario->capacity, error) ||
         !pools_adopt(fleet, arena, scenario, error)) {
         return false;
     }
@@ -109,6 +115,7 @@ bool assume_scenario(const struct fleet *fleet, struct arena *arena, struct scen
         "hour; each takes %.2g%% of a cluster for about %d hours. Compare the rows with each "
         "other,\n"
         "not with your real loads. For those, give a scenario file and the dump as --from.",
-        OTHER_LOAD, scenario->demands->per_hour, scenario->demands->cpu, LIFETIME_HOURS);
+        OTHER_LOAD, scenario->demands->per_hour, scenario->demands->size.items->amount,
+        LIFETIME_HOURS);
     return true;
 }

@@ -31,7 +31,7 @@ static const char head[] =
     "th,td{padding:.3rem .55rem;text-align:right;white-space:nowrap;"
     "border-bottom:1px solid var(--rule)}\n"
     "thead{color:var(--soft);font-size:.75rem}tr>:first-child,tr>:last-child{text-align:left}\n"
-    ".recommended{background:var(--mark)}\n"
+    ".balanced{background:var(--mark)}\n"
     ".legend{display:flex;flex-wrap:wrap;gap:.2rem 1.1rem;list-style:none;padding:0;margin:.5rem "
     "0}\n"
     ".legend i{display:inline-block;width:1.1rem;height:.25rem;margin:0 .35rem .2rem 0}\n"
@@ -65,21 +65,22 @@ static void add_color(struct buf *out, size_t cluster)
 
 static const char *emphasis(const struct finding *finding)
 {
-    return strcmp(finding->strategy->name, "recommended") == 0 ? " class=\"recommended\"" : "";
+    return finding->strategy->policy.kind == POLICY_BALANCED ? " class=\"balanced\"" : "";
 }
 
 static void add_table(struct buf *out, const struct study *study, struct arena *arena)
 {
     buf_add_text(out, "<div class=\"scroll\"><table>\n<thead><tr>");
-    for (size_t column = 0; column < RESULTS_COLUMNS; column++) {
-        add_element(out, "<th scope=\"col\">", results_titles[column], "</th>");
+    struct results_row titles = results_titles(study);
+    for (size_t column = 0; column < titles.count; column++) {
+        add_element(out, "<th scope=\"col\">", titles.cells[column], "</th>");
     }
     buf_add_text(out, "</tr></thead>\n<tbody>\n");
     for (size_t i = 0; i < study->count; i++) {
         struct results_row row = results_row(study, &study->findings[i], arena);
         buf_printf(out, "<tr%s>", emphasis(&study->findings[i]));
         add_element(out, "<th scope=\"row\">", row.cells[0], "</th>");
-        for (size_t column = 1; column < RESULTS_COLUMNS; column++) {
+        for (size_t column = 1; column < row.count; column++) {
             add_element(out, "<td>", row.cells[column], "</td>");
         }
         buf_add_text(out, "</tr>\n");
@@ -142,7 +143,8 @@ static void add_chart(struct buf *out, const struct study *study, const struct f
                emphasis(finding), finding->strategy->name,
                finding->outcomes[0].measures[MEASURE_PEAK], finding->strategy->name);
     add_axes(out, study->scenario, ceiling);
-    for (size_t cluster = 0; cluster < capacity->count; cluster++) {
+    for (size_t cluster = 0; cluster < capacity->count && finding->traces[cluster].exists;
+         cluster++) {
         buf_add_text(out, "<polyline stroke=\"");
         add_color(out, cluster);
         buf_add_text(out, "\" points=\"");
@@ -171,7 +173,7 @@ void results_page(struct buf *out, const struct study *study)
                "overload mark%s.</p>\n<ul class=\"legend\">",
                (unsigned long long)study->first_seed,
                scenario->closure_count > 0 ? ", and a shaded band is maintenance" : "");
-    for (size_t i = 0; i < scenario->capacity.count; i++) {
+    for (size_t i = 0; i < scenario->capacity.count && study->findings->traces[i].exists; i++) {
         buf_add_text(out, "<li><i style=\"background:");
         add_color(out, i);
         add_element(out, "\"></i>", scenario->capacity.clusters[i].name, "</li>");

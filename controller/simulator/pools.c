@@ -1,6 +1,6 @@
 #include "simulator/pools.h"
 
-#include "base/config.h"
+#include "base/field.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -19,12 +19,12 @@ static bool find_cluster(const struct scenario *scenario, const char *name, size
 bool pools_find_cluster(const struct scenario *scenario, const cJSON *name, size_t *index,
                         struct error *error)
 {
-    const char *text = config_scalar(name);
+    const char *text = field_scalar(name);
     if (text == NULL) {
-        return CONFIG_FAIL(error, name, "expected the name of a cluster");
+        return FIELD_FAIL(error, name, "expected the name of a cluster");
     }
     if (!find_cluster(scenario, text, index)) {
-        return CONFIG_FAIL(error, name, "there is no cluster named \"%s\"", text);
+        return FIELD_FAIL(error, name, "there is no cluster named \"%s\"", text);
     }
     return true;
 }
@@ -57,13 +57,13 @@ static bool read_clusters(const cJSON *entry, const struct scenario *scenario, s
                           struct indexes *clusters, struct error *error)
 {
     const cJSON *list = NULL;
-    if (!config_list(entry, "clusters", &list, error)) {
+    if (!field_list(entry, "clusters", &list, error)) {
         return false;
     }
     size_t count = list != NULL ? json_count(list) : scenario->capacity.count;
     if (count == 0 || count > SCENARIO_CLUSTERS_MAX) {
-        return CONFIG_FAIL(error, list, "\"clusters\" must have from 1 to %d names, or be left out",
-                           SCENARIO_CLUSTERS_MAX);
+        return FIELD_FAIL(error, list, "\"clusters\" must have from 1 to %d names, or be left out",
+                          SCENARIO_CLUSTERS_MAX);
     }
     *clusters = (struct indexes){arena_array(arena, count, sizeof *clusters->items), count};
     for (size_t i = 0; i < count; i++) {
@@ -96,20 +96,20 @@ static bool read_entry(const cJSON *entry, const struct scenario *scenario, stru
     };
     struct scenario_pool *model = &result->model;
     bool read =
-        config_known(entry,
-                     FIELDS("name", "count", "size", "clusters", "pinned", "provider", "template",
-                            "score", "provisioning", "unclaimed"),
-                     error) &&
-        config_required(entry, FIELDS("name", "size"), error) &&
-        config_text(entry, "name", &model->group, error) &&
-        config_count(entry, "count", 1, SCENARIO_POOLS_MAX, &result->count, error) &&
-        config_count(entry, "size", 1, SCENARIO_HANDLES_MAX, &model->pool.min_available, error) &&
-        config_bool(entry, "pinned", &result->pinned, error) &&
-        config_text(entry, "provider", &result->provider, error) &&
-        config_text(entry, "template", &result->template, error) &&
-        config_number(entry, "score", -1e6, 1e6, &model->pool.score.value, error) &&
-        config_duration(entry, "provisioning", &model->provisioning, error) &&
-        config_duration(entry, "unclaimed", &model->unclaimed, error) &&
+        field_known(entry,
+                    FIELDS("name", "count", "size", "clusters", "pinned", "provider", "template",
+                           "score", "provisioning", "unclaimed"),
+                    error) &&
+        field_required(entry, FIELDS("name", "size"), error) &&
+        field_text(entry, "name", &model->group, error) &&
+        field_count(entry, "count", 1, SCENARIO_POOLS_MAX, &result->count, error) &&
+        field_count(entry, "size", 1, SCENARIO_HANDLES_MAX, &model->pool.min_available, error) &&
+        field_bool(entry, "pinned", &result->pinned, error) &&
+        field_text(entry, "provider", &result->provider, error) &&
+        field_text(entry, "template", &result->template, error) &&
+        field_number(entry, "score", -1e6, 1e6, &model->pool.score.value, error) &&
+        field_duration(entry, "provisioning", &model->provisioning, error) &&
+        field_duration(entry, "unclaimed", &model->unclaimed, error) &&
         read_clusters(entry, scenario, arena, &model->clusters, error);
     if (!read) {
         return false;
@@ -118,7 +118,7 @@ static bool read_entry(const cJSON *entry, const struct scenario *scenario, stru
     model->group = arena_text(arena, model->group);
     for (size_t i = 0; i < scenario->pool_count; i++) {
         if (text_equal(scenario->pools[i].group, model->group)) {
-            return CONFIG_FAIL(error, entry, "there are two pools named \"%s\"", model->group);
+            return FIELD_FAIL(error, entry, "there are two pools named \"%s\"", model->group);
         }
     }
     return true;
@@ -154,7 +154,7 @@ bool pools_read(const cJSON *list, struct arena *arena, struct scenario *scenari
         handles += entry.count * entry.model.pool.min_available;
         if (scenario->pool_count + entry.count > SCENARIO_POOLS_MAX ||
             handles > SCENARIO_HANDLES_MAX) {
-            return CONFIG_FAIL(error, item, TOO_MANY, SCENARIO_POOLS_MAX, SCENARIO_HANDLES_MAX);
+            return FIELD_FAIL(error, item, TOO_MANY, SCENARIO_POOLS_MAX, SCENARIO_HANDLES_MAX);
         }
         for (size_t i = 0; i < entry.count; i++) {
             scenario->pools[scenario->pool_count++] = make_copy(&entry, i, arena);

@@ -6,9 +6,63 @@
 #include "base/table.h"
 #include "base/units.h"
 
-const char *const results_titles[RESULTS_COLUMNS] = {
+enum column {
+    COLUMN_STRATEGY,
+    COLUMN_PEAK,
+    COLUMN_P95,
+    COLUMN_GAP,
+    COLUMN_GO,
+    COLUMN_OVERLOADED,
+    COLUMN_CLOSED,
+    COLUMN_CHANGES,
+    COLUMN_WHAT,
+};
+
+static const char *const titles[RESULTS_COLUMNS] = {
     "STRATEGY", "PEAK %", "P95 %", "GAP CLOSED", "VS GO", "OVERLOADED", "CLOSED", "CHANGES", "WHAT",
 };
+
+static bool is_ever_above_0(const struct study *study, enum measure measure)
+{
+    bool is = false;
+    for (size_t i = 0; i < study->count; i++) {
+        is = is || study->findings[i].measures[measure].max > 0;
+    }
+    return is;
+}
+
+/* A column that would say nothing is left out. */
+static bool is_shown(const struct study *study, enum column column)
+{
+    switch (column) {
+    case COLUMN_GO:
+        return study->go != NULL;
+    case COLUMN_OVERLOADED:
+        return is_ever_above_0(study, MEASURE_OVERLOADED);
+    case COLUMN_CLOSED:
+        return is_ever_above_0(study, MEASURE_CLOSED);
+    case COLUMN_CHANGES:
+        return is_ever_above_0(study, MEASURE_CHANGES);
+    default:
+        return true;
+    }
+}
+
+static struct results_row shown_cells(const struct study *study, const char *const *cells)
+{
+    struct results_row row = {0};
+    for (enum column column = COLUMN_STRATEGY; column <= COLUMN_WHAT; column++) {
+        if (is_shown(study, column)) {
+            row.cells[row.count++] = cells[column];
+        }
+    }
+    return row;
+}
+
+struct results_row results_titles(const struct study *study)
+{
+    return shown_cells(study, titles);
+}
 
 static const char *with_spread(const struct study *study, const char *mean, double spread,
                                struct arena *arena)
@@ -27,18 +81,19 @@ struct results_row results_row(const struct study *study, const struct finding *
                                struct arena *arena)
 {
     const struct statistic *measures = finding->measures;
-    return (struct results_row){{
+    const char *const cells[RESULTS_COLUMNS] = {
         finding->strategy->name,
         statistic_text(study, measures[MEASURE_PEAK], arena),
         statistic_text(study, measures[MEASURE_P95], arena),
         finding->has_gap_closed ? arena_format(arena, "%.0f%%", finding->gap_closed) : "-",
-        with_spread(study, arena_format(arena, "%+.1f", finding->versus_go),
-                    finding->versus_go_error, arena),
+        with_spread(study, arena_format(arena, "%+.1f", finding->versus_go.mean),
+                    finding->versus_go.error, arena),
         statistic_text(study, measures[MEASURE_OVERLOADED], arena),
         statistic_text(study, measures[MEASURE_CLOSED], arena),
         statistic_text(study, measures[MEASURE_CHANGES], arena),
         finding->strategy->about,
-    }};
+    };
+    return shown_cells(study, cells);
 }
 
 const char *results_scope(const struct study *study, struct arena *arena)
@@ -54,27 +109,40 @@ const char *results_scope(const struct study *study, struct arena *arena)
                            " Pools of the dump left out, with no handle on these clusters: %zu.",
                            scenario->pools_left_out)
             : "";
-    return arena_format(arena, "%s. Duration %s, clusters %zu, pools %zu, claims %.0f.%s", seeds,
-                        units_format_duration(scenario->duration).text, scenario->capacity.count,
+    const struct random_fleet *fleet = scenario->random_fleet;
+    const char *clusters = fleet != NULL
+                               ? arena_format(arena, "%.0f to %zu", floor(fleet->clusters.low),
+                                              scenario->capacity.count)
+                               : arena_format(arena, "%zu", scenario->capacity.count);
+    return arena_format(arena, "%s. Duration %s, clusters %s, pools %zu, claims %.0f.%s", seeds,
+                        units_format_duration(scenario->duration).text, clusters,
                         scenario->pool_count, study->findings[0].measures[MEASURE_CLAIMS].mean,
                         left_out);
 }
 
 const char *results_key(const struct study *study, struct arena *arena)
 {
-    return arena_format(
-        arena,
-        "PEAK and P95 are cluster load. GAP CLOSED is the share of the way from the peak of none "
-        "to\n"
-        "that of the oracle, and VS GO the difference in peak. OVERLOADED counts claims that "
-        "landed\n"
-        "on a cluster at %g%% or more, and CLOSED on one in maintenance. CHANGES are of score, "
-        "per\n"
-        "claim.%s",
-        100 * study->scenario->overload,
-        study->seeds > 1
-            ? " ± is the standard deviation across seeds; for VS GO, the standard error."
-            : " One seed says little: try --seeds 30.");
+    const char *const notes[RESULTS_COLUMNS] = {
+        [COLUMN_GAP] =
+            "PEAK and P95 are cluster load. GAP CLOSED is the share of the way from none "
+            "to the oracle.",
+        [COLUMN_GO] = "VS GO is the difference in peak, with its standard error.",
+        [COLUMN_OVERLOADED] = arena_format(
+            arena, "OVERLOADED counts claims that landed on a cluster at %g%% or more.",
+            100 * study->scenario->overload),
+        [COLUMN_CLOSED] = "CLOSED counts claims that landed on a cluster in maintenance.",
+        [COLUMN_CHANGES] = "CHANGES are of score, per claim.",
+    };
+    struct results_row shown = shown_cells(study, notes);
+    AUTO_BUF struct buf key = {0};
+    for (size_t i = 0; i < shown.count; i++) {
+        if (shown.cells[i] != NULL) {
+            buf_printf(&key, "%s%s", key.len > 0 ? "\n" : "", shown.cells[i]);
+        }
+    }
+    buf_add_text(&key, study->seeds > 1 ? " ± is the standard deviation across seeds."
+                                        : " One seed says little: try --seeds 30.");
+    return arena_text(arena, buf_text(&key));
 }
 
 void results_table(struct buf *out, const struct study *study)
@@ -86,13 +154,13 @@ void results_table(struct buf *out, const struct study *study)
         escape_terminal(out, slice_split(&rest, '\n'));
     }
     buf_printf(out, "\n%s\n\n", results_scope(study, &arena));
-    struct table table = {.align = "lrrrrrrrl"};
-    for (size_t column = 0; column < RESULTS_COLUMNS; column++) {
-        table_add(&table, "%s", results_titles[column]);
-    }
-    for (size_t i = 0; i < study->count; i++) {
-        struct results_row row = results_row(study, &study->findings[i], &arena);
-        for (size_t column = 0; column < RESULTS_COLUMNS; column++) {
+    struct results_row heading = results_titles(study);
+    struct table table = {.align =
+                              arena_format(&arena, "l%.*sl", (int)heading.count - 2, "rrrrrrr")};
+    for (size_t i = 0; i <= study->count; i++) {
+        struct results_row row =
+            i == 0 ? heading : results_row(study, &study->findings[i - 1], &arena);
+        for (size_t column = 0; column < row.count; column++) {
             table_add(&table, "%s", row.cells[column]);
         }
     }
@@ -104,6 +172,13 @@ static cJSON *rounded(double value)
 {
     return isfinite(value * 1000) ? cJSON_CreateNumber(round(value * 1000) / 1000 + 0.0)
                                   : cJSON_CreateNull();
+}
+
+static void add_difference(cJSON *entry, const char *key, struct difference difference)
+{
+    cJSON *object = cJSON_AddObjectToObject(entry, key);
+    cJSON_AddItemToObject(object, "mean", rounded(difference.mean));
+    cJSON_AddItemToObject(object, "standardError", rounded(difference.error));
 }
 
 static void add_finding(cJSON *list, const struct study *study, const struct finding *finding)
@@ -122,9 +197,10 @@ static void add_finding(cJSON *list, const struct study *study, const struct fin
     cJSON_AddItemToObject(entry, "gapClosed",
                           finding->has_gap_closed ? rounded(finding->gap_closed)
                                                   : cJSON_CreateNull());
-    cJSON *versus = cJSON_AddObjectToObject(entry, "peakVersusGo");
-    cJSON_AddItemToObject(versus, "mean", rounded(finding->versus_go));
-    cJSON_AddItemToObject(versus, "standardError", rounded(finding->versus_go_error));
+    add_difference(entry, "peakVersusNone", finding->versus_none);
+    if (study->go != NULL) {
+        add_difference(entry, "peakVersusGo", finding->versus_go);
+    }
     for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
         const struct statistic *statistic = &finding->measures[measure];
         cJSON *object = cJSON_AddObjectToObject(entry, keys[measure]);

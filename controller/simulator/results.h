@@ -12,12 +12,13 @@ void results_page(struct buf *out, const struct study *study);
 
 /* What the table and the page share. The texts live in `arena`. */
 #define RESULTS_COLUMNS 9
-extern const char *const results_titles[RESULTS_COLUMNS];
 
 struct results_row {
     const char *cells[RESULTS_COLUMNS];
+    size_t count;
 };
 
+struct results_row results_titles(const struct study *study);
 struct results_row results_row(const struct study *study, const struct finding *finding,
                                struct arena *arena);
 const char *results_scope(const struct study *study, struct arena *arena);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/mem.h"
-#include "simulator/world.h"
+#include "simulator/scorer.h"
 
 /* Loads are tallied in tenths of a percent, up to ten times full. */
 #define TALLY_BINS 10001
@@ -14,8 +14,8 @@ struct run {
     struct claims claims;
     size_t started, ended;
     nanos next_refresh, next_resync;
-    /* How far into their first period the two clocks start. A scenario's round times would
-     * otherwise fall just on a refresh and a resync. */
+    /* Each clock starts at a random point of its period. Otherwise a burst at a round time would
+     * always come just after a refresh and a resync. */
     nanos refresh_phase, resync_phase;
     struct outcome outcome;
     struct trace *traces;
@@ -26,7 +26,7 @@ struct run {
 
 static double percent(const struct run *run, size_t cluster)
 {
-    return 100 * capacity_load(&run->world.truth.clusters[cluster]);
+    return 100 * capacity_load(&run->world.clusters.truth.clusters[cluster]);
 }
 
 /* Notes that the present loads have held until `now`. Call it before any change of load. */
@@ -38,7 +38,7 @@ static void observe(struct run *run, nanos now)
     double share = (double)now / (double)run->world.scenario->duration;
     size_t point = MIN((size_t)(share * TRACE_POINTS), TRACE_POINTS - 1);
     double *peak = &run->outcome.measures[MEASURE_PEAK];
-    for (size_t i = 0; i < run->world.truth.count; i++) {
+    for (size_t i = 0; i < run->world.clusters.truth.count; i++) {
         double load = percent(run, i);
         *peak = fmax(*peak, load);
         for (size_t j = run->traced; run->traces != NULL && j <= point; j++) {
@@ -50,7 +50,7 @@ static void observe(struct run *run, nanos now)
 
 static void sample(struct run *run)
 {
-    for (size_t i = 0; i < run->world.truth.count; i++) {
+    for (size_t i = 0; i < run->world.clusters.truth.count; i++) {
         run->tally[(size_t)fmax(0, fmin(round(percent(run, i) * 10), TALLY_BINS - 1))]++;
         run->samples++;
     }
@@ -92,15 +92,18 @@ static void refresh(struct run *run, nanos now)
 static void start_claim(struct run *run, struct claim *claim)
 {
     struct world *world = &run->world;
+    double loads[SCENARIO_CLUSTERS_MAX];
+    for (size_t i = 0; i < world->clusters.truth.count; i++) {
+        loads[i] = capacity_load(&world->clusters.truth.clusters[i]);
+    }
     world_bind(world, claim);
     if (claim->start >= 0) {
-        const struct capacity_cluster *cluster = &world->truth.clusters[claim->cluster];
+        const struct capacity_cluster *cluster = &world->clusters.truth.clusters[claim->cluster];
         double *measures = run->outcome.measures;
         measures[MEASURE_CLAIMS]++;
-        measures[MEASURE_OVERLOADED] += capacity_load(cluster) >= world->scenario->overload ? 1 : 0;
+        measures[MEASURE_OVERLOADED] += loads[claim->cluster] >= world->scenario->overload ? 1 : 0;
         measures[MEASURE_CLOSED] += cluster->exclusion != CAPACITY_ELIGIBLE ? 1 : 0;
     }
-    world_load(world, claim, 1);
     if (world->strategy->kind == STRATEGY_WATCHING) {
         score(run, claim->start, false);
     }
@@ -113,6 +116,7 @@ static bool advance(struct run *run)
     nanos start = run->started < claims->count ? claims->items[run->started].start : NEVER;
     nanos end = run->ended < claims->count ? claims->by_end[run->ended]->end : NEVER;
     nanos now = MIN(run->next_refresh, MIN(start, end));
+    world_advance(&run->world, MIN(now, run->world.scenario->duration));
     observe(run, MIN(now, run->world.scenario->duration));
     if (now > run->world.scenario->duration) {
         return false;
@@ -140,6 +144,9 @@ struct outcome run_once(const struct scenario *scenario, const struct strategy *
         .tally = mem_array(TALLY_BINS, sizeof *run.tally),
     };
     world_start(&run.world, scenario, strategy, &random);
+    for (size_t i = 0; traces != NULL && i < run.world.clusters.truth.count; i++) {
+        traces[i].exists = true;
+    }
     run.refresh_phase = (nanos)(random_unit(&random) * (double)scenario->staleness);
     run.resync_phase = (nanos)(random_unit(&random) * (double)strategy->resync_interval);
     while (advance(&run)) {

@@ -24,6 +24,7 @@ struct outcome {
 
 /* A cluster's highest load, in percent, in each equal part of the duration. */
 struct trace {
+    bool exists; /* a random fleet may have fewer clusters than the scenario names */
     double loads[TRACE_POINTS];
 };
 

@@ -1,9 +1,10 @@
-/* What to simulate. docs/placement.md describes the file. Everything lives in the given arena. */
+/* What to simulate. docs/simulator.md describes the file. Everything lives in the given arena. */
 #ifndef SIMULATOR_SCENARIO_H
 #define SIMULATOR_SCENARIO_H
 
 #include "capacity/capacity.h"
 #include "policy/fleet.h"
+#include "simulator/strategy.h"
 
 #define SCENARIO_FILE_MAX (4 * MIB)
 #define SCENARIO_CLUSTERS_MAX 200
@@ -23,10 +24,11 @@ struct scenario_pool {
     struct pool pool;  /* min_available is its size */
     const char *group; /* the name that its copies share */
     nanos provisioning, unclaimed;
-    struct indexes clusters; /* where it refills */
-    struct indexes stock;    /* the clusters of the handles that it starts with, from a dump */
-    struct indexes rivals;   /* the pools whose handles match its claims, itself included */
-    struct match *matches;   /* how closely, for each of `rivals` */
+    struct indexes clusters;     /* where it refills */
+    struct indexes stock;        /* the clusters of the handles that it starts with, from a dump */
+    struct indexes rivals;       /* the pools whose handles match its claims, itself included */
+    const struct demand *demand; /* the first that asks for it, which gives its handles' size */
+    struct match *matches;       /* how closely, for each of `rivals` */
 };
 
 /* A stream of claims, at random times from `start` to `start + within`. */
@@ -35,7 +37,7 @@ struct demand {
     double per_hour; /* 0 if there is a count */
     size_t count;
     nanos start, within;
-    double cpu, memory;
+    struct work_size size; /* of each claim */
     nanos lifetime;
 };
 
@@ -44,15 +46,34 @@ struct closure {
     nanos start, end;
 };
 
+enum formula {
+    FORMULA_LINEAR,    /* the built-in scheduler's */
+    FORMULA_STRETCHED, /* from 100 for the set's best to 0 for its worst */
+};
+
+struct range {
+    double low, high;
+};
+
+/* Clusters that are drawn anew for each seed. */
+struct random_fleet {
+    struct range clusters, cpu, used_percent;
+};
+
 /* Time 0 is the end of the warm-up. */
 struct scenario {
     const char *name, *description;
     nanos warm_up, duration, staleness;
     nanos provisioning, unclaimed; /* for pools that give none */
-    bool refill_best;
+    nanos ramp;                    /* how long a claim's load takes to rise in full */
+    double idle;                   /* the share of it that a waiting handle carries */
+    enum refill refill;
+    enum formula formula;
+    strategy_set compare;
     double overload; /* a share of capacity */
     size_t seeds;
-    struct capacity capacity; /* `used` is the load that is not our claims' */
+    struct capacity capacity;                /* `used` is the load that is not our claims' */
+    const struct random_fleet *random_fleet; /* if set, `capacity` only names the clusters */
     struct scenario_pool *pools;
     size_t pool_count;
     size_t pools_left_out; /* of a dump, for having no handle on any of the clusters */
@@ -61,6 +82,9 @@ struct scenario {
     struct closure *closures;
     size_t closure_count;
 };
+
+/* Gives each pool its `demand`, once the demands are all there. */
+void scenario_link_demands(struct scenario *scenario);
 
 /* What a file need not say. */
 struct scenario scenario_defaults(void);

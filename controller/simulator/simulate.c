@@ -21,6 +21,12 @@ const struct option simulate_options[] = {
      .fallback = "1",
      .max = UINT32_MAX,
      .help = "The first seed. The same seeds give the same results."},
+    {.flag = "compare",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(compare),
+     .value_name = "NAME,...",
+     .help = "The strategies to compare with no scores and an oracle, in place of the scenario's: "
+             "such as go, default, balanced, estimated, unsized or place."},
     {.flag = "html",
      .kind = OPTION_TEXT,
      .offset = FIELD(html),
@@ -80,8 +86,14 @@ bool simulate(const struct simulate_request *request, struct buf *out, struct er
         return false;
     }
     const struct simulate_settings *settings = &request->settings;
+    if (settings->compare != NULL) {
+        scenario.compare = 0;
+        if (!strategy_set_add(&scenario.compare, settings->compare, error)) {
+            return FAIL_WRAP(error, "--compare");
+        }
+    }
     struct strategies strategies =
-        strategies_with(&request->policy, request->resync_interval, &arena);
+        strategies_of(scenario.compare, &request->policy, request->resync_interval, &arena);
     struct study study = study_run(&scenario, &strategies, settings->first_seed,
                                    settings->seeds > 0 ? settings->seeds : scenario.seeds, &arena);
     if (request->json) {

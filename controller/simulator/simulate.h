@@ -9,7 +9,8 @@
 struct simulate_settings {
     size_t seeds;
     size_t first_seed;
-    const char *html; /* where to write the page; or NULL */
+    const char *compare; /* names of strategies; or NULL */
+    const char *html;    /* where to write the page; or NULL */
 };
 
 /* For an option_group that fills a `struct simulate_settings`. */

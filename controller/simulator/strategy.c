@@ -6,15 +6,70 @@
 
 #define DEFAULT_MIN_CHANGE 5
 #define DEFAULT_RESYNC (5 * MINUTE)
-/* docs/placement.md shows what these achieve. */
-#define RECOMMENDED_SPREAD 1
-#define RECOMMENDED_MIN_CHANGE 6.5
-#define RECOMMENDED_RESYNC (24 * HOUR)
+#define NO_FLAGS "--policy exact"
+
+#define EXACT(...) .kind = STRATEGY_WATCHING, .policy = {__VA_ARGS__}
+#define BALANCED .kind = STRATEGY_WATCHING, .policy = {.kind = POLICY_BALANCED}
+
+/* One with no `about` is described by its flags. */
+static const struct strategy built_in[] = {
+    {"none", "no scores", .kind = STRATEGY_NONE},
+    {"go", "poolboy-scoring: each pool alone, every 5m", .kind = STRATEGY_PERIODIC,
+     .policy = {.excluded = EXCLUDED_ZERO}},
+    {"default", EXACT(.min_change = DEFAULT_MIN_CHANGE)},
+    {"fleet", EXACT(.min_change = DEFAULT_MIN_CHANGE, .scope = SCOPE_FLEET)},
+    {"spread", EXACT(.min_change = DEFAULT_MIN_CHANGE, .spread = 1)},
+    {"pool-bias", EXACT(.min_change = DEFAULT_MIN_CHANGE, .pool_bias = true)},
+    {"recommended", EXACT(.min_change = 6.5, .scope = SCOPE_FLEET, .spread = 1),
+     .resync_interval = 24 * HOUR},
+    {"unsized", "--policy balanced, with no capacity file", BALANCED,
+     .knowledge = KNOWS_ONLY_SCORES},
+    {"estimated", "--policy balanced, with no claim size", BALANCED},
+    {"balanced", "--policy balanced, with all sizes", BALANCED, .knowledge = KNOWS_CLAIM_SIZES},
+    {"best", "new handles go to the best ranked", .refill = REFILL_BEST},
+    {"sandbox", "new handles go anywhere under 80%", .refill = REFILL_SANDBOX},
+    {"two-choices", "new handles go to the better of two", .refill = REFILL_TWO_CHOICES},
+    {"place", "new handles go where Place says", .refill = REFILL_PLACE},
+    {"oracle", "knows the true load", .kind = STRATEGY_ORACLE},
+};
+_Static_assert(ARRAY_LEN(built_in) < STRATEGIES_MAX, "there must be room for yours");
+
+/* From "none" to "recommended". */
+#define USUAL ((strategy_set)0x7f)
+
+bool strategy_set_add(strategy_set *set, const char *names, struct error *error)
+{
+    struct slice rest = slice_of(names);
+    do {
+        struct slice name = slice_trim(slice_split(&rest, ','));
+        size_t found = 0;
+        while (found < ARRAY_LEN(built_in) && !slice_is(name, built_in[found].name)) {
+            found++;
+        }
+        if (found == ARRAY_LEN(built_in)) {
+            AUTO_BUF struct buf known = {0};
+            for (size_t i = 0; i < ARRAY_LEN(built_in); i++) {
+                buf_printf(&known, "%s%s", i > 0 ? ", " : "", built_in[i].name);
+            }
+            return FAIL(error, "there is no strategy named \"%.*s\"; choose from %s",
+                        (int)MIN(name.len, 60), name.data != NULL ? name.data : "",
+                        buf_text(&known));
+        }
+        *set |= 1U << found;
+    } while (rest.len > 0);
+    return true;
+}
 
 static const char *flags_of(const struct policy_settings *policy, nanos resync_interval,
                             struct arena *arena)
 {
     AUTO_BUF struct buf flags = {0};
+    if (policy->kind == POLICY_BALANCED) {
+        buf_add_text(&flags, " --policy balanced");
+    }
+    if (policy->claim_size != NULL) {
+        buf_printf(&flags, " --claim-size %s", policy->claim_size);
+    }
     if (policy->scope == SCOPE_FLEET) {
         buf_add_text(&flags, " --scope fleet");
     }
@@ -33,52 +88,40 @@ static const char *flags_of(const struct policy_settings *policy, nanos resync_i
     if (resync_interval != DEFAULT_RESYNC) {
         buf_printf(&flags, " --resync-interval %s", units_format_duration(resync_interval).text);
     }
-    return flags.len > 0 ? arena_text(arena, buf_text(&flags) + 1) : "no flags";
+    return flags.len > 0 ? arena_text(arena, buf_text(&flags) + 1) : NO_FLAGS;
 }
 
-static void add_ours(struct strategies *strategies, const char *name, struct policy_settings policy,
-                     nanos resync_interval, struct arena *arena)
+struct strategies strategies_of(strategy_set set, const struct policy_settings *policy,
+                                nanos resync_interval, struct arena *arena)
 {
-    const char *flags = flags_of(&policy, resync_interval, arena);
-    for (size_t i = 0; i < strategies->count; i++) {
-        if (strcmp(strategies->items[i].about, flags) == 0) {
-            return;
+    const char *flags = flags_of(policy, resync_interval, arena);
+    bool is_listed = strcmp(flags, NO_FLAGS) == 0;
+    size_t oracle = ARRAY_LEN(built_in) - 1;
+    set = (set != 0 ? set : USUAL) | 1U;
+    struct strategies all = {0};
+    for (size_t i = 0; i < oracle; i++) {
+        if ((set & 1U << i) == 0) {
+            continue;
+        }
+        struct strategy next = built_in[i];
+        next.resync_interval = next.resync_interval > 0 ? next.resync_interval : DEFAULT_RESYNC;
+        if (next.about == NULL) {
+            next.about = flags_of(&next.policy, next.resync_interval, arena);
+        }
+        is_listed = is_listed || strcmp(next.about, flags) == 0;
+        all.items[all.count++] = next;
+    }
+    if (!is_listed) {
+        all.items[all.count++] = (struct strategy){"yours", flags, STRATEGY_WATCHING, *policy,
+                                                   .resync_interval = resync_interval};
+    }
+    all.items[all.count] = built_in[oracle];
+    /* Against rules that choose new handles' clusters, it chooses those too. */
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i].refill != REFILL_AS_SCENARIO) {
+            all.items[all.count].refill = REFILL_ORACLE;
         }
     }
-    strategies->items[strategies->count++] =
-        (struct strategy){name, flags, STRATEGY_WATCHING, policy, resync_interval};
-}
-
-struct strategies strategies_with(const struct policy_settings *policy, nanos resync_interval,
-                                  struct arena *arena)
-{
-    struct strategies all = {
-        .items = {{.name = "none", .about = "first in, first out", .kind = STRATEGY_NONE},
-                  {.name = "go",
-                   .about = "poolboy-scoring: each pool alone, every 5m",
-                   .kind = STRATEGY_PERIODIC,
-                   .policy = {.excluded = EXCLUDED_ZERO},
-                   .resync_interval = DEFAULT_RESYNC}},
-        .count = 2,
-    };
-    const struct policy_settings usual = {.min_change = DEFAULT_MIN_CHANGE};
-    struct policy_settings fleet = usual;
-    struct policy_settings spread = usual;
-    struct policy_settings bias = usual;
-    fleet.scope = SCOPE_FLEET;
-    spread.spread = RECOMMENDED_SPREAD;
-    bias.pool_bias = true;
-    struct policy_settings recommended = fleet;
-    recommended.spread = RECOMMENDED_SPREAD;
-    recommended.min_change = RECOMMENDED_MIN_CHANGE;
-
-    add_ours(&all, "default", usual, DEFAULT_RESYNC, arena);
-    add_ours(&all, "fleet", fleet, DEFAULT_RESYNC, arena);
-    add_ours(&all, "spread", spread, DEFAULT_RESYNC, arena);
-    add_ours(&all, "pool-bias", bias, DEFAULT_RESYNC, arena);
-    add_ours(&all, "recommended", recommended, RECOMMENDED_RESYNC, arena);
-    add_ours(&all, "yours", *policy, resync_interval, arena);
-    all.items[all.count++] = (struct strategy){
-        .name = "oracle", .about = "knows the true load at each bind", .kind = STRATEGY_ORACLE};
+    all.count++;
     return all;
 }

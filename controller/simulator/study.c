@@ -62,6 +62,18 @@ static struct statistic summarize(const double *values, size_t count)
     return result;
 }
 
+static struct difference compare_peaks(const struct study *study, const struct finding *finding,
+                                       const struct finding *other)
+{
+    AUTO_FREE double *values = mem_array(study->seeds, sizeof *values);
+    for (size_t i = 0; i < study->seeds; i++) {
+        values[i] =
+            finding->outcomes[i].measures[MEASURE_PEAK] - other->outcomes[i].measures[MEASURE_PEAK];
+    }
+    struct statistic difference = summarize(values, study->seeds);
+    return (struct difference){difference.mean, difference.deviation / sqrt((double)study->seeds)};
+}
+
 static void summarize_finding(const struct study *study, struct finding *finding)
 {
     AUTO_FREE double *values = mem_array(study->seeds, sizeof *values);
@@ -71,23 +83,20 @@ static void summarize_finding(const struct study *study, struct finding *finding
         }
         finding->measures[measure] = summarize(values, study->seeds);
     }
-    const struct finding *go = &study->findings[1];
-    for (size_t i = 0; i < study->seeds; i++) {
-        values[i] =
-            finding->outcomes[i].measures[MEASURE_PEAK] - go->outcomes[i].measures[MEASURE_PEAK];
+    finding->versus_none = compare_peaks(study, finding, &study->findings[0]);
+    if (study->go != NULL) {
+        finding->versus_go = compare_peaks(study, finding, study->go);
     }
-    struct statistic difference = summarize(values, study->seeds);
-    finding->versus_go = difference.mean;
-    finding->versus_go_error = difference.deviation / sqrt((double)study->seeds);
 }
 
 struct study study_run(const struct scenario *scenario, const struct strategies *strategies,
                        uint64_t first_seed, size_t seeds, struct arena *arena)
 {
     struct finding *findings = arena_array(arena, strategies->count, sizeof *findings);
-    struct study study = {scenario, first_seed, seeds, findings, strategies->count};
+    struct study study = {scenario, first_seed, seeds, findings, strategies->count, NULL};
     for (size_t i = 0; i < study.count; i++) {
         findings[i].strategy = &strategies->items[i];
+        study.go = strategies->items[i].kind == STRATEGY_PERIODIC ? &findings[i] : study.go;
         findings[i].outcomes = arena_array(arena, seeds, sizeof *findings[i].outcomes);
         findings[i].traces = arena_array(arena, scenario->capacity.count, sizeof(struct trace));
     }

@@ -9,6 +9,11 @@ struct statistic {
     double mean, deviation, min, max;
 };
 
+/* Of peak loads, paired by seed: the mean, and the mean's standard error. */
+struct difference {
+    double mean, error;
+};
+
 struct finding {
     const struct strategy *strategy;
     struct outcome *outcomes; /* one for each seed */
@@ -18,8 +23,7 @@ struct finding {
      * covers. There is no such distance unless the oracle does better. */
     bool has_gap_closed;
     double gap_closed;
-    /* Its peak less that of "go", paired by seed: the mean, and the mean's standard error. */
-    double versus_go, versus_go_error;
+    struct difference versus_none, versus_go;
 };
 
 struct study {
@@ -28,6 +32,7 @@ struct study {
     size_t seeds;
     struct finding *findings; /* in the order of the strategies */
     size_t count;
+    const struct finding *go; /* NULL if it was not compared */
 };
 
 /* Uses every CPU, with a result that does not depend on how many. It lives in `arena`. */

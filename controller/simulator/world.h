@@ -1,9 +1,9 @@
-/* Private: the simulated clusters, pools and handles, and what Poolboy and a scorer do to them. */
+/* Private: the simulated pools and handles, and what Poolboy and a scorer do to them. */
 #ifndef SIMULATOR_WORLD_H
 #define SIMULATOR_WORLD_H
 
 #include "simulator/claims.h"
-#include "simulator/strategy.h"
+#include "simulator/refill.h"
 
 /* A place in a pool. Poolboy fills it anew as soon as its handle is bound or expires. */
 struct slot {
@@ -17,6 +17,7 @@ struct slot {
 
 struct world_pool {
     const struct scenario_pool *plan;
+    struct pool pool; /* as the policy sees it */
     struct slot *slots;
     const struct handle **handles; /* of the slots */
     struct random random;          /* its own, so that its refills do not depend on other pools' */
@@ -25,36 +26,46 @@ struct world_pool {
     double slack;                  /* how far a score could move from then, and still wait */
 };
 
+/* A bind that is still ramping up, or that the policy may still count. */
+struct recent_bind {
+    struct claim claim;
+    const struct world_pool *pool; /* of the handle */
+};
+
 struct world {
     const struct scenario *scenario;
     const struct strategy *strategy;
     struct arena arena;
-    struct capacity truth;
-    struct capacity seen;         /* by the scheduler: the truth at the last refresh */
+    struct world_clusters clusters;
+    struct refiller refiller;
     struct placement *placements; /* one for each cluster */
     struct world_pool *pools;
+    struct {
+        struct recent_bind *items;
+        size_t count, capacity;
+    } binds;
     nanos writer_free;     /* when the writes in line will all have landed */
     size_t *handle_counts; /* on each cluster */
-    /* Since the last scoring: a cluster opened or closed; one got its first handle or lost its
-     * last. */
-    bool closures_changed, fleet_set_changed;
+    /* Since the last scoring: */
+    bool closures_changed;  /* a cluster opened or closed */
+    bool fleet_set_changed; /* a cluster got its first handle, or lost its last */
+    bool readiness_changed; /* a handle became ready */
 };
 
 void world_start(struct world *world, const struct scenario *scenario,
                  const struct strategy *strategy, struct random *random);
 void world_free(struct world *world);
 
-/* Opens and closes clusters, shows the scheduler the truth, and replaces expired handles. */
+/* Brings the truth up to `now`: the loads that are ramping up, and maintenance. */
+void world_advance(struct world *world, nanos now);
+/* Shows the scheduler the truth, and replaces expired handles. */
 void world_refresh(struct world *world, nanos now);
-/* Binds the first handle in line, sets the claim's cluster, and refills the pool. */
+/* Binds the first handle in line, sets the claim's cluster, adds its load and refills the pool. */
 void world_bind(struct world *world, struct claim *claim);
 /* Adds (1) or removes (-1) a bound claim's load. */
 void world_load(struct world *world, const struct claim *claim, double sign);
 
 /* The score that Poolboy sees. */
 struct score world_visible_score(const struct slot *slot, nanos now);
-
-/* Runs the policy on the pools that fell due at `now`, and returns how many scores it changes. */
-size_t world_score(struct world *world, bool resync, nanos now);
 
 #endif

@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         effort(&scenario) > 2000) {
         return 0;
     }
-    struct strategies strategies = strategies_with(&(struct policy_settings){0}, MINUTE, &arena);
+    struct strategies strategies =
+        strategies_of(UINT32_MAX, &(struct policy_settings){0}, MINUTE, &arena);
     struct study study = study_run(&scenario, &strategies, 1, 1, &arena);
     AUTO_BUF struct buf out = {0};
     results_json(&out, &study);

@@ -1,6 +1,6 @@
 /* Scenario files, and the model on cases whose outcome can be worked out by hand. */
 #include "simulator/results.h"
-#include "simulator/world.h"
+#include "simulator/scorer.h"
 #include "unit.h"
 
 /* A claim is 1% of either cluster. */
@@ -25,7 +25,7 @@ static double measure(const char *text, const char *strategy, enum measure which
         fail_msg("%s", error.message);
     }
     struct strategies all =
-        strategies_with(&(struct policy_settings){.min_change = 5}, 5 * MINUTE, &arena);
+        strategies_of(0, &(struct policy_settings){.min_change = 5}, 5 * MINUTE, &arena);
     size_t i = 0;
     while (strcmp(all.items[i].name, strategy) != 0) {
         require(++i < all.count);
@@ -130,7 +130,7 @@ TEST(a_pass_is_left_out_only_if_it_would_change_nothing)
     struct scenario scenario;
     struct error error;
     require(scenario_parse(slice_of(text), NULL, &arena, &scenario, &error));
-    struct strategies all = strategies_with(&(struct policy_settings){0}, MINUTE, &arena);
+    struct strategies all = strategies_of(0, &(struct policy_settings){0}, MINUTE, &arena);
     for (size_t i = 0; i < all.count; i++) {
         if (all.items[i].kind == STRATEGY_WATCHING) {
             check_skipping(&scenario, &all.items[i]);
