@@ -38,7 +38,7 @@ static void write_row(const struct table *table, const struct table_cell *cells,
                       const size_t *widths, struct buf *out)
 {
     buf_add_text(out, table->indent);
-    /* Spaces are owed until there is text to follow them, so no line ends with any. */
+    /* Padding is written only before more text, so that no line ends with spaces. */
     size_t owed = 0;
     for (size_t column = 0; column < count; column++) {
         const struct table_cell *cell = &cells[column];

@@ -18,7 +18,7 @@ int text_compare(const char *a, const char *b);
 bool text_equal(const char *a, const char *b);
 /* For sorting and searching an array of `const char *`. */
 int text_compare_pointers(const void *a, const void *b);
-/* Whether `typed` is close enough to `known` to be a slip of the hand. */
+/* Whether `typed` is close enough to `known` to be a typo. */
 bool text_resembles(const char *typed, const char *known);
 
 struct text_place {

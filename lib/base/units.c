@@ -14,7 +14,7 @@ struct unit {
     double factor;
 };
 
-/* A suffix comes before any that it starts with. */
+/* Longer suffixes come first, so that "ms" is not read as "m". */
 static const struct unit duration_units[] = {
     {"ns", 1},   {"us", 1e3}, {"\xc2\xb5s", 1e3}, {"\xce\xbcs", 1e3},
     {"ms", 1e6}, {"s", 1e9},  {"m", 60e9},        {"h", 3600e9},

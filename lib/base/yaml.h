@@ -23,9 +23,10 @@ MUST_CHECK cJSON *yaml_parse_as_kubectl(struct slice text, struct error *error);
  */
 MUST_CHECK cJSON *yaml_parse_dump(struct slice text, struct error *error);
 
-/* Sees an entry of a document's "items" as soon as it is read, and says whether it is done with. */
+/* Sees an entry of a document's "items" as soon as it is read, and returns true to free it. */
 typedef bool yaml_item_taker(void *context, const cJSON *item);
-/* As yaml_parse_dump, but the entries of YAML that `take` is done with are null in the result. */
+/* As yaml_parse_dump, but the entries of YAML for which `take` returns true are null in the result.
+ */
 MUST_CHECK cJSON *yaml_stream_dump(struct slice text, yaml_item_taker *take, void *context,
                                    struct error *error);
 

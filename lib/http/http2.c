@@ -80,7 +80,7 @@ static void produce(struct http_connection *connection)
         if (!send_frames(connection)) {
             return;
         }
-        /* With output, we will be asked again. Without, some may have waited only for the burst. */
+        /* With output, we are called again anyway. With none, retry what the burst limit held. */
         may_progress = http_connection_unsent(connection) == 0 && connection->service->burst > 0;
     }
     bool is_over = !nghttp2_session_want_read(session) && !nghttp2_session_want_write(session);

@@ -36,7 +36,7 @@ static void *take(size_t size, void *context)
     return block->bytes;
 }
 
-static void give_back(void *bytes, void *context)
+static void release_block(void *bytes, void *context)
 {
     if (bytes == NULL) {
         return;
@@ -69,14 +69,14 @@ static void *resize(void *old, size_t size, void *context)
     void *bytes = take(size, context);
     if (old != NULL) {
         memcpy(bytes, old, MIN(size, CONTAINER_OF(old, struct http2_pool_block, bytes)->size));
-        give_back(old, context);
+        release_block(old, context);
     }
     return bytes;
 }
 
 nghttp2_mem http2_pool_allocator(struct http2_pool_account *account)
 {
-    return (nghttp2_mem){account, take, give_back, take_zeroed, resize};
+    return (nghttp2_mem){account, take, release_block, take_zeroed, resize};
 }
 
 void http2_pool_free(struct http2_pool *pool)

@@ -6,7 +6,7 @@
 
 #define FRAME_HEADER_LEN 9
 #define GRPC_MESSAGE_MAX 2048
-/* A caller that makes us reset its streams gets round the limit on resetting them itself. */
+/* Limits the streams that a caller makes us reset, which nghttp2's own limit does not count. */
 #define FAULTS_MAX 1000
 
 #define STATIC_NAME NGHTTP2_NV_FLAG_NO_COPY_NAME

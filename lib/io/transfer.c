@@ -151,7 +151,7 @@ void transfer_open(struct transfer *transfer, const struct fetch_request *reques
     }
 }
 
-/* libcurl's clock starts only now, and a process that was paused must not send what is overdue. */
+/* libcurl's timeout starts only now, so check ours: a paused process must not send a late call. */
 CURLcode transfer_begin(struct transfer *transfer)
 {
     nanos left = transfer->deadline - clock_now();

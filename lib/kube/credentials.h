@@ -21,7 +21,7 @@ struct kube_credentials {
 
 /* True if the access can be used now. If not, on_renewed will be called later. */
 bool kube_credentials_prepare(struct kube_credentials *credentials);
-/* The server refused those of `generation`. False if there is no way to get others. */
+/* The server refused the credentials of `generation`. False if there is no way to get others. */
 bool kube_credentials_refused(struct kube_credentials *credentials, uint64_t generation);
 void kube_credentials_stop(struct kube_credentials *credentials);
 

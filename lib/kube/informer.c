@@ -18,7 +18,7 @@
 /* How long past its timeout a watch may stay open, at least and at most. */
 #define GRACE_MIN (3 * SECOND)
 #define GRACE_MAX (10 * SECOND)
-/* The server ends no sound watch this soon, since it is asked for at least a second. */
+/* A watch that ends sooner than this has failed, since we ask for at least a second. */
 #define WATCH_MIN (500 * MILLISECOND)
 #define WATCHES_BETWEEN_LISTS 10
 
@@ -198,7 +198,7 @@ static void start_list(struct kube_informer *informer)
     informer->list = kube_list_start(informer->client, &options);
 }
 
-static void watch_works(struct kube_informer *informer)
+static void mark_watch_healthy(struct kube_informer *informer)
 {
     informer->failures = 0;
     if (mark_current(informer)) {
@@ -255,14 +255,15 @@ static void on_event(void *context, const cJSON *event, const char *failure)
     }
     informer->watch_had_events = true;
     informer->watch_had_objects |= named;
-    watch_works(informer);
+    mark_watch_healthy(informer);
 }
 
 /* Whether a watch that failed with `status` can go on from where it was. */
 static bool can_resume(const struct kube_informer *informer, int status)
 {
     if (status == 0 || status == 502 || status == 503) {
-        /* A server that stays away may be restored from a backup, which makes our version void. */
+        /* A server that stays away may be restored from a backup, and then our version means
+         * nothing. */
         return informer->state.failure == NULL;
     }
     return status == 401 || status == 403 || status == 429;
@@ -308,7 +309,7 @@ static void on_version_checked(void *context, const struct kube_response *respon
                      0);
     } else {
         timer_start(informer->timer, 0);
-        watch_works(informer);
+        mark_watch_healthy(informer);
     }
 }
 
@@ -336,7 +337,7 @@ static void on_watch_done(void *context, const struct kube_response *response)
     informer->watch = NULL;
     bool brief = clock_now() - informer->watch_started < WATCH_MIN;
     if (response->failure != NULL) {
-        /* A quiet watch that is cut was sound until then, as far as anyone can tell. */
+        /* A quiet watch that loses its connection counts as current until that moment. */
         if (informer->state.failure == NULL && response->status == 0) {
             informer->current_at = clock_now();
         }
@@ -347,13 +348,13 @@ static void on_watch_done(void *context, const struct kube_response *response)
         check_version(informer);
     } else {
         timer_start(informer->timer, brief ? informer->options.first_backoff : 0);
-        watch_works(informer);
+        mark_watch_healthy(informer);
     }
 }
 
 static void start_watch(struct kube_informer *informer)
 {
-    /* A sound watch may say nothing until it ends, so after a failure we ask for a short one. */
+    /* After a failure, ask for a short watch: a quiet one shows that it works only by ending. */
     nanos length =
         informer->state.failure != NULL ? SECOND : kube_client_watch_timeout(informer->client);
     nanos deadline =

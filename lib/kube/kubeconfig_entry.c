@@ -28,7 +28,7 @@ static bool copy_field(const cJSON *map, const char *key, struct arena *arena, c
 }
 
 /* `name`, as the kubeconfig at `path` means it. */
-static char *beside(struct arena *arena, const char *path, const char *name)
+static char *resolve_path(struct arena *arena, const char *path, const char *name)
 {
     const char *slash = strrchr(path, '/');
     if (name[0] == '/') {
@@ -52,7 +52,7 @@ static bool read_pem(const cJSON *map, const char *key, const char *path, struct
         return false;
     }
     if (data == NULL) {
-        material->path = file != NULL ? beside(arena, path, file) : NULL;
+        material->path = file != NULL ? resolve_path(arena, path, file) : NULL;
         return true;
     }
     const cJSON *at = json_get(map, data_key);
@@ -138,7 +138,7 @@ static bool read_plugin_arguments(const cJSON *exec, const char *path, struct ku
     char **next = arena_array(&access->arena, json_count(arguments) + 2, sizeof *next);
     access->plugin.arguments = next;
     /* A bare name is looked up on the PATH. */
-    *next++ = strchr(command, '/') != NULL ? beside(&access->arena, path, command)
+    *next++ = strchr(command, '/') != NULL ? resolve_path(&access->arena, path, command)
                                            : arena_text(&access->arena, command);
     JSON_EACH (argument, arguments) {
         const char *text = field_scalar(argument);
@@ -255,7 +255,7 @@ static bool read_token(const cJSON *user, const char *path, struct kube_access *
         return false;
     }
     if (file != NULL) {
-        access->token.path = beside(&access->arena, path, file);
+        access->token.path = resolve_path(&access->arena, path, file);
         return true;
     }
     struct error cause;

@@ -1,6 +1,6 @@
 /*
  * Follows the strings and brackets of JSON text, so that a large document can be cut into objects
- * that are parsed one at a time. It checks nothing: json_parse judges the pieces.
+ * that are parsed one at a time. It checks nothing: json_parse checks each piece.
  */
 #ifndef KUBE_NESTING_H
 #define KUBE_NESTING_H

@@ -39,7 +39,7 @@ static size_t quota_in(struct slice folder)
     return SIZE_MAX;
 }
 
-static size_t tightest_along(const char *root, const char *hierarchy, struct slice path)
+static size_t lowest_quota_on_path(const char *root, const char *hierarchy, struct slice path)
 {
     AUTO_BUF struct buf folder = {0};
     buf_printf(&folder, "%s%s", root, hierarchy);
@@ -73,7 +73,7 @@ size_t cpus_by_quota(const char *root, struct slice membership)
         slice_split(&line, ':');
         struct slice controllers = slice_split(&line, ':');
         if (controllers.len == 0 || lists_cpu(controllers)) {
-            size_t quota = tightest_along(root, controllers.len == 0 ? "" : "/cpu", line);
+            size_t quota = lowest_quota_on_path(root, controllers.len == 0 ? "" : "/cpu", line);
             tightest = MIN(tightest, quota);
         }
     }

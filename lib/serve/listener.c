@@ -49,7 +49,7 @@ static struct http_peer describe(const union endpoint *endpoint)
     return peer;
 }
 
-/* Accepted sockets inherit these, which spares each of them the calls. */
+/* Accepted sockets inherit these, which saves the calls for each connection. */
 static void set_options(int fd, int family)
 {
     static const struct {
@@ -57,12 +57,12 @@ static void set_options(int fd, int family)
     } options[] = {
         {SOL_SOCKET, SO_REUSEADDR, 1},
         {IPPROTO_TCP, TCP_NODELAY, 1},
-        /* Finds the watcher whose machine went away, in about two minutes. */
+        /* Detects a dead peer in about two minutes. */
         {SOL_SOCKET, SO_KEEPALIVE, 1},
         {IPPROTO_TCP, TCP_KEEPIDLE, 60},
         {IPPROTO_TCP, TCP_KEEPINTVL, 15},
         {IPPROTO_TCP, TCP_KEEPCNT, 4},
-        /* Else the kernel holds megabytes for each caller that does not read, at our expense. */
+        /* Without this, the kernel buffers megabytes for each caller that does not read. */
         {IPPROTO_TCP, TCP_NOTSENT_LOWAT, 128 * 1024},
     };
     /* The port works without any of them, so a kernel that lacks one is no error. */
@@ -89,7 +89,7 @@ static int listen_on(const struct addrinfo *candidate)
     return fd;
 }
 
-/* Gives a descriptor or a negative errno. It moves on only from an address that is not ours. */
+/* Returns a descriptor or a negative errno. It skips only addresses that this host lacks. */
 static int listen_on_first(const struct addrinfo *candidates, int family)
 {
     int result = -EADDRNOTAVAIL;
@@ -151,7 +151,8 @@ static void accept_some(struct listener *listener, size_t count)
         } else if (errno == EAGAIN) {
             return;
         } else if (errno != ECONNABORTED && errno != EINTR) {
-            /* Without a descriptor accept fails whether or not anyone waits. The poll will tell. */
+            /* Out of descriptors, accept fails even with no caller. The next poll shows if one
+             * waits. */
             if (i == 0) {
                 pause_accepting(listener, errno);
             }

@@ -12,7 +12,7 @@ struct listener_options {
     const struct address *address;
     /* Takes over `fd`, which does not block. Only the peer's address is filled in. */
     void (*on_connection)(void *context, int fd, const struct http_peer *peer);
-    /* There is no descriptor for a caller that waits. The listener pauses, then tries again. */
+    /* A caller waits, but descriptors have run out. The listener pauses, then tries again. */
     void (*on_exhausted)(void *context);
     void *context;
 };

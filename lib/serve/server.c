@@ -119,7 +119,7 @@ static void on_close_all(struct message *message)
 static void on_stopped(struct message *message)
 {
     struct server *server = CONTAINER_OF(message, struct worker_messages, stopped)->server;
-    /* By the timer, because `done` may free the server, and more messages may follow this one. */
+    /* Call `done` from the timer: it may free the server while more messages are queued. */
     if (--server->still_shutting_down == 0) {
         timer_start(server->shutdown_timer, 0);
     }

@@ -17,7 +17,7 @@ struct tls;
 
 MUST_CHECK struct tls *tls_new(uv_loop_t *loop, const struct server_tls *files,
                                struct error *error);
-/* A session under the settings of this moment. It may move to another thread, and outlive `tls`. */
+/* A session with the current settings. It may move to another thread, and outlive `tls`. */
 NEVER_NULL struct tls_session *tls_accept(struct tls *tls);
 void tls_free(struct tls *tls); /* NULL is fine */
 
