@@ -12,11 +12,17 @@
 /* Writes the escaped form of an ASCII or C1 character, or returns false to keep it as it is. */
 typedef bool escaper(struct buf *out, unsigned code);
 
-/* How many bytes at the front no escaper changes. They are all of a usual name. */
+static bool is_plain(unsigned char byte)
+{
+    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\' && byte != '&' &&
+           byte != '\'' && byte != '<' && byte != '>';
+}
+
+/* How many bytes at the front no escaper changes. */
 static size_t plain_len(struct slice text)
 {
     size_t len = 0;
-    while (len < text.len && (isalnum((unsigned char)text.data[len]) || text.data[len] == '-')) {
+    while (len < text.len && is_plain((unsigned char)text.data[len])) {
         len++;
     }
     return len;

@@ -4,8 +4,12 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/escape.h"
 #include "base/number.h"
 #include "base/text.h"
+
+/* Beyond this, a time in nanoseconds would overflow. */
+#define SECONDS_MAX (INT64_MAX / SECOND - 3)
 
 typedef ProtobufCFieldDescriptor field_type;
 
@@ -78,8 +82,8 @@ static const char *short_name(const ProtobufCEnumDescriptor *type, const Protobu
 
 static bool fail_under(struct error *error, const char *before, const char *name, const char *after)
 {
-    struct error inner = *error;
-    return FAIL(error, "%s%.64s%s%s", before, name, after, inner.message);
+    int shown = (int)text_valid_len((struct slice){name, strnlen(name, 64)});
+    return FAIL(error, "%s%.*s%s%s", before, shown, name, after, error->message);
 }
 
 static bool read_number(const cJSON *value, double min, double max, double *number)
@@ -260,108 +264,139 @@ static bool read_message(ProtobufCMessage *message, const cJSON *value, struct a
     return true;
 }
 
-void *proto_json_read(const ProtobufCMessageDescriptor *type, const cJSON *object,
-                      struct arena *arena, struct error *error)
+void *proto_json_parse(const ProtobufCMessageDescriptor *type, struct slice body,
+                       struct arena *arena, struct error *error)
 {
+    static const struct json_rules rules = {.max_values = PROTO_JSON_VALUES_MAX};
+    AUTO_JSON cJSON *tree = json_parse(body.len > 0 ? body : SLICE("{}"), &rules, error);
+    if (tree == NULL) {
+        error_wrap(error, "the body is not valid JSON");
+        return NULL;
+    }
     void *message = proto_new(type, arena);
-    struct error inner;
-    if (!read_message(message, object, arena, &inner)) {
-        bool is_field = inner.message[0] == '.';
-        error_set(error, "%s%s", is_field ? "" : "the body", inner.message + (is_field ? 1 : 0));
+    if (!read_message(message, tree, arena, error)) {
+        bool is_field = error->message[0] == '.';
+        error_set(error, "%s%s", is_field ? "" : "the body", error->message + (is_field ? 1 : 0));
         return NULL;
     }
     return message;
 }
 
-void *proto_json_parse(const ProtobufCMessageDescriptor *type, struct slice body,
-                       struct arena *arena, struct error *error)
-{
-    static const struct json_rules rules = {.max_values = PROTO_JSON_VALUES_MAX};
-    if (body.len == 0) {
-        return proto_new(type, arena);
-    }
-    AUTO_JSON cJSON *tree = json_parse(body, &rules, error);
-    if (tree == NULL) {
-        error_wrap(error, "the body is not valid JSON");
-        return NULL;
-    }
-    return proto_json_read(type, tree, arena, error);
-}
-
 /* Writing. */
 
-static cJSON *enum_tree(const ProtobufCEnumDescriptor *type, int number)
+static void write_value(struct buf *out, const field_type *field, const void *slot)
 {
-    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value(type, number);
-    return value != NULL ? cJSON_CreateString(short_name(type, value)) : cJSON_CreateNumber(number);
-}
-
-/* NULL for an absent message, which cJSON then leaves out. */
-static cJSON *value_tree(const field_type *field, const void *slot)
-{
+    const ProtobufCEnumValue *named =
+        field->type == PROTOBUF_C_TYPE_ENUM
+            ? protobuf_c_enum_descriptor_get_value(field->descriptor, *(const int *)slot)
+            : NULL;
+    if (named != NULL) {
+        escape_json(out, slice_of(short_name(field->descriptor, named)));
+        return;
+    }
     switch (field->type) {
     case PROTOBUF_C_TYPE_STRING:
-        return cJSON_CreateString(*(char *const *)slot);
+        escape_json(out, slice_of(*(char *const *)slot));
+        break;
     case PROTOBUF_C_TYPE_BOOL:
-        return cJSON_CreateBool(*(const protobuf_c_boolean *)slot);
+        buf_add_text(out, *(const protobuf_c_boolean *)slot ? "true" : "false");
+        break;
     case PROTOBUF_C_TYPE_DOUBLE:
-        return cJSON_CreateNumber(*(const double *)slot);
+        buf_add_text(out, number_format(*(const double *)slot).text);
+        break;
     case PROTOBUF_C_TYPE_INT32:
-        return cJSON_CreateNumber(*(const int32_t *)slot);
-    case PROTOBUF_C_TYPE_UINT32:
-        return cJSON_CreateNumber(*(const uint32_t *)slot);
     case PROTOBUF_C_TYPE_ENUM:
-        return enum_tree(field->descriptor, *(const int *)slot);
+        buf_printf(out, "%d", *(const int32_t *)slot);
+        break;
+    case PROTOBUF_C_TYPE_UINT32:
+        buf_add_uint(out, *(const uint32_t *)slot);
+        break;
     case PROTOBUF_C_TYPE_MESSAGE:
-        return *(void *const *)slot != NULL ? proto_json_tree(*(void *const *)slot) : NULL;
+        proto_json_write(out, *(void *const *)slot);
+        break;
     default:
-        return NULL;
+        buf_add_text(out, "null");
     }
 }
 
-static cJSON *map_tree(const ProtobufCMessageDescriptor *type, const char *const *entries,
-                       size_t count)
+static void write_entry(struct buf *out, const ProtobufCMessage *entry)
 {
-    cJSON *object = count > 0 ? cJSON_CreateObject() : NULL;
-    for (size_t i = 0; i < count; i++) {
-        const void *key = entries[i] + type->fields[0].offset;
-        cJSON_AddItemToObject(object, *(char *const *)key,
-                              value_tree(&type->fields[1], entries[i] + type->fields[1].offset));
-    }
-    return object;
+    const field_type *fields = entry->descriptor->fields;
+    write_value(out, &fields[0], (const char *)entry + fields[0].offset);
+    buf_add_char(out, ':');
+    write_value(out, &fields[1], (const char *)entry + fields[1].offset);
 }
 
-static cJSON *field_tree(const ProtobufCMessage *message, const field_type *field)
+static bool is_written(const ProtobufCMessage *message, const field_type *field)
 {
     const void *slot = (const char *)message + field->offset;
     const void *quantifier = (const char *)message + field->quantifier_offset;
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        return !is_map(field) || *(const size_t *)quantifier > 0;
+    }
+    if (is_in_oneof(field)) {
+        return *(const uint32_t *)quantifier == field->id;
+    }
+    return field->type != PROTOBUF_C_TYPE_MESSAGE || *(void *const *)slot != NULL;
+}
+
+void proto_json_write_field(struct buf *out, const ProtobufCMessage *message,
+                            const field_type *field)
+{
+    const void *slot = (const char *)message + field->offset;
+    const void *quantifier = (const char *)message + field->quantifier_offset;
+    buf_add_char(out, '"');
+    buf_add_text(out, field->name);
+    buf_add_text(out, "\":");
     if (field->label != PROTOBUF_C_LABEL_REPEATED) {
-        bool is_set = !is_in_oneof(field) || *(const uint32_t *)quantifier == field->id;
-        return is_set ? value_tree(field, slot) : NULL;
+        write_value(out, field, slot);
+        return;
     }
-    const void *items = *(void *const *)slot;
-    size_t count = *(const size_t *)quantifier;
-    if (is_map(field)) {
-        return map_tree(field->descriptor, items, count);
+    bool is_object = is_map(field);
+    buf_add_char(out, is_object ? '{' : '[');
+    for (size_t i = 0; i < *(const size_t *)quantifier; i++) {
+        const void *item = *(char *const *)slot + i * value_size(field);
+        buf_add_text(out, i > 0 ? "," : "");
+        if (is_object) {
+            write_entry(out, *(void *const *)item);
+        } else {
+            write_value(out, field, item);
+        }
     }
-    cJSON *list = cJSON_CreateArray();
-    for (size_t i = 0; i < count; i++) {
-        cJSON_AddItemToArray(list, value_tree(field, (const char *)items + i * value_size(field)));
+    buf_add_char(out, is_object ? '}' : ']');
+}
+
+void proto_json_write(struct buf *out, const ProtobufCMessage *message)
+{
+    /* A map's entry may come with no value. */
+    if (message == NULL) {
+        buf_add_text(out, "{}");
+        return;
     }
-    return list;
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    if (type == &google__protobuf__timestamp__descriptor) {
+        const Google__Protobuf__Timestamp *time = (const Google__Protobuf__Timestamp *)message;
+        int64_t seconds = MAX(MIN(time->seconds, SECONDS_MAX), -SECONDS_MAX);
+        int digits = time->nanos >= MILLISECOND ? 3 : 0;
+        escape_json(out, slice_of(clock_format(seconds * SECOND + time->nanos, digits).text));
+        return;
+    }
+    buf_add_char(out, '{');
+    size_t start = out->len;
+    for (const field_type *field = type->fields; field < type->fields + type->n_fields; field++) {
+        if (is_written(message, field)) {
+            buf_add_text(out, out->len > start ? "," : "");
+            proto_json_write_field(out, message, field);
+        }
+    }
+    buf_add_char(out, '}');
 }
 
 cJSON *proto_json_tree(const ProtobufCMessage *message)
 {
-    const ProtobufCMessageDescriptor *type = message->descriptor;
-    if (type == &google__protobuf__timestamp__descriptor) {
-        const Google__Protobuf__Timestamp *time = (const Google__Protobuf__Timestamp *)message;
-        nanos wall = time->seconds * SECOND + time->nanos;
-        return cJSON_CreateString(clock_format(wall, time->nanos >= MILLISECOND ? 3 : 0).text);
-    }
-    cJSON *object = cJSON_CreateObject();
-    for (const field_type *field = type->fields; field < type->fields + type->n_fields; field++) {
-        cJSON_AddItemToObjectCS(object, field->name, field_tree(message, field));
-    }
-    return object;
+    AUTO_BUF struct buf text = {0};
+    struct error repeated_key;
+    proto_json_write(&text, message);
+    cJSON *tree = json_parse(buf_slice(&text), NULL, &repeated_key);
+    return tree != NULL ? tree : cJSON_CreateRaw(buf_text(&text));
 }

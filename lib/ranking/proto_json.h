@@ -21,14 +21,19 @@
 
 #define PROTO_JSON_VALUES_MAX 8192
 
-/* The message lives wholly in `arena`. An error names the field. */
-MUST_CHECK void *proto_json_read(const ProtobufCMessageDescriptor *type, const cJSON *object,
-                                 struct arena *arena, struct error *error);
-/* The same for a request's body, of at most PROTO_JSON_VALUES_MAX values. Empty means {}. */
+/*
+ * Reads a request's body, of at most PROTO_JSON_VALUES_MAX values; an empty one means {}. The
+ * message lives wholly in `arena`. An error names the field.
+ */
 MUST_CHECK void *proto_json_parse(const ProtobufCMessageDescriptor *type, struct slice body,
                                   struct arena *arena, struct error *error);
 
-/* The caller owns the tree. */
+/* The message's numbers must be finite. */
+void proto_json_write(struct buf *out, const ProtobufCMessage *message);
+/* One field as `"name":value`. */
+void proto_json_write_field(struct buf *out, const ProtobufCMessage *message,
+                            const ProtobufCFieldDescriptor *field);
+/* What proto_json_write gives, as a tree that the caller owns. */
 NEVER_NULL cJSON *proto_json_tree(const ProtobufCMessage *message);
 
 /* A message in `arena` with every field at its default. */

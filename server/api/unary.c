@@ -19,9 +19,9 @@ struct unary {
     size_t held_bytes;
 
     struct failure failure;
-    const ProtobufCMessageDescriptor *response_type;
-    struct buf response;                /* packed */
-    const char *detail, *failure_field; /* from unary_fail_with; or NULL */
+    const ProtobufCMessageDescriptor *response_type; /* NULL for a plain failure */
+    struct buf response;                             /* packed */
+    const char *detail, *failure_field;              /* from unary_fail_with; or NULL */
 };
 
 static void unary_free(struct unary *unary)
@@ -40,20 +40,26 @@ static bool hold(struct unary *unary, size_t bytes)
     return is_held;
 }
 
-/* Made here from the packed form, because printing costs the main thread far more than packing. */
-static cJSON *response_tree(const struct unary *unary)
+/* Printed here from the packed form, because printing would cost the main thread far more. */
+static void send_json(struct call *call, const struct unary *unary)
 {
     ProtobufCMessage *response = mem_check(protobuf_c_message_unpack(
         unary->response_type, NULL, unary->response.len, (const uint8_t *)unary->response.data));
-    cJSON *tree = proto_json_tree(response);
-    protobuf_c_message_free_unpacked(response, NULL);
-    return tree;
-}
-
-static void send_json(struct call *call, int status, const cJSON *tree)
-{
     struct buf *body = call_scratch(call);
-    json_write(body, tree);
+    int status = 200;
+    if (unary->detail == NULL) {
+        proto_json_write(body, response);
+    } else {
+        status = call_http_status(unary->failure.kind);
+        buf_add_text(body, "{\"detail\":");
+        escape_json(body, slice_of(unary->detail));
+        buf_add_char(body, ',');
+        proto_json_write_field(body, response,
+                               protobuf_c_message_descriptor_get_field_by_name(
+                                   unary->response_type, unary->failure_field));
+        buf_add_char(body, '}');
+    }
+    protobuf_c_message_free_unpacked(response, NULL);
     http_respond(call->exchange, &(struct http_response){.status = status,
                                                          .content_type = HTTP_JSON,
                                                          .body = buf_slice(body)});
@@ -61,22 +67,14 @@ static void send_json(struct call *call, int status, const cJSON *tree)
 
 static void send_outcome(struct call *call, const struct unary *unary)
 {
-    if (unary->failure.kind == FAILURE_NONE && call_is_rpc(call)) {
-        grpc_respond(call->exchange, buf_slice(&unary->response));
-    } else if (unary->failure.kind == FAILURE_NONE) {
-        AUTO_JSON cJSON *tree = response_tree(unary);
-        send_json(call, 200, tree);
-    } else if (unary->detail == NULL) {
+    if (unary->response_type == NULL) {
         call_fail(call, &unary->failure);
-    } else if (call_is_rpc(call)) {
+    } else if (!call_is_rpc(call)) {
+        send_json(call, unary);
+    } else if (unary->detail != NULL) {
         grpc_finish(call->exchange, call_grpc_code(unary->failure.kind), unary->detail);
     } else {
-        AUTO_JSON cJSON *tree = response_tree(unary);
-        AUTO_JSON cJSON *body = cJSON_CreateObject();
-        cJSON_AddStringToObject(body, "detail", unary->detail);
-        cJSON_AddItemToObject(body, unary->failure_field,
-                              cJSON_DetachItemFromObjectCaseSensitive(tree, unary->failure_field));
-        send_json(call, call_http_status(unary->failure.kind), body);
+        grpc_respond(call->exchange, buf_slice(&unary->response));
     }
 }
 

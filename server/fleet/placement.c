@@ -46,8 +46,14 @@ static const char *why_no_fit(struct projection_fit fit, struct arena *arena)
         return arena_format(arena, "it has no %s, or no figures for it", fit.resource);
     }
     /* Rounded up, so that it never reads as equal to the limit. */
-    return arena_format(arena, "%s would reach %.0f%%, over its limit of %g%%", fit.resource,
-                        ceil(100 * fit.load - 1e-9), fit.limit);
+    long percent = lround(ceil(MIN(100 * fit.load, 1e9) - 1e-9));
+    /* Printing a double for each cluster is slow, and most limits are whole. */
+    if (fit.limit == floor(fit.limit)) {
+        return arena_format(arena, "%s would reach %ld%%, over its limit of %ld%%", fit.resource,
+                            percent, lround(fit.limit));
+    }
+    return arena_format(arena, "%s would reach %ld%%, over its limit of %g%%", fit.resource,
+                        percent, fit.limit);
 }
 
 static void add_row(struct placement *placement, const struct fleet_cluster *cluster,

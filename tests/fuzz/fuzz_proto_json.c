@@ -8,12 +8,6 @@
 #include "scoring/v1/disruption.pb-c.h"
 #include "scoring/v1/fleet.pb-c.h"
 
-static void print(struct buf *out, const ProtobufCMessage *message)
-{
-    AUTO_JSON cJSON *tree = proto_json_tree(message);
-    json_write(out, tree);
-}
-
 static void check(const ProtobufCMessageDescriptor *type, struct slice body)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -27,13 +21,16 @@ static void check(const ProtobufCMessageDescriptor *type, struct slice body)
     message = unpack_message(type, buf_slice(&packed), SIZE_MAX, &arena, &error);
     fuzz_require(message != NULL);
 
-    AUTO_JSON cJSON *tree = proto_json_tree(message);
-    const ProtobufCMessage *again = proto_json_read(type, tree, &arena, &error);
-    fuzz_require(again != NULL);
     AUTO_BUF struct buf first = {0};
     AUTO_BUF struct buf second = {0};
-    print(&first, message);
-    print(&second, again);
+    proto_json_write(&first, message);
+    message = proto_json_parse(type, buf_slice(&first), &arena, &error);
+    if (message == NULL) {
+        /* The defaults that were written out can take it past the limit on values. */
+        fuzz_require(first.len > PROTO_JSON_VALUES_MAX);
+        return;
+    }
+    proto_json_write(&second, message);
     fuzz_require(slice_equal(buf_slice(&first), buf_slice(&second)));
 }
 

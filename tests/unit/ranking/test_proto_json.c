@@ -16,8 +16,7 @@ static void check(const ProtobufCMessageDescriptor *type, const char *json, cons
     struct error error;
     const ProtobufCMessage *message = proto_json_parse(type, slice_of(json), &arena, &error);
     if (message != NULL) {
-        AUTO_JSON cJSON *tree = proto_json_tree(message);
-        json_write(&out, tree);
+        proto_json_write(&out, message);
     }
     assert_string_equal(message != NULL ? buf_text(&out) : error.message, expected);
 }
