@@ -192,7 +192,7 @@ static void write_metrics(void *context, struct buf *out)
     state_write_metrics(proxy->state, out);
     struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
     server_write_metrics(out, "scoring_proxy", servers, ARRAY_LEN(servers));
-    process_metrics_write(out, "scoring_proxy");
+    process_metrics_write(out, "scoring_proxy", NULL);
     if (proxy->disruption != NULL) {
         budget_store_write_metrics(disruption_store(proxy->disruption), clock_now(), out);
     }

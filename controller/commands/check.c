@@ -33,6 +33,16 @@ static void report(struct check *check, const char *what, const char *problem, c
     program_print(buf_slice(&out));
 }
 
+/* Advice that is no failure. */
+static void note(const char *text)
+{
+    AUTO_BUF struct buf out = {0};
+    buf_add_text(&out, "note  ");
+    escape_terminal(&out, slice_of(text));
+    buf_add_char(&out, '\n');
+    program_print(buf_slice(&out));
+}
+
 static const char *group_of(struct check *check, struct kube_resource resource)
 {
     struct slice version = slice_of(resource.api_version);
@@ -283,11 +293,75 @@ static bool check_call(struct check *check, const char *what, struct scoring_cal
     return passed;
 }
 
+static bool has_size(const struct scoring_cluster *cluster)
+{
+    bool found = false;
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        found |= cluster->resources[i]->has_capacity && cluster->resources[i]->has_used;
+    }
+    return found;
+}
+
+static void check_figures(struct check *check, const struct scoring_fleet *fleet)
+{
+    size_t problems = check->problems;
+    size_t sized = 0;
+    const char *unsized = NULL;
+    if (fleet->capacity_error[0] != '\0') {
+        report(check, "capacity file", fleet->capacity_error,
+               "correct the proxy's --capacity-file, or the Prometheus that it names");
+    }
+    for (size_t i = 0; i < fleet->cluster_count; i++) {
+        const struct scoring_cluster *cluster = fleet->clusters[i];
+        if (cluster->figures_error[0] != '\0') {
+            report(check, arena_format(&check->arena, "figures of %s", cluster->name),
+                   cluster->figures_error,
+                   "bring its figures in the file or Prometheus up to date");
+        } else if (has_size(cluster)) {
+            sized++;
+        } else if (cluster->has_score) {
+            unsized = cluster->name;
+        }
+    }
+    if (check->problems > problems) {
+        return;
+    }
+    if (sized > 0) {
+        report(check, arena_format(&check->arena, "clusters with current figures: %zu", sized),
+               NULL, NULL);
+    }
+    if (check->context->settings->policy.kind == POLICY_BALANCED &&
+        (sized == 0 || unsized != NULL)) {
+        note(arena_format(
+            &check->arena,
+            "the proxy knows no size for %s, so --policy balanced can only interleave "
+            "the clusters. With sizes and load from a --capacity-file, which can stand "
+            "beside --scheduler-url, it would fill each cluster by the room that it has",
+            sized == 0 ? "any cluster" : unsized));
+    }
+}
+
+static void check_fleet(struct check *check, struct scoring_client *client, uint32_t timeout)
+{
+    struct scoring_call *call = scoring_list_clusters(client, timeout);
+    const struct scoring_result *result = scoring_wait(call);
+    if (result->fleet != NULL) {
+        check_figures(check, result->fleet);
+    } else if (result->error.code == SCORING_UNIMPLEMENTED) {
+        note("the proxy is too old to list its fleet, so rankings are polled and a drain needs the "
+             "scheduler; upgrade it");
+    } else {
+        report(check, "fleet", result->error.message,
+               proxy_link_advice(check->context->link, &result->error));
+    }
+    scoring_call_free(call);
+}
+
 static void check_proxy(struct check *check)
 {
     const struct settings *settings = check->context->settings;
     struct scoring_client *client = proxy_link_client(check->context->link);
-    uint32_t timeout = (uint32_t)(settings->engine.score_timeout / MILLISECOND);
+    uint32_t timeout = score_timeout_ms(&settings->engine);
     const char *proxy = arena_format(&check->arena, "proxy %s", settings->proxy.url);
     /* Each needs more than the one before: no key, our key, and the proxy's scheduler. */
     if (check_call(check, proxy, scoring_check_health(client, NULL, timeout), false) &&
@@ -295,6 +369,7 @@ static void check_proxy(struct check *check)
         /* A scheduler that rejects our made-up cluster has still been reached. */
         struct scoring_candidate probe = {.name = "scoring-controller-check"};
         check_call(check, "scheduler", scoring_evaluate(client, &probe, 1, timeout), true);
+        check_fleet(check, client, timeout);
     }
 }
 

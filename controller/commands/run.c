@@ -1,6 +1,5 @@
 /* With no command: the engine, under the Lease, with probes and metrics, until a signal. */
 #include "base/log.h"
-#include "base/process_metrics.h"
 #include "base/program.h"
 #include "base/stderr_queue.h"
 #include "commands/commands.h"
@@ -49,14 +48,13 @@ static void on_signal(void *context)
 static const char *why_unready(void *context)
 {
     const struct run *run = context;
-    return engine_is_synced(run->engine) ? NULL : "pools and handles are not listed yet";
+    return engine_why_unready(run->engine);
 }
 
 static void write_metrics(void *context, struct buf *out)
 {
     const struct run *run = context;
     engine_write_metrics(run->engine, run->context->settings->cluster_domain, out);
-    process_metrics_write(out, "poolboy_scoring");
 }
 
 static bool listen_on(struct run *run, const char *address, struct probes_options options,

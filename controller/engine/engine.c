@@ -102,6 +102,12 @@ static void on_pool_removed(void *context, const char *namespace, const char *na
     put_pool(context, object_key(namespace, name).text, NULL, NULL);
 }
 
+static bool is_synced(const struct engine *engine)
+{
+    return kube_informer_state(engine->pools)->synced &&
+           kube_informer_state(engine->handles)->synced;
+}
+
 static void on_state(void *context, const struct kube_informer_state *state)
 {
     (void)state;
@@ -116,7 +122,7 @@ void engine_set_active(struct engine *engine, bool active)
         reconciler_free(engine->reconciler);
         engine->reconciler = NULL;
         engine->stats.consecutive_failures = 0;
-    } else if (engine->reconciler == NULL && engine_is_synced(engine)) {
+    } else if (engine->reconciler == NULL && is_synced(engine)) {
         engine->reconciler = reconciler_new(&engine->options, &engine->store, &engine->stats);
         log_info("scoring", LOG_INT("pools", map_count(&engine->store.fleet.pools)),
                  LOG_INT("handles", map_count(&engine->store.fleet.handles)));
@@ -158,10 +164,21 @@ void engine_free(struct engine *engine)
     free(engine);
 }
 
-bool engine_is_synced(const struct engine *engine)
+static bool is_long_broken(const struct engine *engine, const struct kube_informer *informer)
 {
-    return kube_informer_state(engine->pools)->synced &&
-           kube_informer_state(engine->handles)->synced;
+    const struct kube_informer_state *state = kube_informer_state(informer);
+    return state->failure != NULL &&
+           clock_now() - state->broken_since > engine->options.settings.retry_interval;
+}
+
+const char *engine_why_unready(const struct engine *engine)
+{
+    if (!is_synced(engine)) {
+        return "pools and handles are not listed yet";
+    }
+    return is_long_broken(engine, engine->pools) || is_long_broken(engine, engine->handles)
+               ? "the watch on pools or handles is failing"
+               : NULL;
 }
 
 void engine_write_metrics(const struct engine *engine, const char *cluster_domain, struct buf *out)
@@ -169,7 +186,7 @@ void engine_write_metrics(const struct engine *engine, const char *cluster_domai
     struct gauges gauges = {
         .cluster_domain = cluster_domain,
         .leader = engine->active && !engine->options.settings.dry_run,
-        .api_up = engine_is_synced(engine) && kube_informer_state(engine->pools)->failure == NULL &&
+        .api_up = is_synced(engine) && kube_informer_state(engine->pools)->failure == NULL &&
                   kube_informer_state(engine->handles)->failure == NULL,
         .malformed = map_count(&engine->store.malformed),
         .now = clock_now(),

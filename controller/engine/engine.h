@@ -14,8 +14,8 @@ void engine_free(struct engine *engine); /* NULL is fine */
 
 /* An engine starts inactive: it keeps its store current, and neither asks the proxy nor writes. */
 void engine_set_active(struct engine *engine, bool active);
-/* Whether it has had a whole list of pools and of handles. */
-bool engine_is_synced(const struct engine *engine);
+/* NULL once pools and handles are listed, unless a watch has failed for --retry-interval. */
+const char *engine_why_unready(const struct engine *engine);
 
 void engine_write_metrics(const struct engine *engine, const char *cluster_domain, struct buf *out);
 

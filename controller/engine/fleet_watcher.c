@@ -105,6 +105,7 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
     arena_free(&watcher->arena);
     watcher->arena = arena;
     state->view = view;
+    state->is_stale = fleet->cache_state == SCORING_CACHE_STALE;
     watcher->failures = 0;
     return differs;
 }

@@ -21,6 +21,7 @@ enum fleet_status {
 struct fleet_state {
     enum fleet_status status;
     struct fleet_view view;
+    bool is_stale; /* the proxy could not renew the ranking, so the view may miss a move */
     /* By clock_now(): when the last ranking was fetched, and when we first got it. Or 0. */
     nanos fetched_at, received_at;
 };

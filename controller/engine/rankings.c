@@ -387,7 +387,7 @@ static void send_batches(void *context)
 static size_t count_following(const struct rankings *rankings)
 {
     const struct rankings_options *options = &rankings->options;
-    return options->fleet->status == FLEET_STATUS_CURRENT
+    return options->fleet->status == FLEET_STATUS_CURRENT && !options->fleet->is_stale
                ? MIN(map_count(&rankings->sets), options->settings->max_watches)
                : 0;
 }

@@ -1,6 +1,7 @@
 #include "engine/stats.h"
 
 #include "base/mem.h"
+#include "base/process_metrics.h"
 
 #define PREFIX "poolboy_scoring_"
 #define COUNTER(suffix, text)                                                                      \
@@ -190,4 +191,5 @@ void stats_write(struct buf *out, const struct stats *stats, const struct gauges
     write_single(&page, &malformed, gauges->malformed);
     write_single(&page, &leader, gauges->leader);
     write_single(&page, &api_up, gauges->api_up);
+    process_metrics_write(out, "poolboy_scoring", LABELS(page.domain));
 }

@@ -32,13 +32,13 @@ int64_t process_metric_get(enum process_metric metric)
     return atomic_load(&values[metric]);
 }
 
-void process_metrics_write(struct buf *out, const char *prefix)
+void process_metrics_write(struct buf *out, const char *prefix, const struct label *labels)
 {
     for (enum process_metric i = 0; i < PROCESS_METRIC_COUNT; i++) {
         AUTO_FREE char *name = mem_format("%s_%s", prefix, metrics[i].name);
         struct metric metric = metrics[i];
         metric.name = name;
         metrics_header(out, &metric);
-        metrics_value(out, &metric, NULL, (double)process_metric_get(i));
+        metrics_value(out, &metric, labels, (double)process_metric_get(i));
     }
 }

@@ -2,7 +2,7 @@
 #ifndef BASE_PROCESS_METRICS_H
 #define BASE_PROCESS_METRICS_H
 
-#include "base/buf.h"
+#include "base/metrics.h"
 
 enum process_metric {
     PROCESS_LOG_LINES_DROPPED,
@@ -17,7 +17,7 @@ enum process_metric {
 void process_metric_add(enum process_metric metric, int amount);
 int64_t process_metric_get(enum process_metric metric);
 
-/* Writes each as PREFIX_name, in Prometheus's text format. */
-void process_metrics_write(struct buf *out, const char *prefix);
+/* Writes each as PREFIX_name, in Prometheus's text format. `labels` may be NULL. */
+void process_metrics_write(struct buf *out, const char *prefix, const struct label *labels);
 
 #endif

@@ -82,3 +82,46 @@ tests:
             exp_annotations:
               summary: 500 handles wait to be patched.
               runbook_url: docs/operations.md#scoringcontrollerbehind
+
+  - name: one change is stuck, and one ranking ages
+    interval: 1m
+    input_series:
+      - series: poolboy_scoring_oldest_due_change_seconds{job="scoring-controller"}
+        values: 0+60x30
+      - series: poolboy_scoring_oldest_ranking_seconds{job="scoring-controller"}
+        values: 0+60x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ScoringControllerChangeOverdue}
+      - {eval_time: 19m, alertname: ScoringControllerRankingOld}
+      - eval_time: 20m
+        alertname: ScoringControllerChangeOverdue
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A change of score has waited for 20m 0s.
+              runbook_url: docs/operations.md#scoringcontrollerchangeoverdue
+      - eval_time: 25m
+        alertname: ScoringControllerRankingOld
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Some scores rest on a ranking that is 25m 0s old.
+              runbook_url: docs/operations.md#scoringcontrollerrankingold
+
+  - name: a single bad answer is reported for a while
+    interval: 1m
+    input_series:
+      - series: poolboy_scoring_answers_total{job="scoring-controller", result="trusted"}
+        values: 0+2x40
+      - series: poolboy_scoring_answers_total{job="scoring-controller", result="absurd"}
+        values: 0x10 1x30
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ScoringControllerBadAnswers}
+      - eval_time: 15m
+        alertname: ScoringControllerBadAnswers
+        exp_alerts:
+          - exp_labels: {severity: info, result: absurd}
+            exp_annotations:
+              summary: The controller held back an answer of the scheduler as absurd.
+              runbook_url: docs/operations.md#scoringcontrollerbadanswers
+      - {eval_time: 35m, alertname: ScoringControllerBadAnswers}

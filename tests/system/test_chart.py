@@ -245,7 +245,7 @@ def test_the_controller_gets_the_verbs_of_its_manual_and_no_others():
         return {(name, verb) for r in rules for name in r["resources"] for verb in r["verbs"]}
 
     objects = render(REMOTE | {"state": {"enabled": False}})
-    for kind, rules in documented_roles().items():
+    for kind, rules in documented_roles(events=True).items():
         granted = [rule for role in of_kind(objects, kind).values() for rule in role["rules"]]
         assert verbs(granted) == verbs(rules)
 

@@ -18,11 +18,13 @@ LONG_LEASE = {
 }
 
 
-def documented_roles():
+def documented_roles(events=False):
     """The rules in docs/controller.md, as {"ClusterRole": [...], "Role": [...]}."""
     manual = (ROOT / "docs/controller.md").read_text()
-    manifest = re.search(r"## RBAC\n.*?```yaml\n(.*?)```", manual, re.DOTALL)[1]
-    return {role["kind"]: role["rules"] for role in yaml.safe_load_all(manifest)}
+    needed, optional = re.findall(r"```yaml\n(.*?)```", manual.partition("## RBAC")[2], re.DOTALL)
+    roles = {role["kind"]: role["rules"] for role in yaml.safe_load_all(needed)}
+    roles["ClusterRole"] += yaml.safe_load(optional) if events else []
+    return roles
 
 
 class Controller:

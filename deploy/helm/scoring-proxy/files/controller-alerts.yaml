@@ -51,3 +51,30 @@ groups:
         annotations:
           summary: "{{ $value }} handles wait to be patched."
           runbook_url: docs/operations.md#scoringcontrollerbehind
+
+      - alert: ScoringControllerChangeOverdue
+        expr: max by (namespace) (poolboy_scoring_oldest_due_change_seconds{job="scoring-controller"}) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A change of score has waited for {{ $value | humanizeDuration }}.
+          runbook_url: docs/operations.md#scoringcontrollerchangeoverdue
+
+      - alert: ScoringControllerRankingOld
+        expr: max by (namespace) (poolboy_scoring_oldest_ranking_seconds{job="scoring-controller"}) > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Some scores rest on a ranking that is {{ $value | humanizeDuration }} old.
+          runbook_url: docs/operations.md#scoringcontrollerrankingold
+
+      - alert: ScoringControllerBadAnswers
+        expr: |
+          sum by (namespace, result) (
+            increase(poolboy_scoring_answers_total{job="scoring-controller", result!="trusted"}[15m])
+          ) > 0
+        for: 1m
+        labels: {severity: info}
+        annotations:
+          summary: The controller held back an answer of the scheduler as {{ $labels.result }}.
+          runbook_url: docs/operations.md#scoringcontrollerbadanswers

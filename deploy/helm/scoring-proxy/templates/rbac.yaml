@@ -42,6 +42,9 @@ subjects:
 - apiGroups: [poolboy.gpte.redhat.com]
   resources: [resourcehandles/status]
   verbs: [patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
 {{- end }}
 
 {{- define "scoring.subjectRules" -}}
