@@ -16,7 +16,7 @@ enum {
 
 static const struct rpc *const rpcs[] = {
     &rpc_evaluate,   &rpc_batch_evaluate, &rpc_list_rankings, &rpc_watch_rankings,
-    &rpc_invalidate, &rpc_filter_victims, &rpc_check_health,
+    &rpc_invalidate, &rpc_filter_victims, &rpc_check_health, &rpc_list_clusters, &rpc_watch_clusters, &rpc_drain, &rpc_undrain, &rpc_place, &rpc_release,
 };
 
 static void check_text(const char *text)
@@ -49,6 +49,24 @@ static void check_ranking(const struct scoring_ranking *ranking)
     }
 }
 
+static void check_cluster(const struct scoring_cluster *cluster)
+{
+    check_text(cluster->name);
+    check_text(cluster->ineligibility_reason);
+    fuzz_require(cluster->name[0] != '\0' && isfinite(cluster->score));
+    for (size_t i = 0; i < cluster->label_count; i++) {
+        check_text(cluster->labels[i]->value);
+    }
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        const struct scoring_resource *resource = cluster->resources[i];
+        check_text(resource->name);
+        fuzz_require(isfinite(resource->capacity) && isfinite(resource->used));
+    }
+    if (cluster->drain != NULL) {
+        check_text(cluster->drain->reason);
+    }
+}
+
 static void check_result(const struct scoring_result *result)
 {
     check_text(result->error.message);
@@ -67,6 +85,12 @@ static void check_result(const struct scoring_result *result)
     }
     for (size_t i = 0; i < result->ranking_count; i++) {
         check_ranking(result->rankings[i]);
+    }
+    for (size_t i = 0; result->fleet != NULL && i < result->fleet->cluster_count; i++) {
+        check_cluster(result->fleet->clusters[i]);
+    }
+    for (size_t i = 0; result->placement != NULL && i < result->placement->alternative_count; i++) {
+        check_text(result->placement->alternatives[i]);
     }
     for (size_t i = 0; i < result->protected_count; i++) {
         check_text(result->protected_pods[i]->name);

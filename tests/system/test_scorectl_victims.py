@@ -144,6 +144,10 @@ def test_every_form_of_a_list_reads_the_same(send):
     ):
         assert list(send(contents)[1][0].pods) == expected
     assert not send('{"kind": "List", "items": []}')[1][0].pods
+    # As `jq '.items[]'` prints them.
+    second = pod_object(pod("web-1"))
+    _, [request] = send(f"{json.dumps(WEB, indent=2)}\n{json.dumps(second, indent=2)}\n")
+    assert [each.name for each in request.pods] == ["web-0", "web-1"]
 
 
 def test_a_malformed_pod_is_named_and_nothing_is_sent(send):
