@@ -27,12 +27,12 @@ const void *decode_one(const struct decoder *decoder, const void *message, size_
     return item != NULL && decode(decoder, message, item) ? item : NULL;
 }
 
-bool decode_time(const struct decoder *decoder, const Google__Protobuf__Timestamp *time,
+bool decode_time(const struct decoder *decoder, const char *field, const Google__Protobuf__Timestamp *time,
                  int64_t *ns)
 {
     if (time != NULL && (__builtin_mul_overflow(time->seconds, SECOND, ns) ||
                          __builtin_add_overflow(*ns, time->nanos, ns))) {
-        return MALFORMED(decoder, "a time is out of range");
+        return FAILURE(decoder->error, SCORING_CAUSE_ANSWER, "malformed answer: %s is out of range", field);
     }
     return true;
 }
@@ -46,5 +46,5 @@ bool decode_cache(const struct decoder *decoder, const Scoring__V1__CacheInfo *c
     bool known = (unsigned)cache->state <= SCORING_CACHE_STALE;
     *state = known ? (enum scoring_cache_state)cache->state : SCORING_CACHE_UNSPECIFIED;
     *age_seconds = cache->age_seconds;
-    return decode_time(decoder, cache->fetched_at, fetched_at_ns);
+    return decode_time(decoder, "fetched_at", cache->fetched_at, fetched_at_ns);
 }

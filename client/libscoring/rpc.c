@@ -52,7 +52,7 @@ static bool decode_ranking(const struct decoder *decoder,
            DECODE_EACH(decoder, response, excluded, ranking->excluded, ranking->excluded_count,
                        decode_row) &&
            DECODE_CACHE(decoder, response->cache, ranking) &&
-           decode_time(decoder, response->observed_at, &ranking->observed_at_ns);
+           DECODE_TIME(decoder, response, observed_at, ranking);
 }
 
 static struct scoring_ranking *new_ranking(const struct decoder *decoder,

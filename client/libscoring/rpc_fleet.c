@@ -38,8 +38,8 @@ static bool decode_cluster_drain(const struct decoder *decoder, const void *mess
     }
     drain->reason = given->reason;
     drain->by = given->by;
-    return decode_time(decoder, given->since, &drain->since_ns) &&
-           decode_time(decoder, given->until, &drain->until_ns);
+    return DECODE_TIME(decoder, given, since, drain) &&
+           DECODE_TIME(decoder, given, until, drain);
 }
 
 static bool decode_cluster(const struct decoder *decoder, const void *message, void *item)
@@ -60,7 +60,7 @@ static bool decode_cluster(const struct decoder *decoder, const void *message, v
                        decode_label) &&
            DECODE_EACH(decoder, given, resources, cluster->resources, cluster->resource_count,
                        decode_resource) &&
-           decode_time(decoder, given->observed_at, &cluster->observed_at_ns) &&
+           DECODE_TIME(decoder, given, observed_at, cluster) &&
            (given->drain == NULL ||
             DECODE_ONE(decoder, given->drain, cluster->drain, decode_cluster_drain));
 }
@@ -122,7 +122,7 @@ static bool decode_placement(const struct decoder *decoder, const void *message,
     placement->id = given->id;
     placement->alternatives = (const char *const *)given->alternatives;
     placement->alternative_count = given->n_alternatives;
-    return decode_time(decoder, given->expires_at, &placement->expires_at_ns) &&
+    return DECODE_TIME(decoder, given, expires_at, placement) &&
            DECODE_EACH(decoder, given, rejected, placement->rejected, placement->rejected_count,
                        decode_rejection);
 }

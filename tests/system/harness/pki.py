@@ -30,7 +30,8 @@ class Identity:
 
 def client_context(ca, identity=None):
     """An ssl context that trusts only the certificate file `ca`."""
-    context = ssl.create_default_context(cafile=ca)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(ca)
     if identity:
         context.load_cert_chain(identity.cert, identity.key)
     return context
