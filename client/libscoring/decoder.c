@@ -27,12 +27,13 @@ const void *decode_one(const struct decoder *decoder, const void *message, size_
     return item != NULL && decode(decoder, message, item) ? item : NULL;
 }
 
-bool decode_time(const struct decoder *decoder, const char *field, const Google__Protobuf__Timestamp *time,
-                 int64_t *ns)
+bool decode_time(const struct decoder *decoder, const char *field,
+                 const Google__Protobuf__Timestamp *time, int64_t *ns)
 {
     if (time != NULL && (__builtin_mul_overflow(time->seconds, SECOND, ns) ||
                          __builtin_add_overflow(*ns, time->nanos, ns))) {
-        return FAILURE(decoder->error, SCORING_CAUSE_ANSWER, "malformed answer: %s is out of range", field);
+        return FAILURE(decoder->error, SCORING_CAUSE_ANSWER, "malformed answer: %s is out of range",
+                       field);
     }
     return true;
 }

@@ -34,9 +34,10 @@ const void *decode_one(const struct decoder *decoder, const void *message, size_
     (((to) = decode_one((decoder), (message), sizeof *(to), (decode))) != NULL)
 
 /* These leave their outputs alone when the message is NULL. */
-MUST_CHECK bool decode_time(const struct decoder *decoder, const char *field, const Google__Protobuf__Timestamp *time,
-                            int64_t *ns);
-#define DECODE_TIME(decoder, message, field, to) decode_time((decoder), #field, (message)->field, &(to)->field##_ns)
+MUST_CHECK bool decode_time(const struct decoder *decoder, const char *field,
+                            const Google__Protobuf__Timestamp *time, int64_t *ns);
+#define DECODE_TIME(decoder, message, field, to)                                                   \
+    decode_time((decoder), #field, (message)->field, &(to)->field##_ns)
 MUST_CHECK bool decode_cache(const struct decoder *decoder, const Scoring__V1__CacheInfo *cache,
                              enum scoring_cache_state *state, uint32_t *age_seconds,
                              int64_t *fetched_at_ns);

@@ -38,8 +38,7 @@ static bool decode_cluster_drain(const struct decoder *decoder, const void *mess
     }
     drain->reason = given->reason;
     drain->by = given->by;
-    return DECODE_TIME(decoder, given, since, drain) &&
-           DECODE_TIME(decoder, given, until, drain);
+    return DECODE_TIME(decoder, given, since, drain) && DECODE_TIME(decoder, given, until, drain);
 }
 
 static bool decode_cluster(const struct decoder *decoder, const void *message, void *item)

@@ -15,8 +15,10 @@ enum {
 };
 
 static const struct rpc *const rpcs[] = {
-    &rpc_evaluate,   &rpc_batch_evaluate, &rpc_list_rankings, &rpc_watch_rankings,
-    &rpc_invalidate, &rpc_filter_victims, &rpc_check_health, &rpc_list_clusters, &rpc_watch_clusters, &rpc_drain, &rpc_undrain, &rpc_place, &rpc_release,
+    &rpc_evaluate,       &rpc_batch_evaluate, &rpc_list_rankings, &rpc_watch_rankings,
+    &rpc_invalidate,     &rpc_filter_victims, &rpc_check_health,  &rpc_list_clusters,
+    &rpc_watch_clusters, &rpc_drain,          &rpc_undrain,       &rpc_place,
+    &rpc_release,
 };
 
 static void check_text(const char *text)
