@@ -141,11 +141,10 @@ def send(programs, cleanup):
 
 
 def test_every_flag_of_place_is_sent(send):
-    done, [request] = send(
-        *"place east west --cpu 500m --memory 64Gi --resource vms=5 --resource a=1,b=2".split(),
-        *"--label gpu=true --label zone= --prefer-label x=y=z --request-id guid-1".split(),
-        *"--hold 1m30s --dry-run".split(),
-    )
+    words = """place east west --cpu 500m --memory 64Gi --resource vms=5 --resource a=1,b=2
+        --label gpu=true --label zone= --prefer-label x=y=z --request-id guid-1
+        --hold 1m30s --dry-run"""
+    done, [request] = send(*words.split())
     assert pb.PlaceRequest.FromString(request) == pb.PlaceRequest(
         resources={"cpu": "500m", "memory": "64Gi", "vms": "5", "a": "1", "b": "2"},
         candidates=[{"name": "east"}, {"name": "west"}],
