@@ -18,7 +18,7 @@ static void write_amounts(struct buf *out, const struct capacity_resource *resou
     bool is_bytes = text_equal(resource->name, "memory") || largest >= 1e9;
     size_t unit = 0;
     double scale = 1;
-    for (; is_bytes && largest / scale >= KIB && unit + 1 < ARRAY_LEN(units); unit++) {
+    for (; is_bytes && largest / scale >= 10 * KIB && unit + 1 < ARRAY_LEN(units); unit++) {
         scale *= KIB;
     }
     const double amounts[] = {resource->used / scale, resource->capacity / scale};
@@ -70,7 +70,7 @@ static void write_resource(struct buf *out, const struct capacity_resource *reso
     buf_add_text(out, "<small>");
     write_amounts(out, resource);
     if (reserved > 0 && resource->capacity > 0) {
-        buf_printf(out, ", +%.0f%% reserved", ceil(100 * reserved / resource->capacity));
+        buf_printf(out, ", +%.0f%%&nbsp;reserved", ceil(100 * reserved / resource->capacity));
     }
     buf_add_text(out, "</small></div>");
 }

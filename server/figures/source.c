@@ -23,7 +23,7 @@ struct server {
     const char *name; /* for people */
     struct poller *poller;
     bool has_polled, is_failing;
-    nanos answered; /* by clock_now(), when a poll last succeeded; or 0 */
+    nanos answered; /* by clock_wall(), when the last good poll began; or 0 */
     char *trouble;  /* the last poll's failure or warning; or NULL */
     char *logged;   /* the trouble that was last logged; or NULL */
     nanos logged_at;
@@ -56,22 +56,22 @@ struct figures_source {
     void *wait_context;
 };
 
-/* A server that hangs has not failed yet, but must count as down before figures expire. */
-static bool is_down(const struct server *server, nanos now)
+/* A server that is slow has not failed yet, but must count as down before figures expire. */
+static bool is_down(const struct server *server, nanos wall)
 {
     const struct prometheus_settings *settings = server->settings;
     nanos patience = MIN(2 * settings->interval, (settings->interval + settings->max_age) / 2);
-    return server->is_failing || server->answered == 0 || now - server->answered > patience;
+    return server->is_failing || server->answered == 0 || wall - server->answered > patience;
 }
 
 /* One cluster's own server is no outage, unless that is the only cluster. */
-static bool is_all_down(const struct loaded_file *loaded, nanos now)
+static bool is_all_down(const struct loaded_file *loaded, nanos wall)
 {
     if (loaded->file.unlisted.prometheus != NULL) {
-        return is_down(&loaded->servers[0], now);
+        return is_down(&loaded->servers[0], wall);
     }
     for (size_t i = 0; i < loaded->server_count; i++) {
-        if (!is_down(&loaded->servers[i], now)) {
+        if (!is_down(&loaded->servers[i], wall)) {
             return false;
         }
     }
@@ -88,7 +88,7 @@ static bool have_all_polled(const struct loaded_file *loaded)
     return true;
 }
 
-static void find_outage(const struct figures_source *source, size_t overdue, nanos now,
+static void find_outage(const struct figures_source *source, size_t overdue, nanos now, nanos wall,
                         struct figures *figures, struct arena *arena)
 {
     const struct loaded_file *loaded = &source->loaded;
@@ -99,7 +99,7 @@ static void find_outage(const struct figures_source *source, size_t overdue, nan
     figures->is_waiting = now - loaded->loaded < FIRST_POLL_WAIT && !have_all_polled(loaded);
     if (figures->is_waiting) {
         figures->outage = "waiting for Prometheus's first answer";
-    } else if (is_all_down(loaded, now)) {
+    } else if (is_all_down(loaded, wall)) {
         const struct server *server = &loaded->servers[0];
         figures->outage = arena_format(arena, "%s: %s", server->name,
                                        server->is_failing ? server->trouble : "no answer in time");
@@ -122,6 +122,10 @@ static void describe_servers(const struct loaded_file *loaded, struct figures *f
             start_sentence(problem);
             buf_printf(problem, "%s: %s", server->name, server->trouble);
         }
+    }
+    if (troubled == 0 && figures->outage != NULL && !figures->is_waiting) {
+        start_sentence(problem);
+        buf_add_text(problem, figures->outage);
     }
     if (troubled > 1) {
         buf_printf(problem, " (and trouble with %zu more servers)", troubled - 1);
@@ -164,9 +168,7 @@ static void describe(const struct figures_source *source, nanos wall, struct fig
     if (!figures->is_waiting) {
         describe_old_clusters(wall, figures, &problem);
     }
-    figures->problem = problem.len > 0       ? arena_text(arena, buf_text(&problem))
-                       : figures->is_waiting ? NULL
-                                             : figures->outage;
+    figures->problem = problem.len > 0 ? arena_text(arena, buf_text(&problem)) : NULL;
 }
 
 static void log_exclusions(const struct figures *before, const struct figures *figures)
@@ -205,7 +207,7 @@ static void announce(void *context)
     nanos now = clock_now();
     nanos wall = clock_wall();
     /* Listeners may look at the former figures until they have been told. */
-    AUTO_ARENA struct arena former_arena = source->arena;
+    struct arena former_arena = source->arena;
     const struct figures former = source->figures;
     struct arena *arena = &source->arena;
     *arena = (struct arena){0};
@@ -217,7 +219,7 @@ static void announce(void *context)
                                        .servers = loaded->server_count,
                                        .queries_ok = former.queries_ok,
                                        .queries_failed = former.queries_failed};
-    find_outage(source, joined.overdue, now, &source->figures, arena);
+    find_outage(source, joined.overdue, now, wall, &source->figures, arena);
     describe(source, wall, &source->figures, arena);
     log_exclusions(&former, &source->figures);
     timer_stop(source->announce_timer);
@@ -229,6 +231,7 @@ static void announce(void *context)
     if (source->watched != NULL) {
         source->options.changed(source->options.context);
     }
+    arena_free(&former_arena);
 }
 
 static void log_trouble(struct server *server, nanos now)
@@ -266,7 +269,7 @@ static void on_poll(void *context, const struct poll *poll, const char *failure,
     source->figures.queries_ok += poll != NULL ? queries : MAX(queries, 1) - 1;
     source->figures.queries_failed += poll != NULL ? 0 : 1;
     if (poll != NULL) {
-        server->answered = now;
+        server->answered = poll->started;
         source->has_hub_answered = source->has_hub_answered || server->settings->cluster == NULL;
         measurements_update(&source->measurements, &source->loaded.file, poll);
     }

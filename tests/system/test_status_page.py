@@ -1,10 +1,14 @@
 """The status page, as a real browser shows it."""
 
+import json
+import os
 import re
+import time
 
 import pytest
 
 from harness import ROOT, SAMPLE_SCORES, replace_file, wait_equal, wait_for, web
+from harness.proxy import ADMIN_KEY
 from harness.rpc import candidates
 
 SCRIPT = "<script>alert(1)</script>"
@@ -31,6 +35,102 @@ def show(browser, proxy, **view):
     browser.open(url, **view)
     browser.evaluate("window.stop()")
     return url
+
+
+def cluster(name, used, **more):
+    cpu, memory = {"capacity": 200, "used": used}, {"capacity": "64Gi", "used": "8Gi"}
+    return {"name": name, "cpu": cpu, "memory": memory} | more
+
+
+def capacity_file(folder, clusters, **more):
+    return replace_file(folder / "capacity.yaml", json.dumps({"clusters": clusters} | more))
+
+
+def test_it_opens_with_each_clusters_score_load_and_exclusion(browser, start_proxy, tmp_path):
+    clusters = [
+        cluster("full", 160),
+        cluster("roomy", 40, labels={"gpu": "true"}),
+        cluster("closed", 100, maintenance=True, reason="new disks"),
+        cluster("drained", 100),
+    ]
+    path = capacity_file(tmp_path, clusters, limits={"cpu": 75})
+    written = time.time() - 3.5 * 86400
+    os.utime(path, (written, written))
+    proxy = start_proxy(capacity_file=path)
+    drain = {"reason": "upgrade", "duration": "2h"}
+    assert proxy.http("PUT", "/api/v1/drains/drained", drain, key=ADMIN_KEY).status == 200
+    assert proxy.http("POST", "/api/v1/placements", {"resources": {"cpu": "20"}}).status == 200
+
+    show(browser, proxy)
+    assert browser.texts("main h2")[0] == "Clusters 2 of 4 can take work"
+    assert browser.texts("#fleet h3") == ["roomy", "full", "closed", "drained"]
+    assert browser.texts(".points") == ["100", "40", "–", "–"]
+    assert browser.texts(".label") == ["gpu=true"]
+    assert browser.texts(".resource small")[:2] == ["40 of 200, +10%\xa0reserved", "8 of 64 GiB"]
+    spans = browser.evaluate(
+        "[...document.querySelector('.meter').children].flatMap(part => "
+        "[part.offsetLeft, part.offsetWidth].map(size => 100 * size / part.parentNode.offsetWidth))"
+    )
+    assert spans[:5] == pytest.approx([0, 20, 20, 10, 75], abs=1)  # used, reserved, limit
+    assert browser.texts("li:has(.over) h3") == ["full"]
+    closed, drained = browser.texts(".why")
+    assert closed == "excluded in maintenance: new disks"
+    assert re.fullmatch(r"drained by operator \w+ ago, ends in \w+: upgrade", drained)
+    assert browser.texts(".observed.warn") == ["figures 3 days old"] * 4
+    assert "as old as the file" in browser.texts("#figures")[0]
+    # The chart ends at the present load, on a scale with 100% at the top.
+    ends = browser.evaluate(
+        "[...document.querySelectorAll('.trend path')].map(path => "
+        "100 - path.getPointAtLength(path.getTotalLength()).y)"
+    )
+    assert ends == pytest.approx([20, 80, 50, 50])
+    assert browser.errors == []
+
+    metrics = proxy.metrics()
+    assert metrics.value("scoring_proxy_cluster_score", cluster="full") == 40
+    assert metrics.value("scoring_proxy_cluster_load", cluster="full", resource="cpu") == 0.8
+    observed = metrics.value("scoring_proxy_cluster_observed_timestamp_seconds", cluster="full")
+    assert observed == int(written)
+    assert metrics.value("scoring_proxy_clusters", state="excluded") == 2
+
+
+def test_a_remote_schedulers_clusters_get_scores_once_somebody_looks(proxy):
+    proxy.evaluate([*SAMPLE_SCORES, "cluster-nm66z"])
+
+    def rows():
+        return re.findall(r"title=score>(.*?)<.*?<bdi>(.*?)<", proxy.admin("/").text)
+
+    wait_equal(rows, [(str(score), name) for name, score in SAMPLE_SCORES.items()])
+
+
+@pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])
+def test_a_fleet_with_odd_text_is_legible_and_fits_a_phone(browser, start_proxy, tmp_path, dark):
+    vms = {"v" * 63: {"capacity": "1E", "used": "999E"}}
+    clusters = [
+        cluster(SCRIPT, 0, labels={SCRIPT: "w" * 253}, resources=vms),
+        cluster("w" * 253, 9, maintenance=True, reason=SCRIPT),
+    ]
+    proxy = start_proxy(capacity_file=capacity_file(tmp_path, clusters))
+    capacity_file(tmp_path, [{SCRIPT: 1}])
+    wait_equal(lambda: proxy.metrics().value("scoring_proxy_capacity_file_rejected"), 1)
+    for width in (320, 1280):
+        show(browser, proxy, width=width, dark=dark)
+        assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    assert browser.texts("#fleet h3")[0] == SCRIPT
+    assert SCRIPT in browser.texts(".why")[0] and SCRIPT in browser.texts("#figures")[0]
+    assert browser.texts("script") == []
+    ratios = browser.evaluate(CONTRASTS)
+    assert min(ratios) >= 4.5 if dark else max(ratios) <= 1 / 4.5
+
+
+def test_a_huge_fleet_has_a_bounded_page_and_gauges(start_proxy, tmp_path):
+    clusters = [cluster(f"c{number}", 1) for number in range(3000)]
+    clusters.append(cluster("last", 1, maintenance=True))
+    proxy = start_proxy(capacity_file=capacity_file(tmp_path, clusters))
+    page = proxy.admin("/").text
+    assert "more are not shown" in page and "<bdi>last</bdi>" in page
+    assert len(page) < PAGE_BYTES_MAX
+    assert proxy.metrics().text.count("scoring_proxy_cluster_load{") == 2 * 1000
 
 
 def test_a_ranking_is_bars_with_its_age_and_exclusions(browser, start_proxy, scheduler, tmp_path):
