@@ -53,8 +53,8 @@ static struct member member_of(const struct policy_settings *settings, struct lo
     }
     for (size_t i = 1; i < target->clusters.count; i++) {
         const struct cluster_load *other = load_model_find(model, target->clusters.items[i]);
-        if (cluster_load_after(other, member.claim, 1, 0) >
-            cluster_load_after(member.cluster, member.claim, 1, 0)) {
+        if (load_model_after(model, other, member.claim, 1, 0) >
+            load_model_after(model, member.cluster, member.claim, 1, 0)) {
             member.cluster = other;
         }
     }
@@ -111,15 +111,17 @@ static double ideal_score(const struct policy_settings *settings, double load)
     return round(SQUEEZE_BELOW * SQUEEZE_BELOW / (2 * SQUEEZE_BELOW - score) * 1e6) / 1e6;
 }
 
-static void fill_items(const struct policy_settings *settings, const struct member *members,
-                       size_t count, size_t lag, struct reorder_item *items)
+static void fill_items(const struct policy_settings *settings, const struct load_model *model,
+                       const struct member *members, size_t count, size_t lag,
+                       struct reorder_item *items)
 {
     for (size_t i = 0; i < count; i++) {
         const struct member *member = &members[i];
-        double load = cluster_load_after(member->cluster, member->claim, member->step, lag);
+        double load = load_model_after(model, member->cluster, member->claim, member->step, lag);
         load = fmin(load, LOAD_MAX) - member->bias;
-        items[i] = (struct reorder_item){.held = member->held,
-                                         .load = load,
+        items[i] = (struct reorder_item){.is_ready = member->handle->ready == CONDITION_TRUE,
+                                         .held = member->held,
+                                         .load = load_model_weigh(model, load),
                                          .ideal = ideal_score(settings, load),
                                          .position = i};
     }
@@ -141,7 +143,7 @@ static void order_rivals(const struct policy_settings *settings, const struct lo
     size_t fewest = SIZE_MAX;
     size_t chosen = 0;
     for (size_t lag = 0; lag < load_model_lags(model) && fewest > newcomers; lag++) {
-        fill_items(settings, members, count, lag, trial);
+        fill_items(settings, model, members, count, lag, trial);
         size_t changes = reorder_choose(trial, count, load_model_tolerance(model));
         if (changes < fewest) {
             fewest = changes;
@@ -154,7 +156,8 @@ static void order_rivals(const struct policy_settings *settings, const struct lo
     struct load_forecast *forecasts = arena_array(arena, count, sizeof *forecasts);
     for (size_t i = 0; i < count; i++) {
         const struct member *member = &members[items[i].position];
-        forecasts[i] = cluster_load_forecast(member->cluster, member->claim, member->step, chosen);
+        forecasts[i] =
+            load_model_forecast(model, member->cluster, member->claim, member->step, chosen);
         member->target->decision->forecast = &forecasts[i];
         member->target->score = items[i].score;
         member->target->reason = items[i].is_kept ? REASON_IN_ORDER : REASON_RANKED;

@@ -2,21 +2,34 @@
 
 #include <math.h>
 
-#include "base/mem.h"
-#include "base/text.h"
-
-/* A claim of unknown size is taken to need this share of the average cluster. */
-#define ESTIMATED_SHARE 0.02
-/* In points of load. It is above what jitter of half a point can do to two clusters. */
-#define TOLERANCE 2.05
-
-/* With only scores to go by: their least range, and a claim and the tolerance as shares of it. */
-#define RANGE_MIN 10
-#define CLAIM_SHARE_OF_RANGE 0.15
-#define TOLERANCE_SHARE_OF_RANGE 0.15
+/* The simulator chose these numbers. bench/placement.py judges them on other seeds. */
 
 /* A bind shows in the figures gradually, over one of these times. */
 static const nanos lags[LOAD_LAG_COUNT] = {5 * MINUTE, 0, LOAD_LAG_MAX};
+
+/* In points of load. Jitter of half a point can move two clusters 2 points apart. */
+#define TOLERANCE 2.05
+/* The next handle matters most, and more so while claims are coming. */
+#define FIRST_TOLERANCE_WHEN_BUSY 0.5
+#define REST_TOLERANCE 2.0
+/* Only the peak matters. So a load that is over NEAR_PEAK tolerances below the fullest cluster's
+ * counts its differences at FAR_WEIGHT. */
+#define NEAR_PEAK 2.0
+#define FAR_WEIGHT 0.4
+
+/* A claim of unknown size is taken to need this share of the average cluster. */
+#define ESTIMATED_SHARE 0.018
+/* That errs high, which suits a burst. A single claim is likelier to be this much of it. */
+#define LIGHT_CLAIM 0.4
+
+/* With only scores: their least range, and a claim and the tolerance as shares of the range. */
+#define RANGE_MIN 10.0
+#define CLAIM_SHARE_OF_RANGE 0.3
+#define TOLERANCE_SHARE_OF_RANGE 0.15
+/* A run of this many claims counts half; a shorter one less, and a longer one more. */
+#define HALF_RUN 8.0
+/* Added to each cluster's bound handles, so that a few say little about its size. */
+#define PRIOR_HANDLES 5.0
 
 struct annotated_size {
     const char *text;
@@ -31,7 +44,10 @@ struct load_model {
     struct claim_size fallback;    /* for a pool with no annotation */
     struct annotated_size *annotated;
     double tolerance;
+    double fullest; /* the highest measured load, in percent */
     bool has_binds;
+    size_t ranked;  /* clusters */
+    size_t settled; /* the sum of theirs */
 };
 
 static bool has_figures(const struct cluster_view *cluster)
@@ -150,6 +166,7 @@ static void start_from_figures(struct load_model *model, const struct fleet_view
     model->fallback =
         (struct claim_size){.size = estimate_claim(fleet, model->arena), .source = CLAIM_ESTIMATED};
     model->tolerance = TOLERANCE;
+    model->fullest = 100 * capacity_load(&fullest->figures);
 }
 
 static void start_from_scores(struct load_model *model, nanos wall)
@@ -173,6 +190,7 @@ static void start_from_scores(struct load_model *model, nanos wall)
     struct work_amount *amount = arena_alloc(model->arena, sizeof *amount);
     *amount = (struct work_amount){"points", CLAIM_SHARE_OF_RANGE * range};
     model->fallback = (struct claim_size){.size = {amount, 1}, .source = CLAIM_FROM_SCORES};
+    model->fullest = 100 - worst;
     model->tolerance = fmax(TOLERANCE, TOLERANCE_SHARE_OF_RANGE * range);
 }
 
@@ -187,6 +205,7 @@ struct load_model *load_model_new(const struct policy_settings *settings,
     model->clusters = arena_array(arena, ranking->count, sizeof *model->clusters);
     for (size_t i = 0; i < ranking->count; i++) {
         model->clusters[i].row = ranking->items[i].row;
+        model->ranked += ranking->items[i].excluded ? 0 : 1;
     }
     const struct cluster_view *fullest = find_fullest(fleet, ranking);
     if (fullest == NULL) {
@@ -237,6 +256,26 @@ static double unseen_share(nanos age, nanos lag)
     return age <= 0 ? 1 : age >= lag ? 0 : 1 - (double)age / (double)lag;
 }
 
+static void add_bind(struct load_model *model, struct cluster_load *cluster,
+                     const struct pool *pool, nanos bound_at)
+{
+    nanos age = cluster->observed - bound_at;
+    if (age >= LOAD_LAG_MAX) {
+        cluster->settled++;
+        model->settled++;
+        return;
+    }
+    const struct claim_size *claim = load_model_claim(model, pool);
+    for (size_t lag = 0; lag < LOAD_LAG_COUNT; lag++) {
+        /* The guess with no lag is the one that counts binds for least. */
+        bool is_light = lags[lag] == 0 && claim->source == CLAIM_ESTIMATED;
+        double share = unseen_share(age, lags[lag]) * (is_light ? LIGHT_CLAIM : 1);
+        projection_add(&cluster->pending[lag], claim->size, share);
+        cluster->binds[lag] += share;
+    }
+    model->has_binds = true;
+}
+
 void load_model_add_binds(struct load_model *model, const struct pool *pool,
                           const struct decision *decisions, size_t count)
 {
@@ -248,14 +287,8 @@ void load_model_add_binds(struct load_model *model, const struct pool *pool,
         struct clusters clusters = placement_of_bound(handle, model->arena);
         for (size_t j = 0; j < clusters.count; j++) {
             struct cluster_load *cluster = find_cluster(model, clusters.items[j]);
-            for (size_t lag = 0; cluster != NULL && lag < LOAD_LAG_COUNT; lag++) {
-                double share = unseen_share(cluster->observed - handle->bound_at, lags[lag]);
-                if (share > 0) {
-                    projection_add(&cluster->pending[lag], load_model_claim(model, pool)->size,
-                                   share);
-                    cluster->binds[lag] += share;
-                    model->has_binds = true;
-                }
+            if (cluster != NULL) {
+                add_bind(model, cluster, pool, handle->bound_at);
             }
         }
     }
@@ -266,27 +299,56 @@ size_t load_model_lags(const struct load_model *model)
     return model->has_binds ? LOAD_LAG_COUNT : 1;
 }
 
-double load_model_tolerance(const struct load_model *model)
+struct tolerance load_model_tolerance(const struct load_model *model)
 {
-    return model->tolerance;
+    return (struct tolerance){.first = model->tolerance *
+                                       (model->has_binds ? FIRST_TOLERANCE_WHEN_BUSY : 1),
+                              .rest = model->tolerance * REST_TOLERANCE};
 }
 
-double cluster_load_after(const struct cluster_load *cluster, const struct claim_size *claim,
-                          size_t step, size_t lag)
+double load_model_weigh(const struct load_model *model, double load)
 {
-    return 100 * projection_load(&cluster->pending[lag], claim->size, (double)step);
+    double knee = model->fullest - NEAR_PEAK * model->tolerance;
+    return load >= knee ? load : knee - FAR_WEIGHT * (knee - load);
 }
 
-struct load_forecast cluster_load_forecast(const struct cluster_load *cluster,
-                                           const struct claim_size *claim, size_t step, size_t lag)
+/*
+ * With only scores, a few claims follow the ranking and a long run of them takes turns among the
+ * clusters. A cluster that already holds more bound handles than the others is taken to be larger.
+ */
+static double claims_felt(const struct load_model *model, const struct cluster_load *cluster,
+                          double claims)
+{
+    double average = (double)model->settled / (double)model->ranked;
+    double size = ((double)cluster->settled + PRIOR_HANDLES) / (average + PRIOR_HANDLES);
+    return claims * claims / (claims + HALF_RUN) / size;
+}
+
+double load_model_after(const struct load_model *model, const struct cluster_load *cluster,
+                        const struct claim_size *claim, size_t step, size_t lag)
+{
+    double claims = (double)step;
+    if (claim->source == CLAIM_FROM_SCORES) {
+        claims = claims_felt(model, cluster, cluster->binds[lag] + claims);
+        return 100 * projection_load(&cluster->reserved, claim->size, claims);
+    }
+    if (claim->source == CLAIM_ESTIMATED && step > 0) {
+        claims -= 1 - LIGHT_CLAIM;
+    }
+    return 100 * projection_load(&cluster->pending[lag], claim->size, claims);
+}
+
+struct load_forecast load_model_forecast(const struct load_model *model,
+                                         const struct cluster_load *cluster,
+                                         const struct claim_size *claim, size_t step, size_t lag)
 {
     return (struct load_forecast){
         .claim = claim,
         .is_borrowed = cluster->is_borrowed,
         .measured = 100 * capacity_load(cluster->reserved.cluster),
         .reserved = 100 * projection_load(&cluster->reserved, claim->size, 0),
-        .pending = cluster_load_after(cluster, claim, 0, lag),
-        .projected = cluster_load_after(cluster, claim, step, lag),
+        .pending = load_model_after(model, cluster, claim, 0, lag),
+        .projected = load_model_after(model, cluster, claim, step, lag),
         .binds = cluster->binds[lag],
         .step = step,
     };

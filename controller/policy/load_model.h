@@ -13,6 +13,7 @@
 
 #include "policy/decision.h"
 #include "policy/fleet_view.h"
+#include "policy/reorder.h"
 #include "policy/settings.h"
 
 #define LOAD_LAG_COUNT 3 /* guesses, the likeliest first */
@@ -51,6 +52,7 @@ struct cluster_load {
     struct projection reserved;                /* the figures and the reservations */
     struct projection pending[LOAD_LAG_COUNT]; /* and the binds, under each guess */
     double binds[LOAD_LAG_COUNT];
+    size_t settled; /* bound handles that the figures surely show */
 };
 
 NEVER_NULL struct load_model *load_model_new(const struct policy_settings *settings,
@@ -58,14 +60,16 @@ NEVER_NULL struct load_model *load_model_new(const struct policy_settings *setti
                                              const struct ranking_index *ranking, nanos wall,
                                              struct arena *arena);
 
-/* Counts those of a pool's handles that were bound lately. `pool` may be NULL. */
+/* Counts those of a pool's handles that are bound. `pool` may be NULL. */
 void load_model_add_binds(struct load_model *model, const struct pool *pool,
                           const struct decision *decisions, size_t count);
 
 /* How many of the guesses at the lag can differ: 1 if there was no recent bind. */
 size_t load_model_lags(const struct load_model *model);
-/* A difference in load that is too small to be worth a write. */
-double load_model_tolerance(const struct load_model *model);
+struct tolerance load_model_tolerance(const struct load_model *model);
+
+/* A load on the scale that the tolerance applies to. It keeps loads in order. */
+double load_model_weigh(const struct load_model *model, double load);
 
 /* Pools with the same annotation get the same pointer. `pool` may be NULL. */
 const struct claim_size *load_model_claim(struct load_model *model, const struct pool *pool);
@@ -73,9 +77,10 @@ const struct claim_size *load_model_claim(struct load_model *model, const struct
 const struct cluster_load *load_model_find(const struct load_model *model, const char *cluster);
 
 /* The load after `step` further claims, under the guess `lag`. */
-double cluster_load_after(const struct cluster_load *cluster, const struct claim_size *claim,
-                          size_t step, size_t lag);
-struct load_forecast cluster_load_forecast(const struct cluster_load *cluster,
-                                           const struct claim_size *claim, size_t step, size_t lag);
+double load_model_after(const struct load_model *model, const struct cluster_load *cluster,
+                        const struct claim_size *claim, size_t step, size_t lag);
+struct load_forecast load_model_forecast(const struct load_model *model,
+                                         const struct cluster_load *cluster,
+                                         const struct claim_size *claim, size_t step, size_t lag);
 
 #endif

@@ -71,21 +71,48 @@ static void keep_near_misses(struct reorder_item *items, size_t count, double to
     }
 }
 
-size_t reorder_choose(struct reorder_item *items, size_t count, double tolerance)
+/* Gives up the best ready item's score, if otherwise a much worse one would be bound next. */
+static void mend_first(struct reorder_item *items, size_t count, double tolerance)
+{
+    bool any_is_ready = false;
+    for (size_t i = 0; i < count; i++) {
+        any_is_ready = any_is_ready || items[i].is_ready;
+    }
+    struct reorder_item *best = NULL;
+    double first_kept = INFINITY;
+    double ahead = -INFINITY; /* the highest load of those kept, up to that one */
+    double first_moved = INFINITY;
+    for (struct reorder_item *item = items; item < items + count; item++) {
+        ahead = item->is_kept && isinf(first_kept) ? MAX(ahead, item->load) : ahead;
+        if (item->is_ready != any_is_ready) {
+            continue;
+        }
+        best = best == NULL || item->load < best->load ? item : best;
+        first_kept = item->is_kept && isinf(first_kept) ? item->load : first_kept;
+        first_moved = item->is_kept ? first_moved : MIN(first_moved, item->load);
+    }
+    double first = first_moved < ahead || isinf(first_kept) ? first_moved : first_kept;
+    if (best != NULL && first > best->load + tolerance) {
+        best->is_kept = false;
+    }
+}
+
+size_t reorder_choose(struct reorder_item *items, size_t count, struct tolerance tolerance)
 {
     mem_sort(items, count, sizeof *items, compare_held);
     size_t held = 0;
     while (held < count && items[held].held.present) {
         held++;
     }
-    bool in_order = is_in_order(items, held, tolerance);
+    bool in_order = is_in_order(items, held, tolerance.rest);
     for (size_t i = 0; i < count; i++) {
         items[i].is_kept = in_order && i < held;
     }
     if (!in_order) {
         keep_longest_run(items, held);
-        keep_near_misses(items, held, tolerance);
+        keep_near_misses(items, held, tolerance.rest);
     }
+    mend_first(items, count, tolerance.first);
     size_t changes = 0;
     for (size_t i = 0; i < count; i++) {
         changes += items[i].is_kept ? 0 : 1;
@@ -109,7 +136,7 @@ static bool fit_between(struct reorder_item **items, size_t count, double low, d
         return false;
     }
     double unit = pow(10, floor(log10(room)));
-    double step = floor(room / unit) * unit; /* one significant digit, to keep scores short */
+    double step = fmax(floor(room / unit), 1) * unit; /* one digit, to keep scores short */
     for (size_t i = 0; i < count; i++) {
         double score = fmax(items[i]->ideal, low + step * (double)(count - i));
         score = fmin(score, high - step * (double)(i + 1));

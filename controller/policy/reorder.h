@@ -4,7 +4,14 @@
 
 #include "policy/model.h"
 
+/* Differences in load that are too small to be worth a write. */
+struct tolerance {
+    double first; /* between the handle that is bound next and the best that is ready */
+    double rest;  /* between any other two; no less than `first` */
+};
+
 struct reorder_item {
+    bool is_ready;     /* Poolboy takes these first, whatever their scores */
     struct score held; /* absent if it needs a score in any case */
     double load;       /* the lower, the sooner it should be bound */
     double ideal;      /* its score if no neighbour is in the way; never rises with `load` */
@@ -15,11 +22,11 @@ struct reorder_item {
 };
 
 /*
- * A handle is out of order if it ties with or leads one whose load is lower by over `tolerance`.
+ * A handle is out of order if it ties with or leads one whose load is lower by over the tolerance.
  * Sets `is_kept` so that no two kept items are, and returns how many are not kept. It sorts the
  * items by held score, the highest first.
  */
-size_t reorder_choose(struct reorder_item *items, size_t count, double tolerance);
+size_t reorder_choose(struct reorder_item *items, size_t count, struct tolerance tolerance);
 
 /* After reorder_choose: sets each `score`, fitting the rest between the kept and above `floor`. */
 void reorder_assign(struct reorder_item *items, size_t count, double floor);

@@ -167,7 +167,7 @@ static void add_due_pools(struct world *world, struct pass *pass)
 static void add_bound_handles(const struct world *world, struct pass *pass)
 {
     for (size_t i = 0; i < world->binds.count; i++) {
-        const struct recent_bind *bind = &world->binds.items[i];
+        const struct bound_claim *bind = &world->binds.items[i];
         struct handle *handle = arena_alloc(&pass->arena, sizeof *handle);
         handle->bound = true;
         handle->bound_at = wall_time(world, bind->claim.start);

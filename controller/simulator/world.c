@@ -140,12 +140,16 @@ void world_advance(struct world *world, nanos now)
 {
     const struct scenario *scenario = world->scenario;
     clusters_settle(&world->clusters, now);
+    /* With no sizes, the policy counts every bound handle; otherwise only the recent ones. */
+    nanos memory = world->strategy->knowledge == KNOWS_ONLY_SCORES
+                       ? INT64_MAX
+                       : MAX(scenario->ramp, scenario->staleness + LOAD_LAG_MAX);
     size_t kept = 0;
     for (size_t i = 0; i < world->binds.count; i++) {
         const struct claim *claim = &world->binds.items[i].claim;
         nanos age = now - claim->start;
         /* A claim that ends just now still has its load. */
-        if (claim->end < now || age > MAX(scenario->ramp, scenario->staleness + LOAD_LAG_MAX)) {
+        if (claim->end < now || age > memory) {
             continue;
         }
         if (age < scenario->ramp) {
@@ -222,7 +226,7 @@ void world_bind(struct world *world, struct claim *claim)
         }
     }
     claim->cluster = first_slot->cluster;
-    *ARRAY_PUSH(&world->binds) = (struct recent_bind){*claim, first_pool};
+    *ARRAY_PUSH(&world->binds) = (struct bound_claim){*claim, first_pool};
     world_load(world, claim, 1);
     refill(world, first_pool, first_slot, claim->start);
 }

@@ -27,7 +27,7 @@ struct world_pool {
 };
 
 /* A bind that is still ramping up, or that the policy may still count. */
-struct recent_bind {
+struct bound_claim {
     struct claim claim;
     const struct world_pool *pool; /* of the handle */
 };
@@ -41,7 +41,7 @@ struct world {
     struct placement *placements; /* one for each cluster */
     struct world_pool *pools;
     struct {
-        struct recent_bind *items;
+        struct bound_claim *items;
         size_t count, capacity;
     } binds;
     nanos writer_free;     /* when the writes in line will all have landed */
