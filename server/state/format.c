@@ -39,23 +39,29 @@ static bool read_lines(struct slice text, struct document *document, struct erro
 {
     size_t expected = 0;
     if (!read_header(slice_split(&text, '\n'), document, &expected, error)) {
+        document_free(document);
         return false;
     }
     size_t found = 0;
+    bool is_sound = true;
     for (size_t number = 2; text.len > 0; number++) {
         struct slice line = slice_trim(slice_split(&text, '\n'));
         if (line.len == 0) {
             continue;
         }
-        struct record *record = record_parse(line, error);
-        if (record == NULL) {
-            return FAIL_WRAP(error, "the record on line %zu", number);
+        struct error cause;
+        struct record *record = record_parse(line, &cause);
+        if (record != NULL) {
+            records_merge(&document->records, record);
+        } else if (is_sound) {
+            is_sound = FAIL(error, "the record on line %zu: %s", number, cause.message);
         }
-        records_merge(&document->records, record);
         found++;
     }
-    return found == expected ||
-           FAIL(error, "it has %zu records, and its first line says %zu", found, expected);
+    if (is_sound && found != expected) {
+        return FAIL(error, "its first line counts %zu records, but it has %zu", expected, found);
+    }
+    return is_sound;
 }
 
 bool format_read(struct slice bytes, bool is_gzip, struct document *document, struct error *error)
@@ -70,11 +76,7 @@ bool format_read(struct slice bytes, bool is_gzip, struct document *document, st
     if (is_gzip && gzip_inflate(&inflated, bytes, FORMAT_INFLATED_MAX) != GZIP_OK) {
         return FAIL(error, "it is not gzip that holds at most %zu MiB", FORMAT_INFLATED_MAX / MIB);
     }
-    if (!read_lines(is_gzip ? buf_slice(&inflated) : bytes, document, error)) {
-        document_free(document);
-        return false;
-    }
-    return true;
+    return read_lines(is_gzip ? buf_slice(&inflated) : bytes, document, error);
 }
 
 static void write_lines(struct buf *out, const struct document *document, nanos now)

@@ -19,7 +19,10 @@ struct document {
     struct records records;
 };
 
-/* Fills the empty `document`, or leaves it empty. No bytes at all are an empty document. */
+/*
+ * Fills the empty `document`, which the caller frees. No bytes at all are an empty document. After
+ * a failure it has the records that are intact, if the first line is one that we know.
+ */
 MUST_CHECK bool format_read(struct slice bytes, bool is_gzip, struct document *document,
                             struct error *error);
 /*

@@ -102,7 +102,8 @@ static void trim_if_large(struct sync *sync)
     const struct record_limits *limits = &sync->rules->limits;
     const struct records *records = &sync->document.records;
     if (records->bytes > 2 * limits->bytes ||
-        map_count(records_of(records, limits->counted_kind)) > 2 * limits->count) {
+        (limits->counted_kind != NULL &&
+         map_count(records_of(records, limits->counted_kind)) > 2 * limits->count)) {
         trim(sync);
     }
 }
@@ -152,13 +153,16 @@ static void take_bytes(struct sync *sync, struct slice bytes)
         log_error("the stored state cannot be read, and is left as it is",
                   LOG_TEXT("store", sync->store->name), LOG_TEXT("error", error.message));
         error_set(&sync->damage, "%s cannot be read: %s", sync->store->name, error.message);
-        return;
-    }
-    if (is_damaged(sync)) {
+    } else if (is_damaged(sync)) {
         log_info("the stored state can be read again", LOG_TEXT("store", sync->store->name));
         sync->damage.message[0] = '\0';
     }
+    bool was_complete = !sync->has_unstored;
     merge_stored(sync, &stored);
+    if (was_complete && sync->has_unstored && !is_damaged(sync)) {
+        log_warn("the store has lost records, which will be written back",
+                 LOG_TEXT("store", sync->store->name));
+    }
 }
 
 static void apply_transactions(struct sync *sync, nanos now)

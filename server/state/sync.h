@@ -1,7 +1,8 @@
 /*
  * Keeps a set of records in step with a store: reads it when it changes, merges, and writes back
  * what it lacks, at a bounded rate. So a store that was deleted or restored from a backup is
- * repaired. A document that cannot be read is never written over. Main thread only.
+ * repaired. A damaged document is never written over, though its intact records count. Main thread
+ * only.
  */
 #ifndef STATE_SYNC_H
 #define STATE_SYNC_H

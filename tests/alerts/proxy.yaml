@@ -166,3 +166,50 @@ tests:
             exp_annotations:
               summary: A Kubernetes watch of scoring-proxy missed changes, which a new list has made up for.
               runbook_url: docs/operations.md#scoringwatchmissedchanges
+
+  - name: one replica without the state is enough, but not for a moment
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_state_up{job="scoring-proxy", pod="a"}
+        values: 1 0 0 1 1 0x10
+      - series: scoring_proxy_state_up{job="scoring-proxy", pod="b"}
+        values: 1x15
+    alert_rule_test:
+      - {eval_time: 7m, alertname: ScoringStateUnavailable}
+      - eval_time: 12m
+        alertname: ScoringStateUnavailable
+        exp_alerts:
+          - exp_labels: {severity: warning, job: scoring-proxy}
+            exp_annotations:
+              summary: A replica cannot use the shared state, so it refuses new drains.
+              runbook_url: docs/operations.md#scoringstateunavailable
+
+  - name: a document stays damaged
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_state_damaged{job="scoring-proxy", document="drains"}
+        values: 0 0 1x10
+    alert_rule_test:
+      - {eval_time: 4m, alertname: ScoringStateDamaged}
+      - eval_time: 10m
+        alertname: ScoringStateDamaged
+        exp_alerts:
+          - exp_labels: {severity: warning, job: scoring-proxy, document: drains}
+            exp_annotations:
+              summary: The stored drains cannot be read, so changes to them are not stored.
+              runbook_url: docs/operations.md#scoringstatedamaged
+
+  - name: records keep being dropped
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_state_dropped_records_total{job="scoring-proxy", document="reservations"}
+        values: 0+5x30
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ScoringStateFull}
+      - eval_time: 25m
+        alertname: ScoringStateFull
+        exp_alerts:
+          - exp_labels: {severity: info, job: scoring-proxy, document: reservations}
+            exp_annotations:
+              summary: Some reservations do not fit in the shared state.
+              runbook_url: docs/operations.md#scoringstatefull

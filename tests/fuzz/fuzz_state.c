@@ -31,8 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct document document = {0};
     struct error error;
     if (!format_read(bytes, is_gzip, &document, &error)) {
-        fuzz_require(document.records.count == 0 && document.extras == NULL);
-        return 0;
+        fuzz_require(error.message[0] != '\0');
     }
     RECORDS_EACH (entry, &document.records) {
         use(entry.value);

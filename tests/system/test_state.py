@@ -82,9 +82,7 @@ def test_successors_of_killed_proxies_serve_the_rankings_and_know_the_drains(
     start_pair, store, scheduler
 ):
     a, b = start_pair()
-    asked = time.time()
-    a.evaluate(PAIR)
-    answered = time.time()
+    fetched_at = a.grpc.Evaluate(candidates=rpc.candidates(PAIR)).cache.fetched_at
     assert drain(a, "ocpv06", reason="upgrade").status == 200
     wait_for(lambda: store.records("rankings", "ranking"), "the ranking to be stored")
     scheduler.kill()
@@ -94,13 +92,10 @@ def test_successors_of_killed_proxies_serve_the_rankings_and_know_the_drains(
     for proxy in a.start(), b.start():
         wait_equal(lambda proxy=proxy: drains(proxy), {"ocpv06": "upgrade"})
         wait_for(lambda proxy=proxy: proxy.evaluate(PAIR).status == 200)
-        before = time.time()
-        response = proxy.grpc.Evaluate(candidates=rpc.candidates(PAIR))
+        response = proxy.stub().Evaluate(candidates=rpc.candidates(PAIR))
         assert rpc.scores(response) == {"ocpv05": 65.58}
         assert response.cache.state == rpc.pb.CACHE_STATE_STALE
-        assert (
-            before - answered - 0.01 <= response.cache.age_ms / 1000 <= time.time() - asked + 0.01
-        )
+        assert response.cache.fetched_at == fetched_at
     assert undrain(b, "ocpv06").status == 200
     assert b.evaluate(PAIR).scores() == {"ocpv06": 73.69, "ocpv05": 65.58}
 
@@ -108,15 +103,17 @@ def test_successors_of_killed_proxies_serve_the_rankings_and_know_the_drains(
 def test_a_restored_ranking_only_stands_in_for_a_failing_scheduler(
     start_proxy, scheduler, tmp_path
 ):
-    proxy = start_proxy(**FileStore(tmp_path).settings)
+    store = FileStore(tmp_path)
+    proxy = start_proxy(**store.settings)
     proxy.evaluate(PAIR)
     proxy.evaluate(["ocpv10"])
+    wait_equal(lambda: len(store.records("rankings", "ranking")), 2)
     scheduler.set_scores({"ocpv05": 1, "ocpv06": 2})
     proxy.restart()
     assert proxy.evaluate(PAIR).scores() == {"ocpv06": 2, "ocpv05": 1}
 
     scheduler.fail()
-    assert proxy.evaluate(["ocpv10"]).headers["X-Cache"] == "STALE"
+    wait_equal(lambda: proxy.evaluate(["ocpv10"]).headers["X-Cache"], "STALE")
     proxy.restart(cache_ttl="1ms", stale_while_revalidate=0, stale_if_error="1ms")
     assert proxy.evaluate(["ocpv10"]).status >= 500
 
@@ -137,6 +134,7 @@ def test_an_invalidation_reaches_the_other_replica_and_the_successors(start_pair
 
     scheduler.recover()
     wait_for(lambda: b.evaluate(PAIR).status == 200)
+    wait_for(lambda: b"invalidation" in gzip.decompress(store.read("rankings")))
     scheduler.fail()
     b.restart()
     wait_for(lambda: b.evaluate(PAIR).status == 200)
@@ -174,6 +172,7 @@ def test_a_deleted_or_restored_store_is_repaired(start_pair, store):
     wait_equal(lambda: store.records("drains"), latest)
     store.delete("drains")
     wait_equal(lambda: store.records("drains"), latest)
+    assert "the store has lost records" in a.log + b.log
     for proxy in a, b:
         wait_equal(lambda proxy=proxy: drains(proxy), {"new": "upgrade"})
 
@@ -198,6 +197,16 @@ def test_unreadable_state_is_reported_and_left_alone(start_proxy, store):
     store.delete("drains")
     wait_equal(lambda: store.read("drains"), good)
     assert gauge(proxy, "damaged") == 0
+
+
+def test_a_new_proxy_obeys_the_intact_drains_of_a_damaged_file(start_proxy, tmp_path):
+    store = FileStore(tmp_path)
+    store.write("drains", (SAMPLES / "drains-v1.jsonl").read_bytes()[:-40])
+    proxy = start_proxy(**store.settings)
+    wait_equal(lambda: drains(proxy).get("ocpv06"), "upgrade to 4.19")
+    assert gauge(proxy, "damaged") == 1
+    store.delete("drains")
+    wait_for(lambda: "ocpv06" in stored_keys(store, "drains"))
 
 
 def test_damaged_bulk_data_does_not_stop_a_drain(start_proxy, store):
@@ -238,10 +247,12 @@ def test_size_and_write_rate_are_bounded_whatever_callers_ask(start_proxy, sched
     assert store.read("drains") is None
 
     scheduler.fail()
-    wait_for(lambda: proxy.restart() or len(store.records("rankings", "cluster")) == 1000)
+    proxy.stop()
+    assert len(store.records("rankings", "cluster")) <= 1000
     assert len(store.read("rankings")) <= 1000 * 1024
     assert len(store.records("rankings", "ranking")) < len(sets)
-    assert proxy.evaluate(PAIR).status == 200
+    proxy.start()
+    wait_equal(lambda: proxy.evaluate(PAIR).status, 200)
 
 
 def test_serving_goes_on_while_the_api_server_is_away(kube, start_proxy, start_relay):
@@ -275,7 +286,8 @@ def test_a_stalled_api_server_delays_only_drains(kube, start_proxy, start_relay)
     assert list(proxy.evaluate(PAIR).scores()) == ["ocpv06", "ocpv05"]
     assert pending.exception().code() == grpc.StatusCode.UNAVAILABLE
     assert drains(proxy) == {}
-    proxy.stop()
+    relay.release()
+    assert drain(proxy, "ocpv06", force=True).status == 200
 
 
 def test_a_missing_permission_is_named(kube, start_proxy):

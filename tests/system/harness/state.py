@@ -4,14 +4,20 @@ import base64
 import gzip
 import itertools
 import json
+import re
 from urllib.parse import quote
 
+import yaml
+
 from .files import replace_file
-from .kube_user import rule
+from .paths import ROOT
 from .proxy import ADMIN_KEY
+from .wait import wait_for
 
 SUFFIXES = {"drains": "", "rankings": "-rankings", "reservations": "-reservations"}
 NAMESPACE = "scoring"
+_MANUAL = ROOT / "docs/state.md"
+_SLOW = re.compile("too slow|timed out|timeout|keeps it busy", re.IGNORECASE)
 _serial = itertools.count(1)
 
 
@@ -48,9 +54,9 @@ class ConfigMapStore(Store):
     def __init__(self, kube):
         self.kube = kube
         self.name = f"state-{next(_serial)}"
-        names = [self.name + suffix for suffix in SUFFIXES.values()]
-        named = rule("", "configmaps", "get list watch update") | {"resourceNames": names}
-        self.user = kube.user([], {NAMESPACE: [named, rule("", "configmaps", "create")]})
+        role = re.search(r"```yaml\n(kind: Role\n.*?)```", _MANUAL.read_text(), re.DOTALL)[1]
+        rules = yaml.safe_load(role.replace("scoring-state", self.name))["rules"]
+        self.user = kube.user([], {NAMESPACE: rules})
         self.settings = {"state": f"configmap:{self.name}", "kubeconfig": self.kubeconfig()}
 
     def kubeconfig(self, port=None):
@@ -82,12 +88,22 @@ class ConfigMapStore(Store):
         self.kube.delete("ConfigMap", NAMESPACE, self.name + SUFFIXES[document])
 
 
+def _change(proxy, method, cluster, body, key):
+    """Asks again when the store was only too slow, as it can be on a busy machine."""
+
+    def attempt():
+        response = proxy.http(method, f"/api/v1/drains/{quote(cluster, safe='')}", body, key=key)
+        return None if response.status == 503 and _SLOW.search(response.text) else response
+
+    return wait_for(attempt, "the store to answer in time")
+
+
 def drain(proxy, cluster, key=ADMIN_KEY, **body):
-    return proxy.http("PUT", f"/api/v1/drains/{quote(cluster, safe='')}", body, key=key)
+    return _change(proxy, "PUT", cluster, body, key)
 
 
 def undrain(proxy, cluster, key=ADMIN_KEY):
-    return proxy.http("DELETE", f"/api/v1/drains/{quote(cluster, safe='')}", key=key)
+    return _change(proxy, "DELETE", cluster, None, key)
 
 
 def clusters(proxy):

@@ -133,7 +133,7 @@ static void assert_refused(struct slice bytes, bool is_gzip, const char *message
     struct error error;
     assert_false(format_read(bytes, is_gzip, &document, &error));
     assert_contains(error.message, message);
-    assert_int_equal(document.records.count, 0);
+    document_free(&document);
 }
 
 TEST(damage_is_named)
@@ -142,7 +142,7 @@ TEST(damage_is_named)
         {"drain: [east]\n", "does not begin as"},
         {HEADER("\"version\":2") "anything", "a later release wrote it in version 2"},
         {HEADER("\"version\":1"), "records"},
-        {ONE, "it has 0 records, and its first line says 1"},
+        {ONE, "its first line counts 1 records, but it has 0"},
         {ONE "{\"kind\":\"drain\",\"key\":\"a\"}", "the record on line 2"},
         {ONE "{\"kind\":\"drain\",\"key\":\"a\",\"written\":\"2250-01-01T00:00:00Z\"}", "written"},
         {ONE "{\"kind\":\"d\",\"key\":\"a\",\"written\":\"2026-01-01T00:00:00Z\",\"ends\":1}",
@@ -156,6 +156,19 @@ TEST(damage_is_named)
     AUTO_BUF struct buf bomb = {0};
     gzip_deflate(&bomb, (struct slice){zeros, FORMAT_INFLATED_MAX + 1});
     assert_refused(buf_slice(&bomb), true, "at most 5 MiB");
+}
+
+#define EAST "{\"kind\":\"drain\",\"key\":\"east\",\"written\":\"2026-01-01T00:00:00Z\"}\n"
+
+TEST(intact_records_are_salvaged_but_not_from_a_later_version)
+{
+    struct document document = {0};
+    struct error error;
+    assert_false(format_read(SLICE(ONE "{\"kind\n" EAST), false, &document, &error));
+    assert_non_null(records_get(&document.records, KIND_DRAIN, "east"));
+    document_free(&document);
+    assert_false(format_read(SLICE(HEADER("\"version\":2") EAST), false, &document, &error));
+    assert_int_equal(document.records.count, 0);
 }
 
 TEST(a_document_cut_short_anywhere_is_refused)
@@ -209,6 +222,7 @@ int main(void)
         cmocka_unit_test(what_a_later_release_added_is_kept),
         cmocka_unit_test(a_document_as_an_editor_saved_it_opens),
         cmocka_unit_test(damage_is_named),
+        cmocka_unit_test(intact_records_are_salvaged_but_not_from_a_later_version),
         cmocka_unit_test(a_document_cut_short_anywhere_is_refused),
         cmocka_unit_test(all_the_reservations_fit_a_configmap_unless_they_are_unusually_large),
     };

@@ -208,7 +208,7 @@ TEST(a_deleted_store_is_written_again_and_a_complete_one_is_not)
 TEST(an_unreadable_document_is_never_written_over)
 {
     static const char *const cases[][2] = {{HEADER(2, 0), "a later release"},
-                                           {HEADER(1, 2) WEST, "it has 1 records"}};
+                                           {HEADER(1, 2) WEST, "but it has 1"}};
     put("north");
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct drain_command command;

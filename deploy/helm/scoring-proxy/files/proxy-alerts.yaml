@@ -101,3 +101,30 @@ groups:
         annotations:
           summary: "A Kubernetes watch of {{ $labels.job }} missed changes, which a new list has made up for."
           runbook_url: docs/operations.md#scoringwatchmissedchanges
+
+      - alert: ScoringStateUnavailable
+        expr: min by (namespace, job) (scoring_proxy_state_up{job="scoring-proxy"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica cannot use the shared state, so it refuses new drains.
+          runbook_url: docs/operations.md#scoringstateunavailable
+
+      - alert: ScoringStateDamaged
+        expr: max by (namespace, job, document) (scoring_proxy_state_damaged{job="scoring-proxy"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The stored {{ $labels.document }} cannot be read, so changes to them are not stored."
+          runbook_url: docs/operations.md#scoringstatedamaged
+
+      - alert: ScoringStateFull
+        expr: |
+          sum by (namespace, job, document) (
+            increase(scoring_proxy_state_dropped_records_total{job="scoring-proxy"}[10m])
+          ) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Some {{ $labels.document }} do not fit in the shared state."
+          runbook_url: docs/operations.md#scoringstatefull
