@@ -240,7 +240,7 @@ struct scoring_ranking {
     /* The set that was ranked; from scoring_list_rankings only. */
     const struct scoring_candidate *const *candidates;
     size_t candidate_count;
-    int64_t observed_at_ns; /* when the oldest load behind the ranked rows was measured */
+    const char *observed_at; /* RFC 3339, of the oldest load behind the ranked rows; or "" */
 };
 
 /* One set of a batch. */

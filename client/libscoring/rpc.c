@@ -47,12 +47,12 @@ static bool decode_ranking(const struct decoder *decoder,
     }
     ranking->strategy = response->strategy;
     ranking->generated_at = response->generated_at;
+    ranking->observed_at = response->observed_at;
     return DECODE_EACH(decoder, response, ranked, ranking->ranked, ranking->ranked_count,
                        decode_ranked_row) &&
            DECODE_EACH(decoder, response, excluded, ranking->excluded, ranking->excluded_count,
                        decode_row) &&
-           DECODE_CACHE(decoder, response->cache, ranking) &&
-           DECODE_TIME(decoder, response, observed_at, ranking);
+           DECODE_CACHE(decoder, response->cache, ranking);
 }
 
 static struct scoring_ranking *new_ranking(const struct decoder *decoder,

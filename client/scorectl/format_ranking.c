@@ -48,12 +48,12 @@ static void format_age(struct buf *out, const struct scoring_ranking *ranking, b
     } else {
         buf_printf(out, "Cached, fetched %s ago", age.text);
     }
-    if (ranking->observed_at_ns > 0) {
+    nanos observed = 0;
+    if (clock_parse(ranking->observed_at, &observed) && observed > 0) {
         /* Both times are by the proxy's clock. */
         nanos now = 0;
         (void)__builtin_add_overflow(ranking->fetched_at_ns, ranking->age_seconds * SECOND, &now);
-        buf_printf(out, "; load measured %s ago",
-                   format_time_since(ranking->observed_at_ns, now).text);
+        buf_printf(out, "; load measured %s ago", format_time_since(observed, now).text);
     }
     if (ranking->strategy[0] != '\0') {
         buf_add_text(out, "; strategy ");
@@ -131,9 +131,8 @@ cJSON *format_ranking_json(const struct scoring_ranking *ranking)
              ranking->excluded_count);
     cJSON_AddStringToObject(object, "strategy", ranking->strategy);
     cJSON_AddStringToObject(object, "generated_at", ranking->generated_at);
-    if (ranking->observed_at_ns > 0) {
-        cJSON_AddStringToObject(object, "observed_at",
-                                clock_format(ranking->observed_at_ns, 3).text);
+    if (ranking->observed_at[0] != '\0') {
+        cJSON_AddStringToObject(object, "observed_at", ranking->observed_at);
     }
     cJSON *cache = cJSON_AddObjectToObject(object, "cache");
     size_t state = (size_t)ranking->cache_state;

@@ -90,6 +90,8 @@ void ranking_proto_write(struct buf *out, const struct ranking *ranking)
     response.excluded = convert_rows(&ranking->excluded, &arena);
     response.strategy = proto_text(ranking->strategy);
     response.generated_at = proto_text(ranking->generated_at);
-    response.observed_at = proto_timestamp(ranking->observed, &arena);
+    if (ranking->observed != 0) {
+        response.observed_at = arena_text(&arena, clock_format(ranking->observed, 0).text);
+    }
     wire_add_packed(out, &response.base);
 }
