@@ -159,6 +159,78 @@ paths:
                     description: What is wrong with the capacity file or its Prometheus.
         "401": {$ref: "#/components/responses/NoKey"}
 
+  /api/v1/drains/{cluster}:
+    put:
+      operationId: drain
+      tags: [fleet]
+      summary: Exclude a cluster from every ranking and placement
+      description: Needs an admin key. It answers once the drain is stored. A repeat replaces it.
+      parameters: &cluster
+        - {name: cluster, in: path, required: true, schema: {type: string, maxLength: 253}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                reason: {type: string}
+                duration: {type: string, description: Without it the drain has no end.}
+                force: {type: boolean, default: false, description: Accepts an unknown name.}
+            example: {reason: upgrade, duration: 2h}
+      responses:
+        "200":
+          description: The drain that is now in force.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cluster, drain, persistent]
+                properties:
+                  cluster: {type: string}
+                  drain: {$ref: "#/components/schemas/Drain"}
+                  persistent: {type: boolean, description: False without --state.}
+                  warning: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: The proxy does not know the cluster. The detail has the nearest name.
+          content: &plain-error
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429":
+          description: There are too many drains.
+          content: *plain-error
+        "503": &not-stored
+          description: The change could not be stored.
+          content: *plain-error
+    delete:
+      operationId: undrain
+      tags: [fleet]
+      summary: End a drain
+      description: Needs an admin key.
+      parameters: *cluster
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cluster, removed]
+                properties:
+                  cluster: {type: string}
+                  removed: {type: boolean, description: Whether there was a drain to end.}
+                  warning:
+                    type: string
+                    description: Such as that the overrides file still drains it.
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": *not-stored
+
   /api/v1/placements:
     post:
       operationId: place
@@ -227,9 +299,7 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "429":
           description: The key, or the proxy, holds too many reservations.
-          content: &plain-error
-            application/json:
-              schema: {$ref: "#/components/schemas/Error"}
+          content: *plain-error
         "501": {$ref: "#/components/responses/TurnedOff"}
         "503":
           description: An outage of the scheduler or Prometheus leaves no cluster to choose.

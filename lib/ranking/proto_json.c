@@ -82,7 +82,7 @@ static const char *short_name(const ProtobufCEnumDescriptor *type, const Protobu
 
 static bool fail_under(struct error *error, const char *before, const char *name, const char *after)
 {
-    int shown = (int)text_valid_len((struct slice){name, strnlen(name, 64)});
+    int shown = (int)text_valid_len((struct slice){name, MIN(strlen(name), 64)});
     return FAIL(error, "%s%.*s%s%s", before, shown, name, after, error->message);
 }
 

@@ -159,9 +159,24 @@ def check_placements(place, release, proxy):
     for reservation, status in ((theirs, 403), (mine, 200), (mine, 404), ("%", 400)):
         assert release.call(proxy, id=reservation).status == status
     small = {"resources": {"cpu": "1m"}}
-    for _ in range(2000):
-        proxy.http("POST", place.path, small)
+    for _ in range(2000 // 200):
+        for call in [proxy.grpc.Place.future(**small) for _ in range(200)]:
+            call.exception()
     assert place.call(proxy, body=small).status == 429
+
+
+def check_drains(drain, undrain, clusters, proxy, cut_off):
+    for operation in (drain, undrain):
+        for headers, status in (({}, 401), (CREDENTIALS, 403), (ADMIN, 200)):
+            assert operation.call(proxy, cluster="ocpv05", headers=headers).status == status
+        assert operation.call(proxy, cluster="%", headers=ADMIN).status == 400
+        assert operation.call(cut_off, cluster="ocpv05", headers=ADMIN).status == 503
+        clusters.call(proxy)
+    assert drain.call(proxy, cluster="ocpv5", headers=ADMIN).status == 404
+    too_long = ADMIN | {"Content-Length": str(17 << 20)}
+    assert drain.call(proxy, body=" ", cluster="ocpv05", headers=too_long).status == 413
+    forced = {"body": {"force": True, "reason": "r" * 256}, "headers": ADMIN}
+    assert any(drain.call(proxy, cluster=f"{i:0253}", **forced).status == 429 for i in range(1001))
 
 
 def test_the_fleet_gives_exactly_the_documented_answers(start_proxy, scheduler, tmp_path):
@@ -173,6 +188,9 @@ def test_the_fleet_gives_exactly_the_documented_answers(start_proxy, scheduler, 
     check_requests(place, proxy)
     check_placements(place, operations["release"], proxy)
     check_requests(clusters, proxy)
+    (tmp_path / "state").write_text("damaged")
+    cut_off = start_proxy(capacity_file=capacity, state=f"file:{tmp_path / 'state'}")
+    check_drains(operations["drain"], operations["undrain"], clusters, proxy, cut_off)
 
     assert place.call(start_proxy()).status == 501
     scheduler.kill()

@@ -1,5 +1,6 @@
 """Place and Release."""
 
+import contextlib
 import json
 import subprocess
 from collections import Counter
@@ -10,8 +11,10 @@ import pytest
 from harness import rpc
 from harness.files import replace_file
 from harness.paths import tool
+from harness.prometheus import Front, Prometheus
 from harness.proxy import ADMIN_KEY, KEYS
-from harness.wait import wait_equal
+from harness.state import ConfigMapStore, drain
+from harness.wait import holds, wait_equal, wait_for
 
 OTHER_KEY = "other-key-91b3"
 CAPACITY = """
@@ -241,3 +244,53 @@ def test_reservations_have_a_limit_for_each_key_and_in_all(start_proxy, capacity
         assert "holds 2000 reservations, the most for one key" in refusal(key)
     assert "the proxy holds 12000 reservations" in refusal(keys[6])
     assert proxy.metrics().value("scoring_proxy_reservations") == 12000
+
+
+def test_a_drained_cluster_is_never_offered(proxy):
+    assert drain(proxy, "small", reason="upgrade").status == 200
+    answer = place(proxy, prefer_labels={"zone": "b"})
+    assert (answer["cluster"], answer["alternatives"]) == ("west", ["east"])
+    assert "drained" in reasons(answer)["small"]
+
+
+def test_replicas_that_have_heard_each_other_place_as_one(start_proxy, capacity, kube):
+    store = ConfigMapStore(kube)
+    pair = [start_proxy(capacity_file=capacity, **store.settings) for _ in range(2)]
+    alone = start_proxy(capacity_file=capacity)
+    for turn in range(6):
+        assert place(pair[turn % 2], 50)["cluster"] == place(alone, 50)["cluster"]
+        wait_equal(lambda turn=turn: reserved(pair[1 - turn % 2]), reserved(alone))
+
+
+def test_a_retry_on_a_replica_that_had_not_heard_is_reserved_once(
+    start_proxy, start_relay, capacity, kube
+):
+    store = ConfigMapStore(kube)
+    relay = start_relay(kube.port)
+    first = start_proxy(capacity_file=capacity, **store.settings)
+    through_relay = store.settings | {"kubeconfig": store.kubeconfig(relay.port)}
+    second = start_proxy(capacity_file=capacity, **through_relay)
+    relay.kill()
+    assert place(first, 1, request_id="r")["cluster"] == "small"
+    assert place(second, 1, request_id="r", candidates=[{"name": "west"}])["cluster"] == "west"
+    relay.start()
+    wait_equal(lambda: [reserved(first), reserved(second)], [{"west": 1}] * 2)
+
+
+def test_a_hold_outlasts_an_outage_of_prometheus(start_proxy, cleanup, tmp_path):
+    prometheus = cleanup.enter_context(contextlib.closing(Prometheus(tmp_path)))
+    prometheus.show(series=[("size", {"cluster": "a"}, 100), ("taken", {"cluster": "a"}, 20)])
+    front = Front(prometheus).start()
+    cleanup.callback(front.kill)
+    queries = {"cpu": {"capacity": "max by (cluster) (size)", "used": "max by (cluster) (taken)"}}
+    content = {"prometheus": {"url": front.url, "interval": "200ms", "queries": queries}}
+    proxy = start_proxy(capacity_file=replace_file(tmp_path / "capacity", json.dumps(content)))
+    wait_equal(lambda: post(proxy, {"resources": {"cpu": 80}, "dry_run": True}).status, 200)
+
+    front.edit = lambda _query, _answer: (503, "down")
+    wait_for(lambda: proxy.grpc.ListClusters().capacity_error)
+    place(proxy, 80, hold="1ms")
+    holds(lambda: reserved(proxy) == {"a": 80}, 1, "the reservation")
+    assert post(proxy, {"resources": {"cpu": 1}}).status == 409
+    front.edit = None
+    wait_equal(lambda: reserved(proxy), {})

@@ -1,0 +1,46 @@
+/* A PlaceRequest, as JSON and as protobuf. A cluster that is offered has room for the work. */
+#include "fuzz.h"
+
+#include "fleet/place_request.h"
+#include "ranking/proto_json.h"
+#include "ranking/unpack.h"
+
+static void check(const Scoring__V1__PlaceRequest *message, struct arena *arena)
+{
+    static struct capacity_resource resources[] = {{"cpu", 100, 20, 72.5}, {"memory", 1e12, 0, 80}};
+    static struct capacity_label label = {"gpu", "true"};
+    static const struct capacity_cluster figures = {.name = "east",
+                                                    .resources = resources,
+                                                    .resource_count = 2,
+                                                    .labels = &label,
+                                                    .label_count = 1};
+    static struct fleet_cluster rows[] = {
+        {.name = "east", .eligibility = FLEET_ELIGIBLE, .figures = &figures},
+        {.name = "west", .eligibility = FLEET_ELIGIBLE},
+    };
+    struct placement_request request;
+    nanos hold = 0;
+    struct error error;
+    if (message == NULL || !place_request_read(message, arena, &request, &hold, &error)) {
+        return;
+    }
+    fuzz_require(hold > 0 && hold <= RESERVATION_HOLD_MAX);
+    struct fleet_table table = {.clusters = rows, .count = ARRAY_LEN(rows)};
+    struct placement placement =
+        placement_choose(&table, &(struct reservations){0}, &request, arena);
+    fuzz_require(placement.count == (request.candidate_count > 0 ? request.candidate_count : 2));
+    fuzz_require(placement.fitting == 0 ||
+                 (placement.fitting == 1 && work_size_amount(request.size, "cpu") < 52.5001 &&
+                  work_size_amount(request.size, "memory") < 8.0001e11));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const ProtobufCMessageDescriptor *type = &scoring__v1__place_request__descriptor;
+    struct slice body = {(const char *)data, size};
+    AUTO_ARENA struct arena arena = {0};
+    struct error error;
+    check(proto_json_parse(type, body, &arena, &error), &arena);
+    check(unpack_message(type, body, MIB, &arena, &error), &arena);
+    return 0;
+}
