@@ -20,7 +20,9 @@ static const char *excerpt(struct slice text, struct arena *arena)
     text.len = text_valid_len((struct slice){text.data, MIN(text.len, WORDS_MAX)});
     char *copy = arena_copy(arena, text);
     for (char *byte = copy; *byte != '\0'; byte++) {
-        *byte = (unsigned char)*byte < ' ' ? (char)' ' : *byte;
+        if ((unsigned char)*byte < ' ') {
+            *byte = ' ';
+        }
     }
     return copy;
 }
