@@ -82,6 +82,44 @@ tests:
               summary: The cache drops rankings to make room, so the scheduler is asked more often.
               runbook_url: docs/operations.md#scoringproxycachefull
 
+  - name: trouble with the figures may pass in a moment, and one replica with it is enough
+    interval: 1m
+    input_series:
+      - {series: 'scoring_proxy_prometheus_failing_servers{job="scoring-proxy", pod="a"}', values: 0x30}
+      - series: scoring_proxy_prometheus_failing_servers{job="scoring-proxy", pod="b"}
+        values: 1 1 0x8 1x20
+      - {series: 'scoring_proxy_old_figures_clusters{job="scoring-proxy", pod="a"}', values: 0x30}
+      - series: scoring_proxy_old_figures_clusters{job="scoring-proxy", pod="b"}
+        values: 1 1 0x8 1x20
+      - {series: 'scoring_proxy_capacity_file_rejected{job="scoring-proxy", pod="a"}', values: 0x30}
+      - series: scoring_proxy_capacity_file_rejected{job="scoring-proxy", pod="b"}
+        values: 1 1 0x8 1x20
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ScoringPrometheusFailing}
+      - eval_time: 20m
+        alertname: ScoringPrometheusFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The proxy cannot poll a Prometheus server, so figures will pass their maxAge.
+              runbook_url: docs/operations.md#scoringprometheusfailing
+      - {eval_time: 1m, alertname: ScoringFiguresOld}
+      - eval_time: 20m
+        alertname: ScoringFiguresOld
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Some clusters have no figures, or only old ones.
+              runbook_url: docs/operations.md#scoringfiguresold
+      - {eval_time: 1m, alertname: ScoringCapacityFileRejected}
+      - eval_time: 20m
+        alertname: ScoringCapacityFileRejected
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The capacity file is bad, so an earlier version is in use.
+              runbook_url: docs/operations.md#scoringcapacityfilerejected
+
   - name: one mistyped key passes, and a caller that is refused every five minutes does not
     interval: 5m
     input_series:

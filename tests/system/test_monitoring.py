@@ -124,7 +124,8 @@ def test_every_metric_and_label_that_is_named_is_exported(kube, programs, schedu
         {
             "scheduler": {"url": scheduler.url, "secretName": "scheduler"},
             "disruption": {"enabled": True},
-        }
+        },
+        f"--set-file=scheduler.capacity={ROOT}/examples/capacity.yaml",
     )
     release.run("scoring-proxy")
     release.run("scoring-controller")

@@ -37,6 +37,30 @@ groups:
           summary: The scheduler has given scores far outside 0 to 100.
           runbook_url: docs/operations.md#scoringschedulerabsurd
 
+      - alert: ScoringPrometheusFailing
+        expr: max by (namespace) (scoring_proxy_prometheus_failing_servers{job="scoring-proxy"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The proxy cannot poll a Prometheus server, so figures will pass their maxAge.
+          runbook_url: docs/operations.md#scoringprometheusfailing
+
+      - alert: ScoringFiguresOld
+        expr: max by (namespace) (scoring_proxy_old_figures_clusters{job="scoring-proxy"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Some clusters have no figures, or only old ones.
+          runbook_url: docs/operations.md#scoringfiguresold
+
+      - alert: ScoringCapacityFileRejected
+        expr: max by (namespace) (scoring_proxy_capacity_file_rejected{job="scoring-proxy"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The capacity file is bad, so an earlier version is in use.
+          runbook_url: docs/operations.md#scoringcapacityfilerejected
+
       - alert: ScoringProxyCacheFull
         expr: sum by (namespace) (rate(scoring_proxy_cache_evictions_total{job="scoring-proxy"}[5m])) > 1
         for: 30m
