@@ -1,4 +1,4 @@
-"""The whole system under load, while its parts are killed and restarted in a seeded order.
+"""The whole system under load, while its parts die or degrade in a seeded order.
 
 SCORING_FAULT_SEEDS names the seeds: one (7), or a range (1-20). A seed fixes the fleet and the
 order of the faults; how they fall among the programs' own steps is left to chance.
@@ -14,10 +14,12 @@ from random import Random
 import pytest
 
 from harness import fleet, reserve_port, wait_equal, wait_for, web
-from harness.controller import LEASE_NAME, LEASE_NAMESPACE, Controller
+from harness.api_front import ApiFront
+from harness.controller import LEASE_NAME, LEASE_NAMESPACE, LONG_LEASE, Controller
+from harness.degraded import Degradation, SlowRelay
 from harness.kube_api import ApiError
 from harness.proxy import ADMIN_KEY, KEY
-from harness.turmoil import TENANT, UNREACHABLE, Activity, Callers, Capacity, Poolboy
+from harness.turmoil import SICK_POOL, TENANT, UNREACHABLE, Activity, Callers, Capacity, Poolboy
 
 FIRST, _, LAST = (os.environ.get("SCORING_FAULT_SEEDS") or "1").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
@@ -25,6 +27,9 @@ SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 PASSWORD = "metrics-password-3e7b"
 LOGIN = web.basic_auth("metrics", PASSWORD)
 WRONG_KEY = "mistyped-key-66d0"
+# Seconds in which a healthy pool must follow a change, however long other pools' faults last. It
+# allows for a very busy machine: the test prints what it took.
+FOLLOW_BOUND = 45
 
 
 class Replica:
@@ -53,11 +58,51 @@ class Replica:
         self.process.kill()
 
 
-class System:
-    def __init__(self, seed, kube, scheduler, start_proxy, programs):
-        self.kube, self.scheduler, self.programs = kube, scheduler, programs
+class World:
+    """The fleet and its capacity, and the scores that those call for."""
+
+    def __init__(self, seed, kube, scheduler):
+        self.kube, self.scheduler = kube, scheduler
         self.capacity = Capacity(scheduler, Random(f"capacity {seed}"))
         self.poolboy = Poolboy(kube, Random(f"fleet {seed}"))
+
+    def misscored(self, skip=None):
+        """The handles that do not hold what the capacity of this moment calls for."""
+        poolboy = self.poolboy
+        candidates = list(filter(poolboy.is_candidate, poolboy.read()))
+        wrong = {}
+        for pool in poolboy.pools.keys() - {skip}:
+            own = {name_of(item): item for item in candidates if pool_of(item) == pool}
+            scores = self.capacity.scores({c for name in own for c in poolboy.clusters[name]})
+            for name, item in own.items():
+                due = min(scores[cluster] for cluster in poolboy.clusters[name])
+                if score_of(item) != due:
+                    wrong[name] = f"{score_of(item)}, not {due}"
+        return wrong
+
+    def possible_scores(self, item):
+        """By every answer about its pool's clusters. None stands for a withdrawn score."""
+        clusters = set(self.poolboy.clusters[name_of(item)])
+        most = {TENANT, *self.poolboy.pools[pool_of(item)]}
+        possible = set()
+        for names, scores in self.capacity.answers:
+            if not names <= most:
+                continue
+            asked = {scores.get(cluster) for cluster in clusters & names}
+            if "resources" in item["status"]:
+                # Its subjects appear one by one, so any of them may have been the only one.
+                possible |= asked
+            elif clusters <= names:
+                possible |= {min(asked - {None}, default=None)} | (asked & {None})
+        return possible
+
+
+class System(World):
+    """A proxy and two controllers, all of which can be killed."""
+
+    def __init__(self, seed, kube, scheduler, start_proxy, programs):
+        super().__init__(seed, kube, scheduler)
+        self.programs = programs
         common = {"DEBUG": "true", "METRICS_PASSWORD": PASSWORD, "SCORE_TIMEOUT": None}
         self.proxy = start_proxy(
             cache_ttl="200ms", stale_while_revalidate="200ms", scheduler_timeout=None, env=common
@@ -105,36 +150,6 @@ class System:
             "a score to change",
         )
 
-    def misscored(self):
-        """The handles that do not hold what the capacity of this moment calls for."""
-        poolboy = self.poolboy
-        candidates = list(filter(poolboy.is_candidate, poolboy.read()))
-        wrong = {}
-        for pool in poolboy.pools:
-            own = {name_of(item): item for item in candidates if pool_of(item) == pool}
-            scores = self.capacity.scores({c for name in own for c in poolboy.clusters[name]})
-            for name, item in own.items():
-                due = min(scores[cluster] for cluster in poolboy.clusters[name])
-                if score_of(item) != due:
-                    wrong[name] = f"{score_of(item)}, not {due}"
-        return wrong
-
-    def possible_scores(self, item):
-        """By every answer about its pool's clusters. None stands for a withdrawn score."""
-        clusters = set(self.poolboy.clusters[name_of(item)])
-        most = {TENANT, *self.poolboy.pools[pool_of(item)]}
-        possible = set()
-        for names, scores in self.capacity.answers:
-            if not names <= most:
-                continue
-            asked = {scores.get(cluster) for cluster in clusters & names}
-            if "resources" in item["status"]:
-                # Its subjects appear one by one, so any of them may have been the only one.
-                possible |= asked
-            elif clusters <= names:
-                possible |= {min(asked - {None}, default=None)} | (asked & {None})
-        return possible
-
 
 def name_of(item):
     return item["metadata"]["name"]
@@ -167,11 +182,16 @@ def cause_outages(system, random):
             time.sleep(random.uniform(0, 0.25))
 
 
-def check_history(system):
-    """Goes through every version that each handle ever had, and counts the scores written."""
+def check_history(system, lost=()):
+    """Goes through every version that each handle ever had, and counts the scores written.
+
+    The handles in `lost` may be gone, with an etcd that was restored.
+    """
     written = Counter()
     for name, made in system.poolboy.handles.items():
         versions = system.kube.history("ResourceHandle", fleet.NAMESPACE, name)
+        if not versions and name in lost:
+            continue
         possible = system.possible_scores(made)
         # Up to the first with a status, the versions are those of its creation.
         versions = list(itertools.dropwhile(lambda item: "status" not in item, versions))
@@ -242,3 +262,86 @@ def test_no_outage_does_harm(seed, kube, scheduler, start_proxy, programs):
     assert written and binds
     check_undo(system)
     check_no_secret_shows(system)
+
+
+class DegradedSystem(World):
+    """A controller that reaches the API server and the proxy through gateways."""
+
+    def __init__(self, seed, kube, scheduler, start_proxy, programs, cleanup):
+        super().__init__(seed, kube, scheduler)
+        self.poolboy.add_sick_pool()
+        self.slowest = 0
+        self.proxy = start_proxy(
+            cache_ttl="200ms", stale_while_revalidate="200ms", scheduler_timeout=None
+        )
+        self.old_proxy = start_proxy(cache_ttl="1h")
+        account = Controller(programs, kube, self.proxy)
+        front = ApiFront(kube, account.user, programs.folder).start()
+        relay = SlowRelay(self.proxy.port).start()
+        cleanup.callback(front.kill)
+        cleanup.callback(relay.kill)
+        self.degradation = Degradation(scheduler, self.capacity, self.poolboy, front, relay)
+        gateways = {"KUBECONFIG": front.kubeconfig, "SCORING_PROXY_URL": f"http://{relay.address}"}
+        with self.degradation.routed_to(self.old_proxy.port):
+            self.controller = account.start(
+                env=gateways | {"SCORE_TIMEOUT": None},
+                min_change=0,
+                resync_interval="1h",
+                retry_interval="500ms",
+                poll_interval="1s",
+                watch_timeout="1s",
+                write_rate=200,
+                **LONG_LEASE,
+            )
+            wait_equal(self.misscored, {})
+
+    def change(self, maintenance=False):
+        """Moves the capacity, and binds and replaces handles while the scores follow."""
+        self.capacity.shift(maintenance)
+        for _ in range(2):
+            self.poolboy.claim()
+
+    def healthy_pools_follow(self):
+        start = time.monotonic()
+        wait_equal(lambda: self.misscored(skip=SICK_POOL), {}, timeout=FOLLOW_BOUND)
+        self.slowest = max(self.slowest, time.monotonic() - start)
+        print(f"  followed in {time.monotonic() - start:.1f} s")
+
+
+def degrade(system, random):
+    """Each total fault comes and goes, during two partial ones that last until the pools follow."""
+    partial = system.degradation.partial()
+    total = system.degradation.total(system.old_proxy)
+    turns = itertools.cycle(random.sample(sorted(partial), len(partial)))
+    for name in random.sample(sorted(total), len(total)):
+        with contextlib.ExitStack() as faults:
+            for lasting in itertools.islice(turns, 2):
+                print("meanwhile,", lasting)
+                faults.enter_context(partial[lasting]())
+            print("for a moment,", name)
+            with total[name]():
+                system.change(maintenance=random.random() < 0.5)
+                time.sleep(random.uniform(0.3, 1))
+            system.change()
+            system.healthy_pools_follow()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_healthy_pools_follow_while_others_fail(
+    seed, kube, scheduler, start_proxy, programs, cleanup, tmp_path
+):
+    system = DegradedSystem(seed, kube, scheduler, start_proxy, programs, cleanup)
+    kube.back_up(tmp_path / "backup")
+    backed_up = set(system.poolboy.handles)
+    degrade(system, Random(seed))
+    wait_equal(system.misscored, {})
+    assert check_history(system)
+
+    print("the API server goes back in time")
+    kube.restore(tmp_path / "backup")
+    lost = system.poolboy.handles.keys() - backed_up
+    system.change()
+    system.healthy_pools_follow()
+    wait_equal(system.misscored, {})
+    assert check_history(system, lost)
+    print(f"seed {seed}: healthy pools followed within {system.slowest:.1f} s")

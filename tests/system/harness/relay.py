@@ -44,6 +44,9 @@ class Relay(Listener):
             hang_up(target)
             back.join()
 
+    def forward(self, data, sink):
+        sink.sendall(data)
+
     def _pump(self, caller, source, sink):
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
@@ -51,7 +54,7 @@ class Relay(Listener):
                     self.held += 1
                     self._flowing.wait()
                 if caller not in self._silenced:
-                    sink.sendall(data)
+                    self.forward(data, sink)
         if caller not in self._silenced:
             hang_up(sink)
 

@@ -17,6 +17,8 @@ CLUSTERS = [f"ocpv{number:02}" for number in range(1, 7)]
 # Only other callers ask about it. It is the emptiest, so it changes every score of its sets.
 DECOY = "ocpv99"
 TENANT = "cluster-x7k2p"
+# Faults that concern some objects only choose this pool, and this cluster, which only it uses.
+SICK_POOL, SICK_CLUSTER = "pool-sick", "ocpv13"
 UNREACHABLE = (OSError, http.client.HTTPException)
 
 
@@ -53,13 +55,14 @@ class Capacity:
 
     def __init__(self, scheduler, random):
         self.answers = []
+        self._first_answers = {}
         self._scheduler = scheduler
         self._random = random
         self.shift()
         self.be_honest()
 
     def shift(self, maintenance=False):
-        free = {name: self._random.uniform(100, 900) for name in CLUSTERS}
+        free = {name: self._random.uniform(100, 900) for name in (*CLUSTERS, SICK_CLUSTER)}
         self._scheduler.set_free(free | {DECOY: 1000})
         away = self._random.sample(CLUSTERS, int(maintenance))
         self._scheduler.excluded = dict.fromkeys(away, "in maintenance")
@@ -68,7 +71,7 @@ class Capacity:
         return _scores(self._scheduler.ranking(rpc.candidates(names)))
 
     def be_honest(self):
-        self._scheduler.respond(self._answer)
+        self._scheduler.respond(self.answer)
 
     def misbehave(self):
         """Answers with nonsense, or with errors that quote the key."""
@@ -76,9 +79,14 @@ class Capacity:
         replies = itertools.cycle([Reply(200, {}), Reply(401, quote), Reply(500, quote)])
         self._scheduler.respond(lambda _: next(replies))
 
-    def _answer(self, call):
+    def first_answer(self, call):
+        """What it said when it was first asked about this set, if it has been."""
+        return self._first_answers.get(frozenset(call.names))
+
+    def answer(self, call):
         ranking = self._scheduler.ranking(call.json()["candidates"])
         self.answers.append((frozenset(call.names), _scores(ranking)))
+        self._first_answers.setdefault(frozenset(call.names), Reply(200, ranking))
         return Reply(200, ranking)
 
 
@@ -156,6 +164,13 @@ class Poolboy:
             ]
             kube.create(fleet.pool(pool, made))
 
+    def add_sick_pool(self):
+        """It has more handles than the controller has calls at once."""
+        self.pools[SICK_POOL] = [SICK_CLUSTER, *self._random.sample(CLUSTERS, 2)]
+        made = [self._provision(SICK_POOL, [SICK_CLUSTER])]
+        made += [self._provision(SICK_POOL) for _ in range(15)]
+        self._kube.create(fleet.pool(SICK_POOL, made))
+
     def read(self):
         """The handles as they are. A server that has just started may refuse a list."""
         return _persist(lambda: self._kube.list("ResourceHandle"))
@@ -177,7 +192,7 @@ class Poolboy:
 
     def is_candidate(self, item):
         """Whether it is unbound, healthy and on a cluster that the scheduler knows."""
-        known = set(self.clusters[item["metadata"]["name"]]) & set(CLUSTERS)
+        known = set(self.clusters[item["metadata"]["name"]]) & {*CLUSTERS, SICK_CLUSTER}
         return bool(known) and item["status"]["healthy"] and "resourceClaim" not in item["spec"]
 
     def _provision(self, pool, clusters=None, **options):
