@@ -8,22 +8,22 @@ struct block {
     uint64_t data[];
 };
 
-struct allowance {
+struct budget {
     struct arena *arena;
     size_t left;
-    bool spent;
+    bool is_spent;
 };
 
 static void *allocate(void *context, size_t size)
 {
-    struct allowance *allowance = context;
+    struct budget *budget = context;
     size_t cost = sizeof(struct block) + size + _Alignof(max_align_t);
-    if (size > allowance->left || cost > allowance->left) {
-        allowance->spent = true;
+    if (size > budget->left || cost > budget->left) {
+        budget->is_spent = true;
         return NULL;
     }
-    allowance->left -= cost;
-    struct block *block = arena_alloc(allowance->arena, sizeof *block + size);
+    budget->left -= cost;
+    struct block *block = arena_alloc(budget->arena, sizeof *block + size);
     block->size = size;
     return block->data;
 }
@@ -42,12 +42,12 @@ static size_t size_of(const void *allocation)
 void *unpack_message(const ProtobufCMessageDescriptor *type, struct slice bytes,
                      size_t memory_limit, struct arena *arena, struct error *error)
 {
-    struct allowance allowance = {.arena = arena, .left = memory_limit};
-    ProtobufCAllocator allocator = {allocate, leave_to_arena, &allowance};
+    struct budget budget = {.arena = arena, .left = memory_limit};
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, &budget};
     ProtobufCMessage *message =
         protobuf_c_message_unpack(type, &allocator, bytes.len, (const uint8_t *)bytes.data);
     if (message == NULL) {
-        error_set(error, allowance.spent ? "the %s has too many fields" : "not a valid %s",
+        error_set(error, budget.is_spent ? "the %s has too many fields" : "not a valid %s",
                   type->short_name);
         return NULL;
     }

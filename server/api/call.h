@@ -1,4 +1,4 @@
-/* What the routes have in common. */
+/* Helpers for serving a call: failing it, unpacking its request, and getting a ranking. */
 #ifndef API_CALL_H
 #define API_CALL_H
 

@@ -1,6 +1,4 @@
-/* Long work is cut into steps, with a deferred task between them, so that other callers get their
- * turn.
- */
+/* Runs a function on a later turn of the loop, so that long work lets other callers in between. */
 #ifndef API_DEFERRED_TASK_H
 #define API_DEFERRED_TASK_H
 

@@ -147,8 +147,8 @@ static void on_shutdown(void *context, struct http_exchange *exchange)
     (void)context;
     struct exchange_state *state = http_state(exchange);
     if (state->call.route->is_endless) {
-        if (state->call.part != NULL) {
-            state->call.part(&state->call);
+        if (state->call.send_last != NULL) {
+            state->call.send_last(&state->call);
         }
         grpc_finish(exchange, GRPC_UNAVAILABLE, "the proxy is shutting down");
     }

@@ -1,6 +1,6 @@
 /*
- * Answers as they go out. The rows were encoded when the answer came, so these only add what
- * differs from one call to the next.
+ * Writes answers for callers. The rows were encoded when the answer was made, so these only add
+ * what differs from one call to the next, such as the age.
  */
 #ifndef API_ENCODE_H
 #define API_ENCODE_H

@@ -65,7 +65,7 @@ void serve_health_watch(struct call *call, struct slice body)
 {
     serving_status status = STATUS(UNKNOWN);
     if (read_status(call, body, &status)) {
-        call->part = status == STATUS(SERVING) ? send_not_serving : NULL;
+        call->send_last = status == STATUS(SERVING) ? send_not_serving : NULL;
         grpc_send(call->exchange, encode_status(call, status));
     }
 }

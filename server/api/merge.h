@@ -1,4 +1,4 @@
-/* The two ends of a merged batch: the union of its sets, and each set's share of the answer. */
+/* A merged batch: makes the union of its sets, and picks each set's rows from the answer. */
 #ifndef API_MERGE_H
 #define API_MERGE_H
 

@@ -35,8 +35,8 @@ struct call {
      */
     void *pending;
     void (*release)(struct call *call);
-    void (*resume)(struct call *call); /* or NULL; grpc_can_send would now give true */
-    void (*part)(struct call *call);   /* or NULL; sends a last message at shutdown */
+    void (*resume)(struct call *call);    /* or NULL; grpc_can_send would now give true */
+    void (*send_last)(struct call *call); /* or NULL; sends a last message at shutdown */
 };
 
 struct unary_call;

@@ -1,4 +1,4 @@
-/* What the files of this module share. */
+/* The API's state, in all and on each worker thread. */
 #ifndef API_WORKER_H
 #define API_WORKER_H
 

@@ -201,13 +201,6 @@ bool broker_invalidate_step(struct broker *broker, struct invalidation *invalida
     return goes_on;
 }
 
-struct answer *broker_peek(struct broker *broker, struct slice key, nanos now)
-{
-    struct answer *answer = cache_peek(lock(broker), key, now);
-    unlock(broker);
-    return apply_drains(broker, answer);
-}
-
 bool broker_walk(struct broker *broker, size_t *cursor, const char *cluster, nanos now,
                  struct answer **answer)
 {

@@ -95,8 +95,6 @@ MUST_CHECK struct pending_result *broker_forward(struct broker *broker, enum sch
 /* Nothing will be delivered. The call to the scheduler goes on. NULL is fine. */
 void pending_result_cancel(struct pending_result *pending_result);
 
-/* The set's cached answer, fresh or stale; or NULL. It never calls the scheduler. */
-struct answer *broker_peek(struct broker *broker, struct slice key, nanos now);
 /* cache_walk: one step through the cached answers, from a `*cursor` of 0. False at the end. */
 bool broker_walk(struct broker *broker, size_t *cursor, const char *cluster, nanos now,
                  struct answer **answer);

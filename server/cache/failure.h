@@ -1,4 +1,4 @@
-/* Why a caller gets no ranking, in terms that belong to neither protocol. */
+/* Why a call fails. The API turns each kind into an HTTP status and a gRPC code. */
 #ifndef CACHE_FAILURE_H
 #define CACHE_FAILURE_H
 

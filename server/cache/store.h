@@ -1,9 +1,9 @@
 /*
  * The cache's answers, by key, within a number of bytes. The least recently used goes first.
  *
- * A hit notes its time on the answer, with no lock, so the order cannot be a list. It is a heap of
- * the times last seen, and an entry whose answer has been used since is put in its true place when
- * it comes to the top.
+ * A hit takes no lock, so it cannot reorder anything: it only writes its time on the answer. The
+ * entries are in a heap by the time of use that the store last saw. Before it evicts the top one,
+ * the store checks that time, and moves the entry down if it has been used since.
  */
 #ifndef CACHE_STORE_H
 #define CACHE_STORE_H

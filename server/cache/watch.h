@@ -1,6 +1,6 @@
 /*
- * Who follows which set. A watcher holds at most one answer that it has not taken, the latest, so
- * a slow reader costs nothing more than a quick one. Only the cache uses it.
+ * The watched sets, and their watchers. A watcher holds at most one answer that it has not taken,
+ * the latest, so a slow reader costs nothing more than a quick one. Only the cache uses it.
  */
 #ifndef CACHE_WATCH_H
 #define CACHE_WATCH_H

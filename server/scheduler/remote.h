@@ -1,4 +1,4 @@
-/* The cluster-scheduler, over HTTP: a few calls at once, a queue for the rest, and a breaker. */
+/* Calls the cluster-scheduler over HTTP, through a queue and a circuit breaker. */
 #ifndef SCHEDULER_REMOTE_H
 #define SCHEDULER_REMOTE_H
 
