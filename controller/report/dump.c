@@ -73,10 +73,10 @@ struct streamed {
     const char *namespace;
     struct fleet *fleet;
     size_t count;
-    bool unusual;
+    bool needs_full_parse;
 };
 
-/* One with no kind must wait for its list's. */
+/* Leaves an item that has no kind of its own, since its list's kind may come later. */
 static bool take_item(void *context, const cJSON *item)
 {
     const struct streamed *streamed = context;
@@ -91,7 +91,7 @@ static void on_item(void *context, const cJSON *item, const char *failure)
 {
     struct streamed *streamed = context;
     streamed->count++;
-    streamed->unusual = streamed->unusual || failure != NULL || !take_item(streamed, item);
+    streamed->needs_full_parse = streamed->needs_full_parse || failure != NULL || !take_item(streamed, item);
 }
 
 /* kubectl's JSON, an item at a time, which takes a third of the memory. False for anything else. */
@@ -109,7 +109,7 @@ static bool stream_list(struct slice text, const char *namespace, struct fleet *
     AUTO_JSON cJSON *envelope = kube_stream_envelope(&stream, &ignored);
     kube_stream_reset(&stream);
     const cJSON *items = json_get(envelope, "items");
-    return !streamed.unusual && cJSON_IsArray(items) && json_count(items) == streamed.count;
+    return !streamed.needs_full_parse && cJSON_IsArray(items) && json_count(items) == streamed.count;
 }
 
 static bool read_documents(struct slice text, const char *namespace, struct fleet *fleet,

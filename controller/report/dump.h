@@ -7,9 +7,9 @@
 #define DUMP_FILE_MAX (512 * MIB)
 
 /*
- * Adds the objects of a list, or of several documents, to the empty `fleet`. Other kinds are
- * ignored, as are pools and handles outside `namespace` unless that is NULL. The caller frees the
- * fleet either way.
+ * Adds the pools, handles, subjects and providers of a list, or of several YAML documents or JSON
+ * values, to the empty `fleet`. All but subjects must be in `namespace`, unless that is NULL. The
+ * caller frees the fleet either way.
  */
 MUST_CHECK bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet,
                            struct error *error);

@@ -1,5 +1,6 @@
 """The budget filter on the main port, fed by a real API server."""
 
+import dataclasses
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import grpc
 import pytest
 
 from harness import SAMPLE_SCORES, replace_file, wait_equal, wait_for
+from harness.api_front import ApiFront
 from harness.budgets import (
     CONFIG,
     NAMESPACE,
@@ -139,6 +141,42 @@ def test_changes_made_while_it_cannot_watch_are_caught_up(kube, start_filter, st
     relay.start()
     wait_equal(lambda: protected(proxy, [*WEB, pod("db-1")]), {"db-1": "budget_exhausted"})
     assert kube.token not in proxy.log
+
+
+class RestoredAndBusy:
+    """An API client whose data went back in time: watches are silent, and whole lists fail."""
+
+    def __init__(self, api):
+        self._api = api
+
+    def request(self, method, path, *rest):
+        response = self._api.request(method, path, *rest)
+        if "watch=true" in path:
+            return dataclasses.replace(response, body=b"")
+        earlier = json.dumps({"metadata": {"resourceVersion": "1"}, "items": []}).encode()
+        is_version_check = path.endswith("limit=1")
+        return dataclasses.replace(response, status=200 if is_version_check else 500, body=earlier)
+
+
+def test_it_refuses_from_when_it_finds_its_watch_blind_until_it_has_listed_again(
+    kube, start_proxy, cleanup, tmp_path
+):
+    front = ApiFront(kube, kube.user(ROLE), tmp_path).start()
+    cleanup.callback(front.kill)
+    flags = filter_flags(front.kubeconfig)
+    proxy = start_proxy(**flags, watch_timeout="1s", disruption_max_stale="1s")
+    wait_equal(lambda: protected(proxy, WEB), {})
+
+    healthy, front.api = front.api, RestoredAndBusy(front.api)
+    wait_for(lambda: proxy.metrics().value("scoring_proxy_kube_rollbacks_total"), "a rollback")
+    kube.create(budget("web", 0))
+    wait_equal(lambda: protected(proxy, WEB), 503)
+    tasks = [{"Pod": pod_object(WEB[0])}]
+    assert extend(proxy, "/volcano/preemptable", {"evictees": tasks}).status == 503
+    assert proxy.metrics().value("scoring_proxy_disruption_available") == 0
+
+    front.api = healthy
+    wait_equal(lambda: protected(proxy, WEB), BOTH)
 
 
 def test_it_refuses_until_the_first_list_and_says_why(kube, start_proxy):
