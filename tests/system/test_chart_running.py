@@ -1,10 +1,16 @@
 """The programs, run with just what the installed chart gives them."""
 
+import re
+import subprocess
+
 import pytest
+import yaml
 
 from harness import ROOT, SAMPLE_SCORES, fleet, rpc, wait_equal, wait_for, web
-from harness.chart import RELEASED_CHART, Release, make_parent_chart
+from harness.chart import RELEASED_CHART, Release, make_parent_chart, render
 from harness.kube_api import path_of
+from harness.kube_user import rule
+from harness.prometheus import GI, Front, Monitored, Node, Pod, Prometheus
 
 
 @pytest.fixture
@@ -101,6 +107,107 @@ def test_as_a_subchart_with_its_capacity_in_an_existing_configmap(kube, release,
     release.run("rank-controller")
     wait_for(lambda: None not in fleet.scores(kube).values(), "scores")
     assert fleet.score(kube, "guid-lab-1") == 100 > fleet.score(kube, "guid-lab-0")
+
+
+def call(release, method, path, body=None):
+    key = release.entries("Secret", "scoring-keys")["admin-key"]
+    address = release.resolve("scoring-proxy", 8080)
+    return web.request(address, method, f"/api/v1/{path}", body, {"X-API-Key": key})
+
+
+def clusters(release):
+    return {row["name"]: row for row in call(release, "GET", "clusters").json().get("clusters", [])}
+
+
+def test_a_drain_outlives_an_upgrade_a_reinstall_and_every_pod(kube, release):
+    values = {"scheduler": {"capacity": (ROOT / "examples/capacity.yaml").read_text()}}
+    release.apply(values)
+    first = release.run("scoring-proxy")
+    wait_equal(lambda: call(release, "PUT", "drains/ocpv06", {"reason": "repair"}).status, 200)
+    first.process.stop()
+
+    release.apply(values | {"commonLabels": {"changed": "yes"}})
+    release.uninstall()
+    release.apply(values)
+    release.run("scoring-proxy")
+    wait_equal(lambda: clusters(release).get("ocpv06", {}).get("drain", {}).get("reason"), "repair")
+
+    # Argo CD prunes what bears its release's label, and Helm what it is said to manage.
+    labels = release.get("ConfigMap", "scoring-state")["metadata"]["labels"]
+    assert "app.kubernetes.io/instance" not in labels and "Helm" not in labels.values()
+    for denied in [
+        ("get", "configmaps", release.namespace, "scoring-proxy"),
+        ("list", "configmaps", release.namespace),
+        ("delete", "configmaps", release.namespace, "scoring-state"),
+        ("create", "configmaps", "default"),
+    ]:
+        assert not may(kube, release, "proxy", *denied), denied
+
+
+@pytest.fixture
+def prometheus_front(cleanup, tmp_path_factory, authority):
+    prometheus = Prometheus(tmp_path_factory.mktemp("prometheus"))
+    cleanup.callback(prometheus.close)
+    nodes = [Node("worker", cpu=100, memory=100 * GI)]
+    loads = {"busy": 0.7, "idle": 0.2}
+    prometheus.show(
+        {
+            name: Monitored(nodes, [Pod("lab", "worker", 100 * load, GI)], load, 0.1)
+            for name, load in loads.items()
+        }
+    )
+    front = Front(prometheus, tls=authority.issue()).start()
+    cleanup.callback(front.kill)
+    return front
+
+
+def test_the_gitops_example_gives_balanced_scores_from_prometheus(
+    kube, release, prometheus_front, authority, tmp_path
+):
+    """With its keys made as the guide says, and its render applied as Argo CD would."""
+    kube.create_all(fleet.pool_on("lab", ["busy", "idle", "idle"]))
+    guide = (ROOT / "docs/deploy.md").read_text()
+    recipe = re.search(r"(?s)```sh\n(mkdir keys.*?)kubectl", guide)[1]
+    subprocess.run(["bash", "-euc", recipe], cwd=tmp_path, check=True)
+    release.create("Secret", "scoring-keys", {f.name: f for f in (tmp_path / "keys").iterdir()})
+    prometheus_front.token = "the-token"
+    release.create("Secret", "prometheus", {"token": "the-token\n"})
+    release.create("ConfigMap", "ca", {"ca.crt": authority.cert})
+    application = yaml.safe_load((ROOT / "examples/argocd-application.yaml").read_text())
+    values = application["spec"]["source"]["helm"]["valuesObject"]
+    values["prometheus"] |= {"url": prometheus_front.url, "caConfigMap": "ca"}
+    kube.kubectl("apply", "-f-", stdin=yaml.safe_dump_all(render(values, release.namespace)))
+    release.run("scoring-proxy")
+    controller = release.run("scoring-controller")
+
+    wait_for(lambda: None not in fleet.scores(kube).values(), "scores")
+    busy, *idle = (fleet.score(kube, f"guid-lab-{i}") for i in range(3))
+    assert len({busy, *idle}) == 3 and max(idle) > busy
+    assert list(clusters(release)) == ["idle", "busy"]
+    controller.execute("scorectl", "clusters")
+    plan = controller.execute("scoring-controller", "plan").stdout
+    assert "0 to patch" in plan
+
+
+def test_prometheus_can_be_asked_with_the_proxys_own_token_and_role(
+    kube, release, prometheus_front, authority
+):
+    role = {"kind": "ClusterRole", "metadata": {"name": release.namespace}}
+    kube.create(role | {"rules": [rule("", "namespaces", "get")]})
+    release.create("ConfigMap", "ca", {"service-ca.crt": authority.cert})
+    prometheus = {
+        "url": prometheus_front.url,
+        "preset": "acm",
+        "clusterRole": release.namespace,
+        "caConfigMap": "ca",
+        "caKey": "service-ca.crt",
+    }
+    release.apply({"prometheus": prometheus})
+    release.run("scoring-proxy")
+    wait_equal(lambda: list(clusters(release)), ["idle", "busy"])
+    [authorization] = prometheus_front.authorizations
+    caller = kube.acting_as(authorization.removeprefix("Bearer "))
+    wait_equal(lambda: caller.request("GET", "/api/v1/namespaces/default").status, 200)
 
 
 def test_the_controllers_key_can_be_rotated_while_it_runs(kube, scheduler, release):

@@ -78,6 +78,10 @@ class Release:
         words = ["upgrade", "--install", "scoring", chart, f"--namespace={self.namespace}", *args]
         return helm(*words, values=values, kubeconfig=self._kube.kubeconfig)
 
+    def uninstall(self):
+        words = ["uninstall", "scoring", f"--namespace={self.namespace}"]
+        helm(*words, kubeconfig=self._kube.kubeconfig)
+
     def get(self, kind, name):
         return self._kube.get(kind, self.namespace, name)
 
