@@ -91,7 +91,8 @@ static void on_item(void *context, const cJSON *item, const char *failure)
 {
     struct streamed *streamed = context;
     streamed->count++;
-    streamed->needs_full_parse = streamed->needs_full_parse || failure != NULL || !take_item(streamed, item);
+    streamed->needs_full_parse =
+        streamed->needs_full_parse || failure != NULL || !take_item(streamed, item);
 }
 
 /* kubectl's JSON, an item at a time, which takes a third of the memory. False for anything else. */
@@ -109,7 +110,8 @@ static bool stream_list(struct slice text, const char *namespace, struct fleet *
     AUTO_JSON cJSON *envelope = kube_stream_envelope(&stream, &ignored);
     kube_stream_reset(&stream);
     const cJSON *items = json_get(envelope, "items");
-    return !streamed.needs_full_parse && cJSON_IsArray(items) && json_count(items) == streamed.count;
+    return !streamed.needs_full_parse && cJSON_IsArray(items) &&
+           json_count(items) == streamed.count;
 }
 
 static bool read_documents(struct slice text, const char *namespace, struct fleet *fleet,

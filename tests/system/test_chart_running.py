@@ -51,9 +51,9 @@ def test_handles_get_scored_and_a_drain_needs_no_restart(kube, scheduler, releas
     assert release.get("Lease", "poolboy-scoring")["spec"]["holderIdentity"]
     controllers[0].execute("scoring-controller", "check")
     assert "73.69" in controllers[0].execute("scorectl", "rank", "ocpv06").stdout
-    assert "73.69" in controllers[0].execute("scoring-controller", "explain", "guid-subject").stdout
+    explanation = controllers[0].execute("scoring-controller", "explain", "guid-subject").stdout
     # Without the running controller's --scope, explain would have asked about one pool alone.
-    assert all({"ocpv06", "cluster-x7k2p"} <= set(c.names) for c in scheduler.calls if c.names[1:])
+    assert "73.69 among the clusters of all pools" in explanation
     keys = release.entries("Secret", "scoring-keys")
     assert evaluate(release, keys["client-key"]).scores() == SAMPLE_SCORES
     assert evaluate(release, scheduler.key).status == 401
