@@ -31,6 +31,7 @@ struct option_list {
     size_t count;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows read best. */
 struct option {
     const char *flag;     /* without dashes; NULL for a secret, which has only a variable */
     const char *variable; /* NULL for SCORING_ and the flag in capitals */

@@ -12,7 +12,7 @@
 static bool find_secret(struct slice text, struct slice *secret, struct error *error)
 {
     for (size_t number = 1; text.len > 0; number++) {
-        struct slice line = slice_trim(slice_split(&text, '\n'));
+        struct slice line = slice_trim(slice_split_line(&text));
         if (line.len == 0 || line.data[0] == '#') {
             continue;
         }

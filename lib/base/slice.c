@@ -59,6 +59,18 @@ struct slice slice_split(struct slice *rest, char separator)
     return before;
 }
 
+struct slice slice_split_line(struct slice *rest)
+{
+    size_t len = 0;
+    while (len < rest->len && rest->data[len] != '\r' && rest->data[len] != '\n') {
+        len++;
+    }
+    struct slice line = slice_take(rest, len);
+    slice_skip(rest, "\r");
+    slice_skip(rest, "\n");
+    return line;
+}
+
 bool slice_to_uint(struct slice digits, uint64_t max, uint64_t *value)
 {
     uint64_t total = 0;

@@ -44,6 +44,8 @@ struct slice slice_take(struct slice *rest, size_t count);
 bool slice_skip(struct slice *rest, const char *prefix);
 /* Removes and returns what comes before the first `separator` (or all), and drops the separator. */
 struct slice slice_split(struct slice *rest, char separator);
+/* The same, for a line that ends with LF, CRLF or CR. */
+struct slice slice_split_line(struct slice *rest);
 
 /* Decimal digits and nothing else, up to `max`. */
 MUST_CHECK bool slice_to_uint(struct slice digits, uint64_t max, uint64_t *value);

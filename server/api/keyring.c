@@ -68,7 +68,7 @@ static bool read_lines(struct keyring *keyring, struct slice text, struct error 
     size_t unnamed = 0;
     for (int line = 1; text.len > 0; line++) {
         struct slice words[WORDS_MAX] = {0};
-        size_t count = split_words(slice_split(&text, '\n'), words);
+        size_t count = split_words(slice_split_line(&text), words);
         if (count == 0 || words[0].data[0] == '#') {
             continue;
         }

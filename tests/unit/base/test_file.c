@@ -81,6 +81,13 @@ TEST(a_secret_is_one_word_and_is_never_quoted)
     secret_free(secret);
 }
 
+TEST(lines_may_end_in_any_of_the_three_ways)
+{
+    struct error error;
+    assert_null(secret_parse(SLICE("# a\r\n# b\rone\ntwo"), &error));
+    assert_contains(error.message, "line 4: a second key");
+}
+
 TEST(secrets_are_equal_only_in_whole)
 {
     assert_true(secret_equal(SLICE("abc"), SLICE("abc")));
@@ -99,6 +106,7 @@ int main(void)
         cmocka_unit_test(utf16_with_no_mark_is_told_how_to_be_saved),
         cmocka_unit_test(reading_has_a_limit_and_names_the_file),
         cmocka_unit_test(a_secret_is_one_word_and_is_never_quoted),
+        cmocka_unit_test(lines_may_end_in_any_of_the_three_ways),
         cmocka_unit_test(secrets_are_equal_only_in_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
