@@ -237,7 +237,10 @@ def test_the_proxy_has_no_access_to_kubernetes_without_the_filter_or_shared_stat
     objects = render(VALUES["proxy-alone"])
     assert not [item for item in objects if "Role" in item["kind"]]
     assert not pod_spec(objects, "scoring-proxy")["automountServiceAccountToken"]
-    assert "scoring-controller" not in json.dumps(objects)
+    # Some of the proxy's alerts also cover a controller, if there is one.
+    assert "scoring-controller" not in json.dumps(
+        [item for item in objects if item["kind"] != "PrometheusRule"]
+    )
 
 
 def test_the_controller_gets_the_verbs_of_its_manual_and_no_others():

@@ -93,7 +93,7 @@ groups:
         expr: |
           max by (namespace, job) (
             scoring_proxy_files_rejected{job="scoring-proxy"} + scoring_proxy_files_changing{job="scoring-proxy"}
-            or poolboy_scoring_files_rejected + poolboy_scoring_files_changing
+            or poolboy_scoring_files_rejected{job="scoring-controller"} + poolboy_scoring_files_changing{job="scoring-controller"}
           ) > 0
         for: 5m
         labels: {severity: warning}
@@ -105,7 +105,7 @@ groups:
         expr: |
           sum by (namespace, job) (
             increase(scoring_proxy_log_lines_dropped_total{job="scoring-proxy"}[10m])
-            or increase(poolboy_scoring_log_lines_dropped_total[10m])
+            or increase(poolboy_scoring_log_lines_dropped_total{job="scoring-controller"}[10m])
           ) > 0
         labels: {severity: info}
         annotations:
@@ -117,9 +117,9 @@ groups:
         expr: |
           max by (namespace, job) (
             increase(scoring_proxy_kube_rollbacks_total{job="scoring-proxy"}[1h]) > 0
-            or increase(poolboy_scoring_kube_rollbacks_total[1h]) > 0
+            or increase(poolboy_scoring_kube_rollbacks_total{job="scoring-controller"}[1h]) > 0
             or increase(scoring_proxy_kube_blind_watches_total{job="scoring-proxy"}[1h]) > 1.5
-            or increase(poolboy_scoring_kube_blind_watches_total[1h]) > 1.5
+            or increase(poolboy_scoring_kube_blind_watches_total{job="scoring-controller"}[1h]) > 1.5
           )
         labels: {severity: warning}
         annotations:
