@@ -1,11 +1,19 @@
 #include "serve/message_queue.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 
 struct message_queue {
-    uv_async_t wake;
+    /*
+     * Not a uv_async_t: in libuv 1.44, a loop that preempts the thread that woke it spins until
+     * that thread runs again. On a busy machine, that doubled the cost of a Place call.
+     */
+    int event;
+    uv_poll_t wake;
     pthread_mutex_t lock;
     struct message *first;
     struct message **end;
@@ -28,16 +36,30 @@ bool message_queue_deliver(struct message_queue *queue)
     return had_any;
 }
 
-static void on_wake(uv_async_t *wake)
+static void on_wake(uv_poll_t *wake, int status, int events)
 {
-    message_queue_deliver(wake->data);
+    (void)status;
+    (void)events;
+    struct message_queue *queue = wake->data;
+    eventfd_t count = 0;
+    eventfd_read(queue->event, &count);
+    message_queue_deliver(queue);
 }
 
-struct message_queue *message_queue_new(uv_loop_t *loop)
+struct message_queue *message_queue_new(uv_loop_t *loop, struct error *error)
 {
     struct message_queue *queue = mem_alloc(sizeof *queue);
-    /* It cannot fail: a loop opens the descriptor that wakes it when the loop itself is opened. */
-    uv_async_init(loop, &queue->wake, on_wake);
+    queue->event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int status = queue->event >= 0 ? uv_poll_init(loop, &queue->wake, queue->event) : -errno;
+    if (status != 0) {
+        error_set(error, "cannot open an event descriptor: %s", uv_strerror(status));
+        if (queue->event >= 0) {
+            close(queue->event);
+        }
+        free(queue);
+        return NULL;
+    }
+    uv_poll_start(&queue->wake, UV_READABLE, on_wake);
     queue->wake.data = queue;
     pthread_mutex_init(&queue->lock, NULL);
     queue->end = &queue->first;
@@ -53,13 +75,14 @@ void message_queue_post(struct message_queue *queue, struct message *message)
     queue->end = &message->next;
     pthread_mutex_unlock(&queue->lock);
     if (was_empty) {
-        uv_async_send(&queue->wake);
+        eventfd_write(queue->event, 1);
     }
 }
 
 static void on_closed(uv_handle_t *wake)
 {
     struct message_queue *queue = wake->data;
+    close(queue->event);
     pthread_mutex_destroy(&queue->lock);
     free(queue);
 }

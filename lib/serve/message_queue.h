@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <uv.h>
 
-#include "base/macros.h"
+#include "base/error.h"
 
 /* Embed it in your own struct, and get back to that with CONTAINER_OF. */
 struct message {
@@ -17,7 +17,7 @@ struct message {
 struct message_queue;
 
 /* On the loop's thread. A message queue keeps its loop running. */
-NEVER_NULL struct message_queue *message_queue_new(uv_loop_t *loop);
+MUST_CHECK struct message_queue *message_queue_new(uv_loop_t *loop, struct error *error);
 /* From any thread. It never delivers before it returns. */
 void message_queue_post(struct message_queue *queue, struct message *message);
 /* Delivers what is waiting, now, on the loop's thread. False if nothing was. */

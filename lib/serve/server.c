@@ -165,8 +165,12 @@ static void add_server_workers(struct server *server, uv_loop_t *loop,
 struct server *server_new(uv_loop_t *loop, const struct server_options *options,
                           struct error *error)
 {
+    struct message_queue *queue = message_queue_new(loop, error);
+    if (queue == NULL) {
+        return NULL;
+    }
     struct server *server = mem_alloc(sizeof *server);
-    server->queue = message_queue_new(loop);
+    server->queue = queue;
     server->shutdown_timer = timer_new(loop, on_shutdown_timer, server);
     add_server_workers(server, loop, options);
     server->tls = options->tls;

@@ -86,8 +86,12 @@ struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *er
         error_set(error, "there must be from 1 to %d workers", WORKERS_MAX);
         return NULL;
     }
+    struct message_queue *main_queue = message_queue_new(main_loop, error);
+    if (main_queue == NULL) {
+        return NULL;
+    }
     struct workers *workers = mem_alloc(sizeof *workers + count * sizeof workers->items[0]);
-    workers->main_message_queue = message_queue_new(main_loop);
+    workers->main_message_queue = main_queue;
     workers->check_timer = timer_new(main_loop, check_workers, workers);
     for (; workers->count < count; workers->count++) {
         struct worker *worker = &workers->items[workers->count];
@@ -95,7 +99,12 @@ struct workers *workers_new(uv_loop_t *main_loop, size_t count, struct error *er
             workers_free(workers);
             return NULL;
         }
-        worker->queue = message_queue_new(&worker->loop);
+        worker->queue = message_queue_new(&worker->loop, error);
+        if (worker->queue == NULL) {
+            loop_close(&worker->loop);
+            workers_free(workers);
+            return NULL;
+        }
         worker->stop.deliver = on_stop;
         worker->ping.deliver = on_ping;
     }
