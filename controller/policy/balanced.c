@@ -1,7 +1,7 @@
 /*
- * Two groupings matter here. Rivals are handles that one claim could match: their first resources
- * have the same provider. Their scores are kept in order. A line is rivals with the same resources,
- * claim size and bias, which the same claims take one after another. Steps are counted along it.
+ * A pool's handles on one cluster form a queue, in which each step adds one claim's load. Handles
+ * that one claim could match, in any pool, are rivals: their first resources have the same provider.
+ * Only rivals' scores are kept in order.
  */
 #include "policy/balanced.h"
 
@@ -21,11 +21,12 @@
 struct member {
     struct target *target;
     const struct handle *handle;
-    uint64_t provider, shape;
+    uint64_t provider;
     const struct claim_size *claim;
     double bias;
     const struct cluster_load *cluster; /* the fullest of its clusters */
     struct score held;                  /* a score of ours that it may keep */
+    bool is_ready;
     size_t step;
 };
 
@@ -42,15 +43,11 @@ static struct member member_of(const struct policy_settings *settings, struct lo
         .target = target,
         .handle = handle,
         .provider = handle->resources.count > 0 ? handle->resources.items[0].provider : 0,
+        .is_ready = handle->ready == CONDITION_TRUE,
         .claim = load_model_claim(model, target->pool),
         .bias = settings->pool_bias ? target->pool->score.value : 0,
         .cluster = load_model_find(model, target->clusters.items[0]),
     };
-    for (size_t i = 0; i < handle->resources.count; i++) {
-        const struct resource *resource = &handle->resources.items[i];
-        member.shape = ((member.shape * 31 + resource->provider) * 31 + resource->name) * 31 +
-                       resource->template;
-    }
     for (size_t i = 1; i < target->clusters.count; i++) {
         const struct cluster_load *other = load_model_find(model, target->clusters.items[i]);
         if (load_model_after(model, other, member.claim, 1, 0) >
@@ -66,14 +63,26 @@ static struct member member_of(const struct policy_settings *settings, struct lo
     return member;
 }
 
-/* 0 for two handles of one line on one cluster. */
+static int compare_pools(const struct pool *a, const struct pool *b)
+{
+    int order = a == b ? 0 : text_compare(a->name, b->name);
+    return order != 0 || a == b ? order : text_compare(a->namespace, b->namespace);
+}
+
+/* 0 for two handles of one queue. */
 static int compare_queues(const struct member *a, const struct member *b)
 {
     int order = COMPARE(a->provider, b->provider);
-    order = order != 0 ? order : COMPARE(a->shape, b->shape);
-    order = order != 0 ? order : COMPARE((uintptr_t)a->claim, (uintptr_t)b->claim);
-    order = order != 0 ? order : COMPARE(a->bias, b->bias);
+    order = order != 0 ? order : compare_pools(a->target->pool, b->target->pool);
     return order != 0 ? order : COMPARE(a->cluster, b->cluster);
+}
+
+/* 0 for two handles of one queue between which the score decides. */
+static int compare_tiers(const struct member *a, const struct member *b)
+{
+    int order = compare_queues(a, b);
+    order = order != 0 ? order : COMPARE(a->handle->healthy, b->handle->healthy);
+    return order != 0 ? order : COMPARE(b->is_ready, a->is_ready);
 }
 
 static int compare_ages(const struct handle *a, const struct handle *b)
@@ -83,19 +92,44 @@ static int compare_ages(const struct handle *a, const struct handle *b)
     return order != 0 ? order : text_compare(a->namespace, b->namespace);
 }
 
-/* Within a line and a cluster, in the order that Poolboy takes them, with newcomers last. */
+/* Within a queue, in the order that Poolboy takes them, and those with no score of ours last. */
 static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left;
     const struct member *b = right;
-    int order = compare_queues(a, b);
-    order = order != 0 ? order : COMPARE(a->handle->healthy, b->handle->healthy);
-    order = order != 0
-                ? order
-                : COMPARE(a->handle->ready != CONDITION_TRUE, b->handle->ready != CONDITION_TRUE);
+    int order = compare_tiers(a, b);
     order = order != 0 ? order : COMPARE(b->held.present, a->held.present);
     order = order != 0 ? order : COMPARE(b->held.value, a->held.value);
     return order != 0 ? order : compare_ages(a->handle, b->handle);
+}
+
+/*
+ * Numbers one tier of a queue, from `step` on. Those with no score join the others by age, so that
+ * a pass whose writes have only partly landed gives the same steps as the one before it.
+ */
+static void number_tier(struct member *members, size_t count, size_t step)
+{
+    size_t held_count = 0;
+    while (held_count < count && members[held_count].held.present) {
+        held_count++;
+    }
+    for (size_t held = 0, unscored = held_count; held < held_count || unscored < count;) {
+        bool takes_held =
+            unscored == count ||
+            (held < held_count && compare_ages(members[held].handle, members[unscored].handle) < 0);
+        members[takes_held ? held++ : unscored++].step = step++;
+    }
+}
+
+static void number_steps(struct member *members, size_t count)
+{
+    for (size_t queue = 0, first = 0, end = 0; first < count; first = end) {
+        queue = compare_queues(&members[queue], &members[first]) == 0 ? queue : first;
+        while (end < count && compare_tiers(&members[first], &members[end]) == 0) {
+            end++;
+        }
+        number_tier(members + first, end - first, first - queue + 1);
+    }
 }
 
 /* The room that would be left, in percent. */
@@ -115,11 +149,12 @@ static void fill_items(const struct policy_settings *settings, const struct load
                        const struct member *members, size_t count, size_t lag,
                        struct reorder_item *items)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, pool = 0; i < count; i++) {
         const struct member *member = &members[i];
+        pool += i > 0 && member->target->pool != members[i - 1].target->pool ? 1 : 0;
         double load = load_model_after(model, member->cluster, member->claim, member->step, lag);
         load = fmin(load, LOAD_MAX) - member->bias;
-        items[i] = (struct reorder_item){.is_ready = member->handle->ready == CONDITION_TRUE,
+        items[i] = (struct reorder_item){.pool = pool, .is_ready = member->is_ready,
                                          .held = member->held,
                                          .load = load_model_weigh(model, load),
                                          .ideal = ideal_score(settings, load),
@@ -172,10 +207,7 @@ void balanced_targets(const struct policy_settings *settings, struct load_model 
         members[i] = member_of(settings, model, &targets[i]);
     }
     mem_sort(members, count, sizeof *members, compare_members);
-    for (size_t i = 0; i < count; i++) {
-        bool follows = i > 0 && compare_queues(&members[i - 1], &members[i]) == 0;
-        members[i].step = follows ? members[i - 1].step + 1 : 1;
-    }
+    number_steps(members, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && members[end].provider == members[first].provider) {
             end++;

@@ -41,7 +41,7 @@ struct load_forecast {
     double pending;   /* with the binds that do not show yet */
     double projected; /* with this handle, and those ahead of it on its cluster */
     double binds;     /* how many do not show yet; one that partly shows counts in part */
-    size_t step;      /* its place among its line's handles on the cluster, from 1 */
+    size_t step;      /* its place among its pool's handles on the cluster, from 1 */
 };
 
 /* One ranked cluster. */

@@ -230,6 +230,9 @@ static struct pool_decisions decisions_of(const struct pass *pass, const struct 
 
 static void decide_exact(struct pass *pass, struct pass_pool *pool)
 {
+    if (pool->pool == NULL) {
+        return;
+    }
     struct pool_decisions decisions = decisions_of(pass, pool, own_ranking(pool));
     AUTO_FREE struct target *targets = mem_array(pool->count, sizeof *targets);
     size_t count = decide_targets(&decisions, targets, &pass->arena);

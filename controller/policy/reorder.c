@@ -71,30 +71,66 @@ static void keep_near_misses(struct reorder_item *items, size_t count, double to
     }
 }
 
-/* Gives up the best ready item's score, if otherwise a much worse one would be bound next. */
-static void mend_first(struct reorder_item *items, size_t count, double tolerance)
+/* The front of one line: a pool's, or that of all pools. Only ready items count, if it has any. */
+struct front {
+    bool has_ready;
+    struct reorder_item *best;
+    const struct reorder_item *first_kept;
+    double highest_ahead; /* the highest load among all kept items, up to `first_kept` */
+    const struct reorder_item *first_moved;
+};
+
+static void add_to_front(struct front *front, struct reorder_item *item, double highest_ahead)
 {
-    bool any_is_ready = false;
+    if (item->is_ready && !front->has_ready) {
+        *front = (struct front){.has_ready = true};
+    }
+    if (item->is_ready != front->has_ready) {
+        return;
+    }
+    if (front->best == NULL || item->load < front->best->load) {
+        front->best = item;
+    }
+    if (item->is_kept && front->first_kept == NULL) {
+        front->first_kept = item;
+        front->highest_ahead = highest_ahead;
+    }
+    if (!item->is_kept && (front->first_moved == NULL || item->load < front->first_moved->load)) {
+        front->first_moved = item;
+    }
+}
+
+/* The item that would be bound next, once reorder_assign has placed those that move. */
+static const struct reorder_item *next_bound(const struct front *front)
+{
+    bool moved_leads = front->first_kept == NULL ||
+                       (front->first_moved != NULL && front->first_moved->load < front->highest_ahead);
+    return moved_leads ? front->first_moved : front->first_kept;
+}
+
+/* Moves each line's best item, if a much worse one would be bound next. Returns whether any did. */
+static bool mend_fronts(struct reorder_item *items, size_t count, double tolerance)
+{
+    size_t pools = 0;
     for (size_t i = 0; i < count; i++) {
-        any_is_ready = any_is_ready || items[i].is_ready;
+        pools = MAX(pools, items[i].pool + 1);
     }
-    struct reorder_item *best = NULL;
-    double first_kept = INFINITY;
-    double ahead = -INFINITY; /* the highest load of those kept, up to that one */
-    double first_moved = INFINITY;
+    AUTO_FREE struct front *fronts = mem_array(pools + 1, sizeof *fronts);
+    double highest = -INFINITY;
     for (struct reorder_item *item = items; item < items + count; item++) {
-        ahead = item->is_kept && isinf(first_kept) ? MAX(ahead, item->load) : ahead;
-        if (item->is_ready != any_is_ready) {
-            continue;
+        highest = item->is_kept ? MAX(highest, item->load) : highest;
+        add_to_front(&fronts[item->pool], item, highest);
+        add_to_front(&fronts[pools], item, highest);
+    }
+    bool has_moved = false;
+    for (const struct front *front = fronts; front <= fronts + pools; front++) {
+        const struct reorder_item *next = next_bound(front);
+        if (next != NULL && front->best->is_kept && next->load > front->best->load + tolerance) {
+            front->best->is_kept = false;
+            has_moved = true;
         }
-        best = best == NULL || item->load < best->load ? item : best;
-        first_kept = item->is_kept && isinf(first_kept) ? item->load : first_kept;
-        first_moved = item->is_kept ? first_moved : MIN(first_moved, item->load);
     }
-    double first = first_moved < ahead || isinf(first_kept) ? first_moved : first_kept;
-    if (best != NULL && first > best->load + tolerance) {
-        best->is_kept = false;
-    }
+    return has_moved;
 }
 
 size_t reorder_choose(struct reorder_item *items, size_t count, struct tolerance tolerance)
@@ -112,7 +148,9 @@ size_t reorder_choose(struct reorder_item *items, size_t count, struct tolerance
         keep_longest_run(items, held);
         keep_near_misses(items, held, tolerance.rest);
     }
-    mend_first(items, count, tolerance.first);
+    while (mend_fronts(items, count, tolerance.first)) {
+        /* Moving one item can change where another pool's will land. */
+    }
     size_t changes = 0;
     for (size_t i = 0; i < count; i++) {
         changes += items[i].is_kept ? 0 : 1;

@@ -1,4 +1,4 @@
-/* Private: puts a line of handles in order of load, by changing as few scores as it can. Pure. */
+/* Private: puts handles in order of load, by changing as few scores as it can. Pure. */
 #ifndef POLICY_REORDER_H
 #define POLICY_REORDER_H
 
@@ -6,11 +6,12 @@
 
 /* Differences in load that are too small to be worth a write. */
 struct tolerance {
-    double first; /* between the handle that is bound next and the best that is ready */
+    double first; /* between the handle that is bound next, of a pool or of all, and the best */
     double rest;  /* between any other two; no less than `first` */
 };
 
 struct reorder_item {
+    size_t pool; /* numbered from 0, with no gaps */
     bool is_ready;     /* Poolboy takes these first, whatever their scores */
     struct score held; /* absent if it needs a score in any case */
     double load;       /* the lower, the sooner it should be bound */

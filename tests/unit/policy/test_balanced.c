@@ -97,6 +97,35 @@ SITE_TEST(a_burst_rewrites_nothing_however_soon_it_shows)
     assert_float_equal(projected(site, "b8"), 42, 1e-4);
 }
 
+SITE_TEST(a_pass_that_half_landed_is_finished_and_not_redone)
+{
+    const char *names[] = {"b4", "b3", "b2", "b1"};
+    start(site, "aa");
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        site_handle(site, names[i], "b");
+    }
+    site->crash_after = 8;
+    site_pass(site, NULL);
+    assert_score(site, "b1", 54);
+    site->crash_after = NO_CRASH;
+    assert_int_equal(site_pass(site, NULL), 4);
+    assert_score(site, "b4", 66);
+}
+
+SITE_TEST(each_pool_has_its_own_steps_and_its_best_in_front)
+{
+    start(site, "abbbc");
+    move_to_pool(site, "b2", "other");
+    move_to_pool(site, "c4", "other");
+    site->view = "a=90:400/1000 b=100:90/250 c=100:0/1000";
+    site_pass(site, NULL);
+    assert_score(site, "b1", 60);
+    assert_score(site, "b2", 60);
+    site->view = "a=90:400/1000 b=100:100/250 c=100:0/1000";
+    site_pass(site, NULL);
+    assert_true(site_score(site, "a0") > site_score(site, "b1"));
+}
+
 SITE_TEST(binds_in_one_pool_reorder_another)
 {
     start(site, "abbbb");
@@ -301,6 +330,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_score_is_the_room_left_after_the_claim),
         cmocka_unit_test(a_burst_rewrites_nothing_however_soon_it_shows),
+        cmocka_unit_test(a_pass_that_half_landed_is_finished_and_not_redone),
+        cmocka_unit_test(each_pool_has_its_own_steps_and_its_best_in_front),
         cmocka_unit_test(binds_in_one_pool_reorder_another),
         cmocka_unit_test(scores_compare_across_pools),
         cmocka_unit_test(jitter_and_a_rise_everywhere_write_nothing),

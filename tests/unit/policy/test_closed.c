@@ -119,6 +119,17 @@ SITE_TEST(an_absurd_score_is_never_written)
     }
 }
 
+SITE_TEST(a_handle_with_no_pool_has_no_bias_to_add)
+{
+    site->settings.pool_bias = true;
+    site_handle(site, "h", "a");
+    site_patch(site, "h", "{'spec':{'resourcePool':null}}");
+    for (int kind = POLICY_EXACT; kind <= POLICY_BALANCED; kind++) {
+        site->settings.kind = kind;
+        assert_int_equal(site_pass(site, "a=50"), 0);
+    }
+}
+
 static bool concerns(double a, double b, double c, double points)
 {
     struct cluster_view was[] = {{.name = "a", .has_score = true, .score = 80},
@@ -153,6 +164,7 @@ int main(void)
         cmocka_unit_test(keep_keeps_and_zero_writes_0),
         cmocka_unit_test(a_tenant_gets_its_score_back_when_a_forced_drain_ends),
         cmocka_unit_test(an_absurd_score_is_never_written),
+        cmocka_unit_test(a_handle_with_no_pool_has_no_bias_to_add),
         cmocka_unit_test(a_move_concerns_only_the_sets_that_it_could_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

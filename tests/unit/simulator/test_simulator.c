@@ -16,6 +16,8 @@
     "unclaimed: 0\npools:\n- {name: p, size: 30, clusters: [b], provider: x}\n"                    \
     "- {name: q, size: 30, clusters: [a], " fields "}\n"
 
+#define RANDOM(count) "randomFleet: {clusters: " count ", cpu: [100, 200], usedPercent: [10, 30]}\n"
+
 static double measure(const char *text, const char *strategy, enum measure which)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -25,7 +27,7 @@ static double measure(const char *text, const char *strategy, enum measure which
         fail_msg("%s", error.message);
     }
     struct strategies all =
-        strategies_of(0, &(struct policy_settings){.min_change = 5}, 5 * MINUTE, &arena);
+        strategies_of(UINT32_MAX, &(struct policy_settings){.min_change = 5}, 5 * MINUTE, &arena);
     size_t i = 0;
     while (strcmp(all.items[i].name, strategy) != 0) {
         require(++i < all.count);
@@ -92,6 +94,68 @@ TEST(load_ends_with_its_claim_and_the_warm_up_is_not_counted)
                                 "claims: [{perHour: 100, cpu: 1, memory: 0, lifetime: 6m}]\n";
     assert_in_range(measure(text, "none", MEASURE_CLAIMS), 70, 130);
     assert_in_range(measure(text, "none", MEASURE_PEAK), 30, 45);
+}
+
+TEST(load_ramps_up_and_idle_handles_carry_a_share_of_it)
+{
+#define ON_B "unclaimed: 0\npools: [{name: p, size: 10, clusters: [b]}]\n" BURST
+    assert_peak(CLUSTERS ON_B, "none", 50);
+    assert_peak(CLUSTERS "idlePercent: 20\n" ON_B, "none", 52);
+    assert_float_equal(measure(CLUSTERS "ramp: 100m\n" ON_B, "none", MEASURE_PEAK), 35, 0.1);
+}
+
+TEST(the_oracle_counts_the_claims_own_size)
+{
+    const char *text =
+        "duration: 1h\nclusters:\n"
+        "- {name: a, cpu: {capacity: 2, used: 0}, memory: {capacity: 1Ti, used: 0}}\n"
+        "- {name: b, cpu: {capacity: 100, used: 20}, memory: {capacity: 1Ti, used: 0}}\n" TWO_POOLS(
+            "provider: x") CLAIMS("pool: p, count: 1, start: 10m");
+    assert_peak(text, "oracle", 21);
+    assert_peak(text, "balanced", 21);
+    assert_peak(text, "fleet", 50);
+}
+
+TEST(the_stretched_formula_spans_the_whole_scale)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct scenario scenario;
+    struct error error;
+    require(scenario_parse(
+        SLICE(CLUSTERS
+              "- {name: c, cpu: {capacity: 100, used: 50}, memory: {capacity: 1Ti, used: 0}}\n"
+              "formula: stretched\n" POOL BURST),
+        NULL, &arena, &scenario, &error));
+    struct world_clusters clusters = clusters_start(&scenario, &(struct random){1}, &arena);
+    struct ranking_rows rows =
+        clusters_rank(&clusters, (struct clusters){(const char *[]){"a", "b", "c"}, 3}, &arena).ranked;
+    assert_true(rows.items[0].score == 100 && rows.items[1].score == 75 && rows.items[2].score == 0);
+}
+
+TEST(a_random_fleet_is_drawn_anew_within_its_ranges)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct scenario scenario;
+    struct error error;
+    require(scenario_parse(SLICE("duration: 1h\n" RANDOM("[2, 4]") POOL BURST), NULL, &arena,
+                           &scenario, &error));
+    unsigned counts = 0;
+    struct random random = {1};
+    for (int i = 0; i < 50; i++) {
+        struct capacity fleet = clusters_start(&scenario, &random, &arena).truth;
+        counts |= 1U << fleet.count;
+        assert_in_range(fleet.clusters[1].resources[0].capacity, 100, 200);
+        assert_in_range(100 * capacity_load(&fleet.clusters[1]), 10, 30);
+    }
+    assert_int_equal(counts, 0x1c);
+}
+
+TEST(place_counts_what_it_has_just_placed)
+{
+    const char *text = CLUSTERS "staleness: 1h\nidlePercent: 100\nunclaimed: 0\n"
+                                "pools: [{name: p, size: 1}]\n" BURST;
+    assert_float_equal(measure(text, "best", MEASURE_PEAK), 40.5, 0.51);
+    assert_float_equal(measure(text, "place", MEASURE_PEAK), 31, 0.01);
 }
 
 /* Stirs the world, and after each scoring asks for a pass over every pool. */
@@ -194,6 +258,11 @@ TEST(a_wrong_scenario_is_refused_with_its_line_and_cause)
         {CLUSTERS POOL CLAIMS("perHour: 1000000") "warmUp: 1h\n", "line 6", "at most 1000000"},
         {CLUSTERS POOL "claims: [{count: 1, cpu: 1, memory: 4GB, lifetime: 1h}]\n", "line 6",
          "memory"},
+        {CLUSTERS POOL BURST "formula: cubic\n", "line 7", "linear or stretched"},
+        {CLUSTERS POOL BURST "compare: [go, fastest]\n", "line 7", "no strategy named \"fastest\""},
+        {CLUSTERS POOL BURST RANDOM("[2, 4]"), "line 7", "either"},
+        {"duration: 1h\n" RANDOM("[4, 2]") POOL BURST, "line 2", "[LOW, HIGH], from 1 to 200"},
+        {"duration: 1h\n" RANDOM("[null, 2]") POOL BURST, "line 2", "[LOW, HIGH]"},
         {"kind: List\nitems: []\n", "line 1", "this is a dump"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -217,6 +286,11 @@ int main(void)
         cmocka_unit_test(claims_on_overloaded_and_closed_clusters_are_counted),
         cmocka_unit_test(expired_handles_are_replaced_where_the_scenario_says),
         cmocka_unit_test(load_ends_with_its_claim_and_the_warm_up_is_not_counted),
+        cmocka_unit_test(load_ramps_up_and_idle_handles_carry_a_share_of_it),
+        cmocka_unit_test(the_oracle_counts_the_claims_own_size),
+        cmocka_unit_test(the_stretched_formula_spans_the_whole_scale),
+        cmocka_unit_test(a_random_fleet_is_drawn_anew_within_its_ranges),
+        cmocka_unit_test(place_counts_what_it_has_just_placed),
         cmocka_unit_test(a_pass_is_left_out_only_if_it_would_change_nothing),
         cmocka_unit_test(our_scores_reach_poolboy_late_and_at_the_write_rate),
         cmocka_unit_test(no_clock_is_in_step_with_the_scenario),

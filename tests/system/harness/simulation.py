@@ -1,0 +1,48 @@
+"""Runs `scoring-controller simulate` on variants of the example scenarios."""
+
+import json
+import tempfile
+
+import yaml
+
+from .paths import ROOT
+from .wait import DEADLINE
+
+# The rows of --policy balanced: with all sizes, with no claim size, and with no capacity file.
+BALANCED = ("balanced", "estimated", "unsized")
+# The policy was tuned on seeds 1001 to 1080.
+UNSEEN_SEED = 20001
+# Wider than the fleets that it was tuned on.
+RANDOM_FLEET = {"clusters": [3, 9], "cpu": [200, 1200], "usedPercent": [15, 60]}
+
+
+def scenario(name, **changes):
+    """An example scenario, with some fields replaced. A random fleet replaces its clusters."""
+    content = yaml.safe_load((ROOT / f"examples/scenarios/{name}.yaml").read_text()) | changes
+    if "randomFleet" in content:
+        content.pop("clusters", None)
+    return content
+
+
+def simulate(programs, content, compare, seeds, first_seed=UNSEEN_SEED):
+    """Each strategy's results, by name."""
+    with tempfile.NamedTemporaryFile("w", dir=programs.folder, suffix=".json") as file:
+        json.dump(content, file)
+        file.flush()
+        flags = [f"--compare={','.join(compare)}", f"--seed={first_seed}", f"--seeds={seeds}"]
+        result = programs.run(
+            "scoring-controller",
+            "simulate",
+            file.name,
+            "--output=json",
+            *flags,
+            status=0,
+            timeout=30 * DEADLINE,
+        )
+    return {entry["name"]: entry for entry in json.loads(result.stdout)["strategies"]}
+
+
+def is_worse(result, rival):
+    """Whether its peak is over two standard errors above that of "Go" or "None"."""
+    difference = result[f"peakVersus{rival}"]
+    return difference["mean"] > 2 * difference["standardError"]
