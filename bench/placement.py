@@ -69,7 +69,10 @@ def run(bench: Bench) -> list[Table]:
         ]
         gaps.append([case, *(_span([r[name]["gapClosed"] for r in runs], 0) for name in _ROWS)])
         changes.append(
-            [case, *(_span([r[name]["changesPerClaim"]["mean"] for r in runs], 1) for name in _ROWS)]
+            [
+                case,
+                *(_span([r[name]["changesPerClaim"]["mean"] for r in runs], 1) for name in _ROWS),
+            ]
         )
         losses += _losses(case, runs)
     columns = ["Scenario", *_ROWS.values()]

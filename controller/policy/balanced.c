@@ -1,7 +1,7 @@
 /*
  * A pool's handles on one cluster form a queue, in which each step adds one claim's load. Handles
- * that one claim could match, in any pool, are rivals: their first resources have the same provider.
- * Only rivals' scores are kept in order.
+ * that one claim could match, in any pool, are rivals: their first resources have the same
+ * provider. Only rivals' scores are kept in order.
  */
 #include "policy/balanced.h"
 
@@ -154,7 +154,8 @@ static void fill_items(const struct policy_settings *settings, const struct load
         pool += i > 0 && member->target->pool != members[i - 1].target->pool ? 1 : 0;
         double load = load_model_after(model, member->cluster, member->claim, member->step, lag);
         load = fmin(load, LOAD_MAX) - member->bias;
-        items[i] = (struct reorder_item){.pool = pool, .is_ready = member->is_ready,
+        items[i] = (struct reorder_item){.pool = pool,
+                                         .is_ready = member->is_ready,
                                          .held = member->held,
                                          .load = load_model_weigh(model, load),
                                          .ideal = ideal_score(settings, load),

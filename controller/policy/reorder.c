@@ -103,8 +103,9 @@ static void add_to_front(struct front *front, struct reorder_item *item, double 
 /* The item that would be bound next, once reorder_assign has placed those that move. */
 static const struct reorder_item *next_bound(const struct front *front)
 {
-    bool moved_leads = front->first_kept == NULL ||
-                       (front->first_moved != NULL && front->first_moved->load < front->highest_ahead);
+    bool moved_leads =
+        front->first_kept == NULL ||
+        (front->first_moved != NULL && front->first_moved->load < front->highest_ahead);
     return moved_leads ? front->first_moved : front->first_kept;
 }
 

@@ -11,7 +11,7 @@ struct tolerance {
 };
 
 struct reorder_item {
-    size_t pool; /* numbered from 0, with no gaps */
+    size_t pool;       /* numbered from 0, with no gaps */
     bool is_ready;     /* Poolboy takes these first, whatever their scores */
     struct score held; /* absent if it needs a score in any case */
     double load;       /* the lower, the sooner it should be bound */

@@ -128,8 +128,10 @@ TEST(the_stretched_formula_spans_the_whole_scale)
         NULL, &arena, &scenario, &error));
     struct world_clusters clusters = clusters_start(&scenario, &(struct random){1}, &arena);
     struct ranking_rows rows =
-        clusters_rank(&clusters, (struct clusters){(const char *[]){"a", "b", "c"}, 3}, &arena).ranked;
-    assert_true(rows.items[0].score == 100 && rows.items[1].score == 75 && rows.items[2].score == 0);
+        clusters_rank(&clusters, (struct clusters){(const char *[]){"a", "b", "c"}, 3}, &arena)
+            .ranked;
+    assert_true(rows.items[0].score == 100 && rows.items[1].score == 75 &&
+                rows.items[2].score == 0);
 }
 
 TEST(a_random_fleet_is_drawn_anew_within_its_ranges)
