@@ -93,9 +93,9 @@ def _new_handle(site: Site, index: int) -> float:
 
 
 def _changed_ranking(site: Site, score: int) -> float:
-    """The worst case: the ranking changes just after the proxy has fetched it."""
+    """The worst case: the fleet's ranking changes just after the proxy has fetched it."""
     seen = site.scheduler.count
-    wait_for(lambda: any(call.names == [_PROBE] for call in site.scheduler.calls[seen:]))
+    wait_for(lambda: any({_PROBE} < set(call.names) for call in site.scheduler.calls[seen:]))
     site.scheduler.scores[_PROBE] = score
     return _seconds_until(
         lambda: fleet.score(site.kube, f"guid-{_PROBE}-0") == score, time.monotonic()
@@ -131,6 +131,16 @@ def _peak_with_every_handle_to_patch(site: Site, process: Process, handles: int)
     return process.peak_rss()
 
 
+def _balanced(site: Site, pools: int) -> Rows:
+    """It takes over from the exact policy, and then the clusters' order is reversed."""
+    process = site.controller.start(policy="balanced", leader_election=False)
+    wait_for(lambda: metric(process, "reconcile_total") > pools, timeout=_PATIENCE)
+    site.scheduler.scores |= {name: 100 - 5 * score for name, score in _SCORES.items()}
+    passes = metric(process, "reconcile_total")
+    wait_for(lambda: metric(process, "reconcile_total") > passes + 3 * pools, timeout=_PATIENCE)
+    return [["Peak resident memory under `--policy balanced`, MiB", process.peak_rss() / 2**20]]
+
+
 def _rest_and_takeovers(site: Site, first: Process, handles: int) -> Rows:
     period = site.bench.size(30, 1)
     writes = len(site.controller.user.writes())
@@ -149,9 +159,11 @@ def _rest_and_takeovers(site: Site, first: Process, handles: int) -> Rows:
 
     third, after_kill = _takeover(site, second.kill, poll_interval="5s", **timings)
     peak = _peak_with_every_handle_to_patch(site, third, handles)
+    third.stop()
     return [
         ["Peak resident memory at rest, MiB", at_rest / 2**20],
         ["Peak resident memory with every handle to patch, MiB", peak / 2**20],
+        *_balanced(site, handles // _HANDLES_PER_POOL),
         ["Idle CPU between resyncs, % of a core", 100 * idle],
         ["Idle CPU with a resync every 5 minutes, %", 100 * (idle + resync / _DEFAULT_RESYNC)],
         ["Patches while nothing changed", writes],

@@ -1,62 +1,96 @@
-"""The scheduler's calls in an hour, with time run faster and the proxy's times cut to match."""
+"""The scheduler's calls in an hour under the real controller, with time run faster."""
 
 import random
 import time
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
-from bench.support import Bench, Table, expect
+from bench.support import Bench, Table
 from bench.support.sets import CLUSTERS
-from harness import rpc
+from harness import fleet, wait_for
+from harness.controller import Controller, metric
+from harness.kube import Cluster
+from harness.process import Process
+from harness.scheduler import Scheduler
 
-_HOUR, _RESYNC = 3600, 300
-_POOLS = 120
+_HOUR, _RESYNC, _TTL = 3600, 300, 30
+_PATIENCE = 600
 Sets = list[frozenset[str]]
 
 
-def _pools() -> Sets:
+@dataclass
+class Case:
+    """One controller, with a namespace, a proxy and a scheduler of its own."""
+
+    policy: str
+    has_tenants: bool
+    scheduler: Scheduler
+    process: Process
+    handles: int
+
+
+def _pools(count: int) -> Sets:
     """Each pool is on one to four of ten clusters."""
     chooser = random.Random(1)
-    return [frozenset(chooser.sample(CLUSTERS[:10], chooser.randint(1, 4))) for _ in range(_POOLS)]
+    return [frozenset(chooser.sample(CLUSTERS[:10], chooser.randint(1, 4))) for _ in range(count)]
 
 
-def _calls(quick: bool, sets: Sets, ttl: int, watched: bool) -> int:
-    with Bench(quick) as bench:
-        # Any faster, and the 100 ms tick that starts refreshes would stretch the TTL noticeably.
-        speed, resyncs = bench.size((15, 2), (300, 1))
-        scheduler = bench.scheduler()
-        scheduler.set_free({name: 10 + index for index, name in enumerate(CLUSTERS[:10])})
-        proxy = bench.proxy(
-            scheduler,
-            cache_ttl=f"{ttl * 1000 // speed}ms",
-            stale_while_revalidate=f"{30 * 1000 // speed}ms",
-        )
-        start = time.monotonic()
-        streams = [
-            proxy.stub().WatchRankings(candidates=rpc.candidates(names), timeout=600)
-            for names in (set(sets) if watched else ())
+def _objects(namespace: str, sets: Sets) -> list[dict]:
+    items = []
+    for index, clusters in enumerate(sets):
+        pool = f"pool-{index}"
+        handles = [
+            fleet.handle(f"guid-{index}-{name}", pool, placements=[name], namespace=namespace)
+            for name in sorted(clusters)
         ]
-        for stream in streams:
-            expect(next(stream).response.ranked, "a watch got no ranking")
-        for resync in range(1, resyncs + 1):
-            requests = [{"candidates": rpc.candidates(names)} for names in sets]
-            results = proxy.grpc.BatchEvaluate(requests=requests).results
-            expect([rpc.scores(r.response).keys() for r in results] == sets, "wrong rankings")
-            time.sleep(max(0, start + resync * _RESYNC / speed - time.monotonic()))
-        return round(scheduler.count * _HOUR / ((time.monotonic() - start) * speed))
+        items += [*handles, fleet.pool(pool, handles, namespace=namespace)]
+    return items
+
+
+def _start(bench: Bench, kube: Cluster, sets: Sets, speed: int, policy: str, tenants: bool) -> Case:
+    namespace = f"{policy}-{int(tenants)}"
+    tenant_pool = [frozenset(f"cluster-{index}" for index in range(10))] * tenants
+    kube.ensure_namespace(namespace)
+    kube.seed(_objects(namespace, sets + tenant_pool))
+    scheduler = bench.scheduler()
+    scheduler.set_free({name: 10 + index for index, name in enumerate(CLUSTERS[:10])})
+    ttl = f"{_TTL / speed}s"
+    proxy = bench.proxy(scheduler, cache_ttl=ttl, stale_while_revalidate=ttl)
+    process = Controller(bench.programs, kube, proxy).start(
+        policy=policy,
+        namespace=namespace,
+        leader_election=False,
+        resync_interval=f"{_RESYNC / speed}s",
+        poll_interval=f"{60 / speed}s",
+        retry_interval=f"{30 / speed}s",
+    )
+    return Case(policy, tenants, scheduler, process, sum(map(len, sets)))
+
+
+def _is_settled(case: Case) -> bool:
+    scored = metric(case.process, "handles_scored")
+    return scored == case.handles and metric(case.process, "pending_writes") == 0
 
 
 def run(bench: Bench) -> list[Table]:
-    pools = _pools()
-    whole_fleet = [frozenset().union(*pools)]
-    cases = {
-        "Through the proxy, each pool every 5 minutes": (pools, 30, False),
-        "Each pool's set also watched, `--cache-ttl 30s`": (pools, 30, True),
-        "Each pool's set also watched, `--cache-ttl 5m`": (pools, 300, True),
-        "One set for the whole fleet, watched, `--cache-ttl 30s`": (whole_fleet, 30, True),
+    # Any faster, and the 100 ms tick that starts refreshes would stretch the TTL noticeably.
+    pools, speed, resyncs = bench.size((120, 15, 3), (5, 150, 1))
+    sets, kube = _pools(pools), bench.kube()
+    cases = [
+        _start(bench, kube, sets, speed, policy, tenants)
+        for policy in ("exact", "balanced")
+        for tenants in (False, True)
+    ]
+    wait_for(lambda: all(map(_is_settled, cases)), "every score", _PATIENCE)
+    before = [case.scheduler.count for case in cases]
+    time.sleep(resyncs * _RESYNC / speed)
+    calls = {
+        (case.policy, case.has_tenants): round(
+            (case.scheduler.count - count) * _HOUR / (resyncs * _RESYNC)
+        )
+        for case, count in zip(cases, before, strict=True)
     }
-    with ThreadPoolExecutor(len(cases)) as threads:
-        counts = threads.map(lambda case: _calls(bench.quick, *case), cases.values())
-    rows = [["Directly, each pool every 5 minutes (by arithmetic)", _POOLS * _HOUR // _RESYNC]]
-    rows += [list(row) for row in zip(cases, counts, strict=True)]
-    title = f"The scheduler's load from {_POOLS} pools with {len(set(pools))} different sets"
-    return [Table(title, ["", "Calls an hour"], rows)]
+    direct = [count * _HOUR // _RESYNC for count in (pools, pools + 1)]
+    rows = [["Directly, each pool every 5 minutes (by arithmetic)", *direct]]
+    rows += [[f"`--policy {p}`", calls[p, False], calls[p, True]] for p in ("exact", "balanced")]
+    title = f"The scheduler's load from {pools} pools with {len(set(sets))} different sets"
+    return [Table(title, ["Calls an hour", "These pools", "With a pool on tenant clusters"], rows)]

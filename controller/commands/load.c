@@ -78,7 +78,7 @@ static bool is_fetched(void *subject)
     return pending == 0;
 }
 
-void load_subjects(struct context *context, struct fleet *fleet)
+static void load_subjects(struct context *context, struct fleet *fleet)
 {
     struct subjects *subjects = subjects_new(
         &(struct subjects_options){.client = context->client, .known = &fleet->subjects});

@@ -8,7 +8,5 @@
 /* Pools, handles and the subjects that they need: from --from, or else from the API server. */
 MUST_CHECK bool load_fleet(struct context *context, struct fleet *fleet, struct error *error);
 MUST_CHECK bool load_handles(struct context *context, struct fleet *fleet, struct error *error);
-/* Reads the subjects that the handles need, and that the fleet lacks. */
-void load_subjects(struct context *context, struct fleet *fleet);
 
 #endif

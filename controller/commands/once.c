@@ -69,9 +69,6 @@ static void submit(struct job *job, const struct decision *decision)
 static void submit_scores(struct job *job)
 {
     AUTO_DECIDED struct decided decided = {0};
-    if (job->attempt > 1) {
-        load_subjects(job->context, &job->fleet);
-    }
     decide_fleet(job->context, &job->fleet, &decided);
     job->failed_pools = MAX(job->failed_pools, decided.failed_pools);
     for (size_t i = 0; i < decided.pass.pools.count; i++) {

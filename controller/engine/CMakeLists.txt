@@ -13,6 +13,7 @@ scoring_module(
           stats.c
           store.c
           subjects.c
+          unknown_watch.c
           write_queue.c
           write_tracker.c
           writer.c

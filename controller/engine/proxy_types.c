@@ -2,6 +2,26 @@
 
 #include <math.h>
 
+#include "base/mem.h"
+
+char *set_key(struct clusters clusters)
+{
+    AUTO_BUF struct buf key = {0};
+    for (size_t i = 0; i < clusters.count; i++) {
+        buf_printf(&key, "%zu:%s", strlen(clusters.items[i]), clusters.items[i]);
+    }
+    return mem_text(buf_text(&key));
+}
+
+struct scoring_set set_for_proxy(struct clusters clusters, struct arena *arena)
+{
+    struct scoring_candidate *candidates = arena_array(arena, clusters.count, sizeof *candidates);
+    for (size_t i = 0; i < clusters.count; i++) {
+        candidates[i].name = clusters.items[i];
+    }
+    return (struct scoring_set){candidates, clusters.count};
+}
+
 static const char *copy_optional(const char *text, struct arena *arena)
 {
     return text[0] != '\0' ? arena_text(arena, text) : NULL;

@@ -5,11 +5,10 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "engine/proxy_types.h"
 #include "engine/queue.h"
+#include "engine/unknown_watch.h"
 #include "io/timer.h"
-#include "ranking/candidate.h"
 
 /* As many as a proxy puts to its scheduler at once. More would time out in the proxy's queue. */
 #define SETS_IN_FLIGHT 8
@@ -34,7 +33,7 @@ enum need {
 };
 
 struct set {
-    char *key; /* the clusters, each after its length */
+    char *key;
     struct arena arena;
     struct clusters clusters;
     struct fleet_view baseline; /* its clusters, as the fleet showed them when we last asked */
@@ -78,28 +77,8 @@ struct rankings {
     struct batch batches[SETS_IN_FLIGHT];
     size_t in_flight, retries_in_flight;
     struct timer *send, *poll, *review;
-    struct scoring_call *unknown_watch;
-    char *unknown_key;
+    struct unknown_watch unknown;
 };
-
-static char *key_of(struct clusters clusters)
-{
-    AUTO_BUF struct buf key = {0};
-    for (size_t i = 0; i < clusters.count; i++) {
-        buf_printf(&key, "%zu:%s", strlen(clusters.items[i]), clusters.items[i]);
-    }
-    return mem_text(buf_text(&key));
-}
-
-/* Names only, so that callers share the proxy's answers. */
-static struct scoring_set request_of(struct clusters clusters, struct arena *arena)
-{
-    struct scoring_candidate *candidates = arena_array(arena, clusters.count, sizeof *candidates);
-    for (size_t i = 0; i < clusters.count; i++) {
-        candidates[i].name = clusters.items[i];
-    }
-    return (struct scoring_set){candidates, clusters.count};
-}
 
 static void set_need(struct rankings *rankings, struct set *set, enum need need)
 {
@@ -143,7 +122,7 @@ static void drop_if_unused(struct rankings *rankings, struct set *set)
 
 static struct set *find_or_add_set(struct rankings *rankings, struct clusters clusters)
 {
-    AUTO_FREE char *key = key_of(clusters);
+    AUTO_FREE char *key = set_key(clusters);
     struct set *set = map_get(&rankings->sets, slice_of(key));
     if (set != NULL) {
         return set;
@@ -327,7 +306,7 @@ static void start_batch(struct rankings *rankings, struct batch *batch)
         if (options->fleet->status == FLEET_STATUS_CURRENT) {
             take_baseline(set, &options->fleet->view);
         }
-        requests[i] = request_of(set->clusters, &arena);
+        requests[i] = set_for_proxy(set->clusters, &arena);
         newer_than = MAX(newer_than, set->newer_than);
     }
     batch->sent_at = clock_now();
@@ -426,10 +405,10 @@ void rankings_poll(struct rankings *rankings)
 static void poll_sets(void *rankings)
 {
     rankings_poll(rankings);
+    review_soon(rankings);
 }
 
-/* They can differ for good only if a cluster changed and changed back between two of the fleet's.
- */
+/* A ranking taken while a cluster was briefly closed, or open, shows as no move of the fleet. */
 static bool agrees_with_fleet(const struct ranking *ranking, const struct fleet_view *view)
 {
     bool agrees = true;
@@ -442,45 +421,6 @@ static bool agrees_with_fleet(const struct ranking *ranking, const struct fleet_
         agrees &= cluster == NULL || cluster->is_closed;
     }
     return agrees;
-}
-
-static void on_unknown_ranking(void *context, const struct scoring_result *result)
-{
-    struct rankings *rankings = context;
-    if (result->ranking == NULL) {
-        /* The next review starts another. */
-        free(rankings->unknown_key);
-        rankings->unknown_key = NULL;
-    }
-}
-
-/*
- * A cluster that has been in maintenance since the proxy started is outside the fleet, like a
- * tenant's. One watch on all such clusters makes it join the fleet as soon as it is back.
- */
-static void watch_unknown(struct rankings *rankings, const struct map *unknown)
-{
-    AUTO_ARENA struct arena arena = {0};
-    const char **names = arena_array(&arena, map_count(unknown), sizeof *names);
-    size_t count = 0;
-    MAP_EACH (entry, unknown) {
-        names[count++] = entry.key;
-    }
-    mem_sort(names, count, sizeof *names, text_compare_pointers);
-    struct clusters clusters = {names, MIN(count, CANDIDATES_MAX)};
-    char *key = key_of(clusters);
-    if (!text_equal(key, rankings->unknown_key)) {
-        scoring_call_free(rankings->unknown_watch);
-        rankings->unknown_watch = NULL;
-        if (count > 0) {
-            rankings->unknown_watch = mem_check(scoring_watch_rankings(
-                proxy_link_client(rankings->options.link), request_of(clusters, &arena).candidates,
-                clusters.count, score_timeout_ms(rankings->options.settings)));
-            scoring_notify(rankings->unknown_watch, on_unknown_ranking, rankings);
-        }
-    }
-    free(rankings->unknown_key);
-    rankings->unknown_key = key;
 }
 
 /* Retries the rankings that we have reason to think out of date. */
@@ -510,7 +450,8 @@ static void review_sets(void *context)
             }
         }
     }
-    watch_unknown(rankings, &unknown);
+    unknown_watch_update(&rankings->unknown, &unknown, rankings->options.link,
+                         rankings->options.settings);
     map_free(&unknown, NULL);
     timer_start(rankings->send, 0);
 }
@@ -575,11 +516,6 @@ struct ranking_status rankings_answer(struct rankings *rankings, struct pass *pa
     map_free(&seen, NULL);
     replace_sets(rankings, user, used);
     return status;
-}
-
-void rankings_forget_user(struct rankings *rankings, const char *user)
-{
-    replace_sets(rankings, user, (struct sets){0});
 }
 
 struct scoring_error ranking_failure(struct ranking_status status, const struct pass_pool *pool)
@@ -665,8 +601,7 @@ void rankings_free(struct rankings *rankings)
     for (size_t need = 0; need < NEEDS; need++) {
         map_free(&rankings->waiting[need], NULL);
     }
-    scoring_call_free(rankings->unknown_watch);
-    free(rankings->unknown_key);
+    unknown_watch_free(&rankings->unknown);
     map_free(&rankings->users, free_sets);
     map_free(&rankings->sets, free_set);
     queue_free(&rankings->retries);

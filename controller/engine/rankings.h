@@ -20,9 +20,8 @@ struct rankings_options {
     const struct fleet_state *fleet;
     struct answer_guard *guard;
     struct stats *stats;
-    double min_move; /* of the fleet's scores, for a set to be asked about again */
-    /* Has the proxy keep asking about clusters outside its fleet, which joins any that it ranks. */
-    bool watch_unknown;
+    double min_move;    /* of the fleet's scores, for a set to be asked about again */
+    bool watch_unknown; /* see unknown_watch.h */
     /* This user of a set should make its pass again. It must not call this header. May be NULL. */
     void (*on_change)(void *context, const char *user);
     /* Follows the on_change calls of one batch. May be NULL. */
@@ -47,7 +46,6 @@ struct ranking_status {
  */
 struct ranking_status rankings_answer(struct rankings *rankings, struct pass *pass,
                                       const char *user);
-void rankings_forget_user(struct rankings *rankings, const char *user);
 /* Why a pool of that pass has a `failure`. The code is SCORING_OK unless a call failed. */
 struct scoring_error ranking_failure(struct ranking_status status, const struct pass_pool *pool);
 /* Logs that `count` pools got no ranking, with why the one called `pool` did not. */

@@ -115,8 +115,8 @@ def test_a_single_pass_asks_again_after_a_wipe_out(kube, controller, scheduler):
     lies = ["excluded"]
     scheduler.respond(lambda call: bad_answer(lies.pop(), call) if lies else None)
     result = controller.run("--once", retry_interval="300ms")
-    assert "wipes out several clusters" in result.stderr
     assert "changed: 0" in result.stdout
+    assert "wipes out several clusters" in result.stderr
 
 
 def test_draining_several_clusters_needs_no_confirmation(kube, controller, scheduler):
