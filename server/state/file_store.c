@@ -60,10 +60,10 @@ static bool read_file(const char *path, struct buf *bytes, struct error *error)
     return true;
 }
 
-static bool write_new_file(const char *path, struct slice bytes, struct error *error)
+static bool write_new_file(const char *path, mode_t mode, struct slice bytes, struct error *error)
 {
     unlink(path);
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (file < 0) {
         return fail_call(error, "create", path);
     }
@@ -80,7 +80,9 @@ static bool write_new_file(const char *path, struct slice bytes, struct error *e
 static bool replace_file(const char *path, struct slice bytes, struct error *error)
 {
     AUTO_FREE char *new_path = mem_format("%s.new", path);
-    if (!write_new_file(new_path, bytes, error)) {
+    struct stat old;
+    mode_t mode = stat(path, &old) == 0 ? old.st_mode & ACCESSPERMS : FILE_MODE;
+    if (!write_new_file(new_path, mode, bytes, error)) {
         return false;
     }
     if (rename(new_path, path) != 0) {

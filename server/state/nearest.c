@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 
 /* Levenshtein's distance, one row of the table at a time. */
 static size_t edit_distance(const char *a, const char *b)
@@ -30,7 +31,7 @@ const char *nearest_name(const struct map *names, const char *typed)
     size_t least = SIZE_MAX;
     MAP_EACH (name, names) {
         size_t distance = edit_distance(typed, name.key);
-        if (distance < least || (distance == least && strcmp(name.key, nearest) < 0)) {
+        if (distance < least || (distance == least && text_compare(name.key, nearest) < 0)) {
             nearest = name.key;
             least = distance;
         }

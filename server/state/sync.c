@@ -205,14 +205,13 @@ static void start_write(struct sync *sync)
     sync->store->write(sync->store, buf_slice(&bytes));
 }
 
-static void note_write(struct sync *sync)
+/* A write that failed counts too, since the store may have done all the work. */
+static void charge_write(struct sync *sync)
 {
     const struct sync_rules *rules = sync->rules;
     nanos by_size = (nanos)(sync->write_size * SECOND / rules->bytes_per_second);
     sync->write_at =
         MAX(sync->write_at, clock_now() - rules->burst) + MAX(rules->write_interval, by_size);
-    sync->writes++;
-    sync->stored_size = sync->write_size;
 }
 
 static void back_off(struct sync *sync, unsigned count, nanos first, nanos most)
@@ -249,6 +248,9 @@ static void on_success(struct sync *sync)
 static void on_store_done(void *context, const struct store_result *result)
 {
     struct sync *sync = context;
+    if (sync->phase == PHASE_WRITING && result->outcome != STORE_CONFLICT) {
+        charge_write(sync);
+    }
     if (sync->phase == PHASE_WRITING && result->outcome != STORE_DONE) {
         sync->seen_digest = 0;
         sync->has_unstored = true;
@@ -262,7 +264,8 @@ static void on_store_done(void *context, const struct store_result *result)
             on_failure(sync, "another writer keeps it busy");
         }
     } else if (sync->phase == PHASE_WRITING) {
-        note_write(sync);
+        sync->writes++;
+        sync->stored_size = sync->write_size;
         confirm_transactions(sync);
         on_success(sync);
     } else {

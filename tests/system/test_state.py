@@ -322,6 +322,15 @@ def test_a_file_is_written_only_under_its_lock(start_proxy, tmp_path):
     assert stored_keys(store, "drains") == ["ocpv06"]
 
 
+def test_a_file_keeps_its_mode_and_the_link_to_it(start_proxy, tmp_path):
+    store = FileStore(tmp_path)
+    store.path.touch(0o600)
+    (tmp_path / "link").symlink_to(store.path)
+    assert drain(start_proxy(state="file:link"), "ocpv06", force=True).status == 200
+    assert stored_keys(store, "drains") == ["ocpv06"]
+    assert store.path.stat().st_mode & 0o777 == 0o600
+
+
 @pytest.mark.parametrize(
     ("location", "cause"),
     [
