@@ -7,6 +7,7 @@ scoring_module(
           drain_set.c
           file_store.c
           format.c
+          known_clusters.c
           nearest.c
           ranking_records.c
           records.c

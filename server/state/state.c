@@ -2,16 +2,15 @@
 
 #include "base/log.h"
 #include "base/mem.h"
-#include "base/text.h"
 #include "io/timer.h"
 #include "state/documents.h"
 #include "state/drain_records.h"
 #include "state/drain_routes.h"
+#include "state/known_clusters.h"
 #include "state/ranking_records.h"
 #include "state/reservation_records.h"
 
 #define FLUSH_TIMEOUT (3 * SECOND)
-#define KNOWN_CHECK_INTERVAL MINUTE
 /* A ranking from further in the future has an age that nobody can tell. */
 #define CLOCK_SKEW_MAX (10 * SECOND)
 
@@ -21,8 +20,8 @@ struct state {
     struct kube_client *client;
     struct sync *syncs[DOCUMENT_COUNT];
     struct drain_service drains;
-    struct timer *known_timer;
-    bool has_new_cluster, has_new_invalidation; /* in the merge under way */
+    struct known_clusters *known;
+    bool has_new_invalidation; /* in the merge under way */
 };
 
 static const struct records *records_in(const struct state *state, enum document_id document)
@@ -36,50 +35,11 @@ static void log_unreadable(const struct record *record, const struct error *erro
              LOG_TEXT("key", record->head.key), LOG_TEXT("error", error->message));
 }
 
-static void publish_known(void *context)
-{
-    struct state *state = context;
-    nanos now = clock_wall();
-    AUTO_FREE struct record **sorted = records_sorted(records_in(state, DOCUMENT_RANKINGS), now);
-    const char *names[KNOWN_CLUSTERS_MAX];
-    size_t count = 0;
-    for (size_t i = 0; record_is_live(sorted[i], now) && count < KNOWN_CLUSTERS_MAX; i++) {
-        const struct record_head *head = &sorted[i]->head;
-        if (strcmp(head->kind, KIND_CLUSTER) == 0 && head->key[0] != '\0' &&
-            strlen(head->key) <= CANDIDATE_NAME_MAX) {
-            names[count++] = head->key;
-        }
-    }
-    if (state->options.learns_clusters) {
-        mem_sort(names, count, sizeof *names, text_compare_pointers);
-        fleet_set_known(state->options.fleet, names, count);
-    }
-}
-
-static void learn_clusters(struct state *state, const struct answer *answer)
-{
-    const struct records *records = records_in(state, DOCUMENT_RANKINGS);
-    const struct ranking_rows *ranked = &answer->original.ranked;
-    nanos now = answer->fetched_wall;
-    bool has_new_cluster = false;
-    for (size_t i = 0; i < ranked->count; i++) {
-        const char *name = ranked->items[i].name;
-        struct record *record = cluster_record_new(records, name, now);
-        if (record != NULL) {
-            has_new_cluster |= !record_is_live(records_get(records, KIND_CLUSTER, name), now);
-            sync_put(state->syncs[DOCUMENT_RANKINGS], record);
-        }
-    }
-    if (has_new_cluster) {
-        publish_known(state);
-    }
-}
-
 static void on_answered(void *context, struct answer *answer, bool is_repeat)
 {
     struct state *state = context;
     if (state->options.learns_clusters) {
-        learn_clusters(state, answer);
+        known_clusters_learn(state->known, answer);
     }
     if (!state->drains.is_persistent) {
         return;
@@ -120,16 +80,12 @@ static void on_rankings_record(void *context, const struct record *record)
     if (strcmp(record->head.kind, KIND_RANKING) == 0) {
         restore_ranking(state, record);
     }
-    state->has_new_cluster |= strcmp(record->head.kind, KIND_CLUSTER) == 0;
 }
 
 static void on_rankings_merged(void *context)
 {
     struct state *state = context;
-    if (state->has_new_cluster) {
-        state->has_new_cluster = false;
-        publish_known(state);
-    }
+    known_clusters_update(state->known);
 }
 
 static void on_invalidated(void *context, const char *cluster, nanos wall)
@@ -213,8 +169,7 @@ struct state *state_new(uv_loop_t *loop, const struct state_options *options, st
     state->drains = (struct drain_service){.sync = state->syncs[DOCUMENT_DRAINS],
                                            .set = drain_set_new(loop, &set),
                                            .is_persistent = is_persistent};
-    state->known_timer = timer_new(loop, publish_known, state);
-    timer_repeat(state->known_timer, KNOWN_CHECK_INTERVAL);
+    state->known = known_clusters_new(loop, state->syncs[DOCUMENT_RANKINGS], options->fleet);
     broker_observe(options->broker, &(struct broker_observer){.answered = on_answered,
                                                               .invalidated = on_invalidated,
                                                               .context = state});
@@ -236,7 +191,7 @@ void state_free(struct state *state)
     if (state == NULL) {
         return;
     }
-    timer_free(state->known_timer);
+    known_clusters_free(state->known);
     drain_set_free(state->drains.set);
     for (size_t i = 0; i < DOCUMENT_COUNT; i++) {
         sync_free(state->syncs[i]);

@@ -18,7 +18,7 @@ struct state_options {
     struct broker *broker;
     struct fleet *fleet;
     nanos ranking_lifetime; /* for how long after its fetch a ranking can be served */
-    bool learns_clusters;   /* from rankings, as only a remote scheduler makes necessary */
+    bool learns_clusters;   /* from its rankings, as it must with a remote scheduler */
 };
 
 struct state;
