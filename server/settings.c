@@ -208,7 +208,8 @@ const struct program proxy_program = {
     .description =
         "Serves the cluster-scheduler's rankings, or those of a built-in scheduler, over gRPC and "
         "HTTP on one port. It caches each set of candidates' ranking, and goes on answering from "
-        "the cache while the scheduler fails. The files that it is given for keys, certificates, "
+        "the cache while the scheduler fails. It also lists the fleet, drains clusters and chooses "
+        "one for new work. The files that it is given for keys, certificates, "
         "capacity, overrides and disruption are reread when they change.",
     .groups = groups,
 };

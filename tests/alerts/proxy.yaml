@@ -251,3 +251,18 @@ tests:
             exp_annotations:
               summary: Some reservations do not fit in the shared state.
               runbook_url: docs/operations.md#scoringstatefull
+
+  - name: a burst may reserve much of a cluster for one hold, but not for long
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_cluster_reserved{job="scoring-proxy", cluster="east", resource="cpu"}
+        values: 0.5x10 0.1x9 0.4x40
+    alert_rule_test:
+      - {eval_time: 35m, alertname: ScoringClusterMostlyReserved}
+      - eval_time: 55m
+        alertname: ScoringClusterMostlyReserved
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: east}
+            exp_annotations:
+              summary: Placements keep over 30% of east reserved.
+              runbook_url: docs/operations.md#scoringclustermostlyreserved

@@ -80,6 +80,14 @@ groups:
           summary: The caller {{ $labels.caller }} keeps getting {{ $labels.status }}.
           runbook_url: docs/operations.md#scoringproxyrefusingcallers
 
+      - alert: ScoringClusterMostlyReserved
+        expr: max by (namespace, cluster) (scoring_proxy_cluster_reserved{job="scoring-proxy"}) > 0.3
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Placements keep over 30% of {{ $labels.cluster }} reserved.
+          runbook_url: docs/operations.md#scoringclustermostlyreserved
+
       - alert: ScoringBudgetsUnavailable
         expr: min by (namespace) (scoring_proxy_disruption_available{job="scoring-proxy"}) == 0
         for: 5m
