@@ -1,9 +1,9 @@
-"""plan and simulate foresee which handle Poolboy gives to a claim."""
+"""Agreeing with Poolboy: which handle a claim gets, where a handle is, and which to leave alone."""
 
 import json
 from datetime import UTC, datetime, timedelta
 
-from harness import fleet, wait_for
+from harness import fleet, wait_equal, wait_for
 from harness.controller import Controller, documented_roles
 from harness.kube_api import path_of
 from harness.kube_user import POOLBOY_GROUP, rule
@@ -156,3 +156,27 @@ def test_json_values_back_to_back_are_one_dump(programs):
         for separator in ("", "\n"):
             text = separator.join(json.dumps(value, indent=2) for value in values)
             assert next_handles(programs, text) == {"lab": "guid-a"}
+
+
+def test_the_running_controller_reads_several_subjects_and_obeys_the_ignore_label(kube, controller):
+    subjects = ["on-best", "on-worst"]
+    ignored = fleet.handle("guid-ignored", "lab", placements=["ocpv06"])
+    ignored["metadata"]["labels"] = {f"{POOLBOY_GROUP}/ignore": "true"}
+    kube.create_all(
+        [
+            fleet.subject("on-best", "ocpv06"),
+            fleet.subject("on-worst", "ocpv10"),
+            fleet.handle("guid-cached", "lab", subjects=subjects, placements=["ocpv06"]),
+            fleet.handle("guid-summary", "lab", subjects=subjects, provisioned="ocpv06"),
+            ignored,
+            fleet.pool("lab"),
+        ]
+    )
+    controller.start(leader_election=False)
+    scores = {"guid-cached": 34.44, "guid-summary": 34.44, "guid-ignored": None}
+    wait_equal(lambda: fleet.scores(kube), scores)
+    history = kube.history("ResourceHandle", fleet.NAMESPACE, "guid-cached")
+    assert {version["spec"].get("preferenceScore") for version in history} == {None, 34.44}
+
+    kube.patch("ResourceHandle", fleet.NAMESPACE, "guid-ignored", {"metadata": {"labels": None}})
+    wait_equal(lambda: fleet.score(kube, "guid-ignored"), 73.69)
