@@ -31,7 +31,7 @@ static void write_plain(struct buf *out, const struct snapshot *snapshot)
         {GAUGE("watchers", "Open WatchRankings streams."), (double)cache->watchers},
         {GAUGE("watched_sets", "Sets that are refreshed for their watchers."),
          (double)cache->watched_sets},
-        {GAUGE("drained_clusters", "Clusters that the overrides file drains."),
+        {GAUGE("drained_clusters", "Clusters that are drained, by command or by file."),
          (double)cache->drained},
         {GAUGE("scheduler_active_calls", "Calls to the scheduler under way."),
          (double)scheduler->active},

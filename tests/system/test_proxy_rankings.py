@@ -265,3 +265,24 @@ def test_the_listing_takes_camel_case_names(proxy):
     first = proxy.http("GET", "/api/v1/rankings?pageSize=2").json()
     rest = proxy.http("GET", f"/api/v1/rankings?pageToken={first['next_page_token']}").json()
     assert (len(first["rankings"]), len(rest["rankings"])) == (2, 1)
+
+
+@pytest.mark.threads
+def test_a_drain_reaches_many_large_watched_sets(start_proxy, scheduler, tmp_path):
+    """They take the main loop several steps, during which a caller lists the same answers."""
+    clusters = [f"c{i}" for i in range(500)]
+    scheduler.set_scores(dict.fromkeys(clusters, 50))
+    overrides = replace_file(tmp_path / "overrides", "")
+    proxy = start_proxy(overrides_file=overrides, cache_ttl="1h")
+    sets = [candidates([*clusters, f"own-{i}"]) for i in range(20)]
+    watches = [proxy.grpc.WatchRankings(candidates=each, timeout=600) for each in sets]
+    assert {len(next(watch).response.ranked) for watch in watches} == {500}
+    scheduler.kill()
+
+    def listed():
+        return {len(item.response.ranked) for item in proxy.grpc.ListRankings().rankings}
+
+    for text, ranked in (("drain: [c7]", 499), ("", 500)):
+        replace_file(overrides, text)
+        wait_equal(listed, {ranked})
+        assert {len(next(watch).response.ranked) for watch in watches} == {ranked}
