@@ -64,7 +64,7 @@ static const char *claim_text(const struct claim_size *claim, struct arena *aren
     static const char *const sources[] = {
         [CLAIM_FROM_ANNOTATION] = "from the pool's annotation",
         [CLAIM_FROM_FLAG] = "from --claim-size",
-        [CLAIM_ESTIMATED] = "estimated from the clusters' sizes",
+        [CLAIM_ESTIMATED] = "estimated; the first on a cluster counts for less",
         [CLAIM_FROM_SCORES] = "estimated from the range of the scores",
     };
     AUTO_BUF struct buf text = {0};
@@ -131,11 +131,11 @@ static void add_ranking(struct table *table, const struct pass *pass, const stru
                               row->reason != NULL ? row->reason : "no reason given"));
         return;
     }
+    const char *set = pass->settings.scope == SCOPE_FLEET ? "the clusters of all pools"
+                                                          : clusters_text(pool->clusters, arena);
     add_fact(table, "Ranking",
              arena_format(arena, "%s scores %s among %s", row->name, number_format(row->score).text,
-                          policy_needs_every_pool(&pass->settings)
-                              ? "the clusters of all pools"
-                              : clusters_text(pool->clusters, arena)));
+                          decision->forecast != NULL ? "the whole fleet" : set));
     if (decision->forecast != NULL) {
         add_forecast(table, row->name, decision->forecast);
     }
