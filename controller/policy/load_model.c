@@ -253,7 +253,8 @@ const struct cluster_load *load_model_find(const struct load_model *model, const
 /* The share of a bind's load that figures measured `age` after it do not show. */
 static double unseen_share(nanos age, nanos lag)
 {
-    return age <= 0 ? 1 : age >= lag ? 0 : 1 - (double)age / (double)lag;
+    /* Kubernetes rounds a bind's time down to the second. */
+    return age < SECOND ? 1 : age >= lag ? 0 : 1 - (double)age / (double)lag;
 }
 
 static void add_bind(struct load_model *model, struct cluster_load *cluster,

@@ -62,8 +62,7 @@ static struct set_ranking *add_set(struct pass *pass, struct clusters clusters)
     return set;
 }
 
-/* The balanced policy goes by the proxy's ranking of the fleet, and asks only if that falls short.
- */
+/* The balanced policy asks for a ranking only when the proxy's view of the fleet falls short. */
 static bool view_is_enough(const struct pass *pass)
 {
     bool is_enough = pass->settings.kind == POLICY_BALANCED;

@@ -19,7 +19,6 @@
 #define POLICY_PASS_H
 
 #include "policy/decide.h"
-#include "policy/fleet_view.h"
 
 /* A set to rank, of 1 to CANDIDATES_MAX clusters. Pools with equal sets share one. */
 struct question {

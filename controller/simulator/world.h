@@ -26,7 +26,7 @@ struct world_pool {
     double slack;                  /* how far a score could move from then, and still wait */
 };
 
-/* A bind that is still ramping up, or that the policy may still count. */
+/* A claim whose load is still ramping up, or that the policy may still count. */
 struct bound_claim {
     struct claim claim;
     const struct world_pool *pool; /* of the handle */
