@@ -35,8 +35,13 @@ struct proxy {
     struct probes *admin;
     struct disruption *disruption;
     struct extender *extender;
-    size_t stopping; /* servers that still have calls in flight */
+    size_t stopping; /* servers that are shutting down, and still have calls in flight */
 };
+
+static bool has_remote_scheduler(const struct proxy *proxy)
+{
+    return proxy->settings->remote.endpoint.url != NULL;
+}
 
 static bool load_keys(void *context, const struct slice *texts, struct error *error)
 {
@@ -55,7 +60,7 @@ static void on_figures_changed(void *context)
     struct proxy *proxy = context;
     fleet_set_figures(proxy->fleet, figures_current(proxy->figures));
     /* The built-in scheduler costs nothing to ask, so its answers follow the figures at once. */
-    if (proxy->settings->remote.endpoint.url == NULL) {
+    if (!has_remote_scheduler(proxy)) {
         broker_refresh(proxy->broker);
     }
 }
@@ -75,23 +80,20 @@ static bool open_figures(struct proxy *proxy, struct error *error)
 
 static bool open_scheduler(struct proxy *proxy, struct error *error)
 {
-    const struct settings *settings = proxy->settings;
-    struct scheduler *scheduler = NULL;
-    if (settings->remote.endpoint.url != NULL) {
-        scheduler = remote_new(&proxy->loop, &settings->remote, error);
+    if (has_remote_scheduler(proxy)) {
+        struct scheduler *remote = remote_new(&proxy->loop, &proxy->settings->remote, error);
+        if (remote == NULL) {
+            return false;
+        }
+        broker_use(proxy->broker, remote);
     } else if (proxy->figures != NULL) {
-        scheduler = builtin_new(proxy->figures);
-    } else {
-        return true;
+        broker_use(proxy->broker, builtin_new(proxy->figures));
     }
-    if (scheduler != NULL) {
-        broker_use(proxy->broker, scheduler);
-    }
-    return scheduler != NULL;
+    return true;
 }
 
-static bool watch(struct proxy *proxy, const char *flag, struct watched_file_options options,
-                  struct watched_file **watched, struct error *error)
+static bool watch_file(struct proxy *proxy, const char *flag, struct watched_file_options options,
+                       struct watched_file **watched, struct error *error)
 {
     if (options.paths[0] == NULL) {
         return true;
@@ -120,23 +122,21 @@ static bool open_state(struct proxy *proxy, struct error *error)
         .broker = proxy->broker,
         .fleet = proxy->fleet,
         .ranking_lifetime = settings->cache.ttl + settings->cache.stale_if_error,
-        .learns_clusters = settings->remote.endpoint.url != NULL,
+        .learns_clusters = has_remote_scheduler(proxy),
     };
     proxy->state = state_new(&proxy->loop, &options, error);
     return proxy->state != NULL || FAIL_WRAP(error, "--state");
 }
 
-/* Everything that can fail here is a wrong setting. */
+/* Each failure here is a wrong setting, and exits 2. */
 static bool configure(struct proxy *proxy, struct error *error)
 {
     const struct settings *settings = proxy->settings;
-    proxy->broker =
-        broker_new(&proxy->loop, workers_main_message_queue(proxy->workers), &settings->cache);
-    proxy->fleet = fleet_new(
-        &proxy->loop, &(struct fleet_options){.broker = proxy->broker,
-                                              .queue = workers_main_message_queue(proxy->workers),
-                                              .cache = &settings->cache,
-                                              .is_remote = settings->remote.endpoint.url != NULL});
+    struct message_queue *queue = workers_main_message_queue(proxy->workers);
+    proxy->broker = broker_new(&proxy->loop, queue, &settings->cache);
+    struct fleet_options fleet = {proxy->broker, queue, &settings->cache,
+                                  has_remote_scheduler(proxy)};
+    proxy->fleet = fleet_new(&proxy->loop, &fleet);
     proxy->fleet_watchers = fleet_watchers_new(&proxy->loop, proxy->fleet);
     if (!open_state(proxy, error)) {
         return false;
@@ -162,8 +162,8 @@ static bool configure(struct proxy *proxy, struct error *error)
     struct watched_file_options overrides = {
         {settings->overrides_file}, DRAIN_FILE_MAX, load_overrides, proxy};
     return open_figures(proxy, error) && open_scheduler(proxy, error) && load_tls(proxy, error) &&
-           watch(proxy, "--api-keys-file", keys, &proxy->keys_file, error) &&
-           watch(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);
+           watch_file(proxy, "--api-keys-file", keys, &proxy->keys_file, error) &&
+           watch_file(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);
 }
 
 static const char *why_unhealthy(void *context)

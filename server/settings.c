@@ -214,7 +214,7 @@ const struct program proxy_program = {
     .groups = groups,
 };
 
-/* A slower rate would be a slip, and its interval could overflow. */
+/* A lower rate is surely a typo, and its interval could overflow. */
 #define RATE_LIMIT_MIN 0.0001
 
 static bool check_listener(const struct settings *settings, struct error *error)

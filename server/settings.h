@@ -1,4 +1,4 @@
-/* What scoring-proxy can be told. Its texts point into argv or the environment. */
+/* The flags and variables of scoring-proxy. Their texts point into argv or the environment. */
 #ifndef SERVER_SETTINGS_H
 #define SERVER_SETTINGS_H
 
