@@ -152,7 +152,8 @@ static void take_bytes(struct sync *sync, struct slice bytes)
     if (!format_read(bytes, sync->rules->is_gzip, &stored, &error)) {
         log_error("the stored state cannot be read, and is left as it is",
                   LOG_TEXT("store", sync->store->name), LOG_TEXT("error", error.message));
-        error_set(&sync->damage, "%s cannot be read: %s", sync->store->name, error.message);
+        error_set(&sync->damage, "%s cannot be read: %s; to go on, keep a copy and delete it",
+                  sync->store->name, error.message);
     } else if (is_damaged(sync)) {
         log_info("the stored state can be read again", LOG_TEXT("store", sync->store->name));
         sync->damage.message[0] = '\0';
