@@ -11,7 +11,7 @@
 struct unary {
     struct unary_call handled;
     struct message message;
-    struct call *call; /* the worker's; NULL once the exchange has ended */
+    struct call *call; /* the worker's, and gone once `handled.has_ended` */
     const struct route *route;
     void *context;
     struct broker *broker;
@@ -81,7 +81,7 @@ static void send_outcome(struct call *call, const struct unary *unary)
 static void on_handled(struct message *message)
 {
     struct unary *unary = CONTAINER_OF(message, struct unary, message);
-    if (unary->call != NULL) {
+    if (!unary->handled.has_ended) {
         send_outcome(unary->call, unary);
     }
     unary_free(unary);
@@ -177,7 +177,7 @@ static void *read_request(struct call *call, struct slice body, struct arena *ar
 static void forget_call(struct call *call)
 {
     struct unary *unary = call->pending;
-    unary->call = NULL;
+    unary->handled.has_ended = true;
 }
 
 void serve_unary(struct call *call, struct slice body)

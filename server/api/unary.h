@@ -16,9 +16,10 @@
 /* It is the handler's, on the main thread, until the handler ends it. */
 struct unary_call {
     const void *request;
-    const char *caller; /* the key's name */
-    bool is_admin;      /* also when the proxy has no keys */
-    struct arena arena; /* holds the request, and is free for the handler's use */
+    const char *caller;     /* the key's name */
+    bool is_admin;          /* also when the proxy has no keys */
+    _Atomic bool has_ended; /* the caller has hung up, or its deadline has passed */
+    struct arena arena;     /* holds the request, and is free for the handler's use */
 };
 
 void serve_unary(struct call *call, struct slice body);

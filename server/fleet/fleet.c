@@ -56,8 +56,9 @@ static void resume_waiting(struct fleet *fleet)
 
 static bool is_ready(const struct fleet *fleet)
 {
-    return !fleet->figures.is_waiting &&
-           (fleet->ranker.pending == NULL || fleet->ranker.failure.kind != FAILURE_NONE);
+    const struct ranker *ranker = &fleet->ranker;
+    bool serves_stale = ranker->answer != NULL && ranker->failure.kind != FAILURE_NONE;
+    return !fleet->figures.is_waiting && (ranker->pending == NULL || serves_stale);
 }
 
 static void on_ranking(void *context)

@@ -45,8 +45,9 @@ const struct cluster_history *fleet_history(struct fleet *fleet, const char *clu
 /* It rises with each change to the table or the reservations, and with each attempt to rank. */
 uint64_t fleet_version(const struct fleet *fleet);
 /*
- * Asks a remote scheduler for the ranking, if that is due. False while an answer is worth waiting
- * for: that of a scheduler that has not failed, or the first from Prometheus.
+ * Asks a remote scheduler for the ranking, if that is due. False while callers should wait: for
+ * the first figures from Prometheus, or for the scheduler, unless it has failed and a stale ranking
+ * stands in.
  */
 bool fleet_refresh(struct fleet *fleet);
 /* Calls fleet_refresh, and then `ready`, now or when the answer comes. */

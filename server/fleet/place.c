@@ -143,6 +143,11 @@ static void place(struct fleet *fleet, struct unary_call *call)
     struct placement_request request;
     nanos hold = 0;
     struct error error;
+    /* Nobody would learn of the reservation, so nobody could use or release it. */
+    if (call->has_ended) {
+        unary_fail(call, failure_of(FAILURE_TIMEOUT, "the caller has gone"));
+        return;
+    }
     if (!place_request_read(message, &call->arena, &request, &hold, &error)) {
         unary_fail(call, failure_of(FAILURE_INVALID, "%s", error.message));
         return;

@@ -105,12 +105,7 @@ def test_a_remote_fleet_is_what_was_ranked_and_never_a_tenant(proxy, scheduler):
 
 
 def test_with_both_the_scheduler_ranks_and_the_file_gives_sizes(start_proxy, scheduler, capacity):
-    proxy = start_proxy(
-        capacity_file=capacity,
-        scheduler_url=scheduler.url,
-        scheduler_timeout="1m",
-        env={"CLUSTER_SCHEDULER_API_KEY": scheduler.key},
-    )
+    proxy = start_proxy(capacity_file=capacity, **scheduler.settings)
     proxy.evaluate(["ocpv10"])
     fleet = proxy.grpc.ListClusters()
     assert scores(fleet) == scheduler.scores
@@ -170,6 +165,19 @@ def test_an_outage_makes_the_ranking_stale_and_then_absent(start_proxy, schedule
     assert "cache" not in answer
     assert [c["name"] for c in answer["clusters"]] == KNOWN
     assert not any("eligible" in c or "score" in c for c in answer["clusters"])
+
+
+def test_the_first_listing_after_an_outage_waits_for_the_scheduler(start_proxy, scheduler):
+    proxy = start_proxy(cache_ttl="100ms")
+    proxy.evaluate(["ocpv05"])
+    proxy.evaluate(["ocpv06"])
+    scheduler.fail()
+    assert listing(proxy)["ranking_error"]
+    scheduler.recover()
+    scheduler.delay = 0.2
+    calls = scheduler.count
+    answer = wait_for(lambda: (now := listing(proxy)) and scheduler.count > calls and now)
+    assert answer["ranking_error"] == ""
 
 
 def test_a_drain_reaches_a_new_watcher_while_the_scheduler_hangs(start_proxy, scheduler, tmp_path):

@@ -195,9 +195,7 @@ def test_a_remote_schedulers_exclusions_hold_and_its_outage_is_not_a_full_fleet(
     scheduler.set_scores({"west": 1, "small": 99, "north": 100})
     proxy = start_proxy(
         capacity_file=capacity,
-        scheduler_url=scheduler.url,
-        scheduler_timeout="1m",
-        env={"CLUSTER_SCHEDULER_API_KEY": scheduler.key},
+        **scheduler.settings,
         cache_ttl="200ms",
         stale_if_error=0,
     )
@@ -207,6 +205,19 @@ def test_a_remote_schedulers_exclusions_hold_and_its_outage_is_not_a_full_fleet(
     scheduler.kill()
     wait_equal(lambda: post(proxy, {"resources": {"cpu": 1}, "dry_run": True}).status, 503)
     assert place(proxy, 30, request_id="a")["cluster"] == "west"
+
+
+def test_a_caller_that_gave_up_waiting_reserves_nothing(start_proxy, scheduler, capacity):
+    scheduler.set_scores({"west": 1})
+    proxy = start_proxy(capacity_file=capacity, **scheduler.settings)
+    scheduler.stall()
+    call = proxy.grpc.Place.future(resources={"cpu": "5"})
+    scheduler.wait_calls(1)
+    call.cancel()
+    wait_for(lambda: proxy.metrics().value("scoring_proxy_requests_total", route="Place"))
+    scheduler.release()
+    place(proxy, 1)
+    assert reserved(proxy) == {"west": 1}
 
 
 @pytest.mark.threads

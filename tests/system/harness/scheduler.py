@@ -68,6 +68,12 @@ class Scheduler(Listener):
     def count(self):
         return len(self.calls)
 
+    @property
+    def settings(self):
+        """For a proxy that is to ask it though it has a capacity file."""
+        key = {"CLUSTER_SCHEDULER_API_KEY": self.key}
+        return {"scheduler_url": self.url, "scheduler_timeout": "1m", "env": key}
+
     def wait_calls(self, count):
         wait_for(lambda: self.count >= count, f"call {count} to the scheduler")
 
