@@ -104,7 +104,7 @@ bool fleet_view_concerns(const struct fleet_view *before, const struct fleet_vie
         best_before = best_before == NULL || was->score > best_before->score ? was : best_before;
         best_after = best_after == NULL || is->score > best_after->score ? is : best_after;
     }
-    if (rise + fall == 0) {
+    if (best_before == NULL || best_after == NULL || rise + fall == 0) {
         return false;
     }
     /* A scheduler may stretch a set's scores, so that a new best moves them all a long way. */
