@@ -239,7 +239,8 @@ static bool read_message(ProtobufCMessage *message, const cJSON *value, struct a
     const ProtobufCMessageDescriptor *type = message->descriptor;
     if (type == &google__protobuf__timestamp__descriptor) {
         nanos wall = 0;
-        /* An offset can move a time out of the years that clock_parse takes, so try it in UTC too. */
+        /* An offset can move a time out of the years that clock_parse takes, so try it in UTC too.
+         */
         if (!cJSON_IsString(value) || !clock_parse(value->valuestring, &wall) ||
             !clock_parse(clock_format(wall, 9).text, &wall)) {
             return FAIL(error, " must be a time such as 2026-04-26T14:30:00Z");
