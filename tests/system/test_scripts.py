@@ -51,9 +51,7 @@ def test_the_demo_shows_a_better_first_choice_and_leaves_nothing_behind(tmp_path
     done = script("demo", TMPDIR=tmp_path, SCORING_PROXY_URL=elsewhere, SCORING_SCOPE="nonsense")
     assert done.returncode == 0, done.stderr
     assert re.search(r"next claim gets \S+ on ocpv06, in place of \S+ on ocpv10", done.stdout)
-    # How old the ranking is when scorectl prints it depends on the machine's load.
-    shown = re.sub(r"Fetched [^;]*;( load [^;]*;)?", "Fetched just now;", done.stdout)
-    assert f"```console\n{shown}```" in (ROOT / "README.md").read_text()
+    assert f"```console\n{done.stdout}```" in (ROOT / "README.md").read_text()
     assert not list(tmp_path.iterdir())
     assert not survivors(tmp_path)
 
