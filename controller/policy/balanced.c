@@ -9,10 +9,10 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "policy/lists.h"
 #include "policy/record.h"
 #include "policy/reorder.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 /* Past this load, in percent, handles tie. */
 #define LOAD_MAX 5000.0
 /* Scores that would fall below this are squeezed between it and 0, ahead of closed clusters. */

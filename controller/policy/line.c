@@ -1,8 +1,8 @@
 #include "policy/line.h"
 
 #include "base/text.h"
+#include "policy/lists.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define LIFESPAN_MIN (120 * SECOND)
 
 bool line_admits(const struct handle *handle, nanos now)

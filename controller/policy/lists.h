@@ -4,6 +4,9 @@
 
 #include "policy/model.h"
 
+/* -1, 0 or 1, for sorting. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Sorts `names` and drops repeats, in place. */
 struct clusters clusters_of(const char **names, size_t count);
 bool clusters_have(struct clusters clusters, const char *name);

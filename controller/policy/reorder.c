@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/mem.h"
+#include "policy/lists.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRECISION 1e6 /* scores have at most six decimals */
 
 /* Among equal scores the highest load comes first, since Poolboy may take any of them. */
