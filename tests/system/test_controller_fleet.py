@@ -194,19 +194,32 @@ def test_without_the_right_to_create_events_binds_are_only_logged(kube, controll
     holds(lambda: sum(r.resource == "events" for r in controller.user.requests()) <= 1, 0.3)
 
 
+@pytest.fixture
+def capacity_file(tmp_path):
+    size = "{capacity: 10, used: 1}"
+    text = f"clusters: [{{name: a, cpu: {size}, memory: {size}}}]"
+    return replace_file(tmp_path / "capacity", text)
+
+
+def test_a_bad_claim_size_is_logged_once(kube, programs, start_proxy, capacity_file):
+    *handles, pool = fleet.pool_on("lab", ["a"])
+    pool["metadata"]["annotations"] = {"scoring-proxy/claim-size": "cpu=lots"}
+    kube.create_all([*handles, pool])
+    controller = Controller(programs, kube, start_proxy(capacity_file=capacity_file))
+    process = controller.start(policy="balanced", resync_interval="200ms")
+    wait_for(lambda: metric(process, "reconcile_total") >= 2)
+    assert process.stderr.count("ignoring a pool's claim size") == 1
+
+
 def test_check_says_what_a_capacity_file_would_add(kube, controller):
     assert "--capacity-file" in controller.run("check", policy="balanced").stdout
 
 
-def test_check_reports_a_capacity_file_that_was_rejected(kube, programs, start_proxy, tmp_path):
-    size = "{capacity: 10, used: 1}"
-    path = replace_file(
-        tmp_path / "capacity", f"clusters: [{{name: a, cpu: {size}, memory: {size}}}]"
-    )
-    controller = Controller(programs, kube, start_proxy(capacity_file=path))
+def test_check_reports_a_rejected_capacity_file(kube, programs, start_proxy, capacity_file):
+    controller = Controller(programs, kube, start_proxy(capacity_file=capacity_file))
     lines = controller.run("check", policy="balanced").stdout.splitlines()
     assert lines[-1] == "ok    clusters with current figures: 1"
 
-    replace_file(path, "clusters: 7")
+    replace_file(capacity_file, "clusters: 7")
     wait_for(lambda: controller.proxy.http("GET", "/api/v1/clusters").json().get("capacity_error"))
     assert "FAIL  capacity file" in controller.run("check", status=1).stdout
