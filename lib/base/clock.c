@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #define FRACTION_DIGITS 9
+#define TIME_TEXT_MAX 100
 
 static nanos read_clock(clockid_t clock)
 {
@@ -45,8 +47,16 @@ struct clock_text clock_format(nanos wall, int fraction_digits)
 
 bool clock_parse(const char *text, nanos *wall)
 {
+    /* RFC 3339 allows "t" and "z", and strptime does not. */
+    char upper[TIME_TEXT_MAX + 1] = "";
+    if (text == NULL || strlen(text) > TIME_TEXT_MAX) {
+        return false;
+    }
+    for (size_t i = 0; text[i] != '\0'; i++) {
+        upper[i] = (char)toupper((unsigned char)text[i]);
+    }
     struct tm civil = {0};
-    const char *rest = strptime(text != NULL ? text : "", "%Y-%m-%dT%H:%M:%S", &civil);
+    const char *rest = strptime(upper, "%Y-%m-%dT%H:%M:%S", &civil);
     if (rest == NULL || civil.tm_year < 1678 - 1900 || civil.tm_year > 2261 - 1900) {
         return false;
     }

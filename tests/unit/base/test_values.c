@@ -66,6 +66,8 @@ TEST(times_are_rfc_3339)
     assert_string_equal(clock_format(wall, 0).text, "2026-04-26T14:30:00Z");
     assert_string_equal(clock_format(wall, 6).text, "2026-04-26T14:30:00.250000Z");
     assert_string_equal(clock_format(-SECOND / 2, 1).text, "1969-12-31T23:59:59.5Z");
+    assert_true(clock_parse("2026-04-26t14:30:00z", &wall));
+    assert_int_equal(wall, 1777213800 * SECOND);
 
     static const char *const bad[] = {"2026-02-30T00:00:00Z", "2026-00-01T00:00:00Z",
                                       "2026-04-26T14:30:00",  "2026-04-26T14:30:00.Z",
