@@ -1,7 +1,11 @@
 /* Polls the files' contents: inotify loses a file that is swapped, and timestamps are coarse. */
 #include "io/watched_file.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -18,6 +22,7 @@ struct file_version {
     uint64_t digest; /* of its text, or of why it cannot be read */
     dev_t device;
     ino_t inode;
+    bool has_writer; /* looked for only when the inode is new */
 };
 
 /* What one read of all the files found. */
@@ -45,6 +50,23 @@ struct watched_file {
     bool is_changing, is_rejected;
 };
 
+/*
+ * The kernel refuses a read lease on a file that is open for writing. It tells only the file's
+ * owner and root; for others, this is false.
+ */
+static bool is_open_for_writing(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        return false;
+    }
+    /* A writer that comes before the close would send us SIGIO, which kills. SIGURG is ignored. */
+    bool is_refused =
+        fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+    close(fd);
+    return is_refused;
+}
+
 static void read_files(struct watched_file *watched)
 {
     struct reading *reading = &watched->reading;
@@ -56,6 +78,8 @@ static void read_files(struct watched_file *watched)
         /* Before the read: if a rename comes between them, the next poll sees the new inode. */
         struct stat status = {0};
         stat(path, &status);
+        bool has_writer = status.st_ino != watched->previous[i].inode && S_ISREG(status.st_mode) &&
+                          is_open_for_writing(path);
         struct error error;
         bool readable = file_read_text(path, watched->options.limit, text, &error);
         if (!readable && reading->readable) {
@@ -64,7 +88,8 @@ static void read_files(struct watched_file *watched)
         }
         struct slice content = readable ? buf_slice(text) : slice_of(error.message);
         digests[i] = hash_bytes(content.data, content.len);
-        reading->versions[i] = (struct file_version){digests[i], status.st_dev, status.st_ino};
+        reading->versions[i] =
+            (struct file_version){digests[i], status.st_dev, status.st_ino, has_writer};
     }
     reading->digest = hash_bytes(digests, sizeof digests);
 }
@@ -77,7 +102,8 @@ static nanos note_changes(struct watched_file *watched, nanos now)
         struct file_version before = watched->previous[i];
         struct file_version after = watched->reading.versions[i];
         if (after.device != before.device || after.inode != before.inode) {
-            watched->quiet_at[i] = now + QUIET_REPLACED;
+            /* A new file with a writer was made under this name, not renamed to it. */
+            watched->quiet_at[i] = now + (after.has_writer ? QUIET_IN_PLACE : QUIET_REPLACED);
         } else if (after.digest != before.digest) {
             watched->quiet_at[i] = now + QUIET_IN_PLACE;
         }

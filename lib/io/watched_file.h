@@ -1,8 +1,8 @@
 /*
  * Files that are read at the start, and again when their contents change. The reading is done off
  * the loop. A file that is renamed into place, or swapped by symlink as Kubernetes does, is loaded
- * at once. One that is written in place may be half written, so it must first stay the same for 8
- * s.
+ * at once. One that is written in place, or is new and still open for writing, may be half written,
+ * so it must first stay the same for 8 s.
  */
 #ifndef IO_WATCHED_FILE_H
 #define IO_WATCHED_FILE_H
