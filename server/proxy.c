@@ -18,6 +18,9 @@
 #include "serve/probes.h"
 #include "state/state.h"
 
+/* How long past --shutdown-timeout a stuck thread may delay the exit. */
+#define EXIT_TIMEOUT (10 * SECOND)
+
 struct proxy {
     const struct settings *settings;
     uv_loop_t loop;
@@ -169,7 +172,8 @@ static bool configure(struct proxy *proxy, struct error *error)
 static const char *why_unhealthy(void *context)
 {
     const struct proxy *proxy = context;
-    return workers_stuck(proxy->workers) > 0 ? "a worker is stuck" : NULL;
+    bool is_stuck = workers_stuck(proxy->workers) > 0 || extender_is_stuck(proxy->extender);
+    return is_stuck ? "a worker is stuck" : NULL;
 }
 
 static const char *why_unready(void *context)
@@ -279,6 +283,7 @@ static void on_stop_signal(void *context)
     struct proxy *proxy = context;
     if (!api_is_shutting_down(proxy->api)) {
         log_info("shutting down");
+        program_exit_after(proxy->settings->shutdown_timeout + EXIT_TIMEOUT);
         api_start_shutdown(proxy->api);
         shut_down_server(proxy, proxy->server);
         shut_down_server(proxy, extender_server(proxy->extender));

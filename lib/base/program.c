@@ -56,6 +56,19 @@ int program_finish(const struct program *program, int status)
     return status;
 }
 
+/* The signal's default action would not do: the first process of a container ignores it. */
+static void on_alarm(int number)
+{
+    (void)number;
+    _exit(EXIT_FAILURE);
+}
+
+void program_exit_after(nanos delay)
+{
+    signal(SIGALRM, on_alarm);
+    alarm((unsigned)((delay + SECOND - 1) / SECOND));
+}
+
 bool program_wants_color(int fd)
 {
     return isatty(fd) && text_equal(getenv("NO_COLOR"), "") && !text_equal(getenv("TERM"), "dumb");

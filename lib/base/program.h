@@ -3,6 +3,7 @@
 #define BASE_PROGRAM_H
 
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/options.h"
 
 enum {
@@ -24,6 +25,8 @@ int program_failure(const struct program *program, const char *format, ...) PRIN
 bool program_print(struct slice text);
 /* Returns `status`, or EXIT_FAILURE with a message if any output was lost. */
 int program_finish(const struct program *program, int status);
+/* Exits with EXIT_FAILURE after `delay`, whatever any thread is then doing. It uses SIGALRM. */
+void program_exit_after(nanos delay);
 
 /* Whether `fd` is a terminal that wants colour: NO_COLOR is unset and TERM is not "dumb". */
 bool program_wants_color(int fd);

@@ -146,6 +146,11 @@ struct server *extender_server(const struct extender *extender)
     return extender != NULL ? extender->server : NULL;
 }
 
+bool extender_is_stuck(const struct extender *extender)
+{
+    return extender != NULL && workers_stuck(extender->workers) > 0;
+}
+
 void extender_write_metrics(const struct extender *extender, struct buf *out)
 {
     static const struct metric metric = {

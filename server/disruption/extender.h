@@ -18,6 +18,7 @@ void extender_free(struct extender *extender); /* NULL is fine */
 
 /* To shut it down, and for its metrics. NULL for NULL. */
 struct server *extender_server(const struct extender *extender);
+bool extender_is_stuck(const struct extender *extender); /* false for NULL */
 void extender_write_metrics(const struct extender *extender, struct buf *out);
 
 #endif

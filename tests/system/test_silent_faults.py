@@ -20,7 +20,7 @@ from harness import (
     web,
 )
 from harness.api_front import ApiFront
-from harness.budgets import CONFIG, NAMESPACE, ROLE, budget, pod, protected
+from harness.budgets import CONFIG, NAMESPACE, ROLE, budget, filter_flags, pod, protected
 from harness.ports import accepts
 from harness.programs import flags
 from harness.proxy import Proxy
@@ -205,7 +205,7 @@ def one_worker_halted(process):
         assert libc.ptrace(request, thread, None, None) == 0, os.strerror(ctypes.get_errno())
     os.waitpid(thread, WAIT_FOR_THREADS)
     try:
-        yield
+        yield thread
     finally:
         libc.ptrace(PTRACE_DETACH, thread, None, None)
 
@@ -220,9 +220,36 @@ def test_the_probes_fail_while_a_worker_is_stuck(proxy):
     wait_equal(lambda: proxy.admin("/healthz").status, 200)
 
 
+def test_the_probes_fail_while_the_extender_is_stuck(kube, start_proxy):
+    proxy = start_proxy(**filter_flags(kube.kubeconfig))
+    with one_worker_halted(proxy.process):  # the extender's starts first
+        wait_equal(lambda: proxy.admin("/healthz").status, 503)
+
+
+@pytest.mark.threads
+def test_a_stuck_worker_does_not_keep_the_proxy_from_ending(start_proxy):
+    proxy = start_proxy(shutdown_timeout="1s")
+    with one_worker_halted(proxy.process) as thread:
+        proxy.process.signal(signal.SIGTERM)
+        # The process cannot end until its debugger has collected the thread.
+        wait_for(lambda: os.waitpid(thread, WAIT_FOR_THREADS | os.WNOHANG)[0], "the thread's end")
+    assert proxy.process.wait() == 1
+
+
 def capacity_entry(name):
     sizes = "cpu: {capacity: 10, used: 1}, memory: {capacity: 10Gi, used: 1Gi}"
     return f"- {{name: {name}, {sizes}}}\n"
+
+
+def test_a_new_file_is_not_loaded_while_its_writer_pauses(start_proxy, tmp_path):
+    file = replace_file(tmp_path / "capacity", "clusters:\n" + capacity_entry("old"))
+    proxy = start_proxy(upstream=None, capacity_file=file)
+    with (tmp_path / "new").open("w", buffering=1) as writer:
+        writer.write("clusters:\n" + capacity_entry("half"))
+        # As if it were created under this name, but with no moment at which it is missing.
+        (tmp_path / "new").rename(file)
+        proxy.process.wait_log("being written in place")
+        assert "reloaded" not in proxy.log
 
 
 def test_a_file_is_not_loaded_while_it_is_being_rewritten(start_proxy, tmp_path):
