@@ -27,11 +27,6 @@ void process_metric_add(enum process_metric metric, int amount)
     atomic_fetch_add(&values[metric], amount);
 }
 
-int64_t process_metric_get(enum process_metric metric)
-{
-    return atomic_load(&values[metric]);
-}
-
 void process_metrics_write(struct buf *out, const char *prefix, const struct label *labels)
 {
     for (enum process_metric i = 0; i < PROCESS_METRIC_COUNT; i++) {
@@ -39,6 +34,6 @@ void process_metrics_write(struct buf *out, const char *prefix, const struct lab
         struct metric metric = metrics[i];
         metric.name = name;
         metrics_header(out, &metric);
-        metrics_value(out, &metric, labels, (double)process_metric_get(i));
+        metrics_value(out, &metric, labels, (double)atomic_load(&values[i]));
     }
 }

@@ -13,9 +13,8 @@ enum process_metric {
     PROCESS_METRIC_COUNT,
 };
 
-/* Both may be called from any thread. Only a gauge takes a negative amount. */
+/* It may be called from any thread. Only a gauge takes a negative amount. */
 void process_metric_add(enum process_metric metric, int amount);
-int64_t process_metric_get(enum process_metric metric);
 
 /* Writes each as PREFIX_name, in Prometheus's text format. `labels` may be NULL. */
 void process_metrics_write(struct buf *out, const char *prefix, const struct label *labels);

@@ -36,9 +36,7 @@ enum http_header {
 
 /* Who is at the other end of a connection. */
 struct http_peer {
-    char address[56];  /* "10.0.0.7:51234" or "[::1]:51234" */
-    bool is_certified; /* it showed a certificate that the client CA signed */
-    const char *name;  /* that certificate's common name, or NULL */
+    char address[56]; /* "10.0.0.7:51234" or "[::1]:51234" */
 };
 
 /* It lives as long as its exchange. The text is the caller's: any bytes but CR, LF and NUL. */

@@ -245,8 +245,7 @@ static bool decrypt(struct server_connection *connection, struct slice input, na
 {
     for (;;) {
         struct slice plain;
-        switch (tls_session_read(connection->tls, &input, connection->worker->plain, &plain,
-                                 &connection->peer)) {
+        switch (tls_session_read(connection->tls, &input, connection->worker->plain, &plain)) {
         case TLS_DATA:
             http_connection_receive(connection->http, plain, now);
             break;

@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include "base/mem.h"
-#include "base/text.h"
 
 /* OpenSSL's buffers while a handshake is under way. */
 #define HANDSHAKE_BYTES (48 * KIB)
@@ -14,7 +13,6 @@ struct tls_session {
     SSL *ssl;
     struct slice *input; /* during tls_session_read */
     struct buf output;
-    char *peer_name;
     size_t handshake_len; /* bytes taken before it ended */
     bool is_established, has_failed;
 };
@@ -80,40 +78,12 @@ void tls_session_free(struct tls_session *session)
     if (session != NULL) {
         SSL_free(session->ssl);
         buf_free(&session->output);
-        free(session->peer_name);
         free(session);
     }
 }
 
-static char *common_name(const X509 *certificate)
-{
-    const X509_NAME *subject = X509_get_subject_name(certificate);
-    int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
-    if (index < 0) {
-        return NULL;
-    }
-    unsigned char *utf8 = NULL;
-    int len =
-        ASN1_STRING_to_UTF8(&utf8, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));
-    struct slice name = {(const char *)utf8, (size_t)MAX(len, 0)};
-    char *copy = name.len > 0 && text_is_valid(name) ? mem_copy(name.data, name.len) : NULL;
-    OPENSSL_free(utf8);
-    return copy;
-}
-
-static void identify(struct tls_session *session, struct http_peer *peer)
-{
-    const X509 *certificate = SSL_get0_peer_certificate(session->ssl);
-    if (certificate != NULL && SSL_get_verify_result(session->ssl) == X509_V_OK) {
-        session->peer_name = common_name(certificate);
-        peer->is_certified = true;
-        peer->name = session->peer_name;
-    }
-}
-
 enum tls_result tls_session_read(struct tls_session *session, struct slice *input,
-                                 char space[TLS_RECORD_MAX], struct slice *plain,
-                                 struct http_peer *peer)
+                                 char space[TLS_RECORD_MAX], struct slice *plain)
 {
     /* A record is read whole, so nothing waits inside OpenSSL once the input is used up. */
     if (input->len == 0) {
@@ -124,10 +94,7 @@ enum tls_result tls_session_read(struct tls_session *session, struct slice *inpu
     session->input = input;
     int result = SSL_read_ex(session->ssl, space, TLS_RECORD_MAX, &len);
     session->input = NULL;
-    if (!session->is_established && SSL_is_init_finished(session->ssl)) {
-        session->is_established = true;
-        identify(session, peer);
-    }
+    session->is_established = session->is_established || SSL_is_init_finished(session->ssl);
     *plain = (struct slice){space, len};
     switch (SSL_get_error(session->ssl, result)) {
     case SSL_ERROR_NONE:

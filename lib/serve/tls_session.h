@@ -5,7 +5,6 @@
 #include <openssl/types.h>
 
 #include "base/buf.h"
-#include "http/exchange.h"
 
 #define TLS_RECORD_MAX (16 * KIB)
 
@@ -23,11 +22,10 @@ void tls_session_free(struct tls_session *session); /* NULL is fine */
 
 /*
  * Takes bytes from `*input` and, for TLS_DATA, gives plain text in `space`. Call it until it gives
- * something else. When the handshake ends it fills in who `peer` is, valid as long as the session.
+ * something else.
  */
 enum tls_result tls_session_read(struct tls_session *session, struct slice *input,
-                                 char space[TLS_RECORD_MAX], struct slice *plain,
-                                 struct http_peer *peer);
+                                 char space[TLS_RECORD_MAX], struct slice *plain);
 MUST_CHECK bool tls_session_write(struct tls_session *session, struct slice plain);
 /* Adds close_notify to the output, if the session is sound. */
 void tls_session_close(struct tls_session *session);

@@ -61,7 +61,6 @@ struct api *api_new(const struct api_options *options)
     for (size_t i = 0; i < api->worker_count; i++) {
         struct api_worker *worker = mem_alloc(sizeof *worker);
         worker->api = api;
-        worker->index = i;
         worker->queue = workers_message_queue(options->workers, i);
         worker->json_request_cache.limit = worker->proto_request_cache.limit =
             REQUEST_CACHE_BYTES / 2 / api->worker_count;

@@ -93,7 +93,6 @@ static void on_head(void *context, struct http_exchange *exchange)
     state->call.request = http_request(exchange);
     state->call.caller = worker->api->anonymous;
     state->call.worker = worker;
-    state->call.worker_index = worker->index;
 
     if (!find_route(worker->api, state) || !check_key(state)) {
         return;

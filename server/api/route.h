@@ -25,7 +25,6 @@ struct call {
     struct caller *caller;
     bool is_admin; /* its key is an admin key, or the proxy has no keys */
     struct api_worker *worker;
-    size_t worker_index;
     void *context;           /* of the route's table */
     const char *cache_state; /* for the access log; or NULL */
     /*

@@ -42,7 +42,6 @@ struct api {
 /* It belongs to one worker's thread. */
 struct api_worker {
     struct api *api;
-    size_t index;
     struct message_queue *queue;
     struct keyring *keyring; /* NULL lets everyone in */
     LIST_HEAD(, exchange_state) keyed_streams;
