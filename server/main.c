@@ -1,3 +1,4 @@
+/* scoring-proxy: reads the command line and runs the proxy. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* Where the proxy is. */
+/* Parses the proxy's URL into a host, a port and whether to use TLS. */
 #ifndef LIBSCORING_ENDPOINT_H
 #define LIBSCORING_ENDPOINT_H
 

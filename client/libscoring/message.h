@@ -1,4 +1,4 @@
-/* For our own programs, which link the library statically. It is not installed or exported. */
+/* A result's protobuf message, for our own programs. It is neither installed nor exported. */
 #ifndef LIBSCORING_MESSAGE_H
 #define LIBSCORING_MESSAGE_H
 

@@ -1,4 +1,4 @@
-/* What `kubectl get resourcepools,resourcehandles,anarchysubjects -A -o json` (or yaml) prints. */
+/* Reads a dump: `kubectl get resourcepools,resourcehandles,anarchysubjects -A`, as JSON or YAML. */
 #ifndef REPORT_DUMP_H
 #define REPORT_DUMP_H
 

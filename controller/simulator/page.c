@@ -1,3 +1,4 @@
+/* A simulation's results as one HTML page, with charts in SVG. */
 #include <math.h>
 
 #include "base/escape.h"

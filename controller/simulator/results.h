@@ -1,4 +1,4 @@
-/* A study, written out. */
+/* Prints a simulation's results as a table, JSON or an HTML page. */
 #ifndef SIMULATOR_RESULTS_H
 #define SIMULATOR_RESULTS_H
 

@@ -1,4 +1,4 @@
-/* Every strategy on every seed of a scenario, and what they come to. */
+/* Runs every strategy on every seed of a scenario, and sums up the results. */
 #ifndef SIMULATOR_STUDY_H
 #define SIMULATOR_STUDY_H
 
