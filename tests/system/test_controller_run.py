@@ -281,7 +281,7 @@ def test_metrics_count_binds_with_no_label_for_a_tenant_cluster(kube, controller
     scraped = web.Metrics.scrape(address, web.basic_auth("u", "p"))
     assert "cluster-x7k2p" not in scraped.text
     assert {labels["cluster_domain"] for _, labels, _ in scraped.samples} == {'a"b.example'}
-    documented = re.findall(r"\| `(poolboy_\w+)`", (ROOT / "docs/controller.md").read_text())
+    documented = re.findall(r"\| `(poolboy_\w+)`", (ROOT / "docs/metrics.md").read_text())
     assert re.findall(r"# TYPE (\w+)", scraped.text) == documented
     subprocess.run(
         [tool("promtool"), "check", "metrics"], input=scraped.text, text=True, check=True
