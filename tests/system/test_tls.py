@@ -164,6 +164,25 @@ def test_pem_as_people_save_it(start_proxy, authority, tmp_path):
     assert served_serial(start_proxy(tls=mounted(identity, volume))) == identity.serial
 
 
+def test_clients_read_pem_with_a_byte_order_mark_and_crlf(
+    programs, start_proxy, start_scheduler, authority, tmp_path
+):
+    def saved(name, *sources):
+        texts = ["\ufeff" + source.read_text().replace("\n", "\r\n") for source in sources]
+        (tmp_path / name).write_bytes("".join(texts).encode())
+        return tmp_path / name
+
+    identity = authority.issue()
+    ca = saved("joined", Authority(tmp_path, "other").cert, identity.ca)
+    scheduler = start_scheduler(tls=identity)
+    proxy = start_proxy(upstream=scheduler, scheduler_ca=ca, tls=identity, client=identity)
+    flags = [f"--proxy={proxy.url}", f"--proxy-ca={ca}"]
+    flags += [f"--tls-cert={saved('cert', identity.cert)}"]
+    flags += [f"--tls-key={saved('private', identity.key)}"]
+    rank = programs.start("scorectl", "rank", *NAMES, *flags, env={"SCORING_API_KEY": KEY})
+    assert rank.wait() == 0
+
+
 def test_a_bad_file_at_the_start_is_a_wrong_setting(programs, scheduler, authority, tmp_path):
     identity = authority.issue()
     encrypted = serialization.load_pem_private_key(identity.key.read_bytes(), None).private_bytes(
