@@ -165,6 +165,11 @@ static void *read_request(struct call *call, struct slice body, struct arena *ar
     if (call_is_rpc(call)) {
         return call_unpack(call, call->route->request_type, body, arena);
     }
+    /* Were it ignored, ?dry_run=true would reserve, and ?duration=2h would drain for ever. */
+    if (call->request->query.len > 0 && strcmp(call->route->method, "GET") != 0) {
+        call_refuse(call, FAILURE_INVALID, "this route takes no query; put the fields in the JSON body");
+        return NULL;
+    }
     struct error error;
     void *request = proto_json_parse(call->route->request_type, body, arena, &error);
     if (request == NULL || !read_path_parameter(call, request, arena, &error)) {

@@ -176,6 +176,14 @@ BAD = [
 ]
 
 
+def test_a_field_in_the_query_is_refused_and_not_ignored(proxy):
+    placed = proxy.http("POST", "/api/v1/placements?dry_run=true", {"resources": {"cpu": 1}})
+    drained = proxy.http("PUT", "/api/v1/drains/east?duration=2h", {}, key=ADMIN_KEY)
+    assert (placed.status, drained.status) == (400, 400)
+    assert "put the fields in the JSON body" in placed.text
+    assert reserved(proxy) == {}
+
+
 def test_a_bad_request_is_refused_by_name(proxy):
     for body, message in BAD:
         response = post(proxy, body)
