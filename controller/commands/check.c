@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "capacity/capacity.h"
 #include "commands/commands.h"
 #include "commands/load.h"
 #include "engine/resources.h"
@@ -306,6 +307,7 @@ static void check_figures(struct check *check, const struct scoring_fleet *fleet
 {
     size_t problems = check->problems;
     size_t sized = 0;
+    size_t old = 0;
     const char *unsized = NULL;
     if (fleet->capacity_error[0] != '\0') {
         report(check, "capacity file", fleet->capacity_error,
@@ -319,6 +321,7 @@ static void check_figures(struct check *check, const struct scoring_fleet *fleet
                    "bring its figures in the file or Prometheus up to date");
         } else if (has_size(cluster)) {
             sized++;
+            old += clock_wall() - cluster->observed_at_ns >= CAPACITY_FIGURES_OLD ? 1 : 0;
         } else if (cluster->has_score) {
             unsized = cluster->name;
         }
@@ -326,9 +329,17 @@ static void check_figures(struct check *check, const struct scoring_fleet *fleet
     if (check->problems > problems) {
         return;
     }
-    if (sized > 0) {
-        report(check, arena_format(&check->arena, "clusters with current figures: %zu", sized),
-               NULL, NULL);
+    if (sized > old) {
+        report(check,
+               arena_format(&check->arena, "clusters with current figures: %zu", sized - old), NULL,
+               NULL);
+    }
+    if (old > 0) {
+        note(arena_format(
+            &check->arena,
+            "clusters with figures that are too old, at over a day: %zu. They stay in use; "
+            "bring the capacity file up to date, or give it a prometheus section",
+            old));
     }
     if (check->context->settings->policy.kind == POLICY_BALANCED &&
         (sized == 0 || unsized != NULL)) {

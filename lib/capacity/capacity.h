@@ -20,6 +20,8 @@
 #define CAPACITY_NO_LIMIT 100.0
 /* Use this many times the capacity is a slip of units, such as 600Gi of 2048. */
 #define CAPACITY_OVERCOMMIT_MAX 1000
+/* Figures written in the file never expire, but past this age they are reported as old. */
+#define CAPACITY_FIGURES_OLD (24 * HOUR)
 
 /* Amounts are cores for "cpu", bytes for "memory", and otherwise counts. */
 struct capacity_resource {
@@ -49,6 +51,7 @@ struct capacity_cluster {
     size_t label_count;
     nanos observed; /* by clock_wall(), when its oldest figure was measured; 0 if there is none */
     bool is_live;   /* Prometheus measures it, so newer figures should come */
+    bool is_in_outage; /* the Prometheus that measures it is down, for others too */
     enum capacity_exclusion exclusion;
     const char *reason; /* the whole of it, for people; set unless it is eligible */
 };

@@ -23,6 +23,7 @@ struct file_version {
     dev_t device;
     ino_t inode;
     bool has_writer; /* looked for only when the inode is new */
+    time_t modified;
 };
 
 /* What one read of all the files found. */
@@ -39,6 +40,7 @@ struct watched_file {
     size_t count;
     char *names;                                        /* the paths, joined for messages */
     void (*rejected)(void *context, const char *cause); /* or NULL */
+    void (*touched)(void *context);                     /* or NULL */
     uv_loop_t *loop;
     struct timer *timer; /* NULL once freed */
     uv_work_t work;
@@ -88,8 +90,8 @@ static void read_files(struct watched_file *watched)
         }
         struct slice content = readable ? buf_slice(text) : slice_of(error.message);
         digests[i] = hash_bytes(content.data, content.len);
-        reading->versions[i] =
-            (struct file_version){digests[i], status.st_dev, status.st_ino, has_writer};
+        reading->versions[i] = (struct file_version){digests[i], status.st_dev, status.st_ino,
+                                                     has_writer, status.st_mtime};
     }
     reading->digest = hash_bytes(digests, sizeof digests);
 }
@@ -111,6 +113,15 @@ static nanos note_changes(struct watched_file *watched, nanos now)
         quiet_at = MAX(quiet_at, watched->quiet_at[i]);
     }
     return quiet_at;
+}
+
+static bool was_touched(const struct watched_file *watched)
+{
+    bool has_new_time = false;
+    for (size_t i = 0; i < watched->count; i++) {
+        has_new_time |= watched->reading.versions[i].modified != watched->previous[i].modified;
+    }
+    return has_new_time && watched->reading.digest == watched->handled && !watched->is_rejected;
 }
 
 static void set_gauge(enum process_metric gauge, bool *is_counted, bool counts)
@@ -180,6 +191,9 @@ static void after_work(uv_work_t *work, int status)
     (void)status;
     struct watched_file *watched = work->data;
     nanos now = clock_now();
+    if (watched->timer != NULL && watched->touched != NULL && was_touched(watched)) {
+        watched->touched(watched->options.context);
+    }
     nanos wait = note_changes(watched, now) - now;
     if (watched->timer != NULL && watched->reading.digest != watched->handled && wait <= 0) {
         reload(watched);
@@ -252,6 +266,11 @@ void watched_file_on_rejected(struct watched_file *watched,
                               void (*rejected)(void *context, const char *cause))
 {
     watched->rejected = rejected;
+}
+
+void watched_file_on_touched(struct watched_file *watched, void (*touched)(void *context))
+{
+    watched->touched = touched;
 }
 
 void watched_file_free(struct watched_file *watched)

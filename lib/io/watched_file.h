@@ -34,6 +34,8 @@ watched_file_new(uv_loop_t *loop, const struct watched_file_options *options, st
 /* Has `rejected` called, with the options' context, at each of those later failures. */
 void watched_file_on_rejected(struct watched_file *watched,
                               void (*rejected)(void *context, const char *cause));
+/* Has `touched` called when the contents are those in force, but the modification time is new. */
+void watched_file_on_touched(struct watched_file *watched, void (*touched)(void *context));
 void watched_file_free(struct watched_file *watched); /* NULL is fine */
 
 #endif

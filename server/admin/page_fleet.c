@@ -105,7 +105,7 @@ static void write_trend(struct buf *out, const struct fleet_cluster *row,
     }
     if (row->figures != NULL && row->figures->observed != 0) {
         nanos age = wall - row->figures->observed;
-        bool is_old = fleet_figures_error(row) != NULL || age >= FIGURES_FILE_OLD;
+        bool is_old = fleet_figures_error(row) != NULL || age >= CAPACITY_FIGURES_OLD;
         buf_printf(out, "<small class=\"observed%s\">figures ", is_old ? " warn" : "");
         if (age >= 48 * HOUR) {
             buf_printf(out, "%d days old</small>", (int)(age / (24 * HOUR)));

@@ -167,7 +167,8 @@ static void *read_request(struct call *call, struct slice body, struct arena *ar
     }
     /* Were it ignored, ?dry_run=true would reserve, and ?duration=2h would drain for ever. */
     if (call->request->query.len > 0 && strcmp(call->route->method, "GET") != 0) {
-        call_refuse(call, FAILURE_INVALID, "this route takes no query; put the fields in the JSON body");
+        call_refuse(call, FAILURE_INVALID,
+                    "this route takes no query; put the fields in the JSON body");
         return NULL;
     }
     struct error error;

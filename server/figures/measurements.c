@@ -324,8 +324,10 @@ static bool fill_resources(struct capacity_cluster *cluster, const struct amount
 }
 
 static void check_age(struct join *join, struct capacity_cluster *cluster,
-                      const struct measurement *measurement, nanos max_age)
+                      const struct measurement *measurement,
+                      const struct prometheus_settings *settings)
 {
+    nanos max_age = settings->max_age;
     nanos expiry = measurement->observed + max_age;
     if (measurement->observed != 0 && join->wall < expiry) {
         nanos *next = &join->figures.next_expiry;
@@ -333,7 +335,10 @@ static void check_age(struct join *join, struct capacity_cluster *cluster,
         return;
     }
     const char *cause = measurement->gap != NULL ? measurement->gap : "Prometheus is not answering";
-    join->figures.overdue += measurement->gap == NULL ? 1 : 0;
+    if (measurement->gap == NULL) {
+        join->figures.overdue++;
+        join->figures.overdue_on_hub += settings->cluster == NULL ? 1 : 0;
+    }
     exclude(cluster, CAPACITY_NO_FIGURES,
             measurement->observed == 0 ? arena_format(join->arena, "no figures: %s", cause)
                                        : arena_format(join->arena, "figures are older than %s: %s",
@@ -375,7 +380,7 @@ static void join_cluster(struct join *join, const char *name, const struct capac
         entry->prometheus != NULL && fill_resources(cluster, &measurement->latest, join->arena);
     cluster->observed = cluster->is_live ? measurement->observed : join->modified;
     if (cluster->is_live) {
-        check_age(join, cluster, measurement, entry->prometheus->max_age);
+        check_age(join, cluster, measurement, entry->prometheus);
     }
     check_room(cluster, join->arena);
 }

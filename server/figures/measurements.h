@@ -30,7 +30,7 @@ void measurements_free(struct measurements *measurements);
 struct joined_figures {
     struct capacity capacity;
     /* Clusters whose figures are missing only because no poll has come in time. */
-    size_t overdue;
+    size_t overdue, overdue_on_hub;
     nanos next_expiry; /* when figures next pass their maxAge; 0 for never */
 };
 

@@ -48,6 +48,7 @@ struct figures_source {
     char *rejection; /* why the file on disk is not in force; or NULL */
     struct measurements measurements;
     bool has_hub_answered;
+    nanos started; /* by clock_now() */
 
     struct arena arena; /* holds `figures` */
     struct figures figures;
@@ -88,22 +89,46 @@ static bool have_all_polled(const struct loaded_file *loaded)
     return true;
 }
 
-static void find_outage(const struct figures_source *source, size_t overdue, nanos now, nanos wall,
-                        struct figures *figures, struct arena *arena)
+/* An outage spares the clusters that have a server beside the hub, or figures in the file. */
+static void mark_outage(const struct capacity_file *file, struct capacity *capacity)
+{
+    const struct prometheus_settings *hub = file->unlisted.prometheus;
+    for (size_t i = 0; i < capacity->count; i++) {
+        struct capacity_cluster *cluster = &capacity->clusters[i];
+        const struct capacity_entry *entry = capacity_file_find(file, cluster->name);
+        cluster->is_in_outage = cluster->is_live && cluster->exclusion != CAPACITY_MAINTENANCE &&
+                                (hub == NULL || entry == NULL || entry->prometheus == hub);
+    }
+}
+
+static void find_outage(const struct figures_source *source, const struct joined_figures *joined,
+                        nanos now, nanos wall, struct figures *figures, struct arena *arena)
 {
     const struct loaded_file *loaded = &source->loaded;
-    bool lacks_hub = loaded->file.unlisted.prometheus != NULL && !source->has_hub_answered;
-    if (overdue == 0 && !lacks_hub) {
+    bool has_hub = loaded->file.unlisted.prometheus != NULL;
+    figures->lacks_hub = has_hub && !source->has_hub_answered;
+    if (joined->overdue == 0 && !figures->lacks_hub) {
         return;
     }
     figures->is_waiting = now - loaded->loaded < FIRST_POLL_WAIT && !have_all_polled(loaded);
     if (figures->is_waiting) {
         figures->outage = "waiting for Prometheus's first answer";
-    } else if (is_all_down(loaded, wall)) {
+    } else if ((!has_hub || figures->lacks_hub || joined->overdue_on_hub > 0) &&
+               is_all_down(loaded, wall)) {
         const struct server *server = &loaded->servers[0];
         figures->outage = arena_format(arena, "%s: %s", server->name,
                                        server->is_failing ? server->trouble : "no answer in time");
+        mark_outage(&loaded->file, &figures->capacity);
     }
+}
+
+bool figures_can_rank(const struct figures *figures, const char *cluster)
+{
+    if (figures->outage == NULL) {
+        return true;
+    }
+    const struct capacity_cluster *known = capacity_find(&figures->capacity, cluster);
+    return !figures->is_waiting && !(known != NULL ? known->is_in_outage : figures->lacks_hub);
 }
 
 static void start_sentence(struct buf *problem)
@@ -132,26 +157,23 @@ static void describe_servers(const struct loaded_file *loaded, struct figures *f
     }
 }
 
+/* An old file is counted, but is no problem: figures that are kept by hand stay in use. */
 static void describe_old_clusters(nanos wall, struct figures *figures, struct buf *problem)
 {
+    size_t missing = 0;
     for (size_t i = 0; i < figures->capacity.count; i++) {
         const struct capacity_cluster *cluster = &figures->capacity.clusters[i];
         bool is_missing = cluster->exclusion == CAPACITY_NO_FIGURES;
         bool is_old = cluster->exclusion == CAPACITY_ELIGIBLE && !cluster->is_live &&
-                      wall - cluster->observed >= FIGURES_FILE_OLD;
-        if ((!is_missing && !is_old) || figures->old_clusters++ > 0) {
-            continue;
-        }
-        start_sentence(problem);
-        if (is_missing) {
+                      wall - cluster->observed >= CAPACITY_FIGURES_OLD;
+        figures->old_clusters += is_missing || is_old ? 1 : 0;
+        if (is_missing && missing++ == 0) {
+            start_sentence(problem);
             buf_printf(problem, "cluster %s: %s", cluster->name, cluster->reason);
-        } else {
-            buf_printf(problem, "cluster %s: figures are as old as the file, from %s",
-                       cluster->name, clock_format(cluster->observed, 0).text);
         }
     }
-    if (figures->old_clusters > 1) {
-        buf_printf(problem, " (and %zu more with old figures or none)", figures->old_clusters - 1);
+    if (missing > 1) {
+        buf_printf(problem, " (and %zu more with old figures or none)", missing - 1);
     }
 }
 
@@ -189,8 +211,8 @@ static void log_exclusions(const struct figures *before, const struct figures *f
 static void set_expiry_timer(struct figures_source *source, nanos next_expiry, nanos now,
                              nanos wall)
 {
-    nanos file_left = source->loaded.modified + FIGURES_FILE_OLD - wall;
-    nanos delay = file_left > 0 ? file_left : FIGURES_FILE_OLD;
+    nanos file_left = source->loaded.modified + CAPACITY_FIGURES_OLD - wall;
+    nanos delay = file_left > 0 ? file_left : CAPACITY_FIGURES_OLD;
     if (next_expiry != 0) {
         delay = MIN(delay, next_expiry - wall);
     }
@@ -219,7 +241,7 @@ static void announce(void *context)
                                        .servers = loaded->server_count,
                                        .queries_ok = former.queries_ok,
                                        .queries_failed = former.queries_failed};
-    find_outage(source, joined.overdue, now, wall, &source->figures, arena);
+    find_outage(source, &joined, now, wall, &source->figures, arena);
     describe(source, wall, &source->figures, arena);
     log_exclusions(&former, &source->figures);
     timer_stop(source->announce_timer);
@@ -253,6 +275,16 @@ static void log_trouble(struct server *server, nanos now)
     server->logged_at = now;
 }
 
+/*
+ * A partial answer may lack part of a sum, and after a start no earlier one would show that. The
+ * doubt ends at maxAge, or one cluster's dead store would keep all the others from being ranked.
+ */
+static bool is_doubted(const struct server *server, const struct poll *poll, nanos now)
+{
+    return poll->warning != NULL && server->answered == 0 &&
+           now - server->source->started < server->settings->max_age;
+}
+
 static void on_poll(void *context, const struct poll *poll, const char *failure, size_t queries)
 {
     struct server *server = context;
@@ -260,15 +292,17 @@ static void on_poll(void *context, const struct poll *poll, const char *failure,
     nanos now = clock_now();
     bool is_first = !server->has_polled;
     server->has_polled = true;
-    server->is_failing = poll == NULL;
+    server->is_failing = poll == NULL || is_doubted(server, poll, now);
     free(server->trouble);
-    server->trouble = mem_text(poll != NULL ? poll->warning : failure);
+    server->trouble = poll != NULL && server->is_failing
+                          ? mem_format("waiting for an answer with no warning: %s", poll->warning)
+                          : mem_text(poll != NULL ? poll->warning : failure);
     log_trouble(server, now);
 
     /* A poll ends at its first failure. One whose token cannot be read counts as one query. */
     source->figures.queries_ok += poll != NULL ? queries : MAX(queries, 1) - 1;
     source->figures.queries_failed += poll != NULL ? 0 : 1;
-    if (poll != NULL) {
+    if (poll != NULL && !server->is_failing) {
         server->answered = poll->started;
         source->has_hub_answered = source->has_hub_answered || server->settings->cluster == NULL;
         measurements_update(&source->measurements, &source->loaded.file, poll);
@@ -368,12 +402,20 @@ static void on_rejected(void *context, const char *cause)
     announce(source);
 }
 
+static void on_touched(void *context)
+{
+    struct figures_source *source = context;
+    source->loaded.modified = modified_at(source->options.path);
+    announce(source);
+}
+
 struct figures_source *figures_source_new(uv_loop_t *loop, const struct figures_options *options,
                                           struct error *error)
 {
     struct figures_source *source = mem_alloc(sizeof *source);
     source->options = *options;
     source->loop = loop;
+    source->started = clock_now();
     source->fetcher = fetcher_new(loop);
     source->expiry_timer = timer_new(loop, announce, source);
     source->announce_timer = timer_new(loop, announce, source);
@@ -386,6 +428,7 @@ struct figures_source *figures_source_new(uv_loop_t *loop, const struct figures_
         return NULL;
     }
     watched_file_on_rejected(source->watched, on_rejected);
+    watched_file_on_touched(source->watched, on_touched);
     return source;
 }
 

@@ -10,26 +10,27 @@
 #include "base/error.h"
 #include "capacity/capacity.h"
 
-/* Figures written in the file never expire, but past this age they are reported as old. */
-#define FIGURES_FILE_OLD (24 * HOUR)
-
 struct figures_source;
 
 struct figures {
     struct capacity capacity;
     /*
-     * Set while figures are missing because Prometheus as a whole is not answering. A ranking would
-     * then exclude good clusters, so none may be made.
+     * Set while figures are missing because the hub is not answering; or with no hub, every server.
+     * A ranking would then exclude good clusters: see figures_can_rank.
      */
     const char *outage;
     bool is_waiting; /* the outage is only a wait for the first answers, and ends within seconds */
+    bool lacks_hub;  /* it has not answered yet, so an unknown name may be one of its clusters */
 
-    const char *problem; /* all that an operator should know of, for people; or NULL */
+    const char *problem; /* what is wrong with the file or Prometheus, for people; or NULL */
     bool is_file_rejected;
     size_t servers, failing_servers;
-    size_t old_clusters; /* whose figures are missing, past maxAge or past FIGURES_FILE_OLD */
+    size_t old_clusters; /* whose figures are missing, past maxAge or past CAPACITY_FIGURES_OLD */
     uint64_t queries_ok, queries_failed;
 };
+
+/* False if an outage leaves the cluster in doubt, so that no ranking may name it. */
+bool figures_can_rank(const struct figures *figures, const char *cluster);
 
 struct figures_options {
     const char *path;

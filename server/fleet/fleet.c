@@ -72,7 +72,7 @@ static void on_ranking(void *context)
 
 static void rank_figures(struct fleet *fleet)
 {
-    ranker_rank(&fleet->ranker, fleet->inputs.capacity, fleet->figures.outage, clock_now());
+    ranker_rank(&fleet->ranker, &fleet->figures, clock_now());
 }
 
 static void tick(void *context)

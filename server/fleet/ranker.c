@@ -103,16 +103,21 @@ void ranker_ask(struct ranker *ranker, nanos now)
     }
 }
 
-void ranker_rank(struct ranker *ranker, const struct capacity *capacity, const char *outage,
-                 nanos now)
+void ranker_rank(struct ranker *ranker, const struct figures *figures, nanos now)
 {
-    if (outage != NULL) {
-        end_attempt(ranker, failure_of(FAILURE_SCHEDULER, "%s", outage), now);
+    AUTO_ARENA struct arena arena = {0};
+    struct candidates list = list_clusters(&figures->capacity, 0, &arena);
+    size_t count = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        if (figures_can_rank(figures, list.items[i].name)) {
+            list.items[count++] = list.items[i];
+        }
+    }
+    nanos wall = clock_wall();
+    struct ranking ranking = capacity_rank(&figures->capacity, list.items, count, wall, &arena);
+    if (figures->outage != NULL && ranking.ranked.count == 0) {
+        end_attempt(ranker, failure_of(FAILURE_SCHEDULER, "%s", figures->outage), now);
     } else {
-        AUTO_ARENA struct arena arena = {0};
-        nanos wall = clock_wall();
-        struct candidates list = list_clusters(capacity, 0, &arena);
-        struct ranking ranking = capacity_rank(capacity, list.items, list.count, wall, &arena);
         struct answer_source source = {.ranking = &ranking, .fetched = now, .fetched_wall = wall};
         set_answer(ranker, answer_new(&source, &(struct drains){0}));
         end_attempt(ranker, (struct failure){.kind = FAILURE_NONE}, now);

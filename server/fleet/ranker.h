@@ -6,7 +6,7 @@
 #define FLEET_RANKER_H
 
 #include "broker/broker.h"
-#include "capacity/capacity.h"
+#include "figures/source.h"
 
 /* Its owner sets the first five fields and leaves the rest zeroed. */
 struct ranker {
@@ -30,9 +30,8 @@ void ranker_set_clusters(struct ranker *ranker, const struct capacity *capacity,
                          const char *const *known, size_t known_count);
 /* Asks the remote scheduler if that is due, unless a call is `pending` already. */
 void ranker_ask(struct ranker *ranker, nanos now);
-/* Ranks from the figures; or counts as a failed attempt, if there is an `outage` to report. */
-void ranker_rank(struct ranker *ranker, const struct capacity *capacity, const char *outage,
-                 nanos now);
+/* Ranks the clusters that no outage puts in doubt. If that leaves none to score, it has failed. */
+void ranker_rank(struct ranker *ranker, const struct figures *figures, nanos now);
 
 bool ranker_is_stale(const struct ranker *ranker, nanos now);
 /* Drops an answer that is past --stale-if-error. */

@@ -13,10 +13,20 @@ struct builtin {
     } waiting;
 };
 
+static bool can_rank(const struct figures *figures, struct slice set_key)
+{
+    for (struct candidate candidate; candidate_set_next(&set_key, &candidate);) {
+        if (!figures_can_rank(figures, candidate.name)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void answer(struct builtin *builtin, const struct scheduler_request *request)
 {
     const struct figures *figures = figures_current(builtin->source);
-    if (figures->outage != NULL) {
+    if (!can_rank(figures, request->key)) {
         struct failure failure =
             failure_of(FAILURE_SCHEDULER, "no figures to rank from: %s", figures->outage);
         scheduler_count(&builtin->scheduler, SCHEDULER_UNREACHABLE, &failure, 0);

@@ -224,8 +224,22 @@ def test_a_static_files_figures_are_as_old_as_the_file(start_proxy, tmp_path):
     answer = proxy.evaluate(["ocpv05", "ocpv06"])
     assert answer.scores() == {"ocpv06": 100, "ocpv05": 78.84}
     assert seconds(answer.json()["observed_at"]) == written
-    assert "figures are as old as the file" in problem(proxy)
+    assert problem(proxy) == ""
     assert proxy.metrics().value("scoring_proxy_old_figures_clusters") == 4
+
+    path.touch()
+    touched = int(path.stat().st_mtime)
+    wait_equal(lambda: seconds(proxy.evaluate(["ocpv05", "ocpv06"]).json()["observed_at"]), touched)
+    assert proxy.metrics().value("scoring_proxy_old_figures_clusters") == 0
+
+
+def test_check_notes_an_old_static_file_and_passes(kube, programs, start_proxy, tmp_path):
+    path = replace_file(tmp_path / "capacity.yaml", ROOT / "examples/capacity.yaml")
+    os.utime(path, (1e9, 1e9))
+    controller = Controller(programs, kube, start_proxy(capacity_file=path))
+    report = controller.run("check", status=0).stdout
+    assert "note  clusters with figures that are too old, at over a day: 5." in report
+    assert "current figures" not in report
 
 
 def test_a_rejected_file_is_reported_until_it_is_mended(start_proxy, tmp_path):
@@ -295,6 +309,23 @@ def test_a_partial_answer_can_only_make_a_cluster_look_fuller(hub, start):
     assert "store 10.0.0.7 is unreachable" in problem(proxy)
 
 
+def test_a_partial_first_answer_is_doubted_until_max_age(hub, start):
+    def edit(query, answer):
+        answer["warnings"] = ["store 10.0.0.7 is unreachable"]
+        for row in answer["data"]["result"] if "taken" in query else []:
+            row["value"][1] = "1"
+
+    hub.edit = edit
+    hasty = start({"url": hub.url, "queries": QUERIES, "maxAge": "2s"})
+    wait_equal(lambda: scores(hasty), dict.fromkeys(LOADS, 100))
+
+    proxy = start({"url": hub.url, "queries": QUERIES})
+    wait_for(lambda: "store 10.0.0.7 is unreachable" in problem(proxy))
+    assert "waiting for an answer with no warning" in scores(proxy)
+    hub.edit = None
+    wait_equal(lambda: scores(proxy), SCORES)
+
+
 def _answer(status, body):
     return lambda front: setattr(front, "edit", lambda *_: (status, body))
 
@@ -362,6 +393,47 @@ def test_one_clusters_server_being_down_is_no_outage(hub, start, start_front):
     cause = "figures are older than 2s: Prometheus is not answering"
     wait_equal(lambda: reasons(proxy), {"c": cause})
     assert "Prometheus of c: query cpu." in problem(proxy)
+
+
+def test_a_hubs_outage_spares_the_clusters_that_do_not_need_it(hub, start, start_front):
+    listed = [
+        {"name": "c", "prometheus": {"url": start_front().url}},
+        {"name": "fixed", "cpu": {"capacity": 100, "used": 90}},
+    ]
+    spared = {"c": 100, "fixed": 90}
+
+    def fleet_scores():
+        return {n: c.get("score") for n, c in clusters(proxy).items() if "eligible" in c}
+
+    def place():
+        return proxy.http("POST", "/api/v1/placements", {"resources": {"cpu": 1}, "dry_run": True})
+
+    proxy = start({"url": hub.url, "queries": QUERIES, "maxAge": "2s"}, listed)
+    wait_equal(lambda: scores(proxy), SCORES)
+    hub.kill()
+    wait_equal(fleet_scores, spared)
+    wait_equal(lambda: scores(proxy, ["c", "fixed", "tenant"]), spared)
+    answer = proxy.evaluate(LOADS)
+    assert answer.headers["X-Cache"] == "STALE"
+    assert "a" in answer.scores()
+
+    # A new process cannot tell the hub's clusters from a tenant's.
+    proxy = start({"url": hub.url, "queries": QUERIES}, listed)
+    wait_equal(lambda: scores(proxy, spared), spared)
+    assert "no figures to rank from" in scores(proxy, ["a", "c"])
+    assert place().json()["cluster"] == "c"
+
+
+def test_a_clusters_own_trouble_does_not_turn_a_hubs_pause_into_an_outage(hub, start, start_front):
+    own = start_front()
+    own.kill()
+    proxy = start(
+        {"url": hub.url, "queries": QUERIES}, [{"name": "c", "prometheus": {"url": own.url}}]
+    )
+    wait_equal(lambda: scores(proxy), {"a": 100, "b": 70})
+    hub.kill()
+    wait_for(lambda: "1 more servers" in problem(proxy))
+    assert scores(proxy, ["b", "c"]) == {"b": 100}
 
 
 def test_a_wrong_query_is_named_with_prometheuss_own_words(prometheus, start):

@@ -77,7 +77,6 @@ def test_it_opens_with_each_clusters_score_load_and_exclusion(browser, start_pro
     assert closed == "excluded in maintenance: new disks"
     assert re.fullmatch(r"drained by operator \w+ ago, ends in \w+: upgrade", drained)
     assert browser.texts(".observed.warn") == ["figures 3 days old"] * 4
-    assert "as old as the file" in browser.texts("#figures")[0]
     # The chart ends at the present load, on a scale with 100% at the top.
     ends = browser.evaluate(
         "[...document.querySelectorAll('.trend path')].map(path => "
