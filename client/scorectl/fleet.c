@@ -68,5 +68,5 @@ int command_undrain(const struct job *job)
         return job_fail(job, &result->error);
     }
     return print_outcome(job, result,
-                         result->removed > 0 ? "had its drain ended." : "had no drain to end.");
+                         result->removed > 0 ? "is undrained." : "had no drain to end.");
 }

@@ -17,7 +17,7 @@ static const struct metric reservations_metric = {
 static const struct metric reserved_metric = {
     .name = "scoring_proxy_cluster_reserved",
     .type = METRIC_GAUGE,
-    .help = "The share of a cluster's resource that Place has reserved, from 0 to 1. Absent at 0."};
+    .help = "The share of a cluster's resource that Place has reserved, from 0 to 1."};
 
 static void write_reserved(struct buf *out, const struct capacity *capacity,
                            const struct reservations *reservations)
@@ -30,7 +30,7 @@ static void write_reserved(struct buf *out, const struct capacity *capacity,
         for (size_t j = 0; j < cluster->resource_count; j++) {
             const struct capacity_resource *resource = &cluster->resources[j];
             double amount = work_size_amount(reserved, resource->name);
-            if (amount > 0 && resource->capacity > 0 && series++ < SERIES_MAX) {
+            if (resource->capacity > 0 && series++ < SERIES_MAX) {
                 metrics_value(out, &reserved_metric,
                               LABELS({"cluster", cluster->name}, {"resource", resource->name}),
                               amount / resource->capacity);

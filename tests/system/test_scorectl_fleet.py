@@ -73,7 +73,7 @@ def test_a_drain_and_its_end(scorectl):
     assert done.stderr.startswith("scorectl: warning: ") and "--state" in done.stderr
     assert table(scorectl("clusters"))["west"]["STATUS"] == done.stdout[len("west is ") : -1]
 
-    assert scorectl("undrain", "west", admin=True).stdout == "west had its drain ended.\n"
+    assert scorectl("undrain", "west", admin=True).stdout == "west is undrained.\n"
     assert scorectl("undrain", "west", admin=True).stdout == "west had no drain to end.\n"
     assert table(scorectl("clusters"))["west"]["STATUS"] == "open"
 
