@@ -38,11 +38,7 @@ static size_t *plan_batches(struct victim_batches *batches, const struct pods *p
     struct map groups = {0};
     for (size_t i = 0; i < pods->count; i++) {
         struct slice name = slice_of(pods->items[i].namespace_name);
-        struct group *group = map_get(&groups, name);
-        if (group == NULL) {
-            group = mem_alloc(sizeof *group);
-            map_put(&groups, name, group);
-        }
+        struct group *group = map_get_or_add(&groups, name, sizeof *group);
         group->size += estimated_size(&pods->items[i]);
     }
     struct batch *batch = ARRAY_PUSH(batches);

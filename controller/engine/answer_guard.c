@@ -12,12 +12,7 @@ void answer_guard_free(struct answer_guard *guard)
 
 static nanos *add_scored(struct answer_guard *guard, const char *cluster)
 {
-    nanos *wiped_at = map_get(&guard->scored, slice_of(cluster));
-    if (wiped_at == NULL) {
-        wiped_at = mem_alloc(sizeof *wiped_at);
-        map_put(&guard->scored, slice_of(cluster), wiped_at);
-    }
-    return wiped_at;
+    return map_get_or_add(&guard->scored, slice_of(cluster), sizeof(nanos));
 }
 
 void answer_guard_seed(struct answer_guard *guard, const struct map *handles)

@@ -34,11 +34,7 @@ void queue_add(struct queue *queue, const char *key, nanos due)
 
 unsigned queue_retry(struct queue *queue, const char *key, nanos now)
 {
-    unsigned *failures = map_get(&queue->failures, slice_of(key));
-    if (failures == NULL) {
-        failures = mem_alloc(sizeof *failures);
-        map_put(&queue->failures, slice_of(key), failures);
-    }
+    unsigned *failures = map_get_or_add(&queue->failures, slice_of(key), sizeof *failures);
     ++*failures;
     struct random jitter = {queue->seed ^ (uint64_t)now};
     nanos delay = random_backoff(&jitter, *failures, queue->first_delay, queue->longest_delay);

@@ -27,12 +27,7 @@ const struct handle *store_handle(const struct store *store, const char *key)
 
 static struct pool_group *make_group(struct store *store, const char *key)
 {
-    struct pool_group *group = map_get(&store->groups, slice_of(key));
-    if (group == NULL) {
-        group = mem_alloc(sizeof *group);
-        map_put(&store->groups, slice_of(key), group);
-    }
-    return group;
+    return map_get_or_add(&store->groups, slice_of(key), sizeof(struct pool_group));
 }
 
 static void free_group(void *pointer)

@@ -36,6 +36,16 @@ void *map_put(struct map *map, struct slice key, void *value)
     return replaced;
 }
 
+void *map_get_or_add(struct map *map, struct slice key, size_t size)
+{
+    void *value = map_get(map, key);
+    if (value == NULL) {
+        value = mem_alloc(size);
+        map_put(map, key, value);
+    }
+    return value;
+}
+
 void *map_remove(struct map *map, struct slice key)
 {
     struct map_entry *entry = find(map, key);

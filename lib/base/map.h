@@ -11,6 +11,8 @@ struct map {
 void *map_get(const struct map *map, struct slice key);
 /* Copies the key. Returns the value that it replaced, or NULL. `value` is never NULL. */
 void *map_put(struct map *map, struct slice key, void *value);
+/* If the key is new, its value is `size` zeroed bytes, for free(). */
+NEVER_NULL void *map_get_or_add(struct map *map, struct slice key, size_t size);
 /* Returns the value that it removed, or NULL. */
 void *map_remove(struct map *map, struct slice key);
 size_t map_count(const struct map *map);

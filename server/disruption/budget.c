@@ -93,11 +93,8 @@ static bool locate(const struct budget_list *list, const char *name, size_t *ind
 
 void budgets_put(struct budgets *budgets, struct budget *budget)
 {
-    struct budget_list *list = map_get(&budgets->namespaces, slice_of(budget->namespace));
-    if (list == NULL) {
-        list = mem_alloc(sizeof *list);
-        map_put(&budgets->namespaces, slice_of(budget->namespace), list);
-    }
+    struct budget_list *list =
+        map_get_or_add(&budgets->namespaces, slice_of(budget->namespace), sizeof *list);
     size_t index = 0;
     if (locate(list, budget->name, &index)) {
         budget_free(list->items[index]);

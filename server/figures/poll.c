@@ -74,11 +74,8 @@ static const char *cluster_of(const struct prometheus_settings *settings, const 
 
 static void add_sample(struct poll *poll, const char *cluster, double value)
 {
-    struct cluster_samples *samples = map_get(&poll->clusters, slice_of(cluster));
-    if (samples == NULL) {
-        samples = mem_alloc(sizeof *samples);
-        map_put(&poll->clusters, slice_of(cluster), samples);
-    }
+    struct cluster_samples *samples =
+        map_get_or_add(&poll->clusters, slice_of(cluster), sizeof *samples);
     struct sample *sample = poll->step == 0
                                 ? &samples->timestamp
                                 : &samples->resources[resource_of(poll->step)][kind_of(poll->step)];

@@ -70,16 +70,6 @@ static void add_to_sum(struct cluster_entries *cluster, struct work_size size)
     }
 }
 
-static void *get_or_add(struct map *map, const char *key, size_t size)
-{
-    void *value = map_get(map, slice_of(key));
-    if (value == NULL) {
-        value = mem_alloc(size);
-        map_put(map, slice_of(key), value);
-    }
-    return value;
-}
-
 static void add_entry(struct reservations *reservations, struct entry *entry)
 {
     const struct reservation *record = &entry->record;
@@ -89,9 +79,9 @@ static void add_entry(struct reservations *reservations, struct entry *entry)
         return;
     }
     map_put(&reservations->live, slice_of(record->id), entry);
-    ++*(size_t *)get_or_add(&reservations->owners, record->owner, sizeof(size_t));
+    ++*(size_t *)map_get_or_add(&reservations->owners, slice_of(record->owner), sizeof(size_t));
     struct cluster_entries *cluster =
-        get_or_add(&reservations->clusters, record->cluster, sizeof *cluster);
+        map_get_or_add(&reservations->clusters, slice_of(record->cluster), sizeof *cluster);
     LIST_INSERT_HEAD(&cluster->entries, entry, link);
     cluster->count++;
     if (cluster->is_summed) {
