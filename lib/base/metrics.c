@@ -89,3 +89,29 @@ void metrics_histogram(struct buf *out, const struct metric *metric, const struc
     add_sample(out, metric->name, "_sum", labels, NULL, sum_of(histogram));
     add_sample(out, metric->name, "_count", labels, NULL, (double)total);
 }
+
+struct metric metrics_start_gauge(struct buf *out, const char *name, const char *help)
+{
+    struct metric metric = {.name = name, .type = METRIC_GAUGE, .help = help};
+    metrics_header(out, &metric);
+    return metric;
+}
+
+struct metric metrics_start_counter(struct buf *out, const char *name, const char *help)
+{
+    struct metric metric = {.name = name, .type = METRIC_COUNTER, .help = help};
+    metrics_header(out, &metric);
+    return metric;
+}
+
+void metrics_gauge(struct buf *out, const char *name, const char *help, double value)
+{
+    struct metric metric = metrics_start_gauge(out, name, help);
+    metrics_value(out, &metric, NULL, value);
+}
+
+void metrics_counter(struct buf *out, const char *name, const char *help, uint64_t value)
+{
+    struct metric metric = metrics_start_counter(out, name, help);
+    metrics_value(out, &metric, NULL, (double)value);
+}

@@ -64,4 +64,11 @@ void metrics_value(struct buf *out, const struct metric *metric, const struct la
 void metrics_histogram(struct buf *out, const struct metric *metric, const struct label *labels,
                        const struct histogram *histogram);
 
+/* These write the header, and return the metric for its series. */
+struct metric metrics_start_gauge(struct buf *out, const char *name, const char *help);
+struct metric metrics_start_counter(struct buf *out, const char *name, const char *help);
+/* The whole of a metric that has no labels. */
+void metrics_gauge(struct buf *out, const char *name, const char *help, double value);
+void metrics_counter(struct buf *out, const char *name, const char *help, uint64_t value);
+
 #endif

@@ -2,18 +2,11 @@
 
 #include "base/metrics.h"
 
-static struct metric start_gauge(struct buf *out, const char *name, const char *help)
-{
-    struct metric metric = {.name = name, .type = METRIC_GAUGE, .help = help};
-    metrics_header(out, &metric);
-    return metric;
-}
-
 static void write_scores(struct buf *out, const struct fleet_cluster *rows, size_t count)
 {
-    struct metric metric =
-        start_gauge(out, "scoring_proxy_cluster_score",
-                    "The cluster's score in one ranking of the fleet. Absent when it has none.");
+    struct metric metric = metrics_start_gauge(
+        out, "scoring_proxy_cluster_score",
+        "The cluster's score in one ranking of the fleet. Absent when it has none.");
     for (size_t i = 0; i < count; i++) {
         if (rows[i].eligibility == FLEET_ELIGIBLE) {
             metrics_value(out, &metric, LABELS({"cluster", rows[i].name}), rows[i].score);
@@ -23,7 +16,7 @@ static void write_scores(struct buf *out, const struct fleet_cluster *rows, size
 
 static void write_loads(struct buf *out, const struct fleet_cluster *rows, size_t count)
 {
-    struct metric metric = start_gauge(
+    struct metric metric = metrics_start_gauge(
         out, "scoring_proxy_cluster_load",
         "The used share of a cluster's resource: 1 when full. Absent past the figures' maxAge.");
     for (size_t i = 0; i < count; i++) {
@@ -44,8 +37,9 @@ static void write_loads(struct buf *out, const struct fleet_cluster *rows, size_
 
 static void write_times(struct buf *out, const struct fleet_cluster *rows, size_t count)
 {
-    struct metric metric = start_gauge(out, "scoring_proxy_cluster_observed_timestamp_seconds",
-                                       "When the cluster's load was measured.");
+    struct metric metric =
+        metrics_start_gauge(out, "scoring_proxy_cluster_observed_timestamp_seconds",
+                            "When the cluster's load was measured.");
     for (size_t i = 0; i < count; i++) {
         if (rows[i].figures != NULL && rows[i].figures->observed != 0) {
             metrics_value(out, &metric, LABELS({"cluster", rows[i].name}),
@@ -63,8 +57,8 @@ static void write_counts(struct buf *out, const struct fleet_table *table)
     for (size_t i = 0; i < table->count; i++) {
         counts[table->clusters[i].eligibility]++;
     }
-    struct metric metric = start_gauge(out, "scoring_proxy_clusters",
-                                       "Known clusters, by whether they can take work.");
+    struct metric metric = metrics_start_gauge(out, "scoring_proxy_clusters",
+                                               "Known clusters, by whether they can take work.");
     for (size_t i = 0; i < ARRAY_LEN(states); i++) {
         metrics_value(out, &metric, LABELS({"state", states[i]}), (double)counts[i]);
     }
@@ -72,27 +66,17 @@ static void write_counts(struct buf *out, const struct fleet_table *table)
 
 static void write_source(struct buf *out, const struct figures *figures)
 {
-    const struct {
-        const char *name, *help;
-        double value;
-    } gauges[] = {
-        {"scoring_proxy_capacity_file_rejected",
-         "1 while the capacity file is bad, and an earlier version is in use.",
-         figures->is_file_rejected ? 1 : 0},
-        {"scoring_proxy_old_figures_clusters",
-         "Clusters whose figures are missing, past maxAge, or in a file that is over a day old.",
-         (double)figures->old_clusters},
-        {"scoring_proxy_prometheus_failing_servers", "Prometheus servers whose last poll failed.",
-         (double)figures->failing_servers},
-    };
-    for (size_t i = 0; i < ARRAY_LEN(gauges); i++) {
-        struct metric metric = start_gauge(out, gauges[i].name, gauges[i].help);
-        metrics_value(out, &metric, NULL, gauges[i].value);
-    }
-    static const struct metric queries = {.name = "scoring_proxy_prometheus_queries_total",
-                                          .type = METRIC_COUNTER,
-                                          .help = "Queries to Prometheus, by how they ended."};
-    metrics_header(out, &queries);
+    metrics_gauge(out, "scoring_proxy_capacity_file_rejected",
+                  "1 while the capacity file is bad, and an earlier version is in use.",
+                  figures->is_file_rejected ? 1 : 0);
+    metrics_gauge(
+        out, "scoring_proxy_old_figures_clusters",
+        "Clusters whose figures are missing, past maxAge, or in a file that is over a day old.",
+        (double)figures->old_clusters);
+    metrics_gauge(out, "scoring_proxy_prometheus_failing_servers",
+                  "Prometheus servers whose last poll failed.", (double)figures->failing_servers);
+    struct metric queries = metrics_start_counter(out, "scoring_proxy_prometheus_queries_total",
+                                                  "Queries to Prometheus, by how they ended.");
     metrics_value(out, &queries, LABELS({"result", "ok"}), (double)figures->queries_ok);
     metrics_value(out, &queries, LABELS({"result", "error"}), (double)figures->queries_failed);
 }

@@ -3,67 +3,52 @@
 #include "admin/cluster_metrics.h"
 #include "base/program.h"
 
-#define COUNTER(name, help)                                                                        \
-    {                                                                                              \
-        "scoring_proxy_" name, METRIC_COUNTER, help, NULL, 0                                       \
-    }
-#define GAUGE(name, help)                                                                          \
-    {                                                                                              \
-        "scoring_proxy_" name, METRIC_GAUGE, help, NULL, 0                                         \
-    }
-
 static void write_plain(struct buf *out, const struct snapshot *snapshot)
 {
     const struct cache_stats *cache = &snapshot->cache;
     const struct scheduler_health *scheduler = snapshot->scheduler;
-    const struct {
-        struct metric metric;
-        double value;
-    } rows[] = {
-        {GAUGE("oldest_answer_age_seconds",
-               "The age of the oldest answer served in the last one to two minutes."),
-         clock_seconds(snapshot->answers.oldest_age)},
-        {GAUGE("cache_entries", "Rankings in the cache."), (double)cache->entries},
-        {GAUGE("cache_bytes", "Memory that the cached rankings take."), (double)cache->bytes},
-        {GAUGE("cache_limit_bytes", "The value of --cache-size."), (double)cache->limit},
-        {COUNTER("cache_evictions_total", "Rankings dropped to make room."),
-         (double)cache->evictions},
-        {GAUGE("watchers", "Open WatchRankings streams."), (double)cache->watchers},
-        {GAUGE("watched_sets", "Sets that are refreshed for their watchers."),
-         (double)cache->watched_sets},
-        {GAUGE("drained_clusters", "Clusters that are drained, by command or by file."),
-         (double)cache->drained},
-        {GAUGE("scheduler_active_calls", "Calls to the scheduler under way."),
-         (double)scheduler->active},
-        {GAUGE("scheduler_queued_calls", "Calls that wait for --scheduler-concurrency."),
-         (double)scheduler->queued},
-        {GAUGE("scheduler_queue_wait_seconds", "How long the oldest queued call has waited."),
-         scheduler->queued > 0 ? clock_seconds(clock_now() - scheduler->queued_since) : 0},
-        {COUNTER("scheduler_caller_timeouts_total",
-                 "Callers whose time ran out because their set had to queue."),
-         (double)cache->timeouts},
-        {COUNTER("scheduler_absurd_answers_total", "Answers with a score far outside 0 to 100."),
-         (double)scheduler->absurd_answers},
-        {COUNTER("scheduler_held_back_total",
-                 "Calls to the scheduler that were needed but not made."),
-         (double)scheduler->held_back},
-        {GAUGE("scheduler_consecutive_failures", "Failed calls since the last good answer."),
-         (double)scheduler->consecutive_failures},
-        {GAUGE("scheduler_last_success_timestamp_seconds",
-               "When the scheduler last gave a good answer; 0 for never."),
-         clock_seconds(scheduler->last_success)},
-    };
-    for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
-        metrics_header(out, &rows[i].metric);
-        metrics_value(out, &rows[i].metric, NULL, rows[i].value);
-    }
+    metrics_gauge(out, "scoring_proxy_oldest_answer_age_seconds",
+                  "The age of the oldest answer served in the last one to two minutes.",
+                  clock_seconds(snapshot->answers.oldest_age));
+    metrics_gauge(out, "scoring_proxy_cache_entries", "Rankings in the cache.",
+                  (double)cache->entries);
+    metrics_gauge(out, "scoring_proxy_cache_bytes", "Memory that the cached rankings take.",
+                  (double)cache->bytes);
+    metrics_gauge(out, "scoring_proxy_cache_limit_bytes", "The value of --cache-size.",
+                  (double)cache->limit);
+    metrics_counter(out, "scoring_proxy_cache_evictions_total", "Rankings dropped to make room.",
+                    cache->evictions);
+    metrics_gauge(out, "scoring_proxy_watchers", "Open WatchRankings streams.",
+                  (double)cache->watchers);
+    metrics_gauge(out, "scoring_proxy_watched_sets", "Sets that are refreshed for their watchers.",
+                  (double)cache->watched_sets);
+    metrics_gauge(out, "scoring_proxy_drained_clusters",
+                  "Clusters that are drained, by command or by file.", (double)cache->drained);
+    metrics_gauge(out, "scoring_proxy_scheduler_active_calls", "Calls to the scheduler under way.",
+                  (double)scheduler->active);
+    metrics_gauge(out, "scoring_proxy_scheduler_queued_calls",
+                  "Calls that wait for --scheduler-concurrency.", (double)scheduler->queued);
+    metrics_gauge(out, "scoring_proxy_scheduler_queue_wait_seconds",
+                  "How long the oldest queued call has waited.",
+                  scheduler->queued > 0 ? clock_seconds(clock_now() - scheduler->queued_since) : 0);
+    metrics_counter(out, "scoring_proxy_scheduler_caller_timeouts_total",
+                    "Callers whose time ran out because their set had to queue.", cache->timeouts);
+    metrics_counter(out, "scoring_proxy_scheduler_absurd_answers_total",
+                    "Answers with a score far outside 0 to 100.", scheduler->absurd_answers);
+    metrics_counter(out, "scoring_proxy_scheduler_held_back_total",
+                    "Calls to the scheduler that were needed but not made.", scheduler->held_back);
+    metrics_gauge(out, "scoring_proxy_scheduler_consecutive_failures",
+                  "Failed calls since the last good answer.",
+                  (double)scheduler->consecutive_failures);
+    metrics_gauge(out, "scoring_proxy_scheduler_last_success_timestamp_seconds",
+                  "When the scheduler last gave a good answer; 0 for never.",
+                  clock_seconds(scheduler->last_success));
 }
 
 /* One series for each of `names`, as the value of `label`. */
 static void write_series(struct buf *out, const struct metric *metric, const char *label,
                          const char *const *names, const uint64_t *values, size_t count)
 {
-    metrics_header(out, metric);
     for (size_t i = 0; i < count; i++) {
         metrics_value(out, metric, LABELS({label, names[i]}), (double)values[i]);
     }
@@ -71,8 +56,8 @@ static void write_series(struct buf *out, const struct metric *metric, const cha
 
 static void write_answers(struct buf *out, const struct answer_totals *answers)
 {
-    static const struct metric metric =
-        COUNTER("answers_total", "Rankings served, by where they came from.");
+    struct metric metric = metrics_start_counter(out, "scoring_proxy_answers_total",
+                                                 "Rankings served, by where they came from.");
     static const char *const states[CACHE_STATE_COUNT] = {
         [CACHE_MISS] = "miss", [CACHE_HIT] = "hit", [CACHE_STALE] = "stale"};
     write_series(out, &metric, "cache", states, answers->by_state, CACHE_STATE_COUNT);
@@ -80,8 +65,8 @@ static void write_answers(struct buf *out, const struct answer_totals *answers)
 
 static void write_scheduler(struct buf *out, const struct scheduler_health *health)
 {
-    static const struct metric calls =
-        COUNTER("scheduler_calls_total", "Calls to the scheduler, by how they ended.");
+    struct metric calls = metrics_start_counter(out, "scoring_proxy_scheduler_calls_total",
+                                                "Calls to the scheduler, by how they ended.");
     static const char *const outcomes[SCHEDULER_OUTCOME_COUNT] = {
         [SCHEDULER_OK] = "ok",
         [SCHEDULER_REJECTED] = "rejected",
@@ -96,8 +81,8 @@ static void write_scheduler(struct buf *out, const struct scheduler_health *heal
     metrics_header(out, &scheduler_duration_metric);
     metrics_histogram(out, &scheduler_duration_metric, NULL, &health->duration);
 
-    static const struct metric breaker =
-        GAUGE("breaker_state", "1 for the state that the circuit breaker is in.");
+    struct metric breaker = metrics_start_gauge(out, "scoring_proxy_breaker_state",
+                                                "1 for the state that the circuit breaker is in.");
     static const char *const states[BREAKER_STATE_COUNT] = {
         [BREAKER_CLOSED] = "closed", [BREAKER_OPEN] = "open", [BREAKER_HALF_OPEN] = "half_open"};
     uint64_t is_in[BREAKER_STATE_COUNT] = {0};
@@ -107,8 +92,8 @@ static void write_scheduler(struct buf *out, const struct scheduler_health *heal
 
 void proxy_metrics_write(struct buf *out, const struct snapshot_sources *sources)
 {
-    static const struct metric build = GAUGE("build_info", "Always 1; the label has the version.");
-    metrics_header(out, &build);
+    struct metric build = metrics_start_gauge(out, "scoring_proxy_build_info",
+                                              "Always 1; the label has the version.");
     metrics_value(out, &build, LABELS({"version", program_version()}), 1);
 
     struct stats_view stats = api_stats(sources->api);

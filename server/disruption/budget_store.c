@@ -129,45 +129,23 @@ enum filter_outcome budget_store_filter(struct budget_store *store, const struct
     return FILTER_ANSWERED;
 }
 
-static const struct metric available_metric = {
-    .name = "scoring_proxy_disruption_available",
-    .type = METRIC_GAUGE,
-    .help = "1 while the disruption budgets are current enough to answer from, else 0.",
-};
-static const struct metric budgets_metric = {
-    .name = "scoring_proxy_disruption_budgets",
-    .type = METRIC_GAUGE,
-    .help = "PodDisruptionBudgets that the proxy holds.",
-};
-static const struct metric victims_metric = {
-    .name = "scoring_proxy_disruption_victims_total",
-    .type = METRIC_COUNTER,
-    .help = "Pods that the filter let go.",
-};
-static const struct metric protected_metric = {
-    .name = "scoring_proxy_disruption_protected_total",
-    .type = METRIC_COUNTER,
-    .help = "Pods that the filter protected, by reason.",
-};
-
-static void write_single(struct buf *out, const struct metric *metric, uint64_t value)
-{
-    metrics_header(out, metric);
-    metrics_value(out, metric, NULL, (double)value);
-}
-
 void budget_store_write_metrics(struct budget_store *store, nanos now, struct buf *out)
 {
     struct error ignored;
     pthread_rwlock_rdlock(&store->lock);
-    write_single(out, &available_metric, check_available(store, now, &ignored));
-    write_single(out, &budgets_metric, store->budgets.count);
+    metrics_gauge(out, "scoring_proxy_disruption_available",
+                  "1 while the disruption budgets are current enough to answer from, else 0.",
+                  check_available(store, now, &ignored) ? 1 : 0);
+    metrics_gauge(out, "scoring_proxy_disruption_budgets",
+                  "PodDisruptionBudgets that the proxy holds.", (double)store->budgets.count);
     pthread_rwlock_unlock(&store->lock);
 
-    write_single(out, &victims_metric, store->verdicts[PROTECTION_NONE]);
-    metrics_header(out, &protected_metric);
+    metrics_counter(out, "scoring_proxy_disruption_victims_total", "Pods that the filter let go.",
+                    store->verdicts[PROTECTION_NONE]);
+    struct metric metric = metrics_start_counter(out, "scoring_proxy_disruption_protected_total",
+                                                 "Pods that the filter protected, by reason.");
     for (enum protection i = PROTECTION_NONE + 1; i < PROTECTION_COUNT; i++) {
-        metrics_value(out, &protected_metric, LABELS({"reason", protection_reason(i)}),
+        metrics_value(out, &metric, LABELS({"reason", protection_reason(i)}),
                       (double)store->verdicts[i]);
     }
 }

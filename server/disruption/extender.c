@@ -153,12 +153,9 @@ bool extender_is_stuck(const struct extender *extender)
 
 void extender_write_metrics(const struct extender *extender, struct buf *out)
 {
-    static const struct metric metric = {
-        .name = "scoring_proxy_extender_requests_total",
-        .type = METRIC_COUNTER,
-        .help = "Calls from schedulers to the extender port, by route and result.",
-    };
-    metrics_header(out, &metric);
+    struct metric metric =
+        metrics_start_counter(out, "scoring_proxy_extender_requests_total",
+                              "Calls from schedulers to the extender port, by route and result.");
     for (size_t i = 0; i < ARRAY_LEN(verbs); i++) {
         metrics_value(out, &metric, LABELS({"route", verbs[i].path}, {"result", "answered"}),
                       (double)counter_get(&extender->answered[i]));
