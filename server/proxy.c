@@ -160,10 +160,14 @@ static bool configure(struct proxy *proxy, struct error *error)
                                                .broker = proxy->broker,
                                                .tables = tables,
                                                .access_log = settings->access_log});
-    struct watched_file_options keys = {
-        {settings->api_keys_file}, KEYRING_FILE_MAX, load_keys, proxy};
-    struct watched_file_options overrides = {
-        {settings->overrides_file}, DRAIN_FILE_MAX, load_overrides, proxy};
+    struct watched_file_options keys = {.paths = {settings->api_keys_file},
+                                        .limit = KEYRING_FILE_MAX,
+                                        .load = load_keys,
+                                        .context = proxy};
+    struct watched_file_options overrides = {.paths = {settings->overrides_file},
+                                             .limit = DRAIN_FILE_MAX,
+                                             .load = load_overrides,
+                                             .context = proxy};
     return open_figures(proxy, error) && open_scheduler(proxy, error) && load_tls(proxy, error) &&
            watch_file(proxy, "--api-keys-file", keys, &proxy->keys_file, error) &&
            watch_file(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);

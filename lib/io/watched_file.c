@@ -38,9 +38,7 @@ struct reading {
 struct watched_file {
     struct watched_file_options options; /* with paths that it owns */
     size_t count;
-    char *names;                                        /* the paths, joined for messages */
-    void (*rejected)(void *context, const char *cause); /* or NULL */
-    void (*touched)(void *context);                     /* or NULL */
+    char *names; /* the paths, joined for messages */
     uv_loop_t *loop;
     struct timer *timer; /* NULL once freed */
     uv_work_t work;
@@ -180,8 +178,8 @@ static void reload(struct watched_file *watched)
     } else {
         log_error("a changed file is bad, so the old one stays in force",
                   LOG_TEXT("error", error.message));
-        if (watched->rejected != NULL) {
-            watched->rejected(watched->options.context, error.message);
+        if (watched->options.rejected != NULL) {
+            watched->options.rejected(watched->options.context, error.message);
         }
     }
 }
@@ -191,8 +189,8 @@ static void after_work(uv_work_t *work, int status)
     (void)status;
     struct watched_file *watched = work->data;
     nanos now = clock_now();
-    if (watched->timer != NULL && watched->touched != NULL && was_touched(watched)) {
-        watched->touched(watched->options.context);
+    if (watched->timer != NULL && watched->options.touched != NULL && was_touched(watched)) {
+        watched->options.touched(watched->options.context);
     }
     nanos wait = note_changes(watched, now) - now;
     if (watched->timer != NULL && watched->reading.digest != watched->handled && wait <= 0) {
@@ -260,17 +258,6 @@ struct watched_file *watched_file_new(uv_loop_t *loop, const struct watched_file
         timer_start(watched->timer, POLL_INTERVAL);
     }
     return watched;
-}
-
-void watched_file_on_rejected(struct watched_file *watched,
-                              void (*rejected)(void *context, const char *cause))
-{
-    watched->rejected = rejected;
-}
-
-void watched_file_on_touched(struct watched_file *watched, void (*touched)(void *context))
-{
-    watched->touched = touched;
 }
 
 void watched_file_free(struct watched_file *watched)

@@ -24,6 +24,10 @@ struct watched_file_options {
      */
     bool (*load)(void *context, const struct slice *texts, struct error *error);
     void *context;
+    /* Optional. Called at each failure after the first load. */
+    void (*rejected)(void *context, const char *cause);
+    /* Optional. Called when the contents are those in force, but the modification time is new. */
+    void (*touched)(void *context);
 };
 
 struct watched_file;
@@ -31,11 +35,6 @@ struct watched_file;
 /* Loads once before it returns, and fails if that does. Later failures are logged, once each. */
 MUST_CHECK struct watched_file *
 watched_file_new(uv_loop_t *loop, const struct watched_file_options *options, struct error *error);
-/* Has `rejected` called, with the options' context, at each of those later failures. */
-void watched_file_on_rejected(struct watched_file *watched,
-                              void (*rejected)(void *context, const char *cause));
-/* Has `touched` called when the contents are those in force, but the modification time is new. */
-void watched_file_on_touched(struct watched_file *watched, void (*touched)(void *context));
 void watched_file_free(struct watched_file *watched); /* NULL is fine */
 
 #endif

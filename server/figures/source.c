@@ -419,16 +419,18 @@ struct figures_source *figures_source_new(uv_loop_t *loop, const struct figures_
     source->fetcher = fetcher_new(loop);
     source->expiry_timer = timer_new(loop, announce, source);
     source->announce_timer = timer_new(loop, announce, source);
-    struct watched_file_options file = {
-        .paths = {options->path}, .limit = CAPACITY_FILE_MAX, .load = load, .context = source};
+    struct watched_file_options file = {.paths = {options->path},
+                                        .limit = CAPACITY_FILE_MAX,
+                                        .load = load,
+                                        .context = source,
+                                        .rejected = on_rejected,
+                                        .touched = on_touched};
     source->watched = watched_file_new(loop, &file, error);
     if (source->watched == NULL) {
         error_wrap(error, "--capacity-file");
         figures_source_free(source);
         return NULL;
     }
-    watched_file_on_rejected(source->watched, on_rejected);
-    watched_file_on_touched(source->watched, on_touched);
     return source;
 }
 

@@ -88,8 +88,10 @@ static bool configure(struct endpoint *endpoint, uv_loop_t *loop,
     }
     endpoint->proxy_url = settings->proxy_url;
     if (settings->api_key_file != NULL) {
-        struct watched_file_options file = {
-            {settings->api_key_file}, SECRET_MAX, load_api_key, endpoint};
+        struct watched_file_options file = {.paths = {settings->api_key_file},
+                                            .limit = SECRET_MAX,
+                                            .load = load_api_key,
+                                            .context = endpoint};
         endpoint->api_key_file = watched_file_new(loop, &file, error);
         if (endpoint->api_key_file == NULL) {
             return FAIL_WRAP(error, "--scheduler-api-key-file");
@@ -99,7 +101,10 @@ static bool configure(struct endpoint *endpoint, uv_loop_t *loop,
         return FAIL_WRAP(error, "CLUSTER_SCHEDULER_API_KEY");
     }
     if (settings->ca_file != NULL) {
-        struct watched_file_options file = {{settings->ca_file}, CA_FILE_MAX, load_ca, endpoint};
+        struct watched_file_options file = {.paths = {settings->ca_file},
+                                            .limit = CA_FILE_MAX,
+                                            .load = load_ca,
+                                            .context = endpoint};
         endpoint->ca_file = watched_file_new(loop, &file, error);
         if (endpoint->ca_file == NULL) {
             return FAIL_WRAP(error, "--scheduler-ca");

@@ -30,7 +30,8 @@ TEST(each_change_is_offered_once)
     struct error error;
     uv_loop_t loop;
     AUTO_BUF struct buf offered = {0};
-    struct watched_file_options options = {{path}, KIB, load, &offered};
+    struct watched_file_options options = {
+        .paths = {path}, .limit = KIB, .load = load, .context = &offered};
     require(loop_open(&loop, &error) && file_write(path, SLICE("bad"), &error));
     assert_null(watched_file_new(&loop, &options, &error));
     assert_contains(error.message, path);
