@@ -42,15 +42,11 @@ static double points_left(double share)
     return round(fmax(0, 1 - share) * TOP_SCORE * 100) / 100;
 }
 
-static int compare_name(const void *name, const void *cluster)
-{
-    return strcmp(name, ((const struct capacity_cluster *)cluster)->name);
-}
-
 struct capacity_cluster *capacity_find(const struct capacity *capacity, const char *name)
 {
-    return capacity->count > 0 ? bsearch(name, capacity->clusters, capacity->count,
-                                         sizeof *capacity->clusters, compare_name)
+    /* A cluster begins with its name. */
+    return capacity->count > 0 ? bsearch(&name, capacity->clusters, capacity->count,
+                                         sizeof *capacity->clusters, text_compare_pointers)
                                : NULL;
 }
 

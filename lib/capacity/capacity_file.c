@@ -26,32 +26,17 @@ static int by_name(const void *a, const void *b)
     return text_compare_pointers(a, b);
 }
 
-/* A cluster's resources while they are read. */
-struct resource_list {
-    struct capacity_resource items[CAPACITY_RESOURCES_MAX];
-    size_t count;
-};
-
-static bool has_resource(const struct resource_list *list, const char *name)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i].name, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
+/* `draft` has room for the most resources. */
 static struct capacity_resource *add_resource(struct reader *reader, const cJSON *at,
-                                              const char *name, struct resource_list *list)
+                                              const char *name, struct capacity_cluster *draft)
 {
-    if (list->count == CAPACITY_RESOURCES_MAX) {
+    if (draft->resource_count == CAPACITY_RESOURCES_MAX) {
         field_error(reader->error, at, "the cluster has over %d resources", CAPACITY_RESOURCES_MAX);
         return NULL;
     }
-    list->items[list->count] =
+    draft->resources[draft->resource_count] =
         (struct capacity_resource){arena_text(reader->arena, name), NAN, NAN, CAPACITY_NO_LIMIT};
-    return &list->items[list->count++];
+    return &draft->resources[draft->resource_count++];
 }
 
 /* What the file leaves out, a query must give. */
@@ -67,17 +52,18 @@ static bool check_complete(const cJSON *map, const struct resource_queries *quer
 }
 
 static bool read_resource(struct reader *reader, const cJSON *map,
-                          const struct prometheus_settings *prometheus, struct resource_list *list)
+                          const struct prometheus_settings *prometheus,
+                          struct capacity_cluster *draft)
 {
     struct error *error = reader->error;
     const char *name = map->string;
     if (!capacity_check_resource_name(name, error)) {
         return FIELD_FAIL(error, map, "resources: %s", error->message);
     }
-    if (has_resource(list, name)) {
+    if (capacity_find_resource(draft, name) != NULL) {
         return FIELD_FAIL(error, map, "%s is given both beside the name and in resources", name);
     }
-    struct capacity_resource *resource = add_resource(reader, map, name, list);
+    struct capacity_resource *resource = add_resource(reader, map, name, draft);
     if (resource == NULL || !field_known(map, FIELDS("capacity", "used"), error) ||
         !check_complete(map, prometheus_queries_for(prometheus, name), error) ||
         !field_quantity(map, "capacity", &resource->capacity, error) ||
@@ -93,7 +79,7 @@ static bool read_resource(struct reader *reader, const cJSON *map,
 
 static bool read_written_resources(struct reader *reader, const cJSON *map,
                                    const struct prometheus_settings *prometheus,
-                                   struct resource_list *list)
+                                   struct capacity_cluster *draft)
 {
     const cJSON *resources = NULL;
     if (!field_object(map, "resources", &resources, reader->error)) {
@@ -105,12 +91,12 @@ static bool read_written_resources(struct reader *reader, const cJSON *map,
     }
     const cJSON *beside_name[] = {json_get(map, "cpu"), json_get(map, "memory")};
     for (size_t i = 0; i < ARRAY_LEN(beside_name); i++) {
-        if (beside_name[i] != NULL && !read_resource(reader, beside_name[i], prometheus, list)) {
+        if (beside_name[i] != NULL && !read_resource(reader, beside_name[i], prometheus, draft)) {
             return false;
         }
     }
     JSON_EACH (item, resources) {
-        if (!read_resource(reader, item, prometheus, list)) {
+        if (!read_resource(reader, item, prometheus, draft)) {
             return false;
         }
     }
@@ -121,20 +107,22 @@ static bool read_written_resources(struct reader *reader, const cJSON *map,
 static bool read_resources(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
 {
     const struct prometheus_settings *prometheus = entry->prometheus;
-    struct resource_list list = {0};
-    if (!read_written_resources(reader, map, prometheus, &list)) {
+    struct capacity_resource room[CAPACITY_RESOURCES_MAX];
+    struct capacity_cluster draft = {.resources = room};
+    if (!read_written_resources(reader, map, prometheus, &draft)) {
         return false;
     }
     for (size_t i = 0; prometheus != NULL && i < prometheus->resource_count; i++) {
         const char *name = prometheus->resources[i].resource;
-        if (!has_resource(&list, name) && add_resource(reader, map, name, &list) == NULL) {
+        if (capacity_find_resource(&draft, name) == NULL &&
+            add_resource(reader, map, name, &draft) == NULL) {
             return false;
         }
     }
-    mem_sort(list.items, list.count, sizeof *list.items, by_name);
-    size_t size = list.count * sizeof *list.items;
-    entry->cluster.resources = memcpy(arena_alloc(reader->arena, size), list.items, size);
-    entry->cluster.resource_count = list.count;
+    mem_sort(room, draft.resource_count, sizeof *room, by_name);
+    size_t size = draft.resource_count * sizeof *room;
+    entry->cluster.resources = memcpy(arena_alloc(reader->arena, size), room, size);
+    entry->cluster.resource_count = draft.resource_count;
     return true;
 }
 

@@ -23,7 +23,7 @@ static size_t split_words(struct slice line, struct slice words[static WORDS_MAX
     return line.len > 0 ? count + 1 : count;
 }
 
-/* Whether it has a long run of messages and digits with several digits, as a generated key has. */
+/* Whether it has a long run of letters and digits with several digits, as a generated key has. */
 static bool looks_generated(struct slice word)
 {
     size_t run = 0;

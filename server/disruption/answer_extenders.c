@@ -27,9 +27,11 @@ static void pod_list_free(struct pod_list *list)
 /* Reads the next pod from `piece`. It may replace the pod's answer text, which is the piece's. */
 typedef bool piece_reader(const cJSON *piece, struct pod_list *list, struct error *error);
 
-static enum filter_outcome pod_list_read(struct pod_list *list, const struct outline *outline,
-                                         const cJSON *items, piece_reader *read,
-                                         struct error *error)
+/* Fills the list from `items`, with a verdict on each pod. */
+static enum filter_outcome pod_list_filter(struct pod_list *list, const struct outline *outline,
+                                           const cJSON *items, piece_reader *read,
+                                           struct budget_store *store, nanos now,
+                                           struct error *error)
 {
     size_t count = json_count(items);
     if (count > FILTER_PODS_MAX) {
@@ -52,12 +54,6 @@ static enum filter_outcome pod_list_read(struct pod_list *list, const struct out
         }
         list->count++;
     }
-    return FILTER_ANSWERED;
-}
-
-static enum filter_outcome pod_list_filter(struct pod_list *list, struct budget_store *store,
-                                           nanos now, struct error *error)
-{
     return budget_store_filter(store, list->pods, list->count, now, &list->arena, &list->verdicts,
                                error);
 }
@@ -121,10 +117,8 @@ enum filter_outcome answer_volcano(struct budget_store *store, struct slice requ
         return FILTER_MALFORMED;
     }
     CLEANUP(pod_list_free) struct pod_list list = {0};
-    enum filter_outcome outcome = pod_list_read(&list, &outline, tasks, read_task, error);
-    if (outcome == FILTER_ANSWERED) {
-        outcome = pod_list_filter(&list, store, now, error);
-    }
+    enum filter_outcome outcome =
+        pod_list_filter(&list, &outline, tasks, read_task, store, now, error);
     if (outcome == FILTER_ANSWERED) {
         /* 1 is Permit. With 0, Volcano would take it that we abstain, and evict any of them. */
         buf_reserve(out, request.len + 16);
@@ -185,10 +179,8 @@ static enum filter_outcome answer_node(struct budget_store *store, const struct 
         return FILTER_MALFORMED;
     }
     CLEANUP(pod_list_free) struct pod_list list = {0};
-    enum filter_outcome outcome = pod_list_read(&list, outline, pods, read_victim, error);
-    if (outcome == FILTER_ANSWERED) {
-        outcome = pod_list_filter(&list, store, now, error);
-    }
+    enum filter_outcome outcome =
+        pod_list_filter(&list, outline, pods, read_victim, store, now, error);
     /* All or nothing: the preemptor fits on this node only if every one of these goes. */
     if (outcome == FILTER_ANSWERED && all_may_go(&list)) {
         write_node(node, &list, out);

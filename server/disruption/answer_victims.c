@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/field.h"
 #include "disruption/pod_json.h"
+#include "ranking/proto_json.h"
 #include "ranking/unpack.h"
 #include "ranking/wire.h"
 #include "scoring/v1/disruption.pb-c.h"
@@ -175,12 +176,11 @@ static void write_proto(Scoring__V1__Pod **pods, struct query *query, struct buf
             response.victims[response.n_victims++] = pods[i];
             continue;
         }
-        Scoring__V1__ProtectedPod *kept = arena_alloc(&query->arena, sizeof *kept);
-        scoring__v1__protected_pod__init(kept);
+        Scoring__V1__ProtectedPod *kept =
+            proto_new(&scoring__v1__protected_pod__descriptor, &query->arena);
         kept->pod = pods[i];
-        /* protobuf-c only reads them, but has no const. */
-        kept->budget = (char *)verdict->budget;
-        kept->reason = (char *)protection_reason(verdict->protection);
+        kept->budget = proto_text(verdict->budget);
+        kept->reason = proto_text(protection_reason(verdict->protection));
         response.protected_[response.n_protected_++] = kept;
     }
     wire_add_packed(out, &response.base);
