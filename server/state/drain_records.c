@@ -59,13 +59,12 @@ bool drain_start(struct records *records, const struct fleet_drain *drain, nanos
 
 bool drain_end(struct records *records, const char *cluster, nanos now)
 {
-    if (!record_is_live(records_get(records, KIND_DRAIN, cluster), now)) {
-        return false;
-    }
+    bool was_live = record_is_live(records_get(records, KIND_DRAIN, cluster), now);
     struct record_head head = {.kind = KIND_DRAIN,
                                .key = cluster,
                                .written = records_next_time(records, KIND_DRAIN, cluster, now)};
-    return records_merge(records, record_new(head, NULL));
+    records_merge(records, record_new(head, NULL));
+    return was_live;
 }
 
 struct record *invalidation_new(const struct records *records, const char *cluster, nanos lifetime,

@@ -16,7 +16,10 @@
 struct fleet_drain drain_of_record(const struct record *record, struct arena *arena);
 /* Starts `drain`, or replaces the one in force and keeps its `since`. False past a limit. */
 MUST_CHECK bool drain_start(struct records *records, const struct fleet_drain *drain, nanos now);
-/* False if no drain of that cluster was in force. */
+/*
+ * False if no drain of that cluster was in force. It adds the deletion even then: another replica
+ * may have the drain, or a write of it that timed out may still be on its way to the store.
+ */
 bool drain_end(struct records *records, const char *cluster, nanos now);
 
 /* For `cluster`, or for all if that is NULL or too many are named. It is later than any other. */

@@ -121,6 +121,17 @@ TEST(the_last_acknowledged_command_wins_through_skew_and_restores)
     }
 }
 
+/* The drain has ended by the clock of the replica that undrains, but not by the other's. */
+TEST(an_undrain_ends_a_drain_that_only_another_replica_has_in_force)
+{
+    struct records records = {0};
+    struct fleet_drain drain = {"east", "why", "who", .since = NOW, .until = NOW + MINUTE};
+    assert_true(drain_start(&records, &drain, NOW));
+    assert_false(drain_end(&records, "east", NOW + 2 * MINUTE));
+    assert_false(record_is_live(records_get(&records, KIND_DRAIN, "east"), NOW));
+    records_free(&records);
+}
+
 TEST(trimming_keeps_the_most_valuable_and_is_stable)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
@@ -220,6 +231,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merging_ignores_order_grouping_and_repeats),
         cmocka_unit_test(the_last_acknowledged_command_wins_through_skew_and_restores),
+        cmocka_unit_test(an_undrain_ends_a_drain_that_only_another_replica_has_in_force),
         cmocka_unit_test(trimming_keeps_the_most_valuable_and_is_stable),
         cmocka_unit_test(an_ended_record_stays_for_the_retention_and_a_kind_for_its_count),
         cmocka_unit_test(a_drain_past_a_limit_is_refused_and_displaces_none),
