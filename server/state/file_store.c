@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/mem.h"
 #include "state/format.h"
 #include "state/store.h"
@@ -192,7 +193,14 @@ static bool check_path(const char *path, struct error *error)
 {
     struct stat status;
     if (stat(path, &status) == 0) {
-        return S_ISREG(status.st_mode) || FAIL(error, "%s is not a regular file", path);
+        if (!S_ISREG(status.st_mode)) {
+            return FAIL(error, "%s is not a regular file", path);
+        }
+        /* No write of ours leaves it so: it was made ready for us, or it has lost its records. */
+        if (status.st_size == 0) {
+            log_warn("the state file is empty; starting with no records", LOG_TEXT("store", path));
+        }
+        return true;
     }
     if (errno != ENOENT) {
         return fail_call(error, "use", path);

@@ -34,12 +34,14 @@ struct sync {
 
     struct document document;
     bool has_unstored;
+    bool has_failed_write;            /* only another write can show that the store works again */
     struct transactions transactions; /* oldest first */
 
     enum phase phase;
     struct document draft; /* being written, if there are transactions in the write */
     uint64_t seen_digest;  /* of bytes that need not be merged again */
     size_t write_size;
+    nanos write_cost;        /* how much of the rate the write under way uses up */
     nanos read_at, write_at; /* when the next read is due, and the next write allowed */
     nanos retry_at;
     unsigned conflicts, failures;
@@ -56,7 +58,8 @@ static bool is_damaged(const struct sync *sync)
 
 static bool wants_to_write(const struct sync *sync)
 {
-    return !STAILQ_EMPTY(&sync->transactions) || (sync->has_unstored && !is_damaged(sync));
+    return !STAILQ_EMPTY(&sync->transactions) ||
+           ((sync->has_unstored || sync->has_failed_write) && !is_damaged(sync));
 }
 
 static nanos next_exchange_at(const struct sync *sync)
@@ -108,8 +111,11 @@ static void trim_if_large(struct sync *sync)
     }
 }
 
-/* Merges what the store now holds, and notes which of our records it lacks. Empties `stored`. */
-static void merge_stored(struct sync *sync, struct document *stored)
+/*
+ * Merges what the store now holds, and notes whether it lacks any of our records. Empties `stored`.
+ * True if it had a record that is new to us.
+ */
+static bool merge_stored(struct sync *sync, struct document *stored)
 {
     struct records *ours = &sync->document.records;
     const struct record_limits *limits = &sync->rules->limits;
@@ -117,7 +123,10 @@ static void merge_stored(struct sync *sync, struct document *stored)
     bool has_news = false;
     RECORDS_EACH (entry, &stored->records) {
         const struct record *theirs = entry.value;
-        if (!record_has_expired(theirs, limits, now) && records_wants(ours, theirs)) {
+        /* Even an expired one ends the record that we have held through a long absence. */
+        bool matters = !record_has_expired(theirs, limits, now) ||
+                       records_get(ours, theirs->head.kind, theirs->head.key) != NULL;
+        if (matters && records_wants(ours, theirs)) {
             records_merge(ours, record_copy(theirs));
             has_news = true;
             if (sync->listener.on_record != NULL) {
@@ -137,6 +146,7 @@ static void merge_stored(struct sync *sync, struct document *stored)
     if (has_news && sync->listener.on_merged != NULL) {
         sync->listener.on_merged(sync->listener.context);
     }
+    return has_news;
 }
 
 static void take_bytes(struct sync *sync, struct slice bytes)
@@ -159,8 +169,9 @@ static void take_bytes(struct sync *sync, struct slice bytes)
         sync->damage.message[0] = '\0';
     }
     bool was_complete = !sync->has_unstored;
-    merge_stored(sync, &stored);
-    if (was_complete && sync->has_unstored && !is_damaged(sync)) {
+    /* With news, it is another replica's write, which may have trimmed records to make room. */
+    bool has_news = merge_stored(sync, &stored);
+    if (was_complete && !has_news && sync->has_unstored && !is_damaged(sync)) {
         log_warn("the store has lost records, which will be written back",
                  LOG_TEXT("store", sync->store->name));
     }
@@ -202,17 +213,10 @@ static void start_write(struct sync *sync)
     sync->has_unstored = false;
     sync->seen_digest = hash_bytes(bytes.data, bytes.len);
     sync->write_size = bytes.len;
+    sync->write_cost =
+        MAX(rules->write_interval, (nanos)(bytes.len * SECOND / rules->bytes_per_second));
     sync->phase = PHASE_WRITING;
     sync->store->write(sync->store, buf_slice(&bytes));
-}
-
-/* A write that failed counts too, since the store may have done all the work. */
-static void charge_write(struct sync *sync)
-{
-    const struct sync_rules *rules = sync->rules;
-    nanos by_size = (nanos)(sync->write_size * SECOND / rules->bytes_per_second);
-    sync->write_at =
-        MAX(sync->write_at, clock_now() - rules->burst) + MAX(rules->write_interval, by_size);
 }
 
 static void back_off(struct sync *sync, unsigned count, nanos first, nanos most)
@@ -227,6 +231,7 @@ static void on_failure(struct sync *sync, const char *failure)
         log_warn("cannot use the state's store; serving from memory and trying again",
                  LOG_TEXT("store", sync->store->name), LOG_TEXT("error", failure));
     }
+    sync->has_failed_write |= sync->phase == PHASE_WRITING;
     struct error error;
     error_set(&error, "%s: %s", sync->store->name, failure);
     back_off(sync, sync->failures, FAILURE_BACKOFF, FAILURE_BACKOFF_MAX);
@@ -250,7 +255,8 @@ static void on_store_done(void *context, const struct store_result *result)
 {
     struct sync *sync = context;
     if (sync->phase == PHASE_WRITING && result->outcome != STORE_CONFLICT) {
-        charge_write(sync);
+        /* A write that failed counts too, since the store may have done all the work. */
+        sync->write_at = MAX(sync->write_at, clock_now() - sync->rules->burst) + sync->write_cost;
     }
     if (sync->phase == PHASE_WRITING && result->outcome != STORE_DONE) {
         sync->seen_digest = 0;
@@ -266,6 +272,7 @@ static void on_store_done(void *context, const struct store_result *result)
         }
     } else if (sync->phase == PHASE_WRITING) {
         sync->writes++;
+        sync->has_failed_write = false;
         sync->stored_size = sync->write_size;
         confirm_transactions(sync);
         on_success(sync);
@@ -383,7 +390,7 @@ void sync_flush(struct sync *sync)
     if (sync->store != NULL) {
         sync->is_flushing = true;
         sync->read_at = sync->write_at = MIN(sync->write_at, clock_now());
-        sync->retry_at = 0;
+        sync->retry_at = sync->write_cost = 0;
         schedule(sync);
     }
 }

@@ -65,6 +65,14 @@ def test_a_drain_through_either_replica_reaches_both(start_pair, store):
         wait_equal(lambda proxy=proxy: drains(proxy), {})
 
 
+def test_the_oddest_names_survive_the_store(start_pair):
+    a, b = start_pair()
+    names = ["\x01" * 253, '"\\\n' * 84, "\U0001f600" * 63, "\ufeff \u2028\x85 "]
+    for name in names:
+        assert drain(a, name, reason=name, force=True).status == 200
+    wait_equal(lambda: drains(b), {name: name for name in names})
+
+
 def test_replicas_that_start_on_nothing_lose_no_concurrent_drain(start_pair):
     pair = start_pair()
     names = [f"c{index}" for index in range(24)]
@@ -290,6 +298,16 @@ def test_a_stalled_api_server_delays_only_drains(kube, start_proxy, start_relay)
     assert drain(proxy, "ocpv06", force=True).status == 200
 
 
+def test_a_write_that_arrives_late_cannot_undo_an_undrain(kube, start_proxy):
+    """A drain that timed out may still be on its way, with the version that it had read."""
+    store = ConfigMapStore(kube)
+    proxy = start_proxy(**store.settings)
+    drain(proxy, "ocpv05", force=True)
+    version = store.get("drains")["metadata"]["resourceVersion"]
+    assert not undrain(proxy, "ocpv06").json()["removed"]
+    assert store.get("drains")["metadata"]["resourceVersion"] != version
+
+
 def test_a_missing_permission_is_named(kube, start_proxy):
     proxy = start_proxy(state="configmap:scoring/forbidden", kubeconfig=kube.user([]).kubeconfig)
     assert "cannot get resource" in drain(proxy, "ocpv06", force=True).json()["detail"]
@@ -320,6 +338,32 @@ def test_a_file_is_written_only_under_its_lock(start_proxy, tmp_path):
     if pending.exception():  # a busy machine kept the lock from it for too long
         assert drain(proxy, "ocpv06", force=True).status == 200
     assert stored_keys(store, "drains") == ["ocpv06"]
+
+
+def test_a_file_that_was_emptied_is_repaired_or_reported(start_proxy, tmp_path):
+    store = FileStore(tmp_path)
+    proxy = start_proxy(**store.settings)
+    drain(proxy, "ocpv06", force=True)
+    store.write("drains", b"")
+    wait_equal(lambda: stored_keys(store, "drains"), ["ocpv06"])
+    proxy.process.wait_log("the store has lost records")
+
+    proxy.stop()
+    store.write("drains", b"")
+    proxy.start().process.wait_log("the state file is empty")
+
+
+def test_what_another_replica_trims_is_not_reported_as_lost(start_proxy, tmp_path):
+    store = FileStore(tmp_path)
+    header = b'{"format":"scoring-proxy-state","version":1,"records":1}\n'
+    record = b'{"kind":"drain","key":"%s","written":"2020-01-01T00:00:00Z","value":{}}\n'
+    store.write("drains", header + record % b"old")
+    proxy = start_proxy(**store.settings)
+    wait_for(lambda: "old" in drains(proxy))
+    store.write("drains", header + record % b"new")
+    wait_equal(lambda: stored_keys(store, "drains"), ["new", "old"])
+    proxy.stop()
+    assert "has lost records" not in proxy.log
 
 
 def test_a_file_keeps_its_mode_and_the_link_to_it(start_proxy, tmp_path):

@@ -122,7 +122,7 @@ static bool has(const char *cluster)
 #define HEADER(version, count)                                                                     \
     "{\"format\":\"scoring-proxy-state\",\"version\":" #version ",\"records\":" #count "}\n"
 #define WEST                                                                                       \
-    "{\"kind\":\"drain\",\"key\":\"west\",\"written\":\"2026-01-01T00:00:00Z\",\"value\":{}}\n"
+    "{\"kind\":\"drain\",\"key\":\"west\",\"written\":\"2020-01-01T00:00:00Z\",\"value\":{}}\n"
 
 static int set_up(void **state)
 {
@@ -186,12 +186,46 @@ TEST(a_failed_change_counts_only_if_it_landed_after_all)
     finish('r', STORE_DONE);
     finish('w', STORE_FAILED);
     assert_string_equal(command.failure.message, "the store: it is away");
-    finish('r', STORE_DONE);
-    assert_false(has("east") || rig.operation == 'w');
+    AUTO_FREE char *late = mem_text(buf_text(&rig.sent));
+    read_and_write();
+    assert_false(has("east"));
+    assert_string_equal(buf_text(&rig.stored), HEADER(1, 0));
 
-    change_store(buf_text(&rig.sent));
+    change_store(late);
     finish('r', STORE_DONE);
     assert_true(has("east"));
+}
+
+static void assert_up(const char *value)
+{
+    AUTO_BUF struct buf metrics = {0};
+    sync_write_metrics(&metrics, &rig.sync, 1);
+    AUTO_FREE char *line = mem_format("state_up{document=\"test\"} %s\n", value);
+    assert_contains(buf_text(&metrics), line);
+}
+
+TEST(a_store_that_refused_a_write_is_down_until_it_takes_one)
+{
+    struct drain_command command;
+    commit(&command, "east");
+    finish('r', STORE_DONE);
+    finish('w', STORE_FAILED);
+    finish('r', STORE_DONE);
+    assert_up("0");
+    finish('w', STORE_DONE);
+    assert_up("1");
+}
+
+TEST(a_deletion_past_its_retention_still_ends_the_drain_that_we_hold)
+{
+    change_store(HEADER(1, 1) WEST);
+    finish('r', STORE_DONE);
+    change_store(HEADER(1, 1) "{\"kind\":\"drain\",\"key\":\"west\","
+                              "\"written\":\"2020-01-02T00:00:00Z\"}\n");
+    finish('r', STORE_DONE);
+    put("north");
+    read_and_write();
+    assert_false(has("west"));
 }
 
 TEST(a_deleted_store_is_written_again_and_a_complete_one_is_not)
@@ -242,6 +276,24 @@ TEST(writes_wait_once_the_burst_is_spent_but_for_a_flush)
     assert_contains(buf_text(&rig.stored), "late");
 }
 
+TEST(a_flush_does_not_wait_for_the_write_that_was_under_way)
+{
+    for (const char *key = "ab"; *key != '\0'; key++) {
+        put(key);
+        read_and_write();
+    }
+    put("c");
+    finish('r', STORE_DONE);
+    put("late");
+    sync_flush(rig.sync);
+    finish('w', STORE_DONE);
+    finish('r', STORE_DONE);
+    assert_int_equal(rig.operation, 'w');
+    finish('w', STORE_DONE);
+    assert_false(sync_is_flushing(rig.sync));
+    assert_contains(buf_text(&rig.stored), "late");
+}
+
 TEST(memory_is_bounded_while_the_store_stalls)
 {
     for (int i = 0; i < 10000; i++) {
@@ -271,9 +323,12 @@ int main(void)
         WITH_RIG(a_change_counts_only_once_it_is_stored),
         WITH_RIG(after_a_conflict_both_changes_are_stored),
         WITH_RIG(a_failed_change_counts_only_if_it_landed_after_all),
+        WITH_RIG(a_store_that_refused_a_write_is_down_until_it_takes_one),
+        WITH_RIG(a_deletion_past_its_retention_still_ends_the_drain_that_we_hold),
         WITH_RIG(a_deleted_store_is_written_again_and_a_complete_one_is_not),
         WITH_RIG(an_unreadable_document_is_never_written_over),
         WITH_RIG(writes_wait_once_the_burst_is_spent_but_for_a_flush),
+        WITH_RIG(a_flush_does_not_wait_for_the_write_that_was_under_way),
         WITH_RIG(memory_is_bounded_while_the_store_stalls),
         WITH_RIG(stopping_fails_the_changes_under_way_and_later_ones),
     };
