@@ -69,7 +69,6 @@ struct invalidation_message {
     struct message message;
     struct broker *broker;
     char *cluster;
-    nanos wall;
 };
 
 static struct cache *lock(struct broker *broker)
@@ -161,9 +160,9 @@ bool broker_restore(struct broker *broker, struct slice key, struct slice json, 
     return true;
 }
 
-size_t broker_invalidate(struct broker *broker, const char *cluster, nanos wall)
+size_t broker_invalidate(struct broker *broker, const char *cluster)
 {
-    struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster, wall);
+    struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster);
     unlock(broker);
     while (broker_invalidate_step(broker, &invalidation)) {
     }
@@ -176,7 +175,7 @@ static void announce_invalidation(struct message *message)
     for (size_t i = 0; i < sent->broker->observers.count; i++) {
         const struct broker_observer *observer = &sent->broker->observers.items[i];
         if (observer->invalidated != NULL) {
-            observer->invalidated(observer->context, sent->cluster, sent->wall);
+            observer->invalidated(observer->context, sent->cluster);
         }
     }
     free(sent->cluster);
@@ -185,11 +184,11 @@ static void announce_invalidation(struct message *message)
 
 struct invalidation broker_invalidate_begin(struct broker *broker, const char *cluster)
 {
-    struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster, 0);
+    struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster);
     unlock(broker);
     struct invalidation_message *sent = mem_alloc(sizeof *sent);
     *sent = (struct invalidation_message){
-        {.deliver = announce_invalidation}, broker, mem_text(cluster), clock_wall()};
+        {.deliver = announce_invalidation}, broker, mem_text(cluster)};
     message_queue_post(broker->queue, &sent->message);
     return invalidation;
 }

@@ -38,7 +38,7 @@ struct broker_observer {
      */
     void (*answered)(void *context, struct answer *answer, bool is_repeat);
     /* A caller has invalidated the sets that hold `cluster`, or all sets for NULL. */
-    void (*invalidated)(void *context, const char *cluster, nanos wall);
+    void (*invalidated)(void *context, const char *cluster);
     void *context;
 };
 
@@ -66,10 +66,10 @@ MUST_CHECK bool broker_restore(struct broker *broker, struct slice key, struct s
                                nanos fetched_wall, struct error *error);
 
 /*
- * Applies another process's invalidation: drops the answers that were fetched up to `wall` and hold
- * `cluster` (NULL for any), and says how many. Observers do not hear of it.
+ * Applies another process's invalidation: drops the answers that hold `cluster` (NULL for any), and
+ * says how many. Observers do not hear of it.
  */
-size_t broker_invalidate(struct broker *broker, const char *cluster, nanos wall);
+size_t broker_invalidate(struct broker *broker, const char *cluster);
 
 /* ---- For any thread ---- */
 

@@ -374,7 +374,7 @@ void cache_refresh(struct cache *cache, nanos now)
     refresh_watched_sets(cache, NULL, now);
 }
 
-struct invalidation cache_invalidate_begin(struct cache *cache, const char *cluster, nanos wall)
+struct invalidation cache_invalidate_begin(struct cache *cache, const char *cluster)
 {
     MAP_EACH (cursor, &cache->flights) {
         struct flight *flight = cursor.value;
@@ -383,13 +383,7 @@ struct invalidation cache_invalidate_begin(struct cache *cache, const char *clus
             map_remove(&cache->flights, flight->key);
         }
     }
-    return (struct invalidation){.cluster = cluster, .wall = wall};
-}
-
-static bool is_invalidated(const struct invalidation *invalidation, const struct answer *answer)
-{
-    return (invalidation->wall == 0 || answer->fetched_wall <= invalidation->wall) &&
-           holds(answer->key, invalidation->cluster);
+    return (struct invalidation){.cluster = cluster};
 }
 
 bool cache_invalidate_step(struct cache *cache, struct invalidation *invalidation, nanos now)
@@ -400,7 +394,7 @@ bool cache_invalidate_step(struct cache *cache, struct invalidation *invalidatio
         }
         struct store_entry *entry = cache->store.slots.items[invalidation->slot];
         work += INVALIDATE_BYTES_PER_SLOT + (entry != NULL ? entry->answer->key.len : 0);
-        if (entry != NULL && is_invalidated(invalidation, entry->answer)) {
+        if (entry != NULL && holds(entry->answer->key, invalidation->cluster)) {
             invalidation->removed += is_expired(cache, entry, now) ? 0 : 1;
             store_remove(&cache->store, entry);
         }

@@ -121,14 +121,12 @@ void cache_refresh(struct cache *cache, nanos now);
 /* An invalidation under way. It goes in steps, so that the cache can be used between them. */
 struct invalidation {
     const char *cluster; /* only the sets that hold it; NULL for all */
-    nanos wall;          /* only the answers that were fetched by then; 0 for all */
     size_t slot;
     size_t removed;
 };
 
 /* Flights that are under way will not be cached. `cluster` must outlive the invalidation. */
-MUST_CHECK struct invalidation cache_invalidate_begin(struct cache *cache, const char *cluster,
-                                                      nanos wall);
+MUST_CHECK struct invalidation cache_invalidate_begin(struct cache *cache, const char *cluster);
 /* Drops some of the answers. Call it until it gives false. */
 MUST_CHECK bool cache_invalidate_step(struct cache *cache, struct invalidation *invalidation,
                                       nanos now);

@@ -88,24 +88,23 @@ static void on_rankings_merged(void *context)
     known_clusters_update(state->known);
 }
 
-static void on_invalidated(void *context, const char *cluster, nanos wall)
+static void on_invalidated(void *context, const char *cluster)
 {
     struct state *state = context;
     if (state->drains.is_persistent) {
         sync_put(state->syncs[DOCUMENT_DRAINS],
                  invalidation_new(records_in(state, DOCUMENT_DRAINS), cluster,
-                                  MAX(state->options.ranking_lifetime, MINUTE), wall));
+                                  MAX(state->options.ranking_lifetime, MINUTE), clock_wall()));
     }
 }
 
-/* Clocks differ, so it drops answers whatever their time. The stored ones that still hold return.
- */
+/* Clocks differ, so it drops answers of any age. on_drains_merged restores the later ones. */
 static void on_drains_record(void *context, const struct record *record)
 {
     struct state *state = context;
     if (strcmp(record->head.kind, KIND_INVALIDATION) == 0 && record_is_live(record, clock_wall())) {
         const char *cluster = record->head.key[0] != '\0' ? record->head.key : NULL;
-        size_t removed = broker_invalidate(state->options.broker, cluster, INT64_MAX);
+        size_t removed = broker_invalidate(state->options.broker, cluster);
         log_info("cache invalidated by another replica", LOG_TEXT("cluster", cluster),
                  LOG_INT("removed", removed));
         state->has_new_invalidation = true;

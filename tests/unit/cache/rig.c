@@ -80,7 +80,7 @@ struct answer *rig_fill(struct rig *rig, struct slice key, int score)
 
 size_t rig_invalidate(struct rig *rig, const char *cluster)
 {
-    struct invalidation invalidation = cache_invalidate_begin(rig->cache, cluster, 0);
+    struct invalidation invalidation = cache_invalidate_begin(rig->cache, cluster);
     while (cache_invalidate_step(rig->cache, &invalidation, rig->now)) {
     }
     return invalidation.removed;

@@ -91,7 +91,7 @@ TEST(an_invalidation_goes_in_steps_and_nothing_older_slips_behind_it)
         answer_release(rig_fill(&rig, numbered_key(i), 1));
     }
     assert_false(rig_get(&rig, KEY("a"), &before));
-    struct invalidation invalidation = cache_invalidate_begin(rig.cache, NULL, 0);
+    struct invalidation invalidation = cache_invalidate_begin(rig.cache, NULL);
     assert_true(cache_invalidate_step(rig.cache, &invalidation, rig.now));
     assert_in_range(invalidation.removed, 1, 300);
 
@@ -193,20 +193,6 @@ TEST(a_restored_answer_is_only_a_fallback_and_keeps_its_age)
     assert_int_equal(restore(&rig, 5, 0), 4);
     rig.now += MINUTE;
     assert_int_equal(restore(&rig, 6, 0), 6);
-    rig_close(&rig);
-}
-
-TEST(an_invalidation_with_a_time_spares_later_answers)
-{
-    struct rig rig;
-    rig_open(&rig, RIG_SETTINGS);
-    answer_release(rig_fill(&rig, KEY("a"), 1));
-    nanos wall = rig.now++;
-    answer_release(rig_fill(&rig, KEY("b"), 2));
-    struct invalidation invalidation = cache_invalidate_begin(rig.cache, NULL, wall);
-    assert_false(cache_invalidate_step(rig.cache, &invalidation, rig.now));
-    assert_null(cache_peek(rig.cache, KEY("a"), rig.now));
-    assert_int_equal(take_score(cache_peek(rig.cache, KEY("b"), rig.now)), 2);
     rig_close(&rig);
 }
 
@@ -367,7 +353,6 @@ int main(void)
         cmocka_unit_test(a_maximum_age_waits_for_the_scheduler_and_falls_back_on_a_stale_answer),
         cmocka_unit_test(after_a_refresh_old_answers_serve_only_when_the_scheduler_fails),
         cmocka_unit_test(a_restored_answer_is_only_a_fallback_and_keeps_its_age),
-        cmocka_unit_test(an_invalidation_with_a_time_spares_later_answers),
         cmocka_unit_test(a_waiter_times_out_alone_and_its_flight_goes_on),
         cmocka_unit_test(flights_are_limited),
         cmocka_unit_test(only_a_new_flight_spends_the_rate_limiter),
