@@ -124,8 +124,8 @@ const char *results_key(const struct study *study, struct arena *arena)
 {
     const char *const notes[RESULTS_COLUMNS] = {
         [COLUMN_GAP] =
-            "PEAK and P95 are cluster load. GAP CLOSED is the share of the way from none "
-            "to the oracle.",
+            ("PEAK and P95 are cluster load. GAP CLOSED is the share of the way from none "
+             "to the oracle."),
         [COLUMN_GO] = "VS GO is the difference in peak, with its standard error.",
         [COLUMN_OVERLOADED] = arena_format(
             arena, "OVERLOADED counts claims that landed on a cluster at %g%% or more.",

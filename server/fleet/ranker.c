@@ -55,8 +55,9 @@ static void set_answer(struct ranker *ranker, struct answer *answer)
 static void end_attempt(struct ranker *ranker, struct failure failure, nanos now)
 {
     ranker->failure = failure;
-    ranker->due = failure.kind == FAILURE_NONE ? ranker->answer->fetched + interval(ranker)
-                                               : now + MIN(interval(ranker), RETRY_MAX);
+    bool is_fresh = failure.kind == FAILURE_NONE && ranker->answer != NULL;
+    ranker->due = is_fresh ? ranker->answer->fetched + interval(ranker)
+                           : now + MIN(interval(ranker), RETRY_MAX);
 }
 
 /* If the set has changed meanwhile, the result serves until the next call, which is due at once. */
