@@ -21,10 +21,7 @@ struct broker {
     struct scheduler *scheduler;
     struct timer *tick, *drain_timer;
     struct answers awaiting_drains; /* of watched sets */
-    struct {
-        struct broker_observer *items;
-        size_t count, capacity;
-    } observers;
+    struct broker_observer observer;
 
     pthread_mutex_t lock;
     _Atomic size_t held_bytes;
@@ -64,7 +61,7 @@ struct subscription {
     _Atomic bool is_posted;
 };
 
-/* Takes word of a caller's invalidation to the observers, on the main thread. */
+/* Takes word of a caller's invalidation to the observer, on the main thread. */
 struct invalidation_message {
     struct message message;
     struct broker *broker;
@@ -172,11 +169,9 @@ size_t broker_invalidate(struct broker *broker, const char *cluster)
 static void announce_invalidation(struct message *message)
 {
     struct invalidation_message *sent = CONTAINER_OF(message, struct invalidation_message, message);
-    for (size_t i = 0; i < sent->broker->observers.count; i++) {
-        const struct broker_observer *observer = &sent->broker->observers.items[i];
-        if (observer->invalidated != NULL) {
-            observer->invalidated(observer->context, sent->cluster);
-        }
+    const struct broker_observer *observer = &sent->broker->observer;
+    if (observer->invalidated != NULL) {
+        observer->invalidated(observer->context, sent->cluster);
     }
     free(sent->cluster);
     free(sent);
@@ -381,11 +376,8 @@ static void complete_flight(struct broker *broker, struct flight *flight, struct
     cache_complete(cache, flight, answer, failure, now);
     unlock(broker);
     answer_release(previous);
-    for (size_t i = 0; is_for_cache && i < broker->observers.count; i++) {
-        const struct broker_observer *observer = &broker->observers.items[i];
-        if (observer->answered != NULL) {
-            observer->answered(observer->context, answer, is_repeat);
-        }
+    if (is_for_cache && broker->observer.answered != NULL) {
+        broker->observer.answered(broker->observer.context, answer, is_repeat);
     }
 }
 
@@ -523,7 +515,7 @@ const struct scheduler_health *broker_health(const struct broker *broker)
 
 void broker_observe(struct broker *broker, const struct broker_observer *observer)
 {
-    *ARRAY_PUSH(&broker->observers) = *observer;
+    broker->observer = *observer;
 }
 
 void broker_stop(struct broker *broker)
@@ -532,7 +524,7 @@ void broker_stop(struct broker *broker)
         timer_free(broker->tick);
         timer_free(broker->drain_timer);
         release_all(&broker->awaiting_drains);
-        broker->observers.count = 0;
+        broker->observer = (struct broker_observer){0};
         broker_use(broker, scheduler_none());
     }
 }
@@ -543,7 +535,6 @@ void broker_free(struct broker *broker)
         broker->scheduler->free(broker->scheduler);
         cache_free(broker->cache);
         pthread_mutex_destroy(&broker->lock);
-        free(broker->observers.items);
         free(broker);
     }
 }

@@ -42,7 +42,7 @@ struct broker_observer {
     void *context;
 };
 
-/* Copies `observer`, whose context must last until broker_stop. */
+/* Sets the one observer, whose context must last until broker_stop. */
 void broker_observe(struct broker *broker, const struct broker_observer *observer);
 
 /*
