@@ -85,6 +85,7 @@ struct fleet_view fleet_view_from_proxy(const struct scoring_fleet *fleet, struc
         view.clusters[i] = (struct cluster_view){
             .name = arena_text(arena, cluster->name),
             .is_closed = cluster->drain != NULL || (cluster->has_eligible && !cluster->eligible),
+            .is_drained = cluster->drain != NULL,
             .has_score = cluster->has_score,
             .score = cluster->score,
             .reason = copy_optional(cluster->ineligibility_reason, arena),

@@ -207,6 +207,7 @@ static void run_pass(struct reconciler *reconciler, const char *key, struct fail
         add_group(reconciler, &pass, store_group(reconciler->store, key));
     }
     struct ranking_status status = rankings_answer(reconciler->rankings, &pass, key);
+    pass.is_pending = status.is_pending;
     for (size_t i = 0; !status.is_pending && !pass.resync && i < pass.pools.count; i++) {
         pass.resync = is_resync(reconciler, &pass.pools.items[i]);
     }

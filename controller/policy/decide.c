@@ -87,8 +87,8 @@ static void give(struct decision *decision, struct score score, enum reason reas
     cache_location(decision);
 }
 
-/* Whether we put it last for a closed cluster, before we ever scored it by a ranking. */
-static bool was_only_closed(const struct handle *handle)
+/* Whether we put it last for a drain, with no sign that the scheduler knows its cluster. */
+static bool was_only_drained(const struct handle *handle)
 {
     return handle->record.clusters.count == 0 && record_is_current(handle) &&
            (!handle->record.score.present || handle->record.score.value == CLOSED_SCORE);
@@ -99,9 +99,12 @@ static void decide_excluded(const struct policy_settings *settings, const struct
                             struct decision *decision)
 {
     const struct handle *handle = decision->handle;
-    if (settings->excluded == EXCLUDED_ZERO) {
+    if (handle->record.clusters.count > 0 && record_is_current(handle) &&
+        score_equal(handle->score, score_of(CLOSED_SCORE))) {
+        give(decision, handle->score, REASON_WITHDRAWN);
+    } else if (settings->excluded == EXCLUDED_ZERO) {
         give(decision, score_of(0), REASON_EXCLUDED_ZERO);
-    } else if (was_only_closed(handle)) {
+    } else if (was_only_drained(handle)) {
         give(decision, handle->record.original, REASON_UNDONE);
     } else if (handle->record.clusters.count == 0) {
         decision->reason = REASON_NEVER_SCORED;
@@ -136,25 +139,62 @@ static bool ranked_may_reach_zero(const struct pool_decisions *decisions)
     return may;
 }
 
-static void decide_closed(enum policy_excluded excluded, bool zero_is_too_high,
+/* Whether an outage leaves some handle with no score, so that it ties with one that lost its own. */
+static bool outage_leaves_a_zero(const struct pool_decisions *decisions)
+{
+    bool leaves = false;
+    for (size_t i = 0; !decisions->is_pending && !leaves && i < decisions->count; i++) {
+        const struct decision *other = &decisions->items[i];
+        leaves = decide_needs_ranking(other) && other->score.value <= 0;
+    }
+    return leaves;
+}
+
+/*
+ * Those of the handle's clusters that are surely no tenant's. The record keeps them, since a proxy
+ * that restarts may forget a cluster in maintenance.
+ */
+static struct clusters known_clusters(const struct pool_decisions *decisions,
+                                      const struct decision *decision)
+{
+    struct clusters all = decision->location.clusters;
+    const char **names = arena_array(decisions->arena, all.count, sizeof *names);
+    size_t count = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const struct cluster_view *cluster = fleet_view_find(decisions->fleet, all.items[i]);
+        if ((cluster != NULL && !cluster->is_drained) ||
+            clusters_have(decision->handle->record.clusters, all.items[i])) {
+            names[count++] = all.items[i];
+        }
+    }
+    return (struct clusters){names, count};
+}
+
+static void decide_closed(const struct pool_decisions *decisions, bool zero_is_too_high,
                           struct decision *decision)
 {
+    enum policy_excluded excluded = decisions->settings->excluded;
     struct score held = decision->handle->score;
     if (excluded == EXCLUDED_KEEP) {
         decision->action = ACTION_KEEP;
         decision->reason = REASON_EXCLUDED_KEPT;
-    } else if (zero_is_too_high || score_equal(held, score_of(CLOSED_SCORE))) {
+        return;
+    }
+    if (zero_is_too_high || score_equal(held, score_of(CLOSED_SCORE))) {
         give(decision, score_of(CLOSED_SCORE), REASON_CLOSED);
     } else if (excluded == EXCLUDED_ZERO) {
         give(decision, score_of(0), REASON_EXCLUDED_ZERO);
     } else if (held.present || decision->record.state == RECORD_PRESENT) {
         give(decision, (struct score){0}, REASON_CLOSED);
+    } else {
+        return;
     }
+    decision->record.clusters = known_clusters(decisions, decision);
 }
 
 /* The row of the handle's first cluster that the proxy knows and that takes no work; or NULL. */
 static const struct ranking_row *find_closed(const struct pool_decisions *decisions,
-                                             struct clusters clusters, struct arena *arena)
+struct clusters clusters)
 {
     for (size_t i = 0; i < clusters.count; i++) {
         const struct cluster_view *known = fleet_view_find(decisions->fleet, clusters.items[i]);
@@ -162,7 +202,7 @@ static const struct ranking_row *find_closed(const struct pool_decisions *decisi
             continue;
         }
         if (known->is_closed) {
-            struct ranking_row *row = arena_alloc(arena, sizeof *row);
+            struct ranking_row *row = arena_alloc(decisions->arena, sizeof *row);
             *row = (struct ranking_row){.name = known->name, .reason = known->reason};
             return row;
         }
@@ -210,8 +250,7 @@ static enum standing find_standing(const struct ranking_index *ranking, struct d
     return is_excluded ? STANDING_EXCLUDED : STANDING_RANKED;
 }
 
-size_t decide_targets(const struct pool_decisions *decisions, struct target *targets,
-                      struct arena *arena)
+size_t decide_targets(const struct pool_decisions *decisions, struct target *targets)
 {
     size_t count = 0;
     for (size_t i = 0; i < decisions->count; i++) {
@@ -219,7 +258,7 @@ size_t decide_targets(const struct pool_decisions *decisions, struct target *tar
         if (!decide_needs_ranking(decision)) {
             continue;
         }
-        decision->row = find_closed(decisions, decision->location.clusters, arena);
+        decision->row = find_closed(decisions, decision->location.clusters);
         if (decision->row != NULL) {
             decision->reason = REASON_CLOSED;
             continue;
@@ -228,7 +267,7 @@ size_t decide_targets(const struct pool_decisions *decisions, struct target *tar
             continue;
         }
         struct clusters ranked = {0};
-        switch (find_standing(decisions->ranking, decision, &ranked, arena)) {
+        switch (find_standing(decisions->ranking, decision, &ranked, decisions->arena)) {
         case STANDING_LEFT_OUT:
             decision->reason = REASON_LEFT_OUT;
             break;
@@ -265,10 +304,12 @@ void decide_finish(const struct pool_decisions *decisions, const struct target *
         decide_ranked(&targets[i]);
     }
     bool zero_is_too_high = ranked_may_reach_zero(decisions);
+    bool has_unscored = outage_leaves_a_zero(decisions);
     for (size_t i = 0; i < decisions->count; i++) {
         struct decision *decision = &decisions->items[i];
         if (decision->reason == REASON_CLOSED) {
-            decide_closed(decisions->settings->excluded, zero_is_too_high, decision);
+            bool is_drained = fleet_view_find(decisions->fleet, decision->row->name)->is_drained;
+            decide_closed(decisions, zero_is_too_high || (is_drained && has_unscored), decision);
         }
         if (decisions->ranking != NULL && decision->location.stale &&
             !decision->location.unreadable && decision->reason != REASON_LEFT_OUT) {

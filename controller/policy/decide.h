@@ -22,14 +22,15 @@ struct pool_decisions {
     const struct policy_settings *settings;
     const struct fleet_view *fleet;
     const struct ranking_index *ranking; /* NULL if there is none */
+    bool is_pending; /* one may still come */
     const struct pool *pool;
     struct decision *items;
     size_t count;
+    struct arena *arena;
 };
 
 /* The second step: fills `targets` with the handles that are ranked, and returns how many. */
-size_t decide_targets(const struct pool_decisions *decisions, struct target *targets,
-                      struct arena *arena);
+size_t decide_targets(const struct pool_decisions *decisions, struct target *targets);
 
 /* The last step, once each target has its score. */
 void decide_finish(const struct pool_decisions *decisions, const struct target *targets,

@@ -88,7 +88,7 @@ struct record {
     struct score original;        /* the last score that was not ours */
     int64_t generation;           /* metadata.generation just before that write */
     size_t step;                  /* under --spread, from 1; 0 for none */
-    struct clusters clusters;     /* those of its clusters that we ever scored it by */
+    struct clusters clusters;     /* those of its clusters that we saw ranked or closed */
     struct references subjects;   /* what it ran when status.placements was last right */
 };
 

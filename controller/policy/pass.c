@@ -220,11 +220,19 @@ static const struct ranking_index *own_ranking(const struct pass_pool *pool)
     return pool->set->failure == NULL ? &pool->set->index : NULL;
 }
 
-static struct pool_decisions decisions_of(const struct pass *pass, const struct pass_pool *pool,
+static struct pool_decisions decisions_of(struct pass *pass, const struct pass_pool *pool,
                                           const struct ranking_index *ranking)
 {
-    return (struct pool_decisions){&pass->settings, &pass->fleet,    ranking,
-                                   pool->pool,      pool->decisions, pool->count};
+    return (struct pool_decisions){
+.settings = &pass->settings,
+.fleet = &pass->fleet,
+.ranking = ranking,
+.is_pending = pass->is_pending,
+.pool = pool->pool,
+.items = pool->decisions,
+.count = pool->count,
+.arena = &pass->arena,
+};
 }
 
 static void decide_exact(struct pass *pass, struct pass_pool *pool)
@@ -234,7 +242,7 @@ static void decide_exact(struct pass *pass, struct pass_pool *pool)
     }
     struct pool_decisions decisions = decisions_of(pass, pool, own_ranking(pool));
     AUTO_FREE struct target *targets = mem_array(pool->count, sizeof *targets);
-    size_t count = decide_targets(&decisions, targets, &pass->arena);
+    size_t count = decide_targets(&decisions, targets);
     spread_targets(&pass->settings, pass->resync, pool->pool, targets, count);
     decide_finish(&decisions, targets, count);
     pool->failure = pool->clusters.count > 0 ? pool->set->failure : NULL;
@@ -257,7 +265,7 @@ static void decide_balanced(struct pass *pass)
     AUTO_FREE size_t *starts = mem_array(pass->pools.count + 1, sizeof *starts);
     for (size_t i = 0; i < pass->pools.count; i++) {
         struct pool_decisions decisions = decisions_of(pass, &first[i], ranking);
-        starts[i + 1] = starts[i] + decide_targets(&decisions, targets + starts[i], &pass->arena);
+        starts[i + 1] = starts[i] + decide_targets(&decisions, targets + starts[i]);
     }
     balanced_targets(&pass->settings, model, targets, starts[pass->pools.count], &pass->arena);
     for (size_t i = 0; i < pass->pools.count; i++) {

@@ -222,7 +222,8 @@ static struct fleet_view read_view(const struct site *site, struct arena *arena)
         struct cluster_view *cluster = &view.clusters[view.count++];
         cluster->name = arena_copy(arena, slice_split(&entry, '='));
         struct slice score = slice_split(&entry, ':');
-        cluster->is_closed = slice_is(score, "closed");
+        cluster->is_drained = slice_is(score, "drained");
+        cluster->is_closed = cluster->is_drained || slice_is(score, "closed");
         cluster->has_score = number_parse(arena_copy(arena, score), &cluster->score);
         if (entry.len > 0) {
             struct capacity_resource *cpu = arena_alloc(arena, sizeof *cpu);

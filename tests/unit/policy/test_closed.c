@@ -99,13 +99,45 @@ SITE_TEST(keep_keeps_and_zero_writes_0)
 SITE_TEST(a_tenant_gets_its_score_back_when_a_forced_drain_ends)
 {
     add_with_score(site, "h", "t", 80);
-    site->view = "t=closed";
+    site->view = "t=drained";
     site_pass(site, "");
     assert_score(site, "h", NO_SCORE);
     site->view = NULL;
     site_pass(site, "");
     assert_score(site, "h", 80);
     assert_int_equal(site_pass(site, ""), 0);
+}
+
+SITE_TEST(it_stays_last_when_the_proxy_forgets_its_cluster)
+{
+    for (int i = 0; i < 4; i++) {
+        site->settings.kind = i % 2 == 0 ? POLICY_EXACT : POLICY_BALANCED;
+        site->settings.pool_bias = i >= 2;
+        add_with_score(site, "closed", "b", 80);
+        add_with_score(site, "both", "a,b", 80);
+        site->view = "a=62 b=closed";
+        site_pass(site, "a=62");
+        site->view = "a=62";
+        assert_int_equal(site_pass(site, "a=62"), 0);
+        site_undo(site);
+        assert_score(site, "closed", 80);
+    }
+}
+
+SITE_TEST(a_drained_handle_goes_behind_one_that_an_outage_left_unscored)
+{
+    for (int kind = POLICY_EXACT; kind <= POLICY_BALANCED; kind++) {
+        site->settings.kind = kind;
+        site_handle(site, "older", "b");
+        site_handle(site, "newer", "a");
+        site->view = "b=drained";
+        site_pass(site, NULL);
+        assert_score(site, "older", CLOSED_SCORE);
+        assert_score(site, "newer", NO_SCORE);
+        site->view = "a=60 b=100";
+        site_pass(site, "a=60 b=100");
+        assert_true(site_score(site, "older") > site_score(site, "newer"));
+    }
 }
 
 SITE_TEST(an_absurd_score_is_never_written)
@@ -163,6 +195,8 @@ int main(void)
         cmocka_unit_test(it_goes_below_0_where_a_ranked_handle_may_have_0),
         cmocka_unit_test(keep_keeps_and_zero_writes_0),
         cmocka_unit_test(a_tenant_gets_its_score_back_when_a_forced_drain_ends),
+        cmocka_unit_test(it_stays_last_when_the_proxy_forgets_its_cluster),
+        cmocka_unit_test(a_drained_handle_goes_behind_one_that_an_outage_left_unscored),
         cmocka_unit_test(an_absurd_score_is_never_written),
         cmocka_unit_test(a_handle_with_no_pool_has_no_bias_to_add),
         cmocka_unit_test(a_move_concerns_only_the_sets_that_it_could_change),
