@@ -14,6 +14,7 @@ struct fleet_watcher {
     struct scoring_call *call;
     struct timer *reopen;
     unsigned failures;
+    bool is_too_old; /* the proxy lacks WatchClusters */
     struct random random;
 };
 
@@ -52,12 +53,12 @@ static enum answer_trust check_ranking(struct answer_guard *guard, const struct 
     return answer_guard_check(guard, &ranking, fetched_at);
 }
 
-static void note_drains(struct answer_guard *guard, const struct scoring_fleet *fleet)
+static void note_drains(struct answer_guard *guard, const struct fleet_view *view)
 {
     map_free(&guard->drained, NULL);
-    for (size_t i = 0; i < fleet->cluster_count; i++) {
-        if (fleet->clusters[i]->drain != NULL) {
-            map_put(&guard->drained, slice_of(fleet->clusters[i]->name), guard);
+    for (size_t i = 0; i < view->count; i++) {
+        if (view->clusters[i].is_drained) {
+            map_put(&guard->drained, slice_of(view->clusters[i].name), guard);
         }
     }
 }
@@ -68,9 +69,7 @@ static void discard_ranking(const struct fleet_watcher *watcher, struct fleet_vi
     for (struct cluster_view *cluster = view->clusters; cluster < view->clusters + view->count;
          cluster++) {
         cluster->has_score = false;
-        cluster->is_closed =
-            is_closed(&watcher->state.view, cluster->name) ||
-            map_get(&watcher->options.guard->drained, slice_of(cluster->name)) != NULL;
+        cluster->is_closed = cluster->is_drained || is_closed(&watcher->state.view, cluster->name);
     }
 }
 
@@ -99,7 +98,7 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
     struct fleet_state *state = &watcher->state;
     struct arena arena = {0};
     struct fleet_view view = fleet_view_from_proxy(fleet, &arena);
-    note_drains(watcher->options.guard, fleet);
+    note_drains(watcher->options.guard, &view);
     state->status = take_ranking(watcher, fleet, &view);
     bool differs = closes_more(&view, &state->view) || closes_more(&state->view, &view);
     arena_free(&watcher->arena);
@@ -107,13 +106,21 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
     state->view = view;
     state->is_stale = fleet->cache_state == SCORING_CACHE_STALE;
     watcher->failures = 0;
+    watcher->is_too_old = false;
     return differs;
 }
 
-static void take_failure(struct fleet_watcher *watcher, const struct scoring_error *error)
+/* Returns whether a cluster opened. */
+static bool take_failure(struct fleet_watcher *watcher, const struct scoring_error *error)
 {
-    if (error->code == SCORING_UNIMPLEMENTED && watcher->failures == 0) {
+    bool differs = false;
+    if (error->code == SCORING_UNIMPLEMENTED && !watcher->is_too_old) {
         log_warn("the proxy is too old to stream its fleet; polling it every --poll-interval");
+        watcher->is_too_old = true;
+        /* After a rollback, nothing would ever correct the last view. */
+        differs = closes_more(&watcher->state.view, &(struct fleet_view){0});
+        watcher->state.view = (struct fleet_view){0};
+        note_drains(watcher->options.guard, &watcher->state.view);
     }
     log_debug("the watch on the proxy's fleet ended", LOG_TEXT("error", error->message));
     watcher->state.status = FLEET_STATUS_UNRANKED;
@@ -122,17 +129,13 @@ static void take_failure(struct fleet_watcher *watcher, const struct scoring_err
     }
     timer_start(watcher->reopen, random_backoff(&watcher->random, ++watcher->failures, FIRST_RETRY,
                                                 watcher->options.settings->retry_interval));
+    return differs;
 }
 
 static void on_result(void *context, const struct scoring_result *result)
 {
     struct fleet_watcher *watcher = context;
-    bool differs = false;
-    if (result->fleet != NULL) {
-        differs = take_fleet(watcher, result->fleet);
-    } else {
-        take_failure(watcher, &result->error);
-    }
+    bool differs = result->fleet != NULL ? take_fleet(watcher, result->fleet) : take_failure(watcher, &result->error);
     if (watcher->options.on_update != NULL) {
         watcher->options.on_update(watcher->options.context, differs);
     }

@@ -18,9 +18,9 @@
 #define BATCH_BYTES_MAX (512 * KIB)
 /* Time for the fleet and a set's ranking to catch up with each other. */
 #define REVIEW_DELAY SECOND
-/* A command that must end gives each set two tries, and stops when so many calls fail in a row. */
+/* A command that must end gives each set two tries, and stops when so many sets fail in a row. */
 #define TRIES_MAX 2
-#define FAILED_CALLS_MAX 4
+#define FAILED_SETS_MAX 24
 
 /* Why a set waits to be asked about, in the order that they are served. */
 enum need {
@@ -76,6 +76,7 @@ struct rankings {
     struct queue retries;
     struct batch batches[SETS_IN_FLIGHT];
     size_t in_flight, retries_in_flight;
+    size_t failed_sets; /* on their first try, since any set was last ranked */
     struct timer *send, *poll, *review;
     struct unknown_watch unknown;
 };
@@ -187,6 +188,11 @@ static void refuse_answer(struct rankings *rankings, struct set *set, enum answe
     struct scoring_error failure = {0};
     snprintf(failure.message, sizeof failure.message, "%s", answer_trust_text(trust));
     fail_set(set, &failure);
+    if (trust == ANSWER_ABSURD) {
+        /* The cache will do: to force a call for each set would flood a broken scheduler. */
+        queue_retry(&rankings->retries, set->key, now);
+        return;
+    }
     set->newer_than = now + rankings->options.guard->delay;
     queue_drop(&rankings->retries, set->key);
     queue_add(&rankings->retries, set->key, set->newer_than);
@@ -227,7 +233,9 @@ static void end_call(struct rankings *rankings, struct set *set,
     bool differs = true;
     if (outcome->ranking != NULL) {
         differs = take_answer(rankings, set, outcome->ranking, now);
+        rankings->failed_sets = 0;
     } else {
+        rankings->failed_sets += set->tries == 0;
         fail_set(set, &outcome->error);
         queue_retry(&rankings->retries, set->key, now);
     }
@@ -465,6 +473,16 @@ void rankings_resync(struct rankings *rankings)
     }
 }
 
+void rankings_discard(struct rankings *rankings)
+{
+    MAP_EACH (entry, &rankings->sets) {
+        struct set *set = entry.value;
+        set->has_ranking = false;
+        set->newer_than = MAX(set->newer_than, rankings->options.fleet->received_at);
+    }
+    rankings_resync(rankings);
+}
+
 /* Users */
 
 static void free_sets(void *pointer)
@@ -541,13 +559,12 @@ void rankings_log_failure(const struct rankings *rankings, const struct scoring_
 
 bool rankings_are_awaited(const struct rankings *rankings)
 {
-    const struct stats *stats = rankings->options.stats;
     bool awaited = false;
     MAP_EACH (entry, &rankings->sets) {
         const struct set *set = entry.value;
         awaited |= !set->has_ranking && set->tries < TRIES_MAX;
     }
-    return awaited && stats->consecutive_failures < FAILED_CALLS_MAX;
+    return awaited && rankings->failed_sets < FAILED_SETS_MAX;
 }
 
 nanos rankings_fetched_at(const struct rankings *rankings, const char *user)

@@ -58,6 +58,8 @@ void rankings_follow_fleet(struct rankings *rankings);
 void rankings_poll(struct rankings *rankings);
 /* Asks about every set again. Each is pending until that call ends. */
 void rankings_resync(struct rankings *rankings);
+/* The same, but no pass gets the present rankings meanwhile. */
+void rankings_discard(struct rankings *rankings);
 
 /* For a command that must end: whether some set has no ranking yet, and may still get one. */
 bool rankings_are_awaited(const struct rankings *rankings);

@@ -40,6 +40,7 @@ struct reconciler {
     struct answer_guard guard;
     struct fleet_watcher *watcher;
     const struct fleet_state *fleet;
+    bool had_fleet_ranking; /* uses_fleet_ranking, at the fleet's last update */
     struct rankings *rankings;
     struct writer *writer;
     struct write_tracker tracker;
@@ -311,9 +312,21 @@ static void on_ranking(void *context, const char *pool_key)
     make_due(context, pool_key, 0);
 }
 
+/* Under the balanced policy, scores rest on the fleet's ranking while there is one. */
+static bool uses_fleet_ranking(const struct reconciler *reconciler)
+{
+    return reconciler->options->policy.kind == POLICY_BALANCED &&
+           reconciler->fleet->status == FLEET_STATUS_CURRENT;
+}
+
 static void on_fleet(void *context, bool opened_or_closed_a_cluster)
 {
     struct reconciler *reconciler = context;
+    if (reconciler->had_fleet_ranking && !uses_fleet_ranking(reconciler)) {
+        /* They may date from the last resync, and would put the handles back in that order. */
+        rankings_discard(reconciler->rankings);
+    }
+    reconciler->had_fleet_ranking = uses_fleet_ranking(reconciler);
     rankings_follow_fleet(reconciler->rankings);
     if (!timer_is_running(reconciler->resync)) {
         timer_repeat(reconciler->resync, reconciler->options->settings.resync_interval);
@@ -472,13 +485,6 @@ struct clusters reconciler_clusters_of(const struct reconciler *reconciler,
                                        const struct handle *handle, struct arena *arena)
 {
     return placement_find(handle, &reconciler->known_subjects, arena).clusters;
-}
-
-/* Under the balanced policy, scores rest on the fleet's ranking while there is one. */
-static bool uses_fleet_ranking(const struct reconciler *reconciler)
-{
-    return reconciler->options->policy.kind == POLICY_BALANCED &&
-           reconciler->fleet->status == FLEET_STATUS_CURRENT;
 }
 
 nanos reconciler_ranked_at(const struct reconciler *reconciler, const struct handle *handle)

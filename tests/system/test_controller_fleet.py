@@ -2,13 +2,16 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 
 from harness import fleet, holds, wait_equal, wait_for
 from harness.controller import Controller, documented_roles, metric
 from harness.files import replace_file
 from harness.proxy import ADMIN_KEY
+from harness.rpc import pb
 from harness.scheduler import SAMPLE_SCORES, Reply
 from harness.state import clusters, drain, undrain
 
@@ -68,6 +71,64 @@ def test_notices_the_return_of_a_cluster_that_was_never_ranked(kube, controller,
     wait_for(lambda: metric(process, "reconcile_total", result="success"))
     scheduler.excluded.clear()
     wait_equal(lambda: fleet.score(kube, "guid-a-0"), 73.69)
+
+
+def test_an_outage_brings_back_no_older_order(kube, controller, scheduler):
+    # The tenant's cluster makes the controller keep a ranking of its own beside the fleet's.
+    kube.create_all(fleet.pool_on("lab", ["ocpv06", "ocpv10", "cluster-x7k2p"], score=1))
+    process = controller.start(policy="balanced", poll_interval="1h", env={"SCORE_TIMEOUT": "3s"})
+    wait_equal(lambda: metric(process, "score_patches_total"), 2)
+    answers = metric(process, "answers_total")
+    wait_for(lambda: metric(process, "answers_total") > answers + 5, "the fleet's rankings")
+    scheduler.scores |= {"ocpv06": 10, "ocpv10": 90}
+    wait_for(lambda: fleet.score(kube, "guid-lab-1") > fleet.score(kube, "guid-lab-0"))
+
+    controller.proxy.kill()
+    process.wait_log("no ranking from the proxy")
+    assert fleet.score(kube, "guid-lab-1") > fleet.score(kube, "guid-lab-0")
+
+
+def serve_as_old_proxy(address, proxy, cleanup):
+    """Passes on BatchEvaluate, and answers UNIMPLEMENTED to the rest."""
+    batch = proxy.stub().BatchEvaluate
+    forward = grpc.unary_unary_rpc_method_handler(
+        lambda request, _: batch(request),
+        pb.BatchEvaluateRequest.FromString,
+        pb.BatchEvaluateResponse.SerializeToString,
+    )
+    service = grpc.method_handlers_generic_handler(
+        "scoring.v1.ScoringService", {"BatchEvaluate": forward}
+    )
+    server = grpc.server(ThreadPoolExecutor(2), [service])
+    server.add_insecure_port(address)
+    server.start()
+    cleanup.callback(lambda: server.stop(0).wait())
+
+
+@POLICIES
+def test_polls_a_proxy_that_was_rolled_back(
+    kube, controller, scheduler, start_proxy, cleanup, policy
+):
+    kube.create_all(fleet.pool_on("lab", CLUSTERS))
+    process = start_settled(
+        kube, controller, policy=policy, retry_interval="200ms", poll_interval="200ms"
+    )
+    scheduler.excluded["ocpv06"] = "maintenance"
+    wait_last(kube, "guid-lab-0")
+    controller.proxy.stop()
+    serve_as_old_proxy(controller.proxy.address, start_proxy(cache_ttl="200ms"), cleanup)
+    process.wait_log("too old to stream its fleet")
+    scheduler.excluded.clear()
+    wait_last(kube, "guid-lab-2")
+
+
+def test_absurd_answers_force_no_calls(kube, programs, start_proxy, scheduler):
+    scheduler.respond(lambda call: bad_answer("absurd", call))
+    kube.create_all(fleet.pool_on("lab", CLUSTERS))
+    controller = Controller(programs, kube, start_proxy(cache_ttl="1h"))
+    process = controller.start(retry_interval="50ms")
+    wait_for(lambda: metric(process, "answers_total", result="absurd") > 12)
+    assert scheduler.count < 6
 
 
 def bad_answer(kind, call):

@@ -2,11 +2,13 @@
 
 import itertools
 import threading
+import time
 
 import pytest
 
 from harness import fleet, wait_equal, wait_for, web
 from harness.controller import metric
+from harness.scheduler import Reply
 from harness.turmoil import Activity
 
 BEHIND_FRONT = {"leader_election": False, "watch_timeout": "1s", "retry_interval": "100ms"}
@@ -85,6 +87,16 @@ def test_a_set_that_gets_no_answer_holds_up_no_other(kube, controller, scheduler
     process = controller.start(env={"SCORE_TIMEOUT": "1s"}, retry_interval="200ms")
     wait_equal(lambda: fleet.scores(kube), {"guid-a-0": None, "guid-b-0": 73.69})
     assert metric(process, "oldest_due_change_seconds") >= 1
+
+
+def test_a_single_pass_outlasts_sets_that_keep_failing(kube, controller, scheduler):
+    good = {f"good-{index}": 50 for index in range(16)}
+    scheduler.set_scores(good)
+    scheduler.respond(lambda call: Reply(422) if "bad" in call.names[0] else time.sleep(1))
+    for name in ["bad-0", "bad-1", "bad-2", "bad-3", *good]:
+        kube.create_all(fleet.pool_on(name, [name]))
+    result = controller.run("--once", status=1)
+    assert "pools with no ranking: 4;" in result.stderr
 
 
 def test_the_oldest_ranking_ages_while_the_scheduler_is_away(kube, controller, scheduler):
