@@ -135,7 +135,8 @@ static bool take_failure(struct fleet_watcher *watcher, const struct scoring_err
 static void on_result(void *context, const struct scoring_result *result)
 {
     struct fleet_watcher *watcher = context;
-    bool differs = result->fleet != NULL ? take_fleet(watcher, result->fleet) : take_failure(watcher, &result->error);
+    bool differs = result->fleet != NULL ? take_fleet(watcher, result->fleet)
+                                         : take_failure(watcher, &result->error);
     if (watcher->options.on_update != NULL) {
         watcher->options.on_update(watcher->options.context, differs);
     }

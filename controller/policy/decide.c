@@ -139,7 +139,8 @@ static bool ranked_may_reach_zero(const struct pool_decisions *decisions)
     return may;
 }
 
-/* Whether an outage leaves some handle with no score, so that it ties with one that lost its own. */
+/* Whether an outage leaves some handle with no score, so that it ties with one that lost its own.
+ */
 static bool outage_leaves_a_zero(const struct pool_decisions *decisions)
 {
     bool leaves = false;
@@ -194,7 +195,7 @@ static void decide_closed(const struct pool_decisions *decisions, bool zero_is_t
 
 /* The row of the handle's first cluster that the proxy knows and that takes no work; or NULL. */
 static const struct ranking_row *find_closed(const struct pool_decisions *decisions,
-struct clusters clusters)
+                                             struct clusters clusters)
 {
     for (size_t i = 0; i < clusters.count; i++) {
         const struct cluster_view *known = fleet_view_find(decisions->fleet, clusters.items[i]);

@@ -22,7 +22,7 @@ struct pool_decisions {
     const struct policy_settings *settings;
     const struct fleet_view *fleet;
     const struct ranking_index *ranking; /* NULL if there is none */
-    bool is_pending; /* one may still come */
+    bool is_pending;                     /* one may still come */
     const struct pool *pool;
     struct decision *items;
     size_t count;

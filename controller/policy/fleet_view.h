@@ -8,9 +8,9 @@
 
 struct cluster_view {
     const char *name;
-    bool is_closed; /* it is drained, or `eligible` is present and false */
+    bool is_closed;  /* it is drained, or `eligible` is present and false */
     bool is_drained; /* a forced drain lists even a tenant's cluster */
-    bool has_score; /* from one ranking of the whole fleet */
+    bool has_score;  /* from one ranking of the whole fleet */
     double score;
     const char *reason; /* why it is closed, for people; or NULL */
     /* Only `resources` (in any order; none without a capacity file) and `observed` are read. */

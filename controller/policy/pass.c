@@ -224,15 +224,15 @@ static struct pool_decisions decisions_of(struct pass *pass, const struct pass_p
                                           const struct ranking_index *ranking)
 {
     return (struct pool_decisions){
-.settings = &pass->settings,
-.fleet = &pass->fleet,
-.ranking = ranking,
-.is_pending = pass->is_pending,
-.pool = pool->pool,
-.items = pool->decisions,
-.count = pool->count,
-.arena = &pass->arena,
-};
+        .settings = &pass->settings,
+        .fleet = &pass->fleet,
+        .ranking = ranking,
+        .is_pending = pass->is_pending,
+        .pool = pool->pool,
+        .items = pool->decisions,
+        .count = pool->count,
+        .arena = &pass->arena,
+    };
 }
 
 static void decide_exact(struct pass *pass, struct pass_pool *pool)

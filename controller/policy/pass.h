@@ -39,7 +39,7 @@ struct pass_pool {
 struct pass {
     struct policy_settings settings;
     bool resync;             /* true for --once and plan as well */
-    bool is_pending; /* a question that has no ranking may still get one */
+    bool is_pending;         /* a question that has no ranking may still get one */
     struct fleet_view fleet; /* zeroed if the proxy gave none */
     nanos wall;              /* the time, by clock_wall() */
     struct arena arena;
