@@ -1,4 +1,4 @@
-/* The inside of a scoring_client. */
+/* The private definition of struct scoring_client, and the timer that wakes it. */
 #ifndef LIBSCORING_CLIENT_H
 #define LIBSCORING_CLIENT_H
 

@@ -1,4 +1,4 @@
-/* A result's protobuf message, for our own programs. It is neither installed nor exported. */
+/* Gives our own programs the protobuf message behind a result. Not installed or exported. */
 #ifndef LIBSCORING_MESSAGE_H
 #define LIBSCORING_MESSAGE_H
 

@@ -1,4 +1,4 @@
-/* A client's turn of work: move bytes, give calls their connections, and hand out results. */
+/* Drives a client: does its I/O, gives waiting calls a connection, and delivers results. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>

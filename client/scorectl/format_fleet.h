@@ -1,4 +1,4 @@
-/* The fleet, a drain and a placement, as people read them. */
+/* Formats the table of clusters, a drain and a placement as text for a terminal. */
 #ifndef SCORECTL_FORMAT_FLEET_H
 #define SCORECTL_FORMAT_FLEET_H
 

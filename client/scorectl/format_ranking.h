@@ -1,4 +1,4 @@
-/* A ranking as people and scripts read it. */
+/* Formats a ranking as text for a terminal, or as JSON. */
 #ifndef SCORECTL_FORMAT_RANKING_H
 #define SCORECTL_FORMAT_RANKING_H
 

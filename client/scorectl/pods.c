@@ -1,4 +1,7 @@
-/* A field of the wrong type is an error: read as absent, it could hide a pod from its budget. */
+/*
+ * Reads pods from JSON or YAML. A field of the wrong type is an error: read as absent, it could
+ * hide a pod from its budget.
+ */
 #include "pods.h"
 
 #include "base/field.h"

@@ -1,4 +1,4 @@
-/* Pods as kubectl prints them. */
+/* Reads pods from kubectl's JSON or YAML output, for `scorectl victims`. */
 #ifndef SCORECTL_PODS_H
 #define SCORECTL_PODS_H
 
