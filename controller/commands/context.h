@@ -1,4 +1,4 @@
-/* What a command works with: the settings, an event loop, and the two servers. */
+/* What a command works with: settings, a loop, and clients of the API server and the proxy. */
 #ifndef COMMANDS_CONTEXT_H
 #define COMMANDS_CONTEXT_H
 

@@ -1,4 +1,4 @@
-/* One pass over a loaded fleet, for the commands that end. It waits for the proxy's answers. */
+/* Runs one pass of the policy for `--once`, `plan` and `explain`, waiting for the rankings. */
 #ifndef COMMANDS_DECIDE_H
 #define COMMANDS_DECIDE_H
 

@@ -1,4 +1,7 @@
-/* Reads the fleet once, for the commands that end. Malformed objects are logged and set aside. */
+/*
+ * Reads pools, handles and subjects once, from the API server or a dump, for the commands that do
+ * not watch. Malformed objects are logged and set aside.
+ */
 #ifndef COMMANDS_LOAD_H
 #define COMMANDS_LOAD_H
 

@@ -1,6 +1,6 @@
 /*
- * `--once` and `undo`: decide on a fleet that is read once, and write. With no watch, they read a
- * pool's handles again themselves when one of them changed under a patch.
+ * `--once` and `undo`: read the objects once, decide, and write. They have no watch, so after a
+ * patch meets a conflict they read that pool's handles again.
  */
 #include "base/mem.h"
 #include "base/program.h"

@@ -1,4 +1,4 @@
-/* With no command: the engine, under the Lease, with probes and metrics, until a signal. */
+/* The default command: runs the engine under the Lease, with probes and metrics, until a signal. */
 #include "base/log.h"
 #include "base/program.h"
 #include "base/stderr_queue.h"

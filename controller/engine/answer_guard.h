@@ -1,7 +1,7 @@
 /*
- * Keeps a scheduler's bad answer from the handles. It refuses absurd scores, and it believes an
- * answer that wipes out several clusters, by excluding them or scoring them 0, only once a later
- * answer agrees. It reads no clock, and does no I/O but for the log.
+ * Checks a scheduler's answer before it is used to score handles. An answer with a score out of
+ * range is refused. One that newly excludes several clusters, or scores them 0, is used only once a
+ * later answer agrees. It reads no clock, and does no I/O but for the log.
  */
 #ifndef ENGINE_ANSWER_GUARD_H
 #define ENGINE_ANSWER_GUARD_H

@@ -1,6 +1,6 @@
 /*
- * Keys that wait for their turn. A key is in it once however often it is added, and each has its
- * own back-off. It reads no clock.
+ * A queue of keys, each due at a given time. A key is in it once however often it is added, and
+ * each has its own back-off. It reads no clock.
  */
 #ifndef ENGINE_QUEUE_H
 #define ENGINE_QUEUE_H

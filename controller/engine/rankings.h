@@ -1,7 +1,8 @@
 /*
- * Holds the last ranking of each set of clusters that a pass asked about, and keeps it current. A
- * set is asked about again when the fleet shows a move that concerns it, and at the resync. One
- * that the fleet cannot speak for is polled. Everything here belongs to the loop's thread.
+ * Holds the last ranking of each set of clusters that a pass asked about, and keeps it current. It
+ * asks the proxy again at each resync, and when WatchClusters shows a change in one of the set's
+ * clusters. It polls the sets past --max-watches, and all sets while that stream has no current
+ * ranking. Everything here belongs to the loop's thread.
  */
 #ifndef ENGINE_RANKINGS_H
 #define ENGINE_RANKINGS_H

@@ -1,4 +1,4 @@
-/* Where the API server keeps the objects that we score by. */
+/* The API groups and resource names of the Kubernetes objects that the engine uses. */
 #ifndef ENGINE_RESOURCES_H
 #define ENGINE_RESOURCES_H
 

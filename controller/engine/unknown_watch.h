@@ -1,7 +1,7 @@
 /*
- * A cluster that has been in maintenance since the proxy started is outside its fleet, like a
- * tenant's. This keeps one WatchRankings stream open on all such clusters. The proxy then keeps
- * asking about them, and one that is back joins the fleet, where we see it.
+ * Keeps one WatchRankings stream open on the excluded clusters that the proxy's fleet does not
+ * list, such as one that has been in maintenance since the proxy started. The stream makes the
+ * proxy keep asking about them, so one that comes back joins the fleet and shows in WatchClusters.
  */
 #ifndef ENGINE_UNKNOWN_WATCH_H
 #define ENGINE_UNKNOWN_WATCH_H

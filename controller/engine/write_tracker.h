@@ -1,8 +1,8 @@
 /*
- * What follows a write to a handle, for the running controller. The answer to a patch never enters
- * the store, so the handle gets no further write until the watch has shown what this one did. A
- * handle whose write failed, or was undone by someone else, also waits out a back-off. It reads no
- * clock, and does no I/O but for the log.
+ * Decides when the running controller may write to a handle again. The answer to a patch never
+ * enters the store, so the next write waits until the watch has shown this one, or for WATCH_WAIT.
+ * A handle whose write failed, or was undone by someone else, also waits out a back-off. It reads
+ * no clock, and does no I/O but for the log.
  */
 #ifndef ENGINE_WRITE_TRACKER_H
 #define ENGINE_WRITE_TRACKER_H

@@ -1,7 +1,7 @@
 /*
- * A pool's handles on one cluster form a queue, in which each step adds one claim's load. Handles
- * that one claim could match, in any pool, are rivals: their first resources have the same
- * provider. Only rivals' scores are kept in order.
+ * Scores handles under --policy balanced. A pool's handles on one cluster form a queue, in which
+ * each step adds one claim's load. Scores are kept in order only among rivals: handles, in any
+ * pool, whose first resources have the same provider, so that one claim could match them.
  */
 #include "policy/balanced.h"
 

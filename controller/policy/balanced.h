@@ -1,6 +1,7 @@
 /*
- * Private: --policy balanced. Handles are ordered by the load that binding each, after those ahead
- * of it, would bring its cluster to. A score is rewritten only to mend that order. Pure.
+ * Private: --policy balanced. It orders handles by the load that each one's cluster would reach if
+ * that handle and those ahead of it were bound. A score is rewritten only to correct that order.
+ * Pure.
  */
 #ifndef POLICY_BALANCED_H
 #define POLICY_BALANCED_H

@@ -1,4 +1,7 @@
-/* Every pool, handle and subject at one moment. It owns them. A zeroed fleet is empty and ready. */
+/*
+ * Owns a snapshot of the pools, handles and subjects. For the clusters, see fleet_view.h. A zeroed
+ * fleet is empty and ready.
+ */
 #ifndef POLICY_FLEET_H
 #define POLICY_FLEET_H
 

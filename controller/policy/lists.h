@@ -1,4 +1,4 @@
-/* Private: the model's small lists, compared and searched. */
+/* Private: sorts, searches and compares lists of cluster names, placements and references. */
 #ifndef POLICY_LISTS_H
 #define POLICY_LISTS_H
 

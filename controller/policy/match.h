@@ -1,4 +1,7 @@
-/* Whether a handle's resources match a claim's, and how closely: Poolboy's first three tiers. */
+/*
+ * Whether a handle's resources match a claim's, and how closely: the first three criteria by which
+ * Poolboy orders handles (line.h).
+ */
 #ifndef POLICY_MATCH_H
 #define POLICY_MATCH_H
 

@@ -1,11 +1,11 @@
 /*
  * Finds a handle's clusters: in status.placements, else in provision_data, else in its subjects.
- * With several subjects they come first, because provision_data names only the last one's cluster
- * and poolboy-scoring caches only the first's.
+ * If it has several subjects, they take precedence: provision_data names only the last one's
+ * cluster, and poolboy-scoring caches only the first's.
  *
  * `subjects` maps an object_key to a `struct subject`, and holds whatever the caller has fetched.
- * Subjects cannot be watched, so the caller forgets them all at each resync, and forgets a handle's
- * own before it looks again at one whose `retry` is set.
+ * Subjects cannot be watched, so the caller fetches them all again at each resync, and a handle's
+ * own when its decision has `retry` set.
  */
 #ifndef POLICY_PLACEMENT_H
 #define POLICY_PLACEMENT_H

@@ -1,4 +1,7 @@
-/* Private: --policy exact. A handle gets its cluster's score, less its step under --spread. */
+/*
+ * Private: --policy exact. A handle gets its cluster's score. With --spread, each further handle of
+ * a pool on the same cluster gets one step less.
+ */
 #ifndef POLICY_SPREAD_H
 #define POLICY_SPREAD_H
 

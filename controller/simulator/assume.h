@@ -1,4 +1,4 @@
-/* Private: a scenario for a dump alone, which holds neither capacities nor demand. */
+/* Private: makes a scenario from a dump alone, by assuming the capacities and the demand. */
 #ifndef SIMULATOR_ASSUME_H
 #define SIMULATOR_ASSUME_H
 

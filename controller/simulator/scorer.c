@@ -1,6 +1,7 @@
 /*
- * Passes that could change nothing are left out, for speed. Under the linear formula, an exact
- * score moves by no more than two clusters' loads move apart.
+ * Runs the policy on the simulated pools, and applies its writes. For speed, it skips a pass that
+ * could change nothing: under the linear formula, an exact score moves by no more than the gap
+ * between two clusters' loads does.
  */
 #include "simulator/scorer.h"
 
