@@ -1,4 +1,4 @@
-/* Time. Code that decides takes `now` as an argument; only the edges read a clock. */
+/* Clocks, durations and RFC 3339 times. Code that decides takes `now` and reads no clock. */
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 

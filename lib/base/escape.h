@@ -1,4 +1,7 @@
-/* Keeps other people's text as text, wherever it is written. Bad UTF-8 becomes U+FFFD. */
+/*
+ * Escapes untrusted text for JSON, HTML, terminals, metric labels and URLs. Bad UTF-8 becomes
+ * U+FFFD.
+ */
 #ifndef BASE_ESCAPE_H
 #define BASE_ESCAPE_H
 

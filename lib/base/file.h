@@ -1,4 +1,4 @@
-/* Reading the files that people give us. */
+/* Reads a whole text file as UTF-8, within a limit, and writes a whole file. */
 #ifndef BASE_FILE_H
 #define BASE_FILE_H
 

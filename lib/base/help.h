@@ -1,4 +1,4 @@
-/* A program's table of options, written out for people. */
+/* Writes a program's table of options as --help text, a manual page or Markdown. */
 #ifndef BASE_HELP_H
 #define BASE_HELP_H
 

@@ -1,4 +1,4 @@
-/* Keys, tokens and passwords. No error from here quotes one. */
+/* Reads, compares and wipes keys, tokens and passwords. No error from here quotes one. */
 #ifndef BASE_SECRET_H
 #define BASE_SECRET_H
 

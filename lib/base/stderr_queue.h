@@ -1,4 +1,4 @@
-/* Writes lines to stderr, in a way that a reader who stops cannot stop a server. */
+/* Writes lines to stderr from a thread of its own, so that a full pipe cannot block a server. */
 #ifndef BASE_STDERR_QUEUE_H
 #define BASE_STDERR_QUEUE_H
 

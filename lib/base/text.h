@@ -1,4 +1,4 @@
-/* Checks on text. Nothing here allocates. */
+/* Validates and compares text, and finds a byte's line and column. Nothing here allocates. */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 

@@ -1,4 +1,4 @@
-/* The life of an exchange, and its memory. */
+/* Creates, ends and recycles exchanges, and counts the memory that they hold. */
 #include "http/exchange.h"
 
 #include <utlist.h>

@@ -1,4 +1,4 @@
-/* The part of a Kubernetes Pod's state that decides what its eviction costs. */
+/* Reads a Kubernetes Pod's phase, readiness and deletion, which disruption budgets depend on. */
 #ifndef KUBE_POD_STATE_H
 #define KUBE_POD_STATE_H
 

@@ -1,4 +1,4 @@
-/* How many CPUs a cgroup's quota is worth. */
+/* Reads the CPU quota of a cgroup, as a whole number of CPUs. */
 #ifndef SERVE_CPUS_H
 #define SERVE_CPUS_H
 
