@@ -1,4 +1,7 @@
-/* Ranking one set, as JSON or as an RPC, and the requests that are forwarded as they are. */
+/*
+ * Serves the ranking of one set, as JSON or as an RPC, and the requests that go to the scheduler
+ * unchanged and uncached.
+ */
 #include "api/call.h"
 #include "api/encode.h"
 #include "api/routes.h"

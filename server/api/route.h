@@ -1,6 +1,7 @@
 /*
- * What a route sees. An HTTP route or an RPC is one row in a table; by the time its `serve` runs,
- * the key is checked and the body read, and when its exchange ends it is counted and logged.
+ * The types of a route and of a call to it. An HTTP route or an RPC is one row in a table. By the
+ * time its `serve` runs, the key is checked and the body read; when its exchange ends, it is
+ * counted and logged.
  */
 #ifndef API_ROUTE_H
 #define API_ROUTE_H

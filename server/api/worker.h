@@ -1,4 +1,4 @@
-/* The API's state, in all and on each worker thread. */
+/* The API's private state: what all workers share, and what each keeps for itself. */
 #ifndef API_WORKER_H
 #define API_WORKER_H
 

@@ -1,4 +1,4 @@
-/* The headers of a caller that go on to the scheduler, so that a request can be followed. */
+/* The tracing headers and request id that are passed on from a caller to the scheduler. */
 #ifndef CACHE_TRACE_H
 #define CACHE_TRACE_H
 

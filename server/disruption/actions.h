@@ -1,4 +1,4 @@
-/* Volcano's evicting actions, and which of them its configuration puts under budgets. */
+/* Reads from Volcano's configuration which of its evicting actions must obey budgets. */
 #ifndef DISRUPTION_ACTIONS_H
 #define DISRUPTION_ACTIONS_H
 

@@ -1,4 +1,4 @@
-/* The order of the tests here is that of Kubernetes' own eviction handler. */
+/* Checks each pod against its budget, in the same steps as Kubernetes' own eviction handler. */
 #include "disruption/filter.h"
 
 #include "base/buf.h"

@@ -1,4 +1,4 @@
-/* Which pods the Eviction API would let go, were they evicted in order. A pure function. */
+/* Decides which of a list of pods could be evicted, in order, within their budgets. Pure. */
 #ifndef DISRUPTION_FILTER_H
 #define DISRUPTION_FILTER_H
 

@@ -1,4 +1,4 @@
-/* The routes of the fleet service, but for those of drains. */
+/* The routes of FleetService, except Drain and Undrain, which are in state/drain_routes.h. */
 #ifndef FLEET_ROUTES_H
 #define FLEET_ROUTES_H
 

@@ -1,5 +1,4 @@
-/* Turns the remote scheduler's response into a reply. A 200 is not an answer until it is checked.
- */
+/* Checks the remote scheduler's HTTP response, even a 200, and makes it a scheduler_reply. */
 #ifndef SCHEDULER_REPLY_H
 #define SCHEDULER_REPLY_H
 

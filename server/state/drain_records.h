@@ -1,4 +1,4 @@
-/* Drains and invalidations as records. They share the one document that must stay small. Pure. */
+/* Drains and invalidations as records. Both are kept in one small document. Pure. */
 #ifndef STATE_DRAIN_RECORDS_H
 #define STATE_DRAIN_RECORDS_H
 
