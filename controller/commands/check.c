@@ -13,7 +13,7 @@ struct check {
     struct context *context;
     struct arena arena;
     size_t problems;
-    struct fleet fleet; /* its handles, once `has_handles` */
+    struct inventory inventory; /* its handles, once `has_handles` */
     bool has_handles;
 };
 
@@ -154,12 +154,12 @@ static bool check_verb(struct check *check, struct access access, const char *ve
     return problem == NULL;
 }
 
-/* Two checks need the handles, and a large fleet is slow to list. */
+/* Two checks need the handles, and many are slow to list. */
 static bool need_handles(struct check *check, struct error *error)
 {
     if (!check->has_handles) {
-        fleet_free(&check->fleet);
-        check->has_handles = load_handles(check->context, &check->fleet, error);
+        inventory_free(&check->inventory);
+        check->has_handles = load_handles(check->context, &check->inventory, error);
     }
     return check->has_handles;
 }
@@ -171,7 +171,7 @@ static void check_subjects(struct check *check)
     struct map namespaces = {0};
     struct error unused;
     if (why_denied(check, &access, "get") != NULL && need_handles(check, &unused)) {
-        MAP_EACH (entry, &check->fleet.handles) {
+        MAP_EACH (entry, &check->inventory.handles) {
             const struct handle *handle = entry.value;
             for (size_t i = 0; !handle->bound && i < handle->subjects.count; i++) {
                 map_put(&namespaces, slice_of(handle->subjects.items[i].namespace), &namespaces);
@@ -266,10 +266,10 @@ static void check_handles(struct check *check)
         report(check, "handles", error.message, "try again, and see the API server's log");
     } else if (namespace != NULL) {
         report(check, arena_format(&check->arena, "namespace %s", namespace),
-               map_count(&check->fleet.handles) == 0 ? "it has no handles" : NULL,
+               map_count(&check->inventory.handles) == 0 ? "it has no handles" : NULL,
                "correct --namespace, unless its pools are still to come");
     }
-    MAP_EACH (entry, &check->fleet.handles) {
+    MAP_EACH (entry, &check->inventory.handles) {
         const struct handle *handle = entry.value;
         if (!handle->bound && !handle->deleting) {
             check_field(check, handle, NULL, "spec.preferenceScore",
@@ -397,7 +397,7 @@ int command_check(struct context *context)
         check_handles(&check);
     }
     check_proxy(&check);
-    fleet_free(&check.fleet);
+    inventory_free(&check.inventory);
     arena_free(&check.arena);
     return check.problems == 0
                ? EXIT_SUCCESS

@@ -13,13 +13,13 @@ static bool has_rankings(void *rankings)
     return !rankings_are_awaited(rankings);
 }
 
-static void open_proxy_side(struct context *context, const struct fleet *fleet,
+static void open_proxy_side(struct context *context, const struct inventory *inventory,
                             struct decided *decided)
 {
     const struct engine_settings *settings = &context->settings->engine;
     decided->guard.delay = confirmation_delay(settings);
     decided->guard.stats = &decided->stats;
-    answer_guard_seed(&decided->guard, &fleet->handles);
+    answer_guard_seed(&decided->guard, &inventory->handles);
     decided->watcher = fleet_watcher_new(&(struct fleet_watcher_options){
         .loop = &context->loop,
         .link = context->link,
@@ -56,9 +56,10 @@ static void log_failures(struct decided *decided, struct ranking_status status)
     }
 }
 
-void decide_fleet(struct context *context, const struct fleet *fleet, struct decided *decided)
+void decide_inventory(struct context *context, const struct inventory *inventory,
+                      struct decided *decided)
 {
-    open_proxy_side(context, fleet, decided);
+    open_proxy_side(context, inventory, decided);
     struct ranking_status status;
     /* Answers can lead to further questions, so the pass is made again until it lacks none. */
     do {
@@ -70,7 +71,7 @@ void decide_fleet(struct context *context, const struct fleet *fleet, struct dec
             .fleet = fleet_watcher_state(decided->watcher)->view,
             .wall = clock_wall(),
         };
-        fleet_fill_pass(fleet, &decided->pass);
+        inventory_fill_pass(inventory, &decided->pass);
         status = rankings_answer(decided->rankings, &decided->pass, ALL_POOLS);
     } while (rankings_are_awaited(decided->rankings));
     pass_decide(&decided->pass);

@@ -4,9 +4,9 @@
 
 #include "commands/context.h"
 #include "engine/rankings.h"
-#include "policy/fleet.h"
+#include "policy/inventory.h"
 
-/* A decided pass, with all that it points into but the fleet. Zeroed, it is empty. */
+/* A decided pass, with all that it points into but the inventory. Zeroed, it is empty. */
 struct decided {
     struct pass pass;
     size_t failed_pools; /* that got no ranking, which has been logged */
@@ -18,7 +18,8 @@ struct decided {
 };
 
 /* Read the result before the loop runs again. */
-void decide_fleet(struct context *context, const struct fleet *fleet, struct decided *decided);
+void decide_inventory(struct context *context, const struct inventory *inventory,
+                      struct decided *decided);
 void decided_free(struct decided *decided);
 
 #define AUTO_DECIDED CLEANUP(decided_free)

@@ -9,7 +9,7 @@
 #include "report/dump.h"
 
 struct listing {
-    struct fleet *fleet;
+    struct inventory *inventory;
     enum object_kind kind;
     size_t count;
     bool done, failed;
@@ -26,7 +26,7 @@ struct fetching {
 static void on_object(void *context, const cJSON *object)
 {
     struct listing *listing = context;
-    fleet_add(listing->fleet, listing->kind, object);
+    inventory_add(listing->inventory, listing->kind, object);
     listing->count++;
 }
 
@@ -48,11 +48,11 @@ static bool is_listed(void *subject)
     return listing->done;
 }
 
-static bool list(struct context *context, enum object_kind kind, struct fleet *fleet,
+static bool list(struct context *context, enum object_kind kind, struct inventory *inventory,
                  struct error *error)
 {
     struct listing listing = {
-        .fleet = fleet, .kind = kind, .error = error, .progress = progress_start()};
+        .inventory = inventory, .kind = kind, .error = error, .progress = progress_start()};
     const struct kube_resource resources[] = {[KIND_POOL] = POOL_RESOURCE,
                                               [KIND_HANDLE] = HANDLE_RESOURCE,
                                               [KIND_PROVIDER] = PROVIDER_RESOURCE};
@@ -78,13 +78,14 @@ static bool is_fetched(void *subject)
     return pending == 0;
 }
 
-static void load_subjects(struct context *context, struct fleet *fleet)
+static void load_subjects(struct context *context, struct inventory *inventory)
 {
     struct subjects *subjects = subjects_new(
-        &(struct subjects_options){.client = context->client, .known = &fleet->subjects});
-    MAP_EACH (entry, &fleet->handles) {
+        &(struct subjects_options){.client = context->client, .known = &inventory->subjects});
+    MAP_EACH (entry, &inventory->handles) {
         const struct handle *handle = entry.value;
-        const struct pool *pool = map_get(&fleet->pools, slice_of(store_group_key(handle).text));
+        const struct pool *pool =
+            map_get(&inventory->pools, slice_of(store_group_key(handle).text));
         subjects_want(subjects, handle, pool);
     }
     struct fetching fetching = {subjects, subjects_pending(subjects), progress_start()};
@@ -93,43 +94,43 @@ static void load_subjects(struct context *context, struct fleet *fleet)
     subjects_free(subjects);
 }
 
-static void log_rejects(const struct fleet *fleet)
+static void log_rejects(const struct inventory *inventory)
 {
-    for (size_t i = 0; i < fleet->rejects.count; i++) {
-        const struct reject *reject = &fleet->rejects.items[i];
+    for (size_t i = 0; i < inventory->rejects.count; i++) {
+        const struct reject *reject = &inventory->rejects.items[i];
         store_log_malformed(reject->kind, object_key(reject->namespace, reject->name).text,
                             reject->cause);
     }
 }
 
-bool load_handles(struct context *context, struct fleet *fleet, struct error *error)
+bool load_handles(struct context *context, struct inventory *inventory, struct error *error)
 {
-    if (!list(context, KIND_HANDLE, fleet, error)) {
+    if (!list(context, KIND_HANDLE, inventory, error)) {
         return false;
     }
-    log_rejects(fleet);
+    log_rejects(inventory);
     return true;
 }
 
-bool load_fleet(struct context *context, struct fleet *fleet, struct error *error)
+bool load_inventory(struct context *context, struct inventory *inventory, struct error *error)
 {
     const struct settings *settings = context->settings;
     if (settings->from != NULL) {
-        if (!dump_read(settings->from, settings->engine.namespace, fleet, error)) {
+        if (!dump_read(settings->from, settings->engine.namespace, inventory, error)) {
             return false;
         }
-        log_rejects(fleet);
+        log_rejects(inventory);
         return true;
     }
     /* The role need not allow this. Where it matters, the output says what was assumed instead. */
-    if (fleet->keep_templates && !list(context, KIND_PROVIDER, fleet, error)) {
+    if (inventory->keep_templates && !list(context, KIND_PROVIDER, inventory, error)) {
         log_debug("going on without ResourceProviders", LOG_TEXT("error", error->message));
     }
-    fleet->time = clock_wall();
-    if (!list(context, KIND_POOL, fleet, error) || !load_handles(context, fleet, error)) {
+    inventory->time = clock_wall();
+    if (!list(context, KIND_POOL, inventory, error) || !load_handles(context, inventory, error)) {
         return false;
     }
-    fleet_adopt_all(fleet);
-    load_subjects(context, fleet);
+    inventory_adopt_all(inventory);
+    load_subjects(context, inventory);
     return true;
 }

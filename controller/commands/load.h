@@ -6,10 +6,12 @@
 #define COMMANDS_LOAD_H
 
 #include "commands/context.h"
-#include "policy/fleet.h"
+#include "policy/inventory.h"
 
 /* Pools, handles and the subjects that they need: from --from, or else from the API server. */
-MUST_CHECK bool load_fleet(struct context *context, struct fleet *fleet, struct error *error);
-MUST_CHECK bool load_handles(struct context *context, struct fleet *fleet, struct error *error);
+MUST_CHECK bool load_inventory(struct context *context, struct inventory *inventory,
+                               struct error *error);
+MUST_CHECK bool load_handles(struct context *context, struct inventory *inventory,
+                             struct error *error);
 
 #endif

@@ -19,7 +19,7 @@
 
 struct job {
     struct context *context;
-    struct fleet fleet;
+    struct inventory inventory;
     struct stats stats;
     struct writer *writer;
     struct progress progress;
@@ -44,7 +44,7 @@ static void on_report(void *context, const struct write_report *report)
     } else if (report->outcome == WRITE_CONFLICT && job->attempt == ATTEMPTS_MAX) {
         give_up(job, report->key, "it keeps changing");
     } else if (report->outcome == WRITE_CONFLICT) {
-        const struct handle *handle = map_get(&job->fleet.handles, slice_of(report->key));
+        const struct handle *handle = map_get(&job->inventory.handles, slice_of(report->key));
         map_put(&job->redo, slice_of(store_group_key(handle).text), job);
         if (report->status == 404) {
             const char *version = report->versions[report->version_count - 1];
@@ -69,7 +69,7 @@ static void submit(struct job *job, const struct decision *decision)
 static void submit_scores(struct job *job)
 {
     AUTO_DECIDED struct decided decided = {0};
-    decide_fleet(job->context, &job->fleet, &decided);
+    decide_inventory(job->context, &job->inventory, &decided);
     job->failed_pools = MAX(job->failed_pools, decided.failed_pools);
     for (size_t i = 0; i < decided.pass.pools.count; i++) {
         const struct pass_pool *pool = &decided.pass.pools.items[i];
@@ -81,7 +81,7 @@ static void submit_scores(struct job *job)
 
 static void submit_undos(struct job *job)
 {
-    MAP_EACH (entry, &job->fleet.handles) {
+    MAP_EACH (entry, &job->inventory.handles) {
         struct decision decision = decide_undo(entry.value);
         submit(job, &decision);
     }
@@ -106,27 +106,27 @@ static void read_again(struct job *job, const struct handle *handle)
     AUTO_JSON cJSON *object = reply.object;
     AUTO_FREE char *refused_version = map_remove(&job->not_found, slice_of(key.text));
     if (reply.status == 404) {
-        free(map_remove(&job->fleet.handles, slice_of(key.text)));
+        free(map_remove(&job->inventory.handles, slice_of(key.text)));
     } else if (object == NULL) {
         give_up(job, key.text, reply.failure.message);
     } else if (refused_version != NULL &&
                text_equal(refused_version, json_text(object, "metadata.resourceVersion"))) {
         give_up(job, key.text, "the ResourceHandle CRD has no status subresource");
     } else {
-        fleet_add(&job->fleet, KIND_HANDLE, object);
+        inventory_add(&job->inventory, KIND_HANDLE, object);
     }
 }
 
 static void write_all(struct job *job, void (*submit_all)(struct job *job))
 {
     for (job->attempt = 1; job->attempt == 1 || map_count(&job->redo) > 0; job->attempt++) {
-        MAP_EACH (entry, &job->fleet.handles) {
+        MAP_EACH (entry, &job->inventory.handles) {
             const struct handle *handle = entry.value;
             if (!handle->bound && is_to_redo(job, handle)) {
                 read_again(job, handle);
             }
         }
-        fleet_adopt_all(&job->fleet);
+        inventory_adopt_all(&job->inventory);
         submit_all(job);
         map_free(&job->redo, NULL);
         context_wait(job->context, is_written, job);
@@ -136,15 +136,15 @@ static void write_all(struct job *job, void (*submit_all)(struct job *job))
 
 /* `done` says what happened to the scores. */
 static int run_job(struct context *context,
-                   bool (*load)(struct context *, struct fleet *, struct error *),
+                   bool (*load)(struct context *, struct inventory *, struct error *),
                    void (*submit_all)(struct job *job), const char *done)
 {
     const struct engine_settings *settings = &context->settings->engine;
     struct job job = {.context = context};
     struct error error;
     if ((settings_use_lease(context->settings) && !leader_check(context, &error)) ||
-        !load(context, &job.fleet, &error)) {
-        fleet_free(&job.fleet);
+        !load(context, &job.inventory, &error)) {
+        inventory_free(&job.inventory);
         return program_failure(&controller_program, "%s", error.message);
     }
     job.progress = progress_start();
@@ -161,14 +161,14 @@ static int run_job(struct context *context,
 
     AUTO_BUF struct buf out = {0};
     buf_printf(&out, "scores %s%s: %zu of %zu handles\n", settings->dry_run ? "that would be " : "",
-               done, writer_changed(job.writer), map_count(&job.fleet.handles));
+               done, writer_changed(job.writer), map_count(&job.inventory.handles));
     program_print(buf_slice(&out));
     size_t failed_writes = map_count(&job.failed);
     writer_free(job.writer);
     map_free(&job.failed, NULL);
     map_free(&job.not_found, free);
     stats_free(&job.stats);
-    fleet_free(&job.fleet);
+    inventory_free(&job.inventory);
     if (job.failed_pools > 0 || failed_writes > 0) {
         return program_failure(&controller_program,
                                "pools with no ranking: %zu; handles that could not be patched: %zu",
@@ -179,7 +179,7 @@ static int run_job(struct context *context,
 
 int command_once(struct context *context)
 {
-    return run_job(context, load_fleet, submit_scores, "changed");
+    return run_job(context, load_inventory, submit_scores, "changed");
 }
 
 int command_undo(struct context *context)

@@ -5,6 +5,7 @@
 #include "engine/bind_log.h"
 #include "engine/resources.h"
 #include "kube/informer.h"
+#include "policy/objects.h"
 
 struct engine {
     struct reconciler_options options;
@@ -124,8 +125,8 @@ void engine_set_active(struct engine *engine, bool active)
         engine->stats.consecutive_failures = 0;
     } else if (engine->reconciler == NULL && is_synced(engine)) {
         engine->reconciler = reconciler_new(&engine->options, &engine->store, &engine->stats);
-        log_info("scoring", LOG_INT("pools", map_count(&engine->store.fleet.pools)),
-                 LOG_INT("handles", map_count(&engine->store.fleet.handles)));
+        log_info("scoring", LOG_INT("pools", map_count(&engine->store.inventory.pools)),
+                 LOG_INT("handles", map_count(&engine->store.inventory.handles)));
     }
 }
 

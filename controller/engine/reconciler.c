@@ -291,7 +291,7 @@ static void on_tick(void *context)
 static void resync(void *context)
 {
     struct reconciler *reconciler = context;
-    const struct map *pools = &reconciler->store->fleet.pools;
+    const struct map *pools = &reconciler->store->inventory.pools;
     log_debug("resync", LOG_INT("pools", map_count(pools)));
     write_tracker_resync(&reconciler->tracker);
     subjects_expire_all(reconciler->subjects);
@@ -384,7 +384,7 @@ void reconciler_handle_changed(struct reconciler *reconciler, const char *key,
 
 void reconciler_pool_changed(struct reconciler *reconciler, const char *key)
 {
-    if (map_get(&reconciler->store->fleet.pools, slice_of(key)) == NULL) {
+    if (map_get(&reconciler->store->inventory.pools, slice_of(key)) == NULL) {
         free(map_remove(&reconciler->pools, slice_of(key)));
     }
     make_due(reconciler, key, GATHER_DELAY);
@@ -397,7 +397,7 @@ static void open_proxy_side(struct reconciler *reconciler, uv_loop_t *loop)
         .delay = confirmation_delay(&options->settings),
         .stats = reconciler->stats,
     };
-    answer_guard_seed(&reconciler->guard, &reconciler->store->fleet.handles);
+    answer_guard_seed(&reconciler->guard, &reconciler->store->inventory.handles);
     reconciler->watcher = fleet_watcher_new(&(struct fleet_watcher_options){
         .loop = loop,
         .link = options->link,
@@ -484,7 +484,7 @@ void reconciler_free(struct reconciler *reconciler)
 struct clusters reconciler_clusters_of(const struct reconciler *reconciler,
                                        const struct handle *handle, struct arena *arena)
 {
-    return placement_find(handle, &reconciler->known_subjects, arena).clusters;
+    return location_find(handle, &reconciler->known_subjects, arena).clusters;
 }
 
 nanos reconciler_ranked_at(const struct reconciler *reconciler, const struct handle *handle)
@@ -498,7 +498,7 @@ nanos reconciler_ranked_at(const struct reconciler *reconciler, const struct han
 /* The label is the pool's name alone, so pools of one name in two namespaces add up. */
 static void count_scored(const struct reconciler *reconciler, struct map *counts)
 {
-    MAP_EACH (entry, &reconciler->store->fleet.pools) {
+    MAP_EACH (entry, &reconciler->store->inventory.pools) {
         struct slice name = slice_of(((const struct pool *)entry.value)->name);
         const struct pool_state *state = map_get(&reconciler->pools, slice_of(entry.key));
         size_t *count = map_get(counts, name);

@@ -22,7 +22,7 @@ const struct pool_group *store_group(const struct store *store, const char *key)
 
 const struct handle *store_handle(const struct store *store, const char *key)
 {
-    return map_get(&store->fleet.handles, slice_of(key));
+    return map_get(&store->inventory.handles, slice_of(key));
 }
 
 static struct pool_group *make_group(struct store *store, const char *key)
@@ -54,7 +54,7 @@ void store_free(struct store *store)
 {
     map_free(&store->groups, free_group);
     map_free(&store->malformed, free);
-    fleet_free(&store->fleet);
+    inventory_free(&store->inventory);
 }
 
 static void *swap(struct map *map, const char *key, void *fresh)
@@ -64,9 +64,9 @@ static void *swap(struct map *map, const char *key, void *fresh)
 
 struct handle *store_swap_handle(struct store *store, const char *key, struct handle *fresh)
 {
-    struct handle *old = swap(&store->fleet.handles, key, fresh);
+    struct handle *old = swap(&store->inventory.handles, key, fresh);
     if (fresh != NULL) {
-        fleet_adopt(&store->fleet, fresh);
+        inventory_adopt(&store->inventory, fresh);
         index_handle(store, key, fresh);
     }
     if (old != NULL) {
@@ -84,11 +84,11 @@ static void adopt_listed(struct store *store, const struct pool *pool)
 {
     for (size_t i = 0; i < pool->listed_count; i++) {
         struct object_key key = object_key(pool->namespace, pool->listed[i]);
-        struct handle *handle = map_get(&store->fleet.handles, slice_of(key.text));
+        struct handle *handle = map_get(&store->inventory.handles, slice_of(key.text));
         if (handle != NULL && handle->pool.name == NULL && !handle->bound) {
             struct object_key former = store_group_key(handle);
             map_remove(&make_group(store, former.text)->handles, slice_of(key.text));
-            fleet_adopt(&store->fleet, handle);
+            inventory_adopt(&store->inventory, handle);
             index_handle(store, key.text, handle);
             drop_group_if_empty(store, former.text);
         }
@@ -99,7 +99,7 @@ struct pool *store_swap_pool(struct store *store, const char *key, struct pool *
 {
     make_group(store, key)->pool = fresh;
     drop_group_if_empty(store, key);
-    struct pool *old = swap(&store->fleet.pools, key, fresh);
+    struct pool *old = swap(&store->inventory.pools, key, fresh);
     if (fresh != NULL) {
         adopt_listed(store, fresh);
     }

@@ -5,7 +5,7 @@
 #ifndef ENGINE_STORE_H
 #define ENGINE_STORE_H
 
-#include "policy/fleet.h"
+#include "policy/inventory.h"
 
 /* A pool and its handles. It exists while the pool or one of them does. */
 struct pool_group {
@@ -15,9 +15,9 @@ struct pool_group {
 
 /* Zeroed, it is empty and ready. */
 struct store {
-    struct fleet fleet;   /* owns the objects */
-    struct map groups;    /* by the pool's object_key */
-    struct map malformed; /* by kind and key: the cause that was logged */
+    struct inventory inventory; /* owns the objects */
+    struct map groups;          /* by the pool's object_key */
+    struct map malformed;       /* by kind and key: the cause that was logged */
 };
 
 void store_free(struct store *store);

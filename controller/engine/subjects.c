@@ -8,6 +8,7 @@
 #include "engine/stats.h"
 #include "engine/store.h"
 #include "io/timer.h"
+#include "policy/objects.h"
 
 #define FETCH_TIMEOUT (10 * SECOND)
 #define THROTTLED_MAX 5
@@ -214,7 +215,7 @@ static void subscribe(struct request *request, const char *pool_key, enum urgenc
 
 bool subjects_want(struct subjects *subjects, const struct handle *handle, const struct pool *pool)
 {
-    enum subject_need need = placement_need(handle, pool);
+    enum subject_need need = location_need(handle, pool);
     if (need == SUBJECTS_UNUSED) {
         return true;
     }

@@ -7,7 +7,7 @@
 #define ENGINE_SUBJECTS_H
 
 #include "kube/client.h"
-#include "policy/placement.h"
+#include "policy/location.h"
 
 struct subjects_options {
     struct kube_client *client;

@@ -3,16 +3,17 @@ scoring_module(
   SOURCES balanced.c
           decide.c
           decision.c
-          fleet.c
           fleet_view.c
+          inventory.c
           line.c
           lists.c
           load_model.c
+          location.c
           match.c
           model.c
+          objects.c
           pass.c
           patch.c
-          placement.c
           ranking_index.c
           reader.c
           record.c

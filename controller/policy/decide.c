@@ -46,7 +46,7 @@ struct decision decide_start(const struct handle *handle, const struct pool *poo
     }
 
     const struct location *location = &decision.location;
-    decision.location = placement_find(handle, subjects, arena);
+    decision.location = location_find(handle, subjects, arena);
     if (location->unreadable) {
         decision.reason = REASON_UNREADABLE_SUBJECT;
     } else if (location->clusters.count == 0) {

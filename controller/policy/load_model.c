@@ -285,7 +285,7 @@ void load_model_add_binds(struct load_model *model, const struct pool *pool,
         if (!handle->bound || handle->deleting) {
             continue;
         }
-        struct clusters clusters = placement_of_bound(handle, model->arena);
+        struct clusters clusters = location_of_bound(handle, model->arena);
         for (size_t j = 0; j < clusters.count; j++) {
             struct cluster_load *cluster = find_cluster(model, clusters.items[j]);
             if (cluster != NULL) {

@@ -1,10 +1,8 @@
 /*
  * Pools, handles and subjects, cut down to the fields that scoring needs. No credential is kept.
  *
- * Each reader returns one allocation, which the caller releases with free(), or NULL when the
- * object is malformed. An error names the field and never quotes a value. A text that is absent is
- * NULL. Nothing changes afterwards, except that fleet_adopt gives a pool to a handle that names
- * none.
+ * A text that is absent is NULL. Nothing changes once it is read, except that inventory_adopt gives
+ * a pool to a handle that names none.
  */
 #ifndef POLICY_MODEL_H
 #define POLICY_MODEL_H
@@ -95,7 +93,7 @@ struct record {
 struct handle {
     const char *namespace, *name;
     const char *resource_version;
-    struct reference pool; /* the name is NULL if it has none; see fleet_adopt */
+    struct reference pool; /* the name is NULL if it has none; see inventory_adopt */
     int64_t generation;
     nanos created;
     nanos expires; /* spec.lifespan.end; 0 for never */
@@ -123,7 +121,7 @@ struct pool {
     bool ignored;                 /* it has Poolboy's ignore label */
     const char *claim_size;       /* the annotation scoring-proxy/claim-size, not yet checked */
     uint64_t provider;            /* as for a handle */
-    struct resources resources;   /* none if it has a provider; see fleet_pool_resources */
+    struct resources resources;   /* none if it has a provider; see inventory_pool_resources */
     const char *const *unhealthy; /* handles that its status calls unhealthy, sorted */
     size_t unhealthy_count;
     const char *const *listed; /* all that its status names, sorted */
@@ -141,9 +139,6 @@ struct subject {
     struct placements placements;
 };
 
-MUST_CHECK struct handle *handle_read(const cJSON *object, struct error *error);
-MUST_CHECK struct pool *pool_read(const cJSON *object, struct error *error);
-MUST_CHECK struct subject *subject_read(const cJSON *object, struct error *error);
 /* Stands for a subject that could not be had. Released with free(). */
 NEVER_NULL struct subject *subject_absent(enum subject_state state);
 

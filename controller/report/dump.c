@@ -12,7 +12,7 @@
 
 /* As for kubectl, an object that names no namespace is in the one given, or else in "default". */
 static void add_in_namespace(enum object_kind kind, const cJSON *object, const char *namespace,
-                             struct fleet *fleet)
+                             struct inventory *inventory)
 {
     const cJSON *metadata = json_get(object, "metadata");
     AUTO_JSON cJSON *copy = NULL;
@@ -24,31 +24,31 @@ static void add_in_namespace(enum object_kind kind, const cJSON *object, const c
     }
     if (kind == KIND_SUBJECT || namespace == NULL ||
         text_equal(namespace, json_text(object, "metadata.namespace"))) {
-        fleet_add(fleet, kind, object);
+        inventory_add(inventory, kind, object);
     }
 }
 
 /* The API server's own lists, unlike kubectl's, give the kind once: "ResourceHandleList". */
 static void add_object(const cJSON *object, const char *list_kind, const char *namespace,
-                       struct fleet *fleet)
+                       struct inventory *inventory)
 {
     const char *own_kind = json_text(object, "kind");
     for (enum object_kind kind = KIND_POOL; kind <= KIND_PROVIDER; kind++) {
         struct slice rest = slice_of(own_kind != NULL ? own_kind : list_kind);
         if (slice_skip(&rest, object_kind_name(kind)) &&
             slice_is(rest, own_kind != NULL ? "" : "List")) {
-            add_in_namespace(kind, object, namespace, fleet);
+            add_in_namespace(kind, object, namespace, inventory);
         }
     }
 }
 
-static bool add_document(const cJSON *document, const char *namespace, struct fleet *fleet,
+static bool add_document(const cJSON *document, const char *namespace, struct inventory *inventory,
                          struct error *error)
 {
     const char *kind = json_text(document, "kind");
     const cJSON *items = cJSON_IsArray(document) ? document : json_get(document, "items");
     if (items == NULL && kind != NULL) {
-        add_object(document, NULL, namespace, fleet);
+        add_object(document, NULL, namespace, inventory);
         return true;
     }
     if (!cJSON_IsArray(items)) {
@@ -64,14 +64,14 @@ static bool add_document(const cJSON *document, const char *namespace, struct fl
         if (!cJSON_IsObject(item) || (json_text(item, "kind") == NULL && !inherits_kind)) {
             return FAIL(error, "item %zu has no kind; " EXPECTED, position);
         }
-        add_object(item, kind, namespace, fleet);
+        add_object(item, kind, namespace, inventory);
     }
     return true;
 }
 
 struct streamed {
     const char *namespace;
-    struct fleet *fleet;
+    struct inventory *inventory;
     size_t count;
     bool needs_full_parse;
 };
@@ -83,7 +83,7 @@ static bool take_item(void *context, const cJSON *item)
     if (json_text(item, "kind") == NULL) {
         return false;
     }
-    add_object(item, NULL, streamed->namespace, streamed->fleet);
+    add_object(item, NULL, streamed->namespace, streamed->inventory);
     return true;
 }
 
@@ -96,13 +96,13 @@ static void on_item(void *context, const cJSON *item, const char *failure)
 }
 
 /* kubectl's JSON, an item at a time, which takes a third of the memory. False for anything else. */
-static bool stream_list(struct slice text, const char *namespace, struct fleet *fleet)
+static bool stream_list(struct slice text, const char *namespace, struct inventory *inventory)
 {
     struct slice start = slice_trim(text);
     if (!slice_skip(&start, "{")) {
         return false;
     }
-    struct streamed streamed = {.namespace = namespace, .fleet = fleet};
+    struct streamed streamed = {.namespace = namespace, .inventory = inventory};
     struct kube_stream stream = {
         .kind = KUBE_STREAM_LIST, .on_value = on_item, .context = &streamed};
     kube_stream_feed(&stream, text);
@@ -114,10 +114,10 @@ static bool stream_list(struct slice text, const char *namespace, struct fleet *
            json_count(items) == streamed.count;
 }
 
-static bool read_documents(struct slice text, const char *namespace, struct fleet *fleet,
+static bool read_documents(struct slice text, const char *namespace, struct inventory *inventory,
                            struct error *error)
 {
-    struct streamed streamed = {.namespace = namespace, .fleet = fleet};
+    struct streamed streamed = {.namespace = namespace, .inventory = inventory};
     AUTO_JSON cJSON *documents = yaml_stream_dump(text, take_item, &streamed, error);
     if (documents == NULL) {
         return false;
@@ -126,7 +126,7 @@ static bool read_documents(struct slice text, const char *namespace, struct flee
         return FAIL(error, "it is empty; " EXPECTED);
     }
     JSON_EACH (document, documents) {
-        if (!add_document(document, namespace, fleet, error)) {
+        if (!add_document(document, namespace, inventory, error)) {
             int line = yaml_line(document);
             return line > 0 ? FAIL_WRAP(error, "line %d", line) : false;
         }
@@ -134,29 +134,31 @@ static bool read_documents(struct slice text, const char *namespace, struct flee
     return true;
 }
 
-bool dump_parse(struct slice text, const char *namespace, struct fleet *fleet, struct error *error)
+bool dump_parse(struct slice text, const char *namespace, struct inventory *inventory,
+                struct error *error)
 {
-    fleet->keep_templates = true;
-    if (!stream_list(text, namespace, fleet)) {
-        fleet_free(fleet);
-        fleet->keep_templates = true;
-        if (!read_documents(text, namespace, fleet, error)) {
+    inventory->keep_templates = true;
+    if (!stream_list(text, namespace, inventory)) {
+        inventory_free(inventory);
+        inventory->keep_templates = true;
+        if (!read_documents(text, namespace, inventory, error)) {
             return false;
         }
     }
-    fleet_adopt_all(fleet);
+    inventory_adopt_all(inventory);
     return true;
 }
 
-bool dump_read(const char *path, const char *namespace, struct fleet *fleet, struct error *error)
+bool dump_read(const char *path, const char *namespace, struct inventory *inventory,
+               struct error *error)
 {
     AUTO_BUF struct buf text = {0};
     if (!file_read_text(path, DUMP_FILE_MAX, &text, error)) {
         return false;
     }
-    if (!dump_parse(buf_slice(&text), namespace, fleet, error)) {
+    if (!dump_parse(buf_slice(&text), namespace, inventory, error)) {
         return FAIL_WRAP(error, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
     }
-    fleet->time = clock_wall();
+    inventory->time = clock_wall();
     return true;
 }

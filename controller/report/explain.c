@@ -177,7 +177,7 @@ static void add_place(struct table *table, const struct stock *stock, const stru
     struct lineup line = lineup_of(stock, pool, arena);
     const struct place *place = lineup_find(&line, decision);
     if (place == NULL) {
-        add_fact(table, "In line", why_not_in_line(decision->handle, stock->fleet->time));
+        add_fact(table, "In line", why_not_in_line(decision->handle, stock->inventory->time));
     } else {
         size_t position = (size_t)(place - line.places) + 1;
         add_fact(table, "In line",
@@ -206,7 +206,7 @@ static void add_bind(struct table *table, const struct handle *handle)
              handle->claim.name != NULL
                  ? object_key(handle->claim.namespace, handle->claim.name).text
                  : "unnamed");
-    struct clusters clusters = placement_of_bound(handle, arena);
+    struct clusters clusters = location_of_bound(handle, arena);
     add_fact(table, "Clusters", clusters.count > 0 ? clusters_text(clusters, arena) : "unknown");
     bool is_ours = handle->record.state == RECORD_PRESENT && handle->score.present &&
                    score_equal(handle->score, handle->record.score);
@@ -215,7 +215,7 @@ static void add_bind(struct table *table, const struct handle *handle)
                           is_ours || !handle->score.present ? "" : ", not set by us"));
 }
 
-static void explain(struct buf *out, const struct fleet *fleet, const struct pass *pass,
+static void explain(struct buf *out, const struct inventory *inventory, const struct pass *pass,
                     const struct pass_pool *pool, const struct decision *decision)
 {
     const struct handle *handle = decision->handle;
@@ -239,13 +239,13 @@ static void explain(struct buf *out, const struct fleet *fleet, const struct pas
         add_fact(&table, "Undo gives", score_text(undo.score).text);
     }
     if (pool->pool != NULL) {
-        struct stock stock = stock_of(fleet, pass, &table.arena);
+        struct stock stock = stock_of(inventory, pass, &table.arena);
         add_place(&table, &stock, pool, decision);
     }
     table_finish(&table, out);
 }
 
-bool explain_handle(struct buf *out, const struct fleet *fleet, const struct pass *pass,
+bool explain_handle(struct buf *out, const struct inventory *inventory, const struct pass *pass,
                     const char *handle, struct error *error)
 {
     const struct pass_pool *found_pool = NULL;
@@ -266,11 +266,11 @@ bool explain_handle(struct buf *out, const struct fleet *fleet, const struct pas
         }
     }
     if (found != NULL) {
-        explain(out, fleet, pass, found_pool, found);
+        explain(out, inventory, pass, found_pool, found);
         return true;
     }
-    for (size_t i = 0; i < fleet->rejects.count; i++) {
-        const struct reject *reject = &fleet->rejects.items[i];
+    for (size_t i = 0; i < inventory->rejects.count; i++) {
+        const struct reject *reject = &inventory->rejects.items[i];
         if (reject->kind == KIND_HANDLE && is_named(handle, reject->namespace, reject->name)) {
             return FAIL(error, "handle %s is malformed: %s", handle, reject->cause);
         }

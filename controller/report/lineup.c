@@ -42,21 +42,22 @@ static int compare_groups(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->namespace, b->namespace);
 }
 
-struct stock stock_of(const struct fleet *fleet, const struct pass *pass, struct arena *arena)
+struct stock stock_of(const struct inventory *inventory, const struct pass *pass,
+                      struct arena *arena)
 {
-    AUTO_FREE const struct decision **all = mem_array(map_count(&fleet->handles), sizeof *all);
+    AUTO_FREE const struct decision **all = mem_array(map_count(&inventory->handles), sizeof *all);
     size_t count = 0;
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         for (size_t j = 0; j < pool->count; j++) {
-            if (line_admits(pool->decisions[j].handle, fleet->time)) {
+            if (line_admits(pool->decisions[j].handle, inventory->time)) {
                 all[count++] = &pool->decisions[j];
             }
         }
     }
     mem_sort(all, count, sizeof *all, compare_groups);
 
-    struct stock stock = {fleet, arena_array(arena, count, sizeof *stock.groups), 0};
+    struct stock stock = {inventory, arena_array(arena, count, sizeof *stock.groups), 0};
     for (size_t i = 0; i < count;) {
         struct leader after = {0};
         struct leader before = {0};
@@ -78,7 +79,7 @@ static void find_next(struct lineup *line, const struct stock *stock, const char
     for (size_t i = 0; i < stock->count; i++) {
         const struct stock_group *group = &stock->groups[i];
         const struct handle *handle = group->first->handle;
-        struct match match = match_resources(handle->resources, wanted, &stock->fleet->catalog);
+        struct match match = match_resources(handle->resources, wanted, &stock->inventory->catalog);
         line->assumed = line->assumed || match.assumed;
         if (!match.refused && text_equal(handle->namespace, namespace)) {
             challenge(&after, group->first, match, false);
@@ -92,13 +93,14 @@ static void find_next(struct lineup *line, const struct stock *stock, const char
 struct lineup lineup_of(const struct stock *stock, const struct pass_pool *pool,
                         struct arena *arena)
 {
-    const struct fleet *fleet = stock->fleet;
-    struct resources wanted = fleet_pool_resources(fleet, pool->pool);
+    const struct inventory *inventory = stock->inventory;
+    struct resources wanted = inventory_pool_resources(inventory, pool->pool);
     struct lineup line = {.places = arena_array(arena, pool->count, sizeof *line.places)};
     for (size_t i = 0; i < pool->count; i++) {
         const struct decision *decision = &pool->decisions[i];
-        struct match match = match_resources(decision->handle->resources, wanted, &fleet->catalog);
-        if (line_admits(decision->handle, fleet->time) && !match.refused) {
+        struct match match =
+            match_resources(decision->handle->resources, wanted, &inventory->catalog);
+        if (line_admits(decision->handle, inventory->time) && !match.refused) {
             line.places[line.count++] =
                 (struct place){.entry = entry_of(decision, match, true), .decision = decision};
         }

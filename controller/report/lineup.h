@@ -3,7 +3,7 @@
 #define REPORT_LINEUP_H
 
 #include "base/number.h"
-#include "policy/fleet.h"
+#include "policy/inventory.h"
 #include "policy/line.h"
 
 struct place {
@@ -24,12 +24,13 @@ struct lineup {
 
 /* All the handles of a pass that Poolboy would bind. Those with equal resources form one group. */
 struct stock {
-    const struct fleet *fleet;
+    const struct inventory *inventory;
     struct stock_group *groups;
     size_t count;
 };
 
-struct stock stock_of(const struct fleet *fleet, const struct pass *pass, struct arena *arena);
+struct stock stock_of(const struct inventory *inventory, const struct pass *pass,
+                      struct arena *arena);
 /* `pool->pool` is not NULL. */
 struct lineup lineup_of(const struct stock *stock, const struct pass_pool *pool,
                         struct arena *arena);

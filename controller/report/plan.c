@@ -119,10 +119,11 @@ static void add_pool(struct buf *out, const struct stock *stock, const struct pa
     buf_add_char(out, '\n');
 }
 
-void plan_table(struct buf *out, const struct fleet *fleet, const struct pass *pass, bool color)
+void plan_table(struct buf *out, const struct inventory *inventory, const struct pass *pass,
+                bool color)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct stock stock = stock_of(fleet, pass, &arena);
+    struct stock stock = stock_of(inventory, pass, &arena);
     size_t actions[ACTION_PATCH + 1] = {0};
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
@@ -135,8 +136,8 @@ void plan_table(struct buf *out, const struct fleet *fleet, const struct pass *p
             actions[pool->decisions[j].action]++;
         }
     }
-    for (size_t i = 0; i < fleet->rejects.count; i++) {
-        const struct reject *reject = &fleet->rejects.items[i];
+    for (size_t i = 0; i < inventory->rejects.count; i++) {
+        const struct reject *reject = &inventory->rejects.items[i];
         add_line(out, arena_format(&arena, "Malformed %s %s/%s: %s", object_kind_name(reject->kind),
                                    reject->namespace, reject->name, reject->cause));
         actions[ACTION_SKIP] += reject->kind == KIND_HANDLE ? 1 : 0;
@@ -173,10 +174,10 @@ static void add_row(cJSON *rows, const struct decision *decision, const char *re
     }
 }
 
-static void add_pool_rows(cJSON *rows, const struct fleet *fleet, const struct pass *pass)
+static void add_pool_rows(cJSON *rows, const struct inventory *inventory, const struct pass *pass)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct stock stock = stock_of(fleet, pass, &arena);
+    struct stock stock = stock_of(inventory, pass, &arena);
     for (size_t i = 0; i < pass->pools.count && pass->pools.items[i].pool != NULL; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         struct lineup line = lineup_of(&stock, pool, &arena);
@@ -192,7 +193,7 @@ static void add_pool_rows(cJSON *rows, const struct fleet *fleet, const struct p
     }
 }
 
-void plan_json(struct buf *out, const struct fleet *fleet, const struct pass *pass)
+void plan_json(struct buf *out, const struct inventory *inventory, const struct pass *pass)
 {
     AUTO_JSON cJSON *plan = cJSON_CreateObject();
     cJSON *rows = cJSON_AddArrayToObject(plan, "handles");
@@ -203,14 +204,14 @@ void plan_json(struct buf *out, const struct fleet *fleet, const struct pass *pa
         }
     }
     AUTO_ARENA struct arena arena = {0};
-    for (size_t i = 0; i < fleet->rejects.count; i++) {
-        const struct reject *reject = &fleet->rejects.items[i];
+    for (size_t i = 0; i < inventory->rejects.count; i++) {
+        const struct reject *reject = &inventory->rejects.items[i];
         if (reject->kind == KIND_HANDLE) {
             struct handle handle = {.namespace = reject->namespace, .name = reject->name};
             add_row(rows, &(struct decision){.handle = &handle, .action = ACTION_SKIP},
                     arena_format(&arena, "malformed: %s", reject->cause));
         }
     }
-    add_pool_rows(cJSON_AddArrayToObject(plan, "pools"), fleet, pass);
+    add_pool_rows(cJSON_AddArrayToObject(plan, "pools"), inventory, pass);
     json_write_pretty(out, plan);
 }

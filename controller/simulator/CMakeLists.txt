@@ -9,6 +9,7 @@ scoring_module(
           results.c
           run.c
           scenario.c
+          scenario_file.c
           scorer.c
           simulate.c
           strategy.c

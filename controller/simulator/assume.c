@@ -11,7 +11,7 @@
 #define CLAIMED_LOAD 30.0
 #define CLAIM_MAX 2.0
 #define LIFETIME_HOURS 4
-/* Seeds times handles, so that a large fleet takes no longer than a small one. */
+/* Seeds times handles, so that a large inventory takes no longer than a small one. */
 #define WORK 4000
 #define SEEDS_MAX 30
 
@@ -23,12 +23,12 @@ static bool is_tenant(const char *name)
 }
 
 /* The clusters of the pools' handles, bound ones included. */
-static struct clusters shared_clusters(const struct fleet *fleet, struct arena *arena)
+static struct clusters shared_clusters(const struct inventory *inventory, struct arena *arena)
 {
     struct map seen = {0};
-    MAP_EACH (entry, &fleet->handles) {
+    MAP_EACH (entry, &inventory->handles) {
         const struct handle *handle = entry.value;
-        struct clusters names = placement_find(handle, &fleet->subjects, arena).clusters;
+        struct clusters names = location_find(handle, &inventory->subjects, arena).clusters;
         for (size_t i = 0; handle->pool.name != NULL && i < names.count; i++) {
             if (!is_tenant(names.items[i])) {
                 map_put(&seen, slice_of(names.items[i]), (void *)names.items[i]);
@@ -45,11 +45,11 @@ static struct clusters shared_clusters(const struct fleet *fleet, struct arena *
     return (struct clusters){names, count};
 }
 
-static bool assume_clusters(const struct fleet *fleet, struct arena *arena,
+static bool assume_clusters(const struct inventory *inventory, struct arena *arena,
                             struct capacity *capacity, struct error *error)
 {
     AUTO_ARENA struct arena scratch = {0};
-    struct clusters names = shared_clusters(fleet, &scratch);
+    struct clusters names = shared_clusters(inventory, &scratch);
     capacity->clusters = arena_array(arena, names.count, sizeof *capacity->clusters);
     for (; capacity->count < names.count; capacity->count++) {
         struct capacity_resource *resources = arena_array(arena, 2, sizeof *resources);
@@ -94,8 +94,8 @@ static void assume_demand(struct arena *arena, struct scenario *scenario)
     scenario_link_demands(scenario);
 }
 
-bool assume_scenario(const struct fleet *fleet, struct arena *arena, struct scenario *scenario,
-                     struct error *error)
+bool assume_scenario(const struct inventory *inventory, struct arena *arena,
+                     struct scenario *scenario, struct error *error)
 {
     *scenario = scenario_defaults();
     scenario->name = "Your fleet, with assumed capacities and demand";
@@ -103,8 +103,8 @@ bool assume_scenario(const struct fleet *fleet, struct arena *arena, struct scen
     scenario->duration = 24 * HOUR;
     if (!strategy_set_add(&scenario->compare, "go,default,fleet,unsized,estimated,balanced",
                           error) ||
-        !assume_clusters(fleet, arena, &scenario->capacity, error) ||
-        !pools_adopt(fleet, arena, scenario, error)) {
+        !assume_clusters(inventory, arena, &scenario->capacity, error) ||
+        !pools_adopt(inventory, arena, scenario, error)) {
         return false;
     }
     assume_demand(arena, scenario);

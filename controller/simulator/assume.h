@@ -5,7 +5,7 @@
 #include "simulator/scenario.h"
 
 /* The scenario's description states all that was assumed. It lives in `arena`. */
-MUST_CHECK bool assume_scenario(const struct fleet *fleet, struct arena *arena,
+MUST_CHECK bool assume_scenario(const struct inventory *inventory, struct arena *arena,
                                 struct scenario *scenario, struct error *error);
 
 #endif

@@ -174,7 +174,8 @@ static struct resources copy_resources(struct resources resources, struct arena 
 }
 
 /* The pool refills wherever any of its handles is, bound ones included. */
-static struct scenario_pool adopt_pool(const struct pass_pool *source, const struct fleet *fleet,
+static struct scenario_pool adopt_pool(const struct pass_pool *source,
+                                       const struct inventory *inventory,
                                        const struct scenario *scenario, struct arena *arena)
 {
     struct scenario_pool pool = {
@@ -187,7 +188,8 @@ static struct scenario_pool adopt_pool(const struct pass_pool *source, const str
     bool seen[SCENARIO_CLUSTERS_MAX] = {0};
     for (size_t i = 0; i < source->count; i++) {
         const struct decision *decision = &source->decisions[i];
-        struct clusters names = placement_find(decision->handle, &fleet->subjects, arena).clusters;
+        struct clusters names =
+            location_find(decision->handle, &inventory->subjects, arena).clusters;
         size_t cluster = 0;
         bool known = false;
         for (size_t j = 0; !known && j < names.count; j++) {
@@ -205,20 +207,20 @@ static struct scenario_pool adopt_pool(const struct pass_pool *source, const str
         .name = pool.group,
         .score = source->pool->score,
         .min_available = MAX(source->pool->min_available, pool.stock.count),
-        .resources = copy_resources(fleet_pool_resources(fleet, source->pool), arena),
+        .resources = copy_resources(inventory_pool_resources(inventory, source->pool), arena),
     };
     return pool;
 }
 
-bool pools_adopt(const struct fleet *fleet, struct arena *arena, struct scenario *scenario,
+bool pools_adopt(const struct inventory *inventory, struct arena *arena, struct scenario *scenario,
                  struct error *error)
 {
     AUTO_PASS struct pass pass = {0};
-    fleet_fill_pass(fleet, &pass);
+    inventory_fill_pass(inventory, &pass);
     scenario->pools = arena_array(arena, pass.pools.count, sizeof *scenario->pools);
     size_t handles = 0;
     for (size_t i = 0; i < pass.pools.count && pass.pools.items[i].pool != NULL; i++) {
-        struct scenario_pool pool = adopt_pool(&pass.pools.items[i], fleet, scenario, arena);
+        struct scenario_pool pool = adopt_pool(&pass.pools.items[i], inventory, scenario, arena);
         if (pool.clusters.count == 0 || pool.pool.min_available == 0) {
             scenario->pools_left_out++;
         } else {
@@ -233,6 +235,6 @@ bool pools_adopt(const struct fleet *fleet, struct arena *arena, struct scenario
         return FAIL(error, "the dump is too large: " TOO_MANY, SCENARIO_POOLS_MAX,
                     SCENARIO_HANDLES_MAX);
     }
-    find_rivals(scenario, &fleet->catalog, arena);
+    find_rivals(scenario, &inventory->catalog, arena);
     return true;
 }

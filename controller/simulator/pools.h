@@ -6,7 +6,7 @@
 
 MUST_CHECK bool pools_read(const cJSON *list, struct arena *arena, struct scenario *scenario,
                            struct error *error);
-MUST_CHECK bool pools_adopt(const struct fleet *fleet, struct arena *arena,
+MUST_CHECK bool pools_adopt(const struct inventory *inventory, struct arena *arena,
                             struct scenario *scenario, struct error *error);
 
 /* Finds the cluster that the scalar `name` names. */

@@ -1,9 +1,9 @@
-/* What to simulate. docs/simulator.md describes the file. Everything lives in the given arena. */
+/* What to simulate. Everything that it points to lives in one arena. */
 #ifndef SIMULATOR_SCENARIO_H
 #define SIMULATOR_SCENARIO_H
 
 #include "capacity/capacity.h"
-#include "policy/fleet.h"
+#include "policy/inventory.h"
 #include "simulator/strategy.h"
 
 #define SCENARIO_FILE_MAX (4 * MIB)
@@ -88,9 +88,5 @@ void scenario_link_demands(struct scenario *scenario);
 
 /* What a file need not say. */
 struct scenario scenario_defaults(void);
-
-/* The pools of `fleet`, unless that is NULL, replace the text's. An error names the line. */
-MUST_CHECK bool scenario_parse(struct slice text, const struct fleet *fleet, struct arena *arena,
-                               struct scenario *scenario, struct error *error);
 
 #endif

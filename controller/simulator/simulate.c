@@ -5,6 +5,7 @@
 #include "report/dump.h"
 #include "simulator/assume.h"
 #include "simulator/results.h"
+#include "simulator/scenario_file.h"
 
 #define FIELD(name) offsetof(struct simulate_settings, name)
 
@@ -35,10 +36,10 @@ const struct option simulate_options[] = {
     {0},
 };
 
-static void log_rejects(const struct fleet *fleet)
+static void log_rejects(const struct inventory *inventory)
 {
-    for (size_t i = 0; i < fleet->rejects.count; i++) {
-        const struct reject *reject = &fleet->rejects.items[i];
+    for (size_t i = 0; i < inventory->rejects.count; i++) {
+        const struct reject *reject = &inventory->rejects.items[i];
         log_warn("malformed object left out", LOG_TEXT("kind", object_kind_name(reject->kind)),
                  LOG_TEXT("name", reject->name), LOG_TEXT("error", reject->cause));
     }
@@ -48,14 +49,15 @@ static void log_rejects(const struct fleet *fleet)
 static bool parse_either(struct slice text, const char *namespace, struct arena *arena,
                          struct scenario *scenario, struct error *error)
 {
-    AUTO_FLEET struct fleet fleet = {0};
-    bool whole = dump_parse(text, namespace, &fleet, error);
-    size_t objects = map_count(&fleet.pools) + map_count(&fleet.handles) + fleet.rejects.count;
+    AUTO_INVENTORY struct inventory inventory = {0};
+    bool whole = dump_parse(text, namespace, &inventory, error);
+    size_t objects =
+        map_count(&inventory.pools) + map_count(&inventory.handles) + inventory.rejects.count;
     if (objects == 0 && text.len <= SCENARIO_FILE_MAX) {
         return scenario_parse(text, NULL, arena, scenario, error);
     }
-    log_rejects(&fleet);
-    return whole && assume_scenario(&fleet, arena, scenario, error);
+    log_rejects(&inventory);
+    return whole && assume_scenario(&inventory, arena, scenario, error);
 }
 
 static bool read_scenario(const struct simulate_request *request, struct arena *arena,
@@ -68,13 +70,13 @@ static bool read_scenario(const struct simulate_request *request, struct arena *
                (parse_either(buf_slice(&text), request->namespace, arena, scenario, error) ||
                 FAIL_WRAP(error, "%s", path));
     }
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     if (!file_read_text(request->scenario, SCENARIO_FILE_MAX, &text, error) ||
-        !dump_read(request->from, request->namespace, &fleet, error)) {
+        !dump_read(request->from, request->namespace, &inventory, error)) {
         return false;
     }
-    log_rejects(&fleet);
-    return scenario_parse(buf_slice(&text), &fleet, arena, scenario, error) ||
+    log_rejects(&inventory);
+    return scenario_parse(buf_slice(&text), &inventory, arena, scenario, error) ||
            FAIL_WRAP(error, "%s", request->scenario);
 }
 

@@ -35,9 +35,9 @@ static void check_writes(const struct decision *decision, struct buf *out)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     json_init();
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     struct error error;
-    if (!dump_parse((struct slice){(const char *)data, size}, NULL, &fleet, &error)) {
+    if (!dump_parse((struct slice){(const char *)data, size}, NULL, &inventory, &error)) {
         return 0;
     }
     AUTO_PASS struct pass pass = {.resync = size % 5 == 0};
@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                              .spread = (double)(size % 7),
                                              .min_change = 5,
                                              .pool_bias = size % 4 < 2};
-    fleet_fill_pass(&fleet, &pass);
+    inventory_fill_pass(&inventory, &pass);
     while (pass_ask(&pass)) {
         for (size_t i = 0; i < pass.questions.count; i++) {
             pass.questions.items[i].ranking = rank(pass.questions.items[i].clusters, &pass.arena);
@@ -55,10 +55,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     pass_decide(&pass);
 
     AUTO_BUF struct buf out = {0};
-    plan_json(&out, &fleet, &pass);
+    plan_json(&out, &inventory, &pass);
     AUTO_JSON cJSON *plan = json_parse(buf_slice(&out), NULL, &error);
     fuzz_require(plan != NULL);
-    plan_table(&out, &fleet, &pass, false);
+    plan_table(&out, &inventory, &pass, false);
     for (size_t i = 0; i < pass.pools.count; i++) {
         for (size_t j = 0; j < pass.pools.items[i].count; j++) {
             const struct decision *decision = &pass.pools.items[i].decisions[j];
@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             check_writes(decision, &out);
             check_writes(&undo, &out);
             struct object_key key = object_key(decision->handle->namespace, decision->handle->name);
-            fuzz_require(explain_handle(&out, &fleet, &pass, key.text, &error));
+            fuzz_require(explain_handle(&out, &inventory, &pass, key.text, &error));
         }
     }
     fuzz_require(memchr(out.data, '\033', out.len) == NULL);

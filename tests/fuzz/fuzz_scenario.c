@@ -1,6 +1,7 @@
 /* Scenario files. One that is accepted, and is small enough, is also simulated and written out. */
 #include "fuzz.h"
 #include "simulator/results.h"
+#include "simulator/scenario_file.h"
 
 /* About how many times a run looks at a handle or a cluster. */
 static double effort(const struct scenario *scenario)

@@ -93,7 +93,7 @@ struct site site_new(void)
 static void forget_pass(struct site *site)
 {
     pass_free(&site->pass);
-    fleet_free(&site->fleet);
+    inventory_free(&site->inventory);
     buf_free(&site->asked);
     site->writes = site->spec_writes = 0;
 }
@@ -157,7 +157,7 @@ static void read_objects(struct site *site)
     JSON_EACH (object, site->objects) {
         double kind = 0;
         require(json_number(object, "kind", &kind));
-        fleet_add(&site->fleet, (enum object_kind)(int)kind, object);
+        inventory_add(&site->inventory, (enum object_kind)(int)kind, object);
     }
 }
 
@@ -244,7 +244,7 @@ size_t site_pass(struct site *site, const char *scores)
     site->pass = (struct pass){.settings = site->settings, .resync = !site->between_resyncs};
     site->pass.fleet = read_view(site, &site->pass.arena);
     site->pass.wall = site->now;
-    fleet_fill_pass(&site->fleet, &site->pass);
+    inventory_fill_pass(&site->inventory, &site->pass);
     while (pass_ask(&site->pass)) {
         answer(site, scores);
     }
@@ -260,7 +260,7 @@ size_t site_pass(struct site *site, const char *scores)
 size_t site_undo(struct site *site)
 {
     read_objects(site);
-    MAP_EACH (entry, &site->fleet.handles) {
+    MAP_EACH (entry, &site->inventory.handles) {
         struct decision decision = decide_undo(entry.value);
         write_decision(site, &decision);
     }

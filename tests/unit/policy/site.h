@@ -6,7 +6,7 @@
 #ifndef SITE_H
 #define SITE_H
 
-#include "policy/fleet.h"
+#include "policy/inventory.h"
 #include "policy/patch.h"
 #include "unit.h"
 
@@ -26,7 +26,7 @@ struct site {
     size_t crash_after;  /* this many writes of a pass land */
 
     /* Of the last pass. */
-    struct fleet fleet;
+    struct inventory inventory;
     struct pass pass;
     struct buf asked; /* "a,b;c" for two sets, and a "|" after each round */
     size_t writes, spec_writes;

@@ -30,7 +30,7 @@ struct line {
 static struct line line_of(const struct site *site)
 {
     struct line line = {0};
-    MAP_EACH (entry, &site->fleet.handles) {
+    MAP_EACH (entry, &site->inventory.handles) {
         const struct handle *handle = entry.value;
         double score = site_score(site, handle->name);
         if (!handle->bound) {
@@ -266,7 +266,7 @@ static void check_reversed(struct site *site)
         for (size_t j = 0; j < pool->count; j++) {
             handles[j] = pool->decisions[pool->count - 1 - j].handle;
         }
-        pass_add_pool(&pass, pool->pool, handles, pool->count, &site->fleet.subjects);
+        pass_add_pool(&pass, pool->pool, handles, pool->count, &site->inventory.subjects);
     }
     pass_decide(&pass);
     for (size_t i = 0; i < pass.pools.count; i++) {

@@ -5,29 +5,30 @@
 
 #define REFUSED (-1)
 
-static void add_provider(struct fleet *fleet, const char *patterns)
+static void add_provider(struct inventory *inventory, const char *patterns)
 {
     AUTO_JSON cJSON *provider =
         site_json("{'metadata':{'namespace':'ns','name':'p'},'spec':{'matchIgnore':%s}}", patterns);
-    fleet_add(fleet, KIND_PROVIDER, provider);
+    inventory_add(inventory, KIND_PROVIDER, provider);
 }
 
-static const struct handle *add_handle(struct fleet *fleet, const struct site *site,
+static const struct handle *add_handle(struct inventory *inventory, const struct site *site,
                                        const char *name)
 {
-    fleet_add(fleet, KIND_HANDLE, json_get(site->objects, name));
-    const struct handle *handle = map_get(&fleet->handles, slice_of(object_key("ns", name).text));
+    inventory_add(inventory, KIND_HANDLE, json_get(site->objects, name));
+    const struct handle *handle =
+        map_get(&inventory->handles, slice_of(object_key("ns", name).text));
     require(handle != NULL);
     return handle;
 }
 
-static struct resources with_template(struct fleet *fleet, struct site *site, const char *name,
-                                      const char *template)
+static struct resources with_template(struct inventory *inventory, struct site *site,
+                                      const char *name, const char *template)
 {
     site_handle(site, name, NULL);
     site_patch(site, name, "{'spec':{'resources':[{'provider':{'name':'p'},'template':%s}]}}",
                template);
-    return add_handle(fleet, site, name)->resources;
+    return add_handle(inventory, site, name)->resources;
 }
 
 SITE_TEST(templates_differ_by_field_and_only_where_the_provider_allows)
@@ -56,15 +57,15 @@ SITE_TEST(templates_differ_by_field_and_only_where_the_provider_allows)
         {"{}", "{'x/y~':1}", "['/x~1y~0']", 1},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_FLEET struct fleet fleet = {.keep_templates = true};
-        struct resources held = with_template(&fleet, site, "held", cases[i].held);
-        struct resources wanted = with_template(&fleet, site, "wanted", cases[i].wanted);
-        struct match guess = match_resources(held, wanted, &fleet.catalog);
+        AUTO_INVENTORY struct inventory inventory = {.keep_templates = true};
+        struct resources held = with_template(&inventory, site, "held", cases[i].held);
+        struct resources wanted = with_template(&inventory, site, "wanted", cases[i].wanted);
+        struct match guess = match_resources(held, wanted, &inventory.catalog);
         assert_int_equal(guess.refused, cases[i].fields != 0);
         assert_int_equal(guess.assumed, guess.refused);
 
-        add_provider(&fleet, cases[i].ignored);
-        struct match match = match_resources(held, wanted, &fleet.catalog);
+        add_provider(&inventory, cases[i].ignored);
+        struct match match = match_resources(held, wanted, &inventory.catalog);
         assert_int_equal(match.refused ? REFUSED : (int)match.different_fields, cases[i].fields);
         assert_false(match.assumed);
     }
@@ -72,16 +73,16 @@ SITE_TEST(templates_differ_by_field_and_only_where_the_provider_allows)
 
 SITE_TEST(a_bad_or_runaway_pattern_allows_nothing)
 {
-    AUTO_FLEET struct fleet fleet = {.keep_templates = true};
-    struct resources held = with_template(&fleet, site, "held", "{}");
-    struct resources wanted =
-        with_template(&fleet, site, "wanted", "{'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab':1}");
-    add_provider(&fleet, "['.*','(']");
-    require(fleet.rejects.count == 1);
-    assert_contains(fleet.rejects.items[0].cause, "entry 2 of spec.matchIgnore");
-    assert_true(match_resources(held, wanted, &fleet.catalog).assumed);
-    add_provider(&fleet, "['/(a+)+']");
-    assert_true(match_resources(held, wanted, &fleet.catalog).refused);
+    AUTO_INVENTORY struct inventory inventory = {.keep_templates = true};
+    struct resources held = with_template(&inventory, site, "held", "{}");
+    struct resources wanted = with_template(&inventory, site, "wanted",
+                                            "{'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab':1}");
+    add_provider(&inventory, "['.*','(']");
+    require(inventory.rejects.count == 1);
+    assert_contains(inventory.rejects.items[0].cause, "entry 2 of spec.matchIgnore");
+    assert_true(match_resources(held, wanted, &inventory.catalog).assumed);
+    add_provider(&inventory, "['/(a+)+']");
+    assert_true(match_resources(held, wanted, &inventory.catalog).refused);
 }
 
 TEST(more_resources_or_another_provider_never_match)
@@ -113,11 +114,11 @@ SITE_TEST(health_comes_from_the_resources_and_a_lifespan_must_have_two_minutes_l
         {"{'spec':{'lifespan':{'end':'1970-01-01T01:01:59Z'}}}", CONDITION_TRUE, false},
         {"{'spec':{'lifespan':{'end':'9999-01-01T00:00:00Z'}}}", CONDITION_TRUE, true},
     };
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         site_handle(site, "h", NULL);
         site_patch(site, "h", "%s", cases[i].patch);
-        const struct handle *handle = add_handle(&fleet, site, "h");
+        const struct handle *handle = add_handle(&inventory, site, "h");
         assert_int_equal(handle->healthy, cases[i].healthy);
         assert_int_equal(line_admits(handle, HOUR), cases[i].admitted);
     }

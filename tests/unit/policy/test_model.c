@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "base/mem.h"
+#include "policy/objects.h"
 #include "site.h"
 
 SITE_TEST(a_malformed_handle_is_refused_alone_and_its_values_are_not_quoted)
@@ -28,9 +29,9 @@ SITE_TEST(a_malformed_handle_is_refused_alone_and_its_values_are_not_quoted)
         site_patch(site, "bad", "%s", cases[i][0]);
         site_pass(site, i % 2 == 0 ? "a=1" : "a=2");
         assert_int_equal(site->writes, 2);
-        require(site->fleet.rejects.count == 1);
-        assert_contains(site->fleet.rejects.items[0].cause, cases[i][1]);
-        assert_null(strstr(site->fleet.rejects.items[0].cause, "SECRET"));
+        require(site->inventory.rejects.count == 1);
+        assert_contains(site->inventory.rejects.items[0].cause, cases[i][1]);
+        assert_null(strstr(site->inventory.rejects.items[0].cause, "SECRET"));
     }
 }
 
@@ -41,8 +42,8 @@ SITE_TEST(names_and_lists_have_limits)
     assert_int_equal(site_pass(site, "*=1"), 2);
     site_patch(site, "h", "{'status':{'placements':[{'clusterName':'%0254d'}]}}", 0);
     site_pass(site, "*=1");
-    require(site->fleet.rejects.count == 1);
-    assert_contains(site->fleet.rejects.items[0].cause, "longer than 253 bytes");
+    require(site->inventory.rejects.count == 1);
+    assert_contains(site->inventory.rejects.items[0].cause, "longer than 253 bytes");
 
     AUTO_BUF struct buf clusters = {0};
     for (int i = 0; i <= MODEL_LIST_MAX; i++) {
@@ -50,8 +51,8 @@ SITE_TEST(names_and_lists_have_limits)
     }
     site_handle(site, "h", buf_text(&clusters));
     site_pass(site, "*=1");
-    require(site->fleet.rejects.count == 1);
-    assert_contains(site->fleet.rejects.items[0].cause, "more than 100 entries");
+    require(site->inventory.rejects.count == 1);
+    assert_contains(site->inventory.rejects.items[0].cause, "more than 100 entries");
 }
 
 SITE_TEST(a_handle_is_small_and_holds_no_credential)
@@ -104,7 +105,7 @@ SITE_TEST(an_entry_with_no_usable_name_or_cluster_is_skipped)
                "{'reference':{'kind':'AnarchySubject','name':'s'}}]}}");
     site_patch(site, "lab", "{'status':{'resourceHandles':[{'name':7}]}}");
     site_pass(site, "a=80 b=1");
-    assert_int_equal(site->fleet.rejects.count, 0);
+    assert_int_equal(site->inventory.rejects.count, 0);
     assert_score(site, "h", 80);
 }
 

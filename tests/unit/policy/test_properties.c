@@ -215,7 +215,7 @@ static void check_order(struct trial *trial)
             handles[j] = pool->decisions[j].handle;
         }
         shuffle(trial, handles, pool->count);
-        pass_add_pool(&pass, pool->pool, handles, pool->count, &site->fleet.subjects);
+        pass_add_pool(&pass, pool->pool, handles, pool->count, &site->inventory.subjects);
     }
     while (pass_ask(&pass)) {
         for (size_t i = 0; i < pass.questions.count; i++) {

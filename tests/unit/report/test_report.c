@@ -35,7 +35,7 @@ static const char fleet_text[] =
     "  spec: {vars: {job_vars: {sandbox_openshift_cluster: roomy}}}\n";
 
 struct planned {
-    struct fleet fleet;
+    struct inventory inventory;
     struct pass pass;
     struct buf out;
     struct error error;
@@ -48,8 +48,8 @@ static void plan(struct planned *planned, bool answered)
     static struct ranking_row excluded[] = {{.name = "odd\033[2J", .reason = "unknown"}};
     static const struct ranking ranking = {.ranked = {ranked, 2}, .excluded = {excluded, 1}};
     *planned = (struct planned){.pass.resync = true};
-    require(dump_parse(slice_of(fleet_text), NULL, &planned->fleet, &planned->error));
-    fleet_fill_pass(&planned->fleet, &planned->pass);
+    require(dump_parse(slice_of(fleet_text), NULL, &planned->inventory, &planned->error));
+    inventory_fill_pass(&planned->inventory, &planned->pass);
     require(pass_ask(&planned->pass));
     planned->pass.questions.items[0].ranking = answered ? &ranking : NULL;
     pass_decide(&planned->pass);
@@ -58,21 +58,22 @@ static void plan(struct planned *planned, bool answered)
 static void planned_free(struct planned *planned)
 {
     pass_free(&planned->pass);
-    fleet_free(&planned->fleet);
+    inventory_free(&planned->inventory);
     buf_free(&planned->out);
 }
 
 static bool explain(struct planned *planned, const char *handle)
 {
     planned->out.len = 0;
-    return explain_handle(&planned->out, &planned->fleet, &planned->pass, handle, &planned->error);
+    return explain_handle(&planned->out, &planned->inventory, &planned->pass, handle,
+                          &planned->error);
 }
 
 TEST(the_table_shows_the_line_before_and_after)
 {
     struct planned planned;
     plan(&planned, true);
-    plan_table(&planned.out, &planned.fleet, &planned.pass, false);
+    plan_table(&planned.out, &planned.inventory, &planned.pass, false);
     assert_string_equal(
         buf_text(&planned.out),
         "Pool ns/lab\n"
@@ -93,7 +94,7 @@ TEST(a_failed_ranking_is_shown)
 {
     struct planned planned;
     plan(&planned, false);
-    plan_table(&planned.out, &planned.fleet, &planned.pass, false);
+    plan_table(&planned.out, &planned.inventory, &planned.pass, false);
     assert_contains(buf_text(&planned.out), "No score changes: the proxy gave no ranking.");
     assert_contains(buf_text(&planned.out), "gets old on full, as before.");
     assert_true(explain(&planned, "young"));
@@ -105,7 +106,7 @@ TEST(the_json_has_a_row_for_every_handle)
 {
     struct planned planned;
     plan(&planned, true);
-    plan_json(&planned.out, &planned.fleet, &planned.pass);
+    plan_json(&planned.out, &planned.inventory, &planned.pass);
     AUTO_JSON cJSON *json = json_parse(buf_slice(&planned.out), NULL, &planned.error);
     assert_int_equal(json_count(json_get(json, "handles")), 6);
     planned.out.len = 0;
@@ -154,12 +155,12 @@ TEST(explain_gives_the_source_the_place_and_the_tier)
 
 TEST(a_namespace_limits_pools_and_handles_but_not_subjects)
 {
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     struct error error;
-    assert_true(dump_parse(slice_of(fleet_text), "far", &fleet, &error));
-    assert_int_equal(map_count(&fleet.pools), 0);
-    assert_int_equal(map_count(&fleet.handles), 1);
-    assert_int_equal(map_count(&fleet.subjects), 1);
+    assert_true(dump_parse(slice_of(fleet_text), "far", &inventory, &error));
+    assert_int_equal(map_count(&inventory.pools), 0);
+    assert_int_equal(map_count(&inventory.handles), 1);
+    assert_int_equal(map_count(&inventory.subjects), 1);
 }
 
 TEST(a_dump_may_take_any_of_the_usual_shapes)
@@ -172,10 +173,10 @@ TEST(a_dump_may_take_any_of_the_usual_shapes)
         "items: []\n---\nitems:\n" POOL POOL,
     };
     for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
-        AUTO_FLEET struct fleet fleet = {0};
+        AUTO_INVENTORY struct inventory inventory = {0};
         struct error error;
-        assert_true(dump_parse(slice_of(texts[i]), NULL, &fleet, &error));
-        assert_int_equal(map_count(&fleet.pools), 1);
+        assert_true(dump_parse(slice_of(texts[i]), NULL, &inventory, &error));
+        assert_int_equal(map_count(&inventory.pools), 1);
     }
 }
 
@@ -195,19 +196,19 @@ TEST(a_dump_written_by_hand_may_leave_things_out)
                                            {"default/moved", "other"},
                                            {"default/loose", NULL},
                                            {"far/listed", NULL}};
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     struct error error;
-    assert_true(dump_parse(slice_of(text), NULL, &fleet, &error));
-    assert_int_equal(fleet.rejects.count, 0);
+    assert_true(dump_parse(slice_of(text), NULL, &inventory, &error));
+    assert_int_equal(inventory.rejects.count, 0);
     for (size_t i = 0; i < ARRAY_LEN(pools); i++) {
-        const struct handle *handle = map_get(&fleet.handles, slice_of(pools[i][0]));
+        const struct handle *handle = map_get(&inventory.handles, slice_of(pools[i][0]));
         require(handle != NULL);
         assert_true(text_equal(handle->pool.name, pools[i][1]));
     }
-    fleet_free(&fleet);
-    assert_true(dump_parse(slice_of(text), "mine", &fleet, &error));
-    assert_non_null(map_get(&fleet.pools, SLICE("mine/lab")));
-    assert_int_equal(map_count(&fleet.handles), 3);
+    inventory_free(&inventory);
+    assert_true(dump_parse(slice_of(text), "mine", &inventory, &error));
+    assert_non_null(map_get(&inventory.pools, SLICE("mine/lab")));
+    assert_int_equal(map_count(&inventory.handles), 3);
 }
 
 TEST(only_a_documents_own_items_are_objects)
@@ -217,13 +218,13 @@ TEST(only_a_documents_own_items_are_objects)
         "items:\n- &b {kind: ResourcePool, metadata: {name: b}}\n"
         "- {<<: *b, metadata: {name: c}}\n"
         "- {kind: Secret, items: [{kind: ResourcePool, metadata: {name: d}}]}\n";
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     struct error error;
-    assert_true(dump_parse(slice_of(text), NULL, &fleet, &error));
-    assert_int_equal(map_count(&fleet.pools), 2);
-    assert_non_null(map_get(&fleet.pools, SLICE("default/c")));
-    fleet_free(&fleet);
-    assert_false(dump_parse(SLICE("items:\n" POOL "- {}\n"), NULL, &fleet, &error));
+    assert_true(dump_parse(slice_of(text), NULL, &inventory, &error));
+    assert_int_equal(map_count(&inventory.pools), 2);
+    assert_non_null(map_get(&inventory.pools, SLICE("default/c")));
+    inventory_free(&inventory);
+    assert_false(dump_parse(SLICE("items:\n" POOL "- {}\n"), NULL, &inventory, &error));
     assert_contains(error.message, "item 2 has no kind");
 }
 
@@ -236,14 +237,14 @@ TEST(one_deeply_nested_object_does_not_spoil_a_dump)
         buf_add_char(&text, i < 200 ? '[' : ']');
     }
     buf_add_text(&text, "}]}");
-    AUTO_FLEET struct fleet fleet = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     struct error error;
-    assert_true(dump_parse(buf_slice(&text), NULL, &fleet, &error));
-    assert_int_equal(map_count(&fleet.pools), 1);
+    assert_true(dump_parse(buf_slice(&text), NULL, &inventory, &error));
+    assert_int_equal(map_count(&inventory.pools), 1);
 
-    fleet_free(&fleet);
+    inventory_free(&inventory);
     text.len--;
-    assert_false(dump_parse(buf_slice(&text), NULL, &fleet, &error));
+    assert_false(dump_parse(buf_slice(&text), NULL, &inventory, &error));
 }
 
 TEST(anything_else_is_refused_with_the_command_to_use)
@@ -256,9 +257,9 @@ TEST(anything_else_is_refused_with_the_command_to_use)
                                         "items: 3",
                                         "{\"items\":[{\"kind\":\"ResourcePool\"},3]}"};
     for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
-        AUTO_FLEET struct fleet fleet = {0};
+        AUTO_INVENTORY struct inventory inventory = {0};
         struct error error;
-        assert_false(dump_parse(slice_of(texts[i]), NULL, &fleet, &error));
+        assert_false(dump_parse(slice_of(texts[i]), NULL, &inventory, &error));
         assert_contains(error.message, "kubectl get resourcepools");
     }
 }

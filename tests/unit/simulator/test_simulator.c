@@ -1,5 +1,6 @@
 /* Scenario files, and the model on cases whose outcome can be worked out by hand. */
 #include "simulator/results.h"
+#include "simulator/scenario_file.h"
 #include "simulator/scorer.h"
 #include "unit.h"
 
@@ -144,10 +145,10 @@ TEST(a_random_fleet_is_drawn_anew_within_its_ranges)
     unsigned counts = 0;
     struct random random = {1};
     for (int i = 0; i < 50; i++) {
-        struct capacity fleet = clusters_start(&scenario, &random, &arena).truth;
-        counts |= 1U << fleet.count;
-        assert_in_range(fleet.clusters[1].resources[0].capacity, 100, 200);
-        assert_in_range(100 * capacity_load(&fleet.clusters[1]), 10, 30);
+        struct capacity inventory = clusters_start(&scenario, &random, &arena).truth;
+        counts |= 1U << inventory.count;
+        assert_in_range(inventory.clusters[1].resources[0].capacity, 100, 200);
+        assert_in_range(100 * capacity_load(&inventory.clusters[1]), 10, 30);
     }
     assert_int_equal(counts, 0x1c);
 }

@@ -1,5 +1,6 @@
 /* Finding a handle's clusters, and keeping status.placements true. */
 #include "base/mem.h"
+#include "policy/objects.h"
 #include "site.h"
 
 #define ON(cluster) "{'sandbox_openshift_cluster':'" cluster "'}"
@@ -10,7 +11,7 @@ static enum subject_need need(struct site *site)
     struct error error;
     AUTO_FREE struct handle *handle = handle_read(json_get(site->objects, "h"), &error);
     require(handle != NULL);
-    return placement_need(handle, &(struct pool){0});
+    return location_need(handle, &(struct pool){0});
 }
 
 static void score_by_subject(struct site *site)

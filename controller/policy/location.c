@@ -1,4 +1,4 @@
-#include "policy/placement.h"
+#include "policy/location.h"
 
 #include "policy/lists.h"
 
@@ -17,7 +17,7 @@ static bool may_hide_clusters(const struct handle *handle)
     return handle->subjects.count > 1 && cache_origin(handle) != SOURCE_SUBJECTS;
 }
 
-enum subject_need placement_need(const struct handle *handle, const struct pool *pool)
+enum subject_need location_need(const struct handle *handle, const struct pool *pool)
 {
     if (pool == NULL || handle->bound || handle->deleting || handle->subjects.count == 0 ||
         handle->record.state == RECORD_LATER || handle_is_unhealthy(handle, pool) ||
@@ -162,8 +162,8 @@ static struct location find_hidden(const struct handle *handle, struct location 
     return own;
 }
 
-struct location placement_find(const struct handle *handle, const struct map *subjects,
-                               struct arena *arena)
+struct location location_find(const struct handle *handle, const struct map *subjects,
+                              struct arena *arena)
 {
     enum placement_source origin = cache_origin(handle);
     struct location location = origin == SOURCE_NONE ? find_uncached(handle, subjects, arena)
@@ -178,7 +178,7 @@ struct location placement_find(const struct handle *handle, const struct map *su
     return location;
 }
 
-struct clusters placement_of_bound(const struct handle *handle, struct arena *arena)
+struct clusters location_of_bound(const struct handle *handle, struct arena *arena)
 {
     if (handle->record.clusters.count > 0) {
         return handle->record.clusters;

@@ -1,7 +1,8 @@
-#include "policy/fleet.h"
+#include "policy/inventory.h"
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "policy/objects.h"
 
 static const char *text_or_empty(struct arena *arena, const cJSON *object, const char *path)
 {
@@ -9,48 +10,48 @@ static const char *text_or_empty(struct arena *arena, const cJSON *object, const
     return text.len <= MODEL_NAME_MAX ? arena_copy(arena, text) : "";
 }
 
-static void add_reject(struct fleet *fleet, enum object_kind kind, const cJSON *object,
+static void add_reject(struct inventory *inventory, enum object_kind kind, const cJSON *object,
                        const struct error *error)
 {
-    *ARRAY_PUSH(&fleet->rejects) = (struct reject){
+    *ARRAY_PUSH(&inventory->rejects) = (struct reject){
         .kind = kind,
-        .namespace = text_or_empty(&fleet->arena, object, "metadata.namespace"),
-        .name = text_or_empty(&fleet->arena, object, "metadata.name"),
-        .cause = arena_text(&fleet->arena, error->message),
+        .namespace = text_or_empty(&inventory->arena, object, "metadata.namespace"),
+        .name = text_or_empty(&inventory->arena, object, "metadata.name"),
+        .cause = arena_text(&inventory->arena, error->message),
     };
 }
 
-void fleet_add(struct fleet *fleet, enum object_kind kind, const cJSON *object)
+void inventory_add(struct inventory *inventory, enum object_kind kind, const cJSON *object)
 {
     struct error error;
     if (kind == KIND_PROVIDER) {
-        if (!catalog_add_provider(&fleet->catalog, object, &error)) {
-            add_reject(fleet, kind, object, &error);
+        if (!catalog_add_provider(&inventory->catalog, object, &error)) {
+            add_reject(inventory, kind, object, &error);
         }
         return;
     }
-    struct map *map = &fleet->subjects;
+    struct map *map = &inventory->subjects;
     void *value = NULL;
     struct resources resources = {0};
     if (kind == KIND_POOL) {
         struct pool *pool = pool_read(object, &error);
-        map = &fleet->pools;
+        map = &inventory->pools;
         value = pool;
         resources = pool != NULL ? pool->resources : resources;
     } else if (kind == KIND_HANDLE) {
         struct handle *handle = handle_read(object, &error);
-        map = &fleet->handles;
+        map = &inventory->handles;
         value = handle;
         resources = handle != NULL && !handle->bound ? handle->resources : resources;
     } else {
         value = subject_read(object, &error);
     }
     if (value == NULL) {
-        add_reject(fleet, kind, object, &error);
+        add_reject(inventory, kind, object, &error);
         value = kind == KIND_SUBJECT ? subject_absent(SUBJECT_UNREADABLE) : NULL;
     }
-    if (fleet->keep_templates) {
-        catalog_add_templates(&fleet->catalog, object, resources);
+    if (inventory->keep_templates) {
+        catalog_add_templates(&inventory->catalog, object, resources);
     }
     struct object_key key =
         object_key(json_text(object, "metadata.namespace"), json_text(object, "metadata.name"));
@@ -58,13 +59,13 @@ void fleet_add(struct fleet *fleet, enum object_kind kind, const cJSON *object)
                        : map_remove(map, slice_of(key.text)));
 }
 
-void fleet_adopt(struct fleet *fleet, struct handle *handle)
+void inventory_adopt(struct inventory *inventory, struct handle *handle)
 {
     if (handle->pool.name != NULL || handle->bound) {
         return;
     }
     const char *first = NULL;
-    MAP_EACH (entry, &fleet->pools) {
+    MAP_EACH (entry, &inventory->pools) {
         const struct pool *pool = entry.value;
         if (pool_lists(pool, handle) && (first == NULL || strcmp(pool->name, first) < 0)) {
             first = pool->name;
@@ -73,18 +74,18 @@ void fleet_adopt(struct fleet *fleet, struct handle *handle)
     if (first == NULL) {
         return;
     }
-    char *name = map_get(&fleet->adopters, slice_of(first));
+    char *name = map_get(&inventory->adopters, slice_of(first));
     if (name == NULL) {
         name = mem_text(first);
-        map_put(&fleet->adopters, slice_of(first), name);
+        map_put(&inventory->adopters, slice_of(first), name);
     }
     handle->pool = (struct reference){.namespace = handle->namespace, .name = name};
 }
 
-void fleet_adopt_all(struct fleet *fleet)
+void inventory_adopt_all(struct inventory *inventory)
 {
-    MAP_EACH (entry, &fleet->handles) {
-        fleet_adopt(fleet, entry.value);
+    MAP_EACH (entry, &inventory->handles) {
+        inventory_adopt(inventory, entry.value);
     }
 }
 
@@ -101,14 +102,15 @@ static int likeness(const struct handle *handle, const struct pool *pool)
     return 1 + (same_provider ? 2 : 0) + (handle->bound ? 0 : 1);
 }
 
-struct resources fleet_pool_resources(const struct fleet *fleet, const struct pool *pool)
+struct resources inventory_pool_resources(const struct inventory *inventory,
+                                          const struct pool *pool)
 {
     if (pool->provider == 0) {
         return pool->resources;
     }
     const struct handle *best = NULL;
     int best_likeness = 0;
-    MAP_EACH (entry, &fleet->handles) {
+    MAP_EACH (entry, &inventory->handles) {
         const struct handle *handle = entry.value;
         int own = likeness(handle, pool);
         if (own > best_likeness ||
@@ -150,19 +152,19 @@ static int compare_members(const void *left, const void *right)
                          b->handle->name);
 }
 
-void fleet_fill_pass(const struct fleet *fleet, struct pass *pass)
+void inventory_fill_pass(const struct inventory *inventory, struct pass *pass)
 {
-    size_t total = map_count(&fleet->pools) + map_count(&fleet->handles);
+    size_t total = map_count(&inventory->pools) + map_count(&inventory->handles);
     AUTO_FREE struct member *members = mem_array(total, sizeof *members);
     AUTO_FREE const struct handle **handles = mem_array(total, sizeof *handles);
     size_t next = 0;
-    MAP_EACH (entry, &fleet->pools) {
+    MAP_EACH (entry, &inventory->pools) {
         members[next++].pool = entry.value;
     }
-    MAP_EACH (entry, &fleet->handles) {
+    MAP_EACH (entry, &inventory->handles) {
         const struct handle *handle = entry.value;
         struct object_key key = object_key(handle->pool.namespace, handle->pool.name);
-        members[next++] = (struct member){map_get(&fleet->pools, slice_of(key.text)), handle};
+        members[next++] = (struct member){map_get(&inventory->pools, slice_of(key.text)), handle};
     }
     mem_sort(members, total, sizeof *members, compare_members);
 
@@ -174,20 +176,20 @@ void fleet_fill_pass(const struct fleet *fleet, struct pass *pass)
                 handles[count++] = members[next].handle;
             }
         }
-        pass_add_pool(pass, pool, handles, count, &fleet->subjects);
+        pass_add_pool(pass, pool, handles, count, &inventory->subjects);
     }
 }
 
-void fleet_free(struct fleet *fleet)
+void inventory_free(struct inventory *inventory)
 {
-    map_free(&fleet->pools, free);
-    map_free(&fleet->handles, free);
-    map_free(&fleet->subjects, free);
-    map_free(&fleet->adopters, free);
-    catalog_free(&fleet->catalog);
-    free(fleet->rejects.items);
-    arena_free(&fleet->arena);
-    *fleet = (struct fleet){0};
+    map_free(&inventory->pools, free);
+    map_free(&inventory->handles, free);
+    map_free(&inventory->subjects, free);
+    map_free(&inventory->adopters, free);
+    catalog_free(&inventory->catalog);
+    free(inventory->rejects.items);
+    arena_free(&inventory->arena);
+    *inventory = (struct inventory){0};
 }
 
 const char *object_kind_name(enum object_kind kind)

@@ -1,9 +1,9 @@
 /*
  * Owns a snapshot of the pools, handles and subjects. For the clusters, see fleet_view.h. A zeroed
- * fleet is empty and ready.
+ * inventory is empty and ready.
  */
-#ifndef POLICY_FLEET_H
-#define POLICY_FLEET_H
+#ifndef POLICY_INVENTORY_H
+#define POLICY_INVENTORY_H
 
 #include "policy/match.h"
 #include "policy/pass.h"
@@ -22,7 +22,7 @@ struct reject {
     const char *cause;
 };
 
-struct fleet {
+struct inventory {
     struct map pools, handles, subjects; /* by object_key */
     struct {
         struct reject *items;
@@ -37,22 +37,23 @@ struct fleet {
 };
 
 /* Replaces any object of the same name. A malformed one goes to `rejects`. */
-void fleet_add(struct fleet *fleet, enum object_kind kind, const cJSON *object);
+void inventory_add(struct inventory *inventory, enum object_kind kind, const cJSON *object);
 /* Gives an unbound handle with no spec.resourcePool to the pool whose status lists it, if any. */
-void fleet_adopt(struct fleet *fleet, struct handle *handle);
-void fleet_adopt_all(struct fleet *fleet);
+void inventory_adopt(struct inventory *inventory, struct handle *handle);
+void inventory_adopt_all(struct inventory *inventory);
 /*
  * What a claim for just what the pool makes asks for. With spec.provider, only handles show that:
  * the newest that was made with the same provider and parameters, or else the pool's own newest.
  * None if there is no such handle.
  */
-struct resources fleet_pool_resources(const struct fleet *fleet, const struct pool *pool);
+struct resources inventory_pool_resources(const struct inventory *inventory,
+                                          const struct pool *pool);
 /* Adds every pool, and each one's handles, in order of name; then the handles with no pool. */
-void fleet_fill_pass(const struct fleet *fleet, struct pass *pass);
-void fleet_free(struct fleet *fleet);
+void inventory_fill_pass(const struct inventory *inventory, struct pass *pass);
+void inventory_free(struct inventory *inventory);
 
 const char *object_kind_name(enum object_kind kind); /* "ResourcePool" */
 
-#define AUTO_FLEET CLEANUP(fleet_free)
+#define AUTO_INVENTORY CLEANUP(inventory_free)
 
 #endif

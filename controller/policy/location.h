@@ -7,8 +7,8 @@
  * Subjects cannot be watched, so the caller fetches them all again at each resync, and a handle's
  * own when its decision has `retry` set.
  */
-#ifndef POLICY_PLACEMENT_H
-#define POLICY_PLACEMENT_H
+#ifndef POLICY_LOCATION_H
+#define POLICY_LOCATION_H
 
 #include "base/arena.h"
 #include "base/map.h"
@@ -23,7 +23,7 @@ enum subject_need {
 };
 
 /* Whether to fetch those of `handle->subjects` that are not in the map. `pool` may be NULL. */
-enum subject_need placement_need(const struct handle *handle, const struct pool *pool);
+enum subject_need location_need(const struct handle *handle, const struct pool *pool);
 
 struct location {
     enum placement_source source;
@@ -35,10 +35,10 @@ struct location {
 };
 
 /* The result points into the handle, the subjects and `arena`. */
-struct location placement_find(const struct handle *handle, const struct map *subjects,
-                               struct arena *arena);
+struct location location_find(const struct handle *handle, const struct map *subjects,
+                              struct arena *arena);
 
 /* A bound handle's clusters, by what the handle itself says: its subjects are never read. */
-struct clusters placement_of_bound(const struct handle *handle, struct arena *arena);
+struct clusters location_of_bound(const struct handle *handle, struct arena *arena);
 
 #endif
