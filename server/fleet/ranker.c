@@ -5,6 +5,8 @@
 /* Whatever the TTL, attempts are this far apart at least, and at most that far after a failure. */
 #define INTERVAL_MIN (100 * MILLISECOND)
 #define RETRY_MAX (5 * SECOND)
+/* An answer outlives its TTL by this much at least, so that a watcher's refresh can begin first. */
+#define EXPIRY_DELAY_MIN SECOND
 
 static nanos interval(const struct ranker *ranker)
 {
@@ -136,8 +138,8 @@ void ranker_expire(struct ranker *ranker, nanos now)
 {
     /* While a refresh is under way and none has failed, its result decides. */
     bool is_refreshing = ranker->pending != NULL && ranker->failure.kind == FAILURE_NONE;
-    if (ranker->answer != NULL && !is_refreshing &&
-        answer_age(ranker->answer, now) >= interval(ranker) + ranker->settings.stale_if_error) {
+    nanos lifetime = interval(ranker) + MAX(ranker->settings.stale_if_error, EXPIRY_DELAY_MIN);
+    if (ranker->answer != NULL && !is_refreshing && answer_age(ranker->answer, now) >= lifetime) {
         set_answer(ranker, NULL);
         ranker->is_cached = false;
         ranker->changed(ranker->context);

@@ -148,6 +148,15 @@ def test_an_invalidation_and_a_new_cluster_reach_a_watcher_before_the_ttl(start_
     assert scheduler.count == 4
 
 
+def test_a_watcher_has_a_ranking_through_each_refresh_with_no_stale_answers(start_proxy, scheduler):
+    proxy = start_proxy(cache_ttl="200ms", stale_while_revalidate=0, stale_if_error=0)
+    proxy.evaluate(KNOWN)
+    stream = proxy.grpc.WatchClusters()
+    next_where(stream, lambda fleet: scores(fleet) == scheduler.scores)
+    for _ in range(15):
+        assert scores(next(stream)) == scheduler.scores
+
+
 def test_an_outage_makes_the_ranking_stale_and_then_absent(start_proxy, scheduler):
     proxy = start_proxy(cache_ttl="200ms", stale_if_error="1h")
     proxy.evaluate(KNOWN)
