@@ -101,6 +101,15 @@ static void fail_for_room(struct unary_call *call, const struct placement *place
                     &make_response(placement, NULL, &call->arena)->base, "rejected");
 }
 
+static bool has_any_figures(const struct capacity *capacity)
+{
+    bool has_any = false;
+    for (size_t i = 0; !has_any && i < capacity->count; i++) {
+        has_any = capacity->clusters[i].exclusion != CAPACITY_NO_FIGURES;
+    }
+    return has_any;
+}
+
 static const char *find_unknown_resource(const struct capacity *capacity, struct work_size size)
 {
     for (size_t i = 0; i < size.count; i++) {
@@ -162,7 +171,7 @@ static void place(struct fleet *fleet, struct unary_call *call)
 
     if (earlier != NULL && !message->dry_run) {
         respond(call, &placement, earlier);
-    } else if (placement.fitting == 0 && (placement.is_in_doubt || capacity->count == 0)) {
+    } else if (placement.fitting == 0 && (placement.is_in_doubt || !has_any_figures(capacity))) {
         fail_for_outage(call, table);
     } else if (unknown != NULL) {
         unary_fail(call, failure_of(FAILURE_INVALID, "resources.%s: no cluster has this resource",

@@ -296,6 +296,18 @@ def test_a_retry_on_a_replica_that_had_not_heard_is_reserved_once(
     wait_equal(lambda: [reserved(first), reserved(second)], [{"west": 1}] * 2)
 
 
+def test_missing_figures_are_not_the_callers_mistake(start_proxy, cleanup, tmp_path):
+    prometheus = cleanup.enter_context(contextlib.closing(Prometheus(tmp_path)))
+    prometheus.show(series=[("size", {"cluster": "a"}, 100)])
+    queries = {"cpu": {"capacity": "max by (cluster) (size)", "used": "max by (cluster) (taken)"}}
+    content = {"prometheus": {"url": prometheus.url, "queries": queries}}
+    proxy = start_proxy(capacity_file=replace_file(tmp_path / "capacity", json.dumps(content)))
+    wait_for(lambda: proxy.grpc.ListClusters().clusters)
+    response = post(proxy, {"resources": {"cpu": 1}})
+    assert response.status == 503
+    assert "cpu.used" in response.text
+
+
 def test_a_hold_outlasts_an_outage_of_prometheus(start_proxy, cleanup, tmp_path):
     prometheus = cleanup.enter_context(contextlib.closing(Prometheus(tmp_path)))
     prometheus.show(series=[("size", {"cluster": "a"}, 100), ("taken", {"cluster": "a"}, 20)])
