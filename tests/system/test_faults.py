@@ -86,6 +86,9 @@ class World:
         most = {TENANT, *self.poolboy.pools[pool_of(item)]}
         possible = set()
         for names, scores in self.capacity.answers:
+            # The fleet's ranking withdraws a score too, maybe before the pool's set is asked about.
+            if (clusters & names) - {TENANT} - scores.keys():
+                possible.add(None)
             if not names <= most:
                 continue
             asked = {scores.get(cluster) for cluster in clusters & names}
