@@ -21,7 +21,7 @@ die() {
 
 # usage STATUS: prints the comment at the top of the script, and exits.
 usage() {
-  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$script" >&$(($1 == 0 ? 1 : 2))
+  sed -n '/^# shellcheck/q; 2,/^[^#]/s/^# \{0,1\}//p' "$script" >&$(($1 == 0 ? 1 : 2))
   exit "$1"
 }
 

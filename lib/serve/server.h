@@ -13,7 +13,7 @@
 #include "serve/tls.h"
 #include "serve/workers.h"
 
-/* A zero stands for the default, which is in docs/limits.md. */
+/* A zero stands for the default, which server.c gives. */
 struct server_limits {
     size_t connections;
     size_t buffered_bytes; /* of unfinished requests and unsent answers, on all connections */
