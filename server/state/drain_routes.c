@@ -145,7 +145,7 @@ static bool read_drain(const Scoring__V1__DrainRequest *request, const char *cal
 static void handle_drain(void *context, struct unary_call *call)
 {
     const Scoring__V1__DrainRequest *request = call->request;
-    struct drain_command command = {.transaction = {apply_drain, finish_drain}};
+    struct drain_command command = {.transaction = {.apply = apply_drain, .done = finish_drain}};
     struct failure failure;
     if (read_drain(request, call->caller, &command.drain, &failure) &&
         (request->force || check_known(context, request->cluster, &failure))) {
@@ -205,7 +205,7 @@ static void finish_undrain(struct transaction *transaction, const char *failure)
 static void handle_undrain(void *context, struct unary_call *call)
 {
     const Scoring__V1__UndrainRequest *request = call->request;
-    struct drain_command command = {.transaction = {apply_undrain, finish_undrain},
+    struct drain_command command = {.transaction = {.apply = apply_undrain, .done = finish_undrain},
                                     .drain.cluster = request->cluster};
     struct failure failure;
     if (check_name(request->cluster, &failure)) {
