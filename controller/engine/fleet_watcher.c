@@ -9,8 +9,7 @@
 struct fleet_watcher {
     struct fleet_watcher_options options;
     struct fleet_state state;
-    struct arena arena;     /* holds the view */
-    nanos proxy_fetched_at; /* when the last ranking was fetched, by the proxy's clock */
+    struct arena arena; /* holds the view */
     struct scoring_call *call;
     struct timer *reopen;
     unsigned failures;
@@ -84,8 +83,8 @@ static enum fleet_status take_ranking(struct fleet_watcher *watcher,
         discard_ranking(watcher, view);
         return trust == ANSWER_UNCONFIRMED ? FLEET_STATUS_UNCONFIRMED : FLEET_STATUS_UNRANKED;
     }
-    if (fleet->fetched_at_ns != watcher->proxy_fetched_at) {
-        watcher->proxy_fetched_at = fleet->fetched_at_ns;
+    if (fleet->fetched_at_ns != watcher->state.proxy_fetched_at) {
+        watcher->state.proxy_fetched_at = fleet->fetched_at_ns;
         watcher->state.received_at = clock_now();
         watcher->state.fetched_at = clock_now() - fleet->age_seconds * SECOND;
     }

@@ -24,6 +24,7 @@ struct fleet_state {
     bool is_stale; /* the proxy could not renew the ranking, so the view may miss a move */
     /* By clock_now(): when the last ranking was fetched, and when we first got it. Or 0. */
     nanos fetched_at, received_at;
+    nanos proxy_fetched_at; /* the same fetch, by the proxy's clock */
 };
 
 struct fleet_watcher_options {

@@ -45,6 +45,7 @@ struct set {
     bool is_stale;                 /* the proxy could not renew it */
     struct scoring_error *failure; /* of the last call, which also dropped the ranking */
     nanos fetched_at;              /* of the last ranking that it had; or 0 */
+    nanos proxy_fetched_at;        /* the same, by the proxy's clock */
 
     enum need need;
     unsigned tries;
@@ -198,7 +199,24 @@ static void refuse_answer(struct rankings *rankings, struct set *set, enum answe
     queue_add(&rankings->retries, set->key, set->newer_than);
 }
 
-/* Returns whether it differs from the ranking that the set had. */
+static bool is_fresh(const struct fleet_state *fleet)
+{
+    return fleet->status == FLEET_STATUS_CURRENT && !fleet->is_stale;
+}
+
+/*
+ * One bad cluster can make the scheduler fail on the whole fleet and on no other set. A cluster
+ * that the fleet's last ranking closed then opens by the set's later one.
+ */
+static bool reopens(const struct set *set, const struct fleet_state *fleet, size_t row)
+{
+    const struct cluster_view *cluster =
+        fleet_view_find(&fleet->view, set->ranking.ranked.items[row].name);
+    return !is_fresh(fleet) && set->proxy_fetched_at > fleet->proxy_fetched_at && cluster != NULL &&
+           cluster->is_closed && !cluster->is_drained;
+}
+
+/* Returns whether a pass may now decide otherwise. */
 static bool take_answer(struct rankings *rankings, struct set *set,
                         const struct scoring_ranking *answer, nanos now)
 {
@@ -221,6 +239,10 @@ static bool take_answer(struct rankings *rankings, struct set *set,
     set->has_ranking = true;
     set->is_stale = answer->cache_state == SCORING_CACHE_STALE;
     set->fetched_at = now - answer->age_seconds * SECOND;
+    set->proxy_fetched_at = answer->fetched_at_ns;
+    for (size_t i = 0; !differs && i < ranking.ranked.count; i++) {
+        differs = reopens(set, rankings->options.fleet, i);
+    }
     if (!set->is_stale && set->need != NEED_MOVED) {
         set->due_since = 0;
     }
@@ -374,7 +396,7 @@ static void send_batches(void *context)
 static size_t count_following(const struct rankings *rankings)
 {
     const struct rankings_options *options = &rankings->options;
-    return options->fleet->status == FLEET_STATUS_CURRENT && !options->fleet->is_stale
+    return is_fresh(options->fleet)
                ? MIN(map_count(&rankings->sets), options->settings->max_watches)
                : 0;
 }
@@ -513,6 +535,17 @@ static void replace_sets(struct rankings *rankings, const char *user, struct set
     }
 }
 
+static void reopen_clusters(const struct set *set, const struct fleet_state *fleet,
+                            struct pass *pass)
+{
+    for (size_t i = 0; set->has_ranking && i < set->ranking.ranked.count; i++) {
+        if (reopens(set, fleet, i)) {
+            pass->fleet =
+                fleet_view_with_open(&pass->fleet, set->ranking.ranked.items[i].name, &pass->arena);
+        }
+    }
+}
+
 struct ranking_status rankings_answer(struct rankings *rankings, struct pass *pass,
                                       const char *user)
 {
@@ -528,6 +561,7 @@ struct ranking_status rankings_answer(struct rankings *rankings, struct pass *pa
             status.failure = status.failure != NULL ? status.failure : set->failure;
             if (map_put(&seen, slice_of(set->key), set) == NULL) {
                 *ARRAY_PUSH(&used) = set;
+                reopen_clusters(set, rankings->options.fleet, pass);
             }
         }
     }

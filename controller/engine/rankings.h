@@ -43,7 +43,8 @@ struct ranking_status {
 
 /*
  * Answers a filled pass's questions from the rankings at hand, which the pass may use until the
- * loop runs again. From now on `user`, which is any name, uses just those sets.
+ * loop runs again. From now on `user`, which is any name, uses just those sets. If the fleet's
+ * ranking is stale, this also opens in `pass->fleet` the clusters that a later answer ranks.
  */
 struct ranking_status rankings_answer(struct rankings *rankings, struct pass *pass,
                                       const char *user);

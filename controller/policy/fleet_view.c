@@ -32,6 +32,18 @@ const struct cluster_view *fleet_view_find(const struct fleet_view *view, const 
     return NULL;
 }
 
+struct fleet_view fleet_view_with_open(const struct fleet_view *view, const char *name,
+                                       struct arena *arena)
+{
+    struct fleet_view copy = *view;
+    copy.clusters = arena_array(arena, view->count, sizeof *copy.clusters);
+    for (size_t i = 0; i < view->count; i++) {
+        copy.clusters[i] = view->clusters[i];
+        copy.clusters[i].is_closed &= strcmp(copy.clusters[i].name, name) != 0;
+    }
+    return copy;
+}
+
 static bool is_settled(const struct cluster_view *cluster)
 {
     return cluster != NULL && (cluster->is_closed || cluster->has_score);

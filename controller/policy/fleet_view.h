@@ -27,6 +27,9 @@ struct fleet_view {
 void fleet_view_sort(struct fleet_view *view);
 /* NULL if the cluster is unknown. */
 const struct cluster_view *fleet_view_find(const struct fleet_view *view, const char *name);
+/* A copy of the view, in which this cluster is not closed. */
+struct fleet_view fleet_view_with_open(const struct fleet_view *view, const char *name,
+                                       struct arena *arena);
 
 /* Whether each cluster of `set` is either closed or has a score. */
 bool fleet_view_covers(const struct fleet_view *view, struct clusters set);

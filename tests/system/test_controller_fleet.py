@@ -73,6 +73,23 @@ def test_notices_the_return_of_a_cluster_that_was_never_ranked(kube, controller,
     wait_equal(lambda: fleet.score(kube, "guid-a-0"), 73.69)
 
 
+def test_a_cluster_reopens_while_the_scheduler_fails_on_the_whole_fleet(
+    kube, programs, start_proxy, scheduler
+):
+    proxy = start_proxy(cache_ttl="200ms", stale_while_revalidate=0)
+    proxy.evaluate([*CLUSTERS])
+    kube.create_all(fleet.pool_on("a", ["ocpv06", "ocpv05"]))
+    start_settled(kube, Controller(programs, kube, proxy), poll_interval="1s")
+    scheduler.excluded["ocpv06"] = "maintenance"
+    wait_equal(lambda: fleet.score(kube, "guid-a-0"), None)
+    wait_equal(lambda: clusters(proxy)["ocpv06"].get("eligible"), False)
+
+    scheduler.fail(only="ocpv10")
+    wait_equal(lambda: proxy.grpc.ListClusters().cache.state, pb.CACHE_STATE_STALE)
+    scheduler.excluded.clear()
+    wait_equal(lambda: fleet.score(kube, "guid-a-0"), 73.69)
+
+
 def test_an_outage_brings_back_no_older_order(kube, controller, scheduler):
     # The tenant's cluster makes the controller keep a ranking of its own beside the fleet's.
     kube.create_all(fleet.pool_on("lab", ["ocpv06", "ocpv10", "cluster-x7k2p"], score=1))
