@@ -74,10 +74,13 @@ def test_both_programs_list_again_after_etcd_is_restored(
     kube.ensure_namespace(NAMESPACE)
     kube.back_up(tmp_path / "backup")
     kube.skip_revisions(500)
+    fronted, asleep = start_filter(filter_front.kubeconfig, "1s"), start_filter(direct, "1h")
+    for proxy in (fronted, asleep):
+        wait_equal(lambda p=proxy: protected(p, [pod("lost")]), {})
+    # Made after their lists, so a proxy that knows of it has a watch open for the restore to cut.
     kube.create(budget("lost", 0))
     add_handle(kube, "guid-lost")
     wait_scored(kube, "guid-lost")
-    fronted, asleep = start_filter(filter_front.kubeconfig, "1s"), start_filter(direct, "1h")
     for proxy in (fronted, asleep):
         wait_equal(lambda p=proxy: protected(p, [pod("lost")]), {"lost": "budget_exhausted"})
 
