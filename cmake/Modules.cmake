@@ -1,10 +1,13 @@
-# scoring_module(NAME SOURCES file... [DEPENDS target...])
+# scoring_module(NAME [SOURCES file...] [DEPENDS target...])
 #
 # Makes the current folder a static library whose headers are included as "NAME/file.h". They are
 # reached through a link that only the module's dependants have on their include path, so an
-# include that points the wrong way does not compile.
+# include that points the wrong way does not compile. SOURCES defaults to the folder's .c files.
 function(scoring_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.c)
+  endif()
   set(root "${PROJECT_BINARY_DIR}/modules/${name}")
   file(MAKE_DIRECTORY "${root}")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
@@ -13,10 +16,11 @@ function(scoring_module name)
   target_link_libraries(${name} PUBLIC ${arg_DEPENDS} PRIVATE strict_warnings)
 endfunction()
 
-# scoring_program(NAME SOURCES file... DEPENDS target...) builds bin/NAME.
+# scoring_program(NAME DEPENDS target...) builds bin/NAME from the folder's .c files.
 function(scoring_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
-  add_executable(${name} ${arg_SOURCES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "DEPENDS")
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${arg_DEPENDS} strict_warnings)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 endfunction()

@@ -5,4 +5,4 @@ add_subdirectory(lease)
 add_subdirectory(engine)
 add_subdirectory(commands)
 
-scoring_program(scoring-controller SOURCES main.c DEPENDS commands)
+scoring_program(scoring-controller DEPENDS commands)

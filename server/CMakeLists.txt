@@ -8,5 +8,5 @@ add_subdirectory(state)
 add_subdirectory(admin)
 add_subdirectory(disruption)
 
-scoring_program(scoring-proxy SOURCES main.c proxy.c settings.c DEPENDS admin api disruption fleet state)
+scoring_program(scoring-proxy DEPENDS admin api disruption fleet state)
 set_target_properties(scoring-proxy PROPERTIES SCORING_LTO ON)

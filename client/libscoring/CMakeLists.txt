@@ -1,27 +1,8 @@
 # libscoring twice from the same objects: `scoring`, which our programs link statically, and
 # `scoring_shared`, which is installed. Of lib/ it may use only what never allocates;
 # tests/system/test_binaries.py holds it to that.
-add_library(
-  scoring_objects OBJECT
-  bounded_arena.c
-  call.c
-  client.c
-  client_tls.c
-  connection.c
-  decoded.c
-  decoder.c
-  endpoint.c
-  failure.c
-  process.c
-  reply.c
-  request_builder.c
-  requests.c
-  requests_fleet.c
-  resolver.c
-  rpc.c
-  rpc_fleet.c
-  session.c
-  transport.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(scoring_objects OBJECT ${sources})
 target_include_directories(scoring_objects PUBLIC ../include)
 target_compile_definitions(scoring_objects PRIVATE "SCORING_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(

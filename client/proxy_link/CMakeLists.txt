@@ -1,1 +1,1 @@
-scoring_module(proxy_link SOURCES proxy_link.c DEPENDS scoring io base)
+scoring_module(proxy_link DEPENDS scoring io base)

@@ -1,1 +1,1 @@
-scoring_module(lease SOURCES election.c lease.c DEPENDS kube io)
+scoring_module(lease DEPENDS kube io)

@@ -1,1 +1,1 @@
-scoring_module(report SOURCES dump.c explain.c lineup.c plan.c DEPENDS kube policy)
+scoring_module(report DEPENDS kube policy)

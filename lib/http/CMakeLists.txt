@@ -4,20 +4,4 @@ if(SCORING_CLIENT_ONLY)
   return()
 endif()
 
-scoring_module(
-  http
-  SOURCES answer.c
-          connection.c
-          exchange.c
-          grpc_wire.c
-          http1.c
-          http1_parse.c
-          http1_send.c
-          http2.c
-          http2_memory.c
-          http2_receive.c
-          http2_send.c
-          output.c
-          request.c
-          service.c
-  DEPENDS base llhttp PkgConfig::nghttp2)
+scoring_module(http DEPENDS base llhttp PkgConfig::nghttp2)

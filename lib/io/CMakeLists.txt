@@ -1,2 +1,1 @@
-scoring_module(io SOURCES fetch.c loop.c timer.c transfer.c watched_file.c DEPENDS base PkgConfig::curl
-               PkgConfig::uv)
+scoring_module(io DEPENDS base PkgConfig::curl PkgConfig::uv)

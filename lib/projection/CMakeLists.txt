@@ -1,1 +1,1 @@
-scoring_module(projection SOURCES projection.c work_size.c DEPENDS capacity)
+scoring_module(projection DEPENDS capacity)

@@ -1,1 +1,1 @@
-scoring_module(broker SOURCES broker.c DEPENDS cache scheduler serve)
+scoring_module(broker DEPENDS cache scheduler serve)

@@ -1,1 +1,1 @@
-scoring_module(figures SOURCES measurements.c poll.c poller.c query_result.c source.c DEPENDS capacity io)
+scoring_module(figures DEPENDS capacity io)

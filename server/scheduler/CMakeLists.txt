@@ -1,1 +1,1 @@
-scoring_module(scheduler SOURCES breaker.c builtin.c call_queue.c endpoint.c remote.c reply.c scheduler.c DEPENDS cache figures io)
+scoring_module(scheduler DEPENDS cache figures io)
