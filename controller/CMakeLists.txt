@@ -1,3 +1,4 @@
+add_subdirectory(model)
 add_subdirectory(policy)
 add_subdirectory(report)
 add_subdirectory(simulator)

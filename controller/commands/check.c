@@ -3,11 +3,11 @@
 #include "base/mem.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "capacity/capacity.h"
 #include "commands/commands.h"
 #include "commands/load.h"
 #include "engine/resources.h"
 #include "lease/lease.h"
+#include "load/capacity.h"
 
 struct check {
     struct context *context;

@@ -4,7 +4,7 @@
 #include "base/mem.h"
 #include "base/number.h"
 #include "engine/resources.h"
-#include "policy/line.h"
+#include "model/line.h"
 
 #define EVENT_TIMEOUT (10 * SECOND)
 /* After a 403, so that a role without the right fills no audit log, and a new one needs no restart.

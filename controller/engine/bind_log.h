@@ -7,7 +7,7 @@
 
 #include "base/map.h"
 #include "kube/client.h"
-#include "policy/model.h"
+#include "model/model.h"
 
 /* Further binds get no Event, so that a slow API server costs no memory. */
 #define EVENTS_IN_FLIGHT_MAX 128

@@ -5,7 +5,7 @@
 #include "engine/bind_log.h"
 #include "engine/resources.h"
 #include "kube/informer.h"
-#include "policy/objects.h"
+#include "model/objects.h"
 
 struct engine {
     struct reconciler_options options;

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/metrics.h"
-#include "policy/model.h"
+#include "model/model.h"
 
 /*
  * Tenant clusters come and go without end, each with a new name. So only a cluster that the

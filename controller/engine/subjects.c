@@ -8,7 +8,7 @@
 #include "engine/stats.h"
 #include "engine/store.h"
 #include "io/timer.h"
-#include "policy/objects.h"
+#include "model/objects.h"
 
 #define FETCH_TIMEOUT (10 * SECOND)
 #define THROTTLED_MAX 5

@@ -7,7 +7,7 @@
 #define ENGINE_SUBJECTS_H
 
 #include "kube/client.h"
-#include "policy/location.h"
+#include "model/location.h"
 
 struct subjects_options {
     struct kube_client *client;

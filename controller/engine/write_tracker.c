@@ -2,7 +2,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "policy/record.h"
+#include "model/record.h"
 
 #define FIRST_OVERWRITE_BACKOFF (100 * MILLISECOND)
 /* Once or twice may be a person at work. */

@@ -8,7 +8,7 @@
 #include "engine/resources.h"
 #include "engine/write_queue.h"
 #include "io/timer.h"
-#include "policy/objects.h"
+#include "model/objects.h"
 #include "policy/patch.h"
 
 #define CALL_TIMEOUT (10 * SECOND)

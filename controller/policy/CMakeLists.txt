@@ -1,1 +1,1 @@
-scoring_module(policy DEPENDS projection PkgConfig::pcre2)
+scoring_module(policy DEPENDS model)

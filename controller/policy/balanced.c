@@ -9,8 +9,8 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "policy/lists.h"
-#include "policy/record.h"
+#include "model/lists.h"
+#include "model/record.h"
 #include "policy/reorder.h"
 
 /* Past this load, in percent, handles tie. */

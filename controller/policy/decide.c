@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "policy/lists.h"
-#include "policy/record.h"
+#include "model/lists.h"
+#include "model/record.h"
 
 static struct decision untouched(const struct handle *handle, enum reason reason)
 {

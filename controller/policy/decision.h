@@ -2,7 +2,7 @@
 #ifndef POLICY_DECISION_H
 #define POLICY_DECISION_H
 
-#include "policy/location.h"
+#include "model/location.h"
 #include "ranking/ranking.h"
 
 /* What a handle on a closed cluster gets where having no score would not put it last. */

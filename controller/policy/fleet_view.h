@@ -2,9 +2,9 @@
 #ifndef POLICY_FLEET_VIEW_H
 #define POLICY_FLEET_VIEW_H
 
-#include "policy/model.h"
+#include "load/projection.h"
+#include "model/model.h"
 #include "policy/ranking_index.h"
-#include "projection/projection.h"
 
 struct cluster_view {
     const char *name;

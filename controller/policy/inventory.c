@@ -2,7 +2,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "policy/objects.h"
+#include "model/objects.h"
 
 static const char *text_or_empty(struct arena *arena, const cJSON *object, const char *path)
 {

@@ -5,7 +5,7 @@
 #ifndef POLICY_INVENTORY_H
 #define POLICY_INVENTORY_H
 
-#include "policy/match.h"
+#include "model/match.h"
 #include "policy/pass.h"
 
 enum object_kind {

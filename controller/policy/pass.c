@@ -1,8 +1,8 @@
 #include "policy/pass.h"
 
 #include "base/mem.h"
+#include "model/lists.h"
 #include "policy/balanced.h"
-#include "policy/lists.h"
 #include "policy/spread.h"
 #include "ranking/candidate.h"
 

@@ -1,7 +1,7 @@
 #include "policy/patch.h"
 
-#include "policy/lists.h"
-#include "policy/record.h"
+#include "model/lists.h"
+#include "model/record.h"
 
 static cJSON *placements_json(struct placements placements)
 {

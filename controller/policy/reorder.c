@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/mem.h"
-#include "policy/lists.h"
+#include "model/lists.h"
 
 #define PRECISION 1e6 /* scores have at most six decimals */
 

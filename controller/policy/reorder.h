@@ -2,7 +2,7 @@
 #ifndef POLICY_REORDER_H
 #define POLICY_REORDER_H
 
-#include "policy/model.h"
+#include "model/model.h"
 
 /* Differences in load that are too small to be worth a write. */
 struct tolerance {

@@ -1,6 +1,6 @@
 #include "policy/settings.h"
 
-#include "projection/work_size.h"
+#include "load/work_size.h"
 
 #define FIELD(name) offsetof(struct policy_settings, name)
 

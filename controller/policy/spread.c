@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/mem.h"
-#include "policy/line.h"
-#include "policy/record.h"
+#include "model/line.h"
+#include "model/record.h"
 
 /* Steps that would go below this are squeezed, in order, between it and a withdrawn handle's 0. */
 #define LOWEST_WHOLE_STEP 0.01

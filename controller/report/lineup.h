@@ -3,8 +3,8 @@
 #define REPORT_LINEUP_H
 
 #include "base/number.h"
+#include "model/line.h"
 #include "policy/inventory.h"
-#include "policy/line.h"
 
 struct place {
     struct line_entry entry; /* first, so that line_compare sorts places */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/mem.h"
-#include "projection/projection.h"
+#include "load/projection.h"
 
 /* The sandbox API passes over a cluster from this load on. */
 #define SANDBOX_LIMIT 0.8

@@ -2,7 +2,7 @@
 #ifndef SIMULATOR_SCENARIO_H
 #define SIMULATOR_SCENARIO_H
 
-#include "capacity/capacity.h"
+#include "load/capacity.h"
 #include "policy/inventory.h"
 #include "simulator/strategy.h"
 

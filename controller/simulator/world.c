@@ -1,7 +1,7 @@
 #include "simulator/world.h"
 
 #include "base/mem.h"
-#include "policy/line.h"
+#include "model/line.h"
 #include "policy/load_model.h"
 
 /* Larger than any load, and so last in the oracle's line. */

@@ -3,7 +3,7 @@
 #define CAPACITY_PROMETHEUS_SETTINGS_H
 
 #include "base/json.h"
-#include "capacity/capacity.h"
+#include "load/capacity.h"
 
 #define QUERY_TEXT_MAX 4096
 

@@ -8,7 +8,7 @@
 #include <uv.h>
 
 #include "base/error.h"
-#include "capacity/capacity.h"
+#include "load/capacity.h"
 
 struct figures_source;
 

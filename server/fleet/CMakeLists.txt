@@ -1,1 +1,1 @@
-scoring_module(fleet DEPENDS api figures projection)
+scoring_module(fleet DEPENDS api figures load)

@@ -4,7 +4,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "projection/projection.h"
+#include "load/projection.h"
 
 static bool has_label(const struct capacity_cluster *figures, const struct capacity_label *label)
 {

@@ -9,8 +9,8 @@
 #define FLEET_RESERVATIONS_H
 
 #include "base/map.h"
-#include "capacity/capacity.h"
-#include "projection/work_size.h"
+#include "load/capacity.h"
+#include "load/work_size.h"
 
 #define RESERVATION_ID_LEN 32 /* lower-case hexadecimal digits */
 #define RESERVATION_HOLD_MAX (24 * HOUR)

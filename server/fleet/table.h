@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "capacity/capacity.h"
+#include "load/capacity.h"
 #include "ranking/ranking.h"
 
 /* Times are by clock_wall(), here and in the rest of this module. */

@@ -1,7 +1,7 @@
 /* --policy balanced. Unless a test says otherwise, a claim takes 10 cores. */
 #include "base/mem.h"
 #include "base/random.h"
-#include "policy/line.h"
+#include "model/line.h"
 #include "policy/load_model.h"
 #include "site.h"
 

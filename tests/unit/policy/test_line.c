@@ -1,6 +1,6 @@
 /* Which handles Poolboy would bind to a claim, and in what order. */
 #include "base/mem.h"
-#include "policy/line.h"
+#include "model/line.h"
 #include "site.h"
 
 #define REFUSED (-1)

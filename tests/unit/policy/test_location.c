@@ -1,6 +1,6 @@
 /* Finding a handle's clusters, and keeping status.placements true. */
 #include "base/mem.h"
-#include "policy/objects.h"
+#include "model/objects.h"
 #include "site.h"
 
 #define ON(cluster) "{'sandbox_openshift_cluster':'" cluster "'}"

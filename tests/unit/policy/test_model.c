@@ -2,7 +2,7 @@
 #include <malloc.h>
 
 #include "base/mem.h"
-#include "policy/objects.h"
+#include "model/objects.h"
 #include "site.h"
 
 SITE_TEST(a_malformed_handle_is_refused_alone_and_its_values_are_not_quoted)

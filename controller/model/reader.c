@@ -1,4 +1,4 @@
-#include "policy/reader.h"
+#include "model/reader.h"
 
 #include <float.h>
 #include <stdarg.h>

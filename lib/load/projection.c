@@ -1,4 +1,4 @@
-#include "projection/projection.h"
+#include "load/projection.h"
 
 /* In percent. Work that fills a cluster exactly to its limit fits, however its sum was rounded. */
 #define LIMIT_SLACK 1e-9

@@ -1,4 +1,4 @@
-#include "capacity/capacity.h"
+#include "load/capacity.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "policy/template.h"
+#include "model/template.h"
 
 #include "base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "policy/model.h"
+#include "model/model.h"
 
 #include <stdio.h>
 

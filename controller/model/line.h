@@ -1,8 +1,8 @@
 /* The order in which Poolboy binds handles to a claim. */
-#ifndef POLICY_LINE_H
-#define POLICY_LINE_H
+#ifndef MODEL_LINE_H
+#define MODEL_LINE_H
 
-#include "policy/match.h"
+#include "model/match.h"
 
 /* The first difference decides. */
 enum tier {

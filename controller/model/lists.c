@@ -1,4 +1,4 @@
-#include "policy/lists.h"
+#include "model/lists.h"
 
 #include "base/mem.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "projection/projection.h"
+#include "load/projection.h"
 #include "unit.h"
 
 #define SIZE(...)                                                                                  \

@@ -1,8 +1,8 @@
 /* Private: sorts, searches and compares lists of cluster names, placements and references. */
-#ifndef POLICY_LISTS_H
-#define POLICY_LISTS_H
+#ifndef MODEL_LISTS_H
+#define MODEL_LISTS_H
 
-#include "policy/model.h"
+#include "model/model.h"
 
 /* -1, 0 or 1, for sorting. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

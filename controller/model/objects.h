@@ -4,10 +4,10 @@
  * Each returns one allocation, which the caller releases with free(), or NULL when the object is
  * malformed. An error names the field and never quotes a value.
  */
-#ifndef POLICY_OBJECTS_H
-#define POLICY_OBJECTS_H
+#ifndef MODEL_OBJECTS_H
+#define MODEL_OBJECTS_H
 
-#include "policy/model.h"
+#include "model/model.h"
 
 MUST_CHECK struct handle *handle_read(const cJSON *object, struct error *error);
 MUST_CHECK struct pool *pool_read(const cJSON *object, struct error *error);

@@ -1,6 +1,6 @@
 /* The size of a piece of work, such as a claim: an amount of each resource that it needs. */
-#ifndef PROJECTION_WORK_SIZE_H
-#define PROJECTION_WORK_SIZE_H
+#ifndef LOAD_WORK_SIZE_H
+#define LOAD_WORK_SIZE_H
 
 #include "base/arena.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
-#include "policy/record.h"
+#include "model/record.h"
 
 #include "base/text.h"
-#include "policy/lists.h"
+#include "model/lists.h"
 
 #define STEP_MAX 1000000
 

@@ -2,11 +2,11 @@
  * Whether a handle's resources match a claim's, and how closely: the first three criteria by which
  * Poolboy orders handles (line.h).
  */
-#ifndef POLICY_MATCH_H
-#define POLICY_MATCH_H
+#ifndef MODEL_MATCH_H
+#define MODEL_MATCH_H
 
 #include "base/map.h"
-#include "policy/model.h"
+#include "model/model.h"
 
 /*
  * What it takes to compare templates by field: each distinct template, once, and each provider's

@@ -1,10 +1,10 @@
-#include "policy/match.h"
+#include "model/match.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include "base/mem.h"
-#include "policy/template.h"
+#include "model/template.h"
 
 #define PATTERN_STEPS_MAX 100000 /* of backtracking; a pattern that needs more does not match */
 

@@ -1,7 +1,7 @@
-#include "policy/line.h"
+#include "model/line.h"
 
 #include "base/text.h"
-#include "policy/lists.h"
+#include "model/lists.h"
 
 #define LIFESPAN_MIN (120 * SECOND)
 

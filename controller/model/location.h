@@ -7,12 +7,12 @@
  * Subjects cannot be watched, so the caller fetches them all again at each resync, and a handle's
  * own when its decision has `retry` set.
  */
-#ifndef POLICY_LOCATION_H
-#define POLICY_LOCATION_H
+#ifndef MODEL_LOCATION_H
+#define MODEL_LOCATION_H
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "policy/model.h"
+#include "model/model.h"
 
 enum subject_need {
     SUBJECTS_UNUSED,

@@ -6,8 +6,8 @@
  * 100, and each other one loses a point for every further percentage point of load, down to 0. So a
  * score is relative to the set, and a lone candidate scores 100 however full it is.
  */
-#ifndef CAPACITY_CAPACITY_H
-#define CAPACITY_CAPACITY_H
+#ifndef LOAD_CAPACITY_H
+#define LOAD_CAPACITY_H
 
 #include "base/clock.h"
 #include "base/error.h"

@@ -1,8 +1,8 @@
-#include "projection/work_size.h"
+#include "load/work_size.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "capacity/capacity.h"
+#include "load/capacity.h"
 
 static const struct work_amount *find(struct work_size size, const char *resource)
 {

@@ -4,8 +4,8 @@
  * A text that is absent is NULL. Nothing changes once it is read, except that inventory_adopt gives
  * a pool to a handle that names none.
  */
-#ifndef POLICY_MODEL_H
-#define POLICY_MODEL_H
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
 
 #include <stdint.h>
 

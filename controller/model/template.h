@@ -2,8 +2,8 @@
  * Resource templates, compared field by field as Poolboy compares them. Templates can hold
  * credentials, so only their keys are kept as text; every value is a hash.
  */
-#ifndef POLICY_TEMPLATE_H
-#define POLICY_TEMPLATE_H
+#ifndef MODEL_TEMPLATE_H
+#define MODEL_TEMPLATE_H
 
 #include "base/json.h"
 

@@ -1,9 +1,9 @@
-#include "policy/objects.h"
+#include "model/objects.h"
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "policy/record.h"
-#include "policy/template.h"
+#include "model/record.h"
+#include "model/template.h"
 
 #define SANDBOX_CLUSTER "sandbox_openshift_cluster"
 #define IGNORE_LABEL "poolboy.gpte.redhat.com/ignore"

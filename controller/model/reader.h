@@ -3,11 +3,11 @@
  *
  * The first fault sticks and later calls do no harm, so code that fills a struct checks nothing.
  */
-#ifndef POLICY_READER_H
-#define POLICY_READER_H
+#ifndef MODEL_READER_H
+#define MODEL_READER_H
 
 #include "base/arena.h"
-#include "policy/model.h"
+#include "model/model.h"
 
 struct reader {
     struct arena scratch; /* holds the first run's result */

@@ -5,10 +5,10 @@
  * and `previous` if it did not. Anything else is someone else's, and becomes `original` when we
  * replace it. `generation` tells a write that never landed from one that was later reverted.
  */
-#ifndef POLICY_RECORD_H
-#define POLICY_RECORD_H
+#ifndef MODEL_RECORD_H
+#define MODEL_RECORD_H
 
-#include "policy/reader.h"
+#include "model/reader.h"
 
 #define RECORD_VERSION 1
 

@@ -4,11 +4,11 @@
  *
  * Figures are always old, so work that was just placed is counted as pending, on top of them.
  */
-#ifndef PROJECTION_PROJECTION_H
-#define PROJECTION_PROJECTION_H
+#ifndef LOAD_PROJECTION_H
+#define LOAD_PROJECTION_H
 
-#include "capacity/capacity.h"
-#include "projection/work_size.h"
+#include "load/capacity.h"
+#include "load/work_size.h"
 
 /* It borrows the cluster. `{.cluster = cluster}` has nothing pending. */
 struct projection {

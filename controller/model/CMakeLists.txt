@@ -1,0 +1,1 @@
+scoring_module(model DEPENDS load PkgConfig::pcre2)

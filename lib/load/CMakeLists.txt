@@ -1,0 +1,1 @@
+scoring_module(load DEPENDS ranking)

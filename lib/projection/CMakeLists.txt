@@ -1,1 +1,0 @@
-scoring_module(projection DEPENDS capacity)
