@@ -139,11 +139,6 @@ static void add_ranking(struct table *table, const struct pass *pass, const stru
     if (decision->forecast != NULL) {
         add_forecast(table, row->name, decision->forecast);
     }
-    if (decision->record.step > 0) {
-        add_fact(table, "Spread",
-                 arena_format(arena, "step %zu on its cluster; each after the first takes off %s",
-                              decision->record.step, number_format(pass->settings.spread).text));
-    }
     if (pass->settings.pool_bias) {
         add_fact(table, "Pool bias", score_text(pool->pool->score).text);
     }

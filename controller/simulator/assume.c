@@ -101,8 +101,7 @@ bool assume_scenario(const struct inventory *inventory, struct arena *arena,
     scenario->name = "Your fleet, with assumed capacities and demand";
     scenario->warm_up = 8 * HOUR;
     scenario->duration = 24 * HOUR;
-    if (!strategy_set_add(&scenario->compare, "go,default,fleet,unsized,estimated,balanced",
-                          error) ||
+    if (!strategy_set_add(&scenario->compare, "go,exact,fleet,unsized,estimated,balanced", error) ||
         !assume_clusters(inventory, arena, &scenario->capacity, error) ||
         !pools_adopt(inventory, arena, scenario, error)) {
         return false;

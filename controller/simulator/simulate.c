@@ -27,7 +27,7 @@ const struct option simulate_options[] = {
      .offset = FIELD(compare),
      .value_name = "NAME,...",
      .help = "The strategies to compare with no scores and an oracle, in place of the scenario's: "
-             "such as go, default, balanced, estimated, unsized or place."},
+             "such as go, exact, balanced, estimated, unsized or place."},
     {.flag = "html",
      .kind = OPTION_TEXT,
      .offset = FIELD(html),

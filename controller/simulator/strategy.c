@@ -6,26 +6,25 @@
 
 #define DEFAULT_MIN_CHANGE 5
 #define DEFAULT_RESYNC (5 * MINUTE)
-#define NO_FLAGS "--policy exact"
+#define NO_FLAGS "no flags"
 
-#define EXACT(...) .kind = STRATEGY_WATCHING, .policy = {__VA_ARGS__}
+#define EXACT(...)                                                                                 \
+    .kind = STRATEGY_WATCHING,                                                                     \
+    .policy = {.kind = POLICY_EXACT, .min_change = DEFAULT_MIN_CHANGE, __VA_ARGS__}
 #define BALANCED .kind = STRATEGY_WATCHING, .policy = {.kind = POLICY_BALANCED}
 
 /* One with no `about` is described by its flags. */
 static const struct strategy built_in[] = {
     {"none", "no scores", .kind = STRATEGY_NONE},
     {"go", "poolboy-scoring: each pool alone, every 5m", .kind = STRATEGY_PERIODIC,
-     .policy = {.excluded = EXCLUDED_ZERO}},
-    {"default", EXACT(.min_change = DEFAULT_MIN_CHANGE)},
-    {"fleet", EXACT(.min_change = DEFAULT_MIN_CHANGE, .scope = SCOPE_FLEET)},
-    {"spread", EXACT(.min_change = DEFAULT_MIN_CHANGE, .spread = 1)},
-    {"pool-bias", EXACT(.min_change = DEFAULT_MIN_CHANGE, .pool_bias = true)},
-    {"recommended", EXACT(.min_change = 6.5, .scope = SCOPE_FLEET, .spread = 1),
-     .resync_interval = 24 * HOUR},
-    {"unsized", "--policy balanced, with no capacity file", BALANCED,
-     .knowledge = KNOWS_ONLY_SCORES},
-    {"estimated", "--policy balanced, with no claim size", BALANCED},
-    {"balanced", "--policy balanced, with all sizes", BALANCED, .knowledge = KNOWS_CLAIM_SIZES},
+     .policy = {.kind = POLICY_EXACT, .excluded = EXCLUDED_ZERO}},
+    {"exact", EXACT()},
+    {"unsized", "balanced, with no capacity file", BALANCED, .knowledge = KNOWS_ONLY_SCORES},
+    {"estimated", "balanced, with no claim size", BALANCED},
+    {"balanced", "balanced, with all sizes", BALANCED, .knowledge = KNOWS_CLAIM_SIZES},
+    {"default", NO_FLAGS, BALANCED},
+    {"fleet", EXACT(.scope = SCOPE_FLEET)},
+    {"pool-bias", EXACT(.pool_bias = true)},
     {"best", "new handles go to the best ranked", .refill = REFILL_BEST},
     {"sandbox", "new handles go anywhere under 80%", .refill = REFILL_SANDBOX},
     {"two-choices", "new handles go to the better of two", .refill = REFILL_TWO_CHOICES},
@@ -34,8 +33,8 @@ static const struct strategy built_in[] = {
 };
 _Static_assert(ARRAY_LEN(built_in) < STRATEGIES_MAX, "there must be room for yours");
 
-/* From "none" to "recommended". */
-#define USUAL ((strategy_set)0x7f)
+/* From "none" to "balanced". */
+#define USUAL ((strategy_set)0x3f)
 
 bool strategy_set_add(strategy_set *set, const char *names, struct error *error)
 {
@@ -64,17 +63,14 @@ static const char *flags_of(const struct policy_settings *policy, nanos resync_i
                             struct arena *arena)
 {
     AUTO_BUF struct buf flags = {0};
-    if (policy->kind == POLICY_BALANCED) {
-        buf_add_text(&flags, " --policy balanced");
+    if (policy->kind == POLICY_EXACT) {
+        buf_add_text(&flags, " --policy exact");
     }
     if (policy->claim_size != NULL) {
         buf_printf(&flags, " --claim-size %s", policy->claim_size);
     }
     if (policy->scope == SCOPE_FLEET) {
         buf_add_text(&flags, " --scope fleet");
-    }
-    if (policy->spread != 0) {
-        buf_printf(&flags, " --spread %s", number_format(policy->spread).text);
     }
     if (policy->pool_bias) {
         buf_add_text(&flags, " --pool-bias");
@@ -104,7 +100,7 @@ struct strategies strategies_of(strategy_set set, const struct policy_settings *
             continue;
         }
         struct strategy next = built_in[i];
-        next.resync_interval = next.resync_interval > 0 ? next.resync_interval : DEFAULT_RESYNC;
+        next.resync_interval = DEFAULT_RESYNC;
         if (next.about == NULL) {
             next.about = flags_of(&next.policy, next.resync_interval, arena);
         }

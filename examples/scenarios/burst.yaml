@@ -1,7 +1,7 @@
 # A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
 name: A burst
 description: Synthetic. 60 claims in two minutes, from a pool of 90, with figures 5 minutes old.
-compare: [default, balanced]
+compare: [exact, balanced]
 duration: 1h
 seeds: 30
 staleness: 5m

@@ -3,7 +3,7 @@ name: A small cluster beside a large one
 description: >-
   Synthetic, after an incident in which a cluster of 15 nodes ran out of CPU while one of 40 sat at
   30%. Labs of 30 cores are claimed through a morning, with a class of 50 on top.
-compare: [go, default, unsized, estimated, balanced]
+compare: [go, exact, unsized, estimated, balanced]
 warmUp: 2h
 duration: 6h
 seeds: 30

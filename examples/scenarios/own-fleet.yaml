@@ -3,7 +3,7 @@
 #
 #     scoring-controller simulate examples/scenarios/own-fleet.yaml --from examples/fleet.yaml
 name: Own fleet
-compare: [go, default, estimated, balanced]
+compare: [go, exact, estimated, balanced]
 duration: 48h
 seeds: 30
 clusters:

@@ -3,7 +3,7 @@ name: A morning rush
 description: >-
   Synthetic. 80 claims in a quarter of an hour, across 40 pools of four handles, on a fleet that is
   drawn anew for each seed.
-compare: [go, default, unsized, estimated, balanced]
+compare: [go, exact, unsized, estimated, balanced]
 duration: 1h
 seeds: 30
 staleness: 5m

@@ -10,7 +10,7 @@ from harness import ROOT, fleet
 
 SCENARIOS = ROOT / "examples/scenarios"
 STEADY = SCENARIOS / "steady.yaml"
-STRATEGIES = ["none", "go", "default", "fleet", "spread", "pool-bias", "recommended", "oracle"]
+STRATEGIES = ["none", "go", "exact", "unsized", "estimated", "balanced", "oracle"]
 MARKUP = '<img src=x onerror="document.title=1">&amp;'
 
 
@@ -53,7 +53,7 @@ def test_a_seed_gives_the_same_result_alone_or_among_others(simulate, scenario):
 
 
 def test_given_settings_are_compared_too(simulate, scenario):
-    flags = "--scope fleet --spread 2 --pool-bias --excluded keep --resync-interval 1h"
+    flags = "--policy exact --scope fleet --pool-bias --excluded keep --resync-interval 1h"
     table = simulate(scenario, "--seeds=1", *flags.split()).stdout
     (row,) = (line for line in table.splitlines() if line.startswith("yours"))
     assert row.endswith(flags)

@@ -39,11 +39,11 @@ static double measure(const char *text, const char *strategy, enum measure which
 #define assert_peak(text, strategy, load)                                                          \
     assert_float_equal(measure(text, strategy, MEASURE_PEAK), load, 1e-3)
 
-TEST(equal_scores_herd_and_spread_levels_a_burst)
+TEST(equal_scores_herd_and_balanced_levels_a_burst)
 {
     const char *text = CLUSTERS TWO_POOLS("provider: x") BURST;
     assert_peak(text, "fleet", 40);
-    assert_peak(text, "recommended", 30);
+    assert_peak(text, "balanced", 30);
     assert_peak(text, "oracle", 30);
     assert_float_equal(measure(text, "none", MEASURE_CLAIMS), 30, 0);
     assert_float_equal(measure(text, "none", MEASURE_CHANGES), 0, 0);
@@ -78,7 +78,7 @@ TEST(claims_on_overloaded_and_closed_clusters_are_counted)
         "maintenance: [{cluster: b, start: 6m, duration: 30m}]\n";
     assert_float_equal(measure(text, "none", MEASURE_OVERLOADED), 5, 0);
     assert_float_equal(measure(text, "none", MEASURE_CLOSED), 30, 0);
-    assert_float_equal(measure(text, "default", MEASURE_CLOSED), 0, 0);
+    assert_float_equal(measure(text, "exact", MEASURE_CLOSED), 0, 0);
     assert_float_equal(measure(text, "oracle", MEASURE_CLOSED), 0, 0);
 }
 
@@ -197,7 +197,7 @@ TEST(a_pass_is_left_out_only_if_it_would_change_nothing)
     struct scenario scenario;
     struct error error;
     require(scenario_parse(slice_of(text), NULL, &arena, &scenario, &error));
-    struct strategies all = strategies_of(0, &(struct policy_settings){0}, MINUTE, &arena);
+    struct strategies all = strategies_of(UINT32_MAX, &(struct policy_settings){0}, MINUTE, &arena);
     for (size_t i = 0; i < all.count; i++) {
         if (all.items[i].kind == STRATEGY_WATCHING) {
             check_skipping(&scenario, &all.items[i]);
@@ -282,7 +282,7 @@ int main(void)
 {
     json_init();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(equal_scores_herd_and_spread_levels_a_burst),
+        cmocka_unit_test(equal_scores_herd_and_balanced_levels_a_burst),
         cmocka_unit_test(a_lone_cluster_always_gets_the_top_score),
         cmocka_unit_test(another_provider_never_matches_and_another_template_comes_second),
         cmocka_unit_test(a_pools_own_score_counts_until_it_is_overwritten),
