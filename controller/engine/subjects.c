@@ -1,9 +1,9 @@
 #include "engine/subjects.h"
 
+#include "base/limiter.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "engine/call_slots.h"
-#include "engine/limiter.h"
 #include "engine/resources.h"
 #include "engine/stats.h"
 #include "engine/store.h"

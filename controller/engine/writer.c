@@ -1,15 +1,18 @@
 #include "engine/writer.h"
 
+#include "base/limiter.h"
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "engine/call_slots.h"
-#include "engine/limiter.h"
 #include "engine/resources.h"
 #include "engine/write_queue.h"
 #include "io/timer.h"
 #include "model/objects.h"
 #include "policy/patch.h"
+
+/* Timers fire late. Without leave to catch up by this much, a high rate would never be reached. */
+#define TIMER_SLACK (10 * MILLISECOND)
 
 #define CALL_TIMEOUT (10 * SECOND)
 #define THROTTLED_MAX 10
@@ -44,6 +47,7 @@ struct writer {
     struct call_slots slots;
     size_t failing_in_flight;
     struct limiter limiter;
+    nanos write_interval;
     struct timer *timer;
     size_t changed;
 };
@@ -225,7 +229,7 @@ static void send_patches(void *context)
             timer_start(writer->timer, delay > 0 ? delay : RECHECK_INTERVAL);
             return;
         }
-        limiter_spend(&writer->limiter, now);
+        limiter_spend(&writer->limiter, writer->write_interval, TIMER_SLACK, now);
         write_queue_take(&writer->queue, write->class, write->key);
         send_patch(write, now);
     }
@@ -235,7 +239,7 @@ struct writer *writer_new(const struct writer_options *options)
 {
     struct writer *writer = mem_alloc(sizeof *writer);
     writer->options = *options;
-    writer->limiter = limiter_make(options->settings->write_rate);
+    writer->write_interval = (nanos)((double)SECOND / options->settings->write_rate);
     writer->timer = timer_new(kube_client_loop(options->client), send_patches, writer);
     return writer;
 }

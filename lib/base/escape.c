@@ -1,6 +1,5 @@
 #include "base/escape.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <stdlib.h>
 
@@ -127,22 +126,18 @@ void escape_url(struct buf *out, struct slice text)
     }
 }
 
-/* Not curl_easy_unescape, which keeps a malformed escape as text. */
 bool unescape_url(struct buf *out, struct slice text, bool plus_is_space)
 {
-    while (text.len > 0) {
-        char byte = slice_take(&text, 1).data[0];
-        if (byte == '%') {
-            struct slice hex = slice_take(&text, 2);
-            if (hex.len < 2 || !isxdigit((unsigned char)hex.data[0]) ||
-                !isxdigit((unsigned char)hex.data[1])) {
-                return false;
-            }
-            byte = (char)strtoul((const char[]){hex.data[0], hex.data[1], '\0'}, NULL, 16);
-        } else if (byte == '+' && plus_is_space) {
-            byte = ' ';
-        }
-        buf_add_char(out, byte);
+    AUTO_BUF struct buf encoded = {0};
+    size_t escapes = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        escapes += text.data[i] == '%';
+        buf_add_char(&encoded, plus_is_space && text.data[i] == '+' ? ' ' : text.data[i]);
     }
-    return true;
+    int len;
+    char *decoded = mem_check(curl_easy_unescape(NULL, buf_text(&encoded), (int)text.len, &len));
+    buf_add_slice(out, (struct slice){decoded, (size_t)len});
+    curl_free(decoded);
+    /* libcurl keeps a malformed escape as text, where a good one loses two bytes. */
+    return (size_t)len + 2 * escapes == text.len;
 }

@@ -8,8 +8,8 @@
 
 /* All keys with one name. It outlives them, so that its budget and its counts survive a reload. */
 struct caller {
-    size_t index;                     /* in the statistics */
-    struct rate_limiter rate_limiter; /* under the broker's lock */
+    size_t index;                /* in the statistics */
+    struct limiter rate_limiter; /* under the broker's lock */
     char name[KEY_NAME_MAX + 1];
 };
 

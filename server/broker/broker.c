@@ -453,7 +453,7 @@ struct pending_result *broker_forward(struct broker *broker, enum scheduler_rout
     size_t size = sizeof(struct forward) + body.len + query->key.len;
     lock(broker);
     bool is_allowed =
-        rate_limiter_spend(query->rate_limiter, broker->rate_limit, now, &result->failure);
+        cache_spend_rate(query->rate_limiter, broker->rate_limit, now, &result->failure);
     unlock(broker);
     if (!is_allowed || !broker_hold(broker, size, &result->failure)) {
         return NULL;

@@ -159,6 +159,24 @@ static struct flight *start_flight(struct cache *cache, struct slice key, const 
     return flight;
 }
 
+bool cache_spend_rate(struct limiter *limiter, double rate, nanos now, struct failure *failure)
+{
+    if (rate <= 0) {
+        return true;
+    }
+    nanos wait = limiter_delay(limiter, now);
+    if (wait > 0) {
+        *failure =
+            failure_of(FAILURE_OVER_LIMIT,
+                       "this key has spent its rate limit of %g scheduler calls a second", rate);
+        failure->retry_after = wait;
+        return false;
+    }
+    nanos cost = (nanos)((double)SECOND / rate);
+    limiter_spend(limiter, cost, MAX(SECOND - cost, 0), now);
+    return true;
+}
+
 static struct flight *start_flight_for(struct cache *cache, const struct cache_query *query,
                                        nanos deadline, nanos now, struct failure *failure)
 {
@@ -169,7 +187,7 @@ static struct flight *start_flight_for(struct cache *cache, const struct cache_q
         return NULL;
     }
     if (query->rate_limiter != NULL &&
-        !rate_limiter_spend(query->rate_limiter, cache->settings.rate_limit, now, failure)) {
+        !cache_spend_rate(query->rate_limiter, cache->settings.rate_limit, now, failure)) {
         return NULL;
     }
     return start_flight(cache, query->key, query->trace, false, deadline);

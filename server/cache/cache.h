@@ -11,7 +11,8 @@
 #ifndef CACHE_CACHE_H
 #define CACHE_CACHE_H
 
-#include "cache/rate_limiter.h"
+#include "base/limiter.h"
+#include "cache/failure.h"
 #include "cache/trace.h"
 #include "cache/watch.h"
 
@@ -70,9 +71,9 @@ struct flight {
 
 struct cache_query {
     struct slice key;
-    const struct trace *trace;         /* or NULL */
-    struct rate_limiter *rate_limiter; /* charged if the query starts a flight; or NULL */
-    nanos max_age; /* an answer this old is used only if the scheduler fails; or 0 */
+    const struct trace *trace;    /* or NULL */
+    struct limiter *rate_limiter; /* charged if the query starts a flight; or NULL */
+    nanos max_age;                /* an answer this old is used only if the scheduler fails; or 0 */
 };
 
 struct cache_stats {
@@ -173,5 +174,10 @@ bool cache_walk(struct cache *cache, size_t *cursor, const char *cluster, nanos 
 /* Hit or stale, by the answer's age. Safe from any thread. */
 enum cache_state cache_state_of(const struct cache *cache, const struct answer *answer, nanos now);
 struct cache_stats cache_stats(const struct cache *cache);
+
+/* Spends one of a caller's `rate` scheduler calls a second; 0 is no limit. It can save up a second.
+ */
+MUST_CHECK bool cache_spend_rate(struct limiter *limiter, double rate, nanos now,
+                                 struct failure *failure);
 
 #endif

@@ -18,7 +18,7 @@ struct rig {
     struct cache *cache;
     nanos now;
     nanos max_age; /* of each query */
-    struct rate_limiter rate_limiter;
+    struct limiter rate_limiter;
     struct {
         struct flight **items;
         size_t count, capacity;

@@ -267,11 +267,11 @@ TEST(only_a_new_flight_spends_the_rate_limiter)
 
 TEST(a_rate_limiter_saves_up_one_second)
 {
-    struct rate_limiter rate_limiter = {0};
+    struct limiter rate_limiter = {0};
     struct failure failure;
     for (nanos now = HOUR; now < 4 * HOUR; now += HOUR) {
         int spent = 0;
-        while (rate_limiter_spend(&rate_limiter, 20, now, &failure)) {
+        while (cache_spend_rate(&rate_limiter, 20, now, &failure)) {
             spent++;
         }
         assert_int_equal(spent, 20);
