@@ -1,5 +1,6 @@
 #include "scheduler/reply.h"
 
+#include "base/file.h"
 #include "ranking/ranking_json.h"
 
 static void fail(struct checked_reply *checked, enum scheduler_outcome outcome,
@@ -12,13 +13,15 @@ static void fail(struct checked_reply *checked, enum scheduler_outcome outcome,
 static bool read_answer(struct checked_reply *checked, enum scheduler_route route,
                         struct slice body, struct error *error)
 {
-    checked->tree = ranking_json_parse(body, error);
+    /* The text is passed on inside other JSON too, where a byte order mark is not allowed. */
+    buf_add_slice(&checked->text, body);
+    if (file_decode(&checked->text, error)) {
+        checked->reply.json = buf_slice(&checked->text);
+        checked->tree = ranking_json_parse(checked->reply.json, error);
+    }
     if (checked->tree == NULL) {
         return FAIL_WRAP(error, "not valid JSON");
     }
-    /* The text is passed on inside other JSON too, where a byte order mark is not allowed. */
-    slice_skip(&body, "\xef\xbb\xbf");
-    checked->reply.json = body;
     if (route == SCHEDULER_CONTROLLERS) {
         return true;
     }
@@ -119,6 +122,7 @@ void reply_check(struct checked_reply *checked, enum scheduler_route route,
 
 void reply_free(struct checked_reply *checked)
 {
+    buf_free(&checked->text);
     cJSON_Delete(checked->tree);
     arena_free(&checked->arena);
 }

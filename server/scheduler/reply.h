@@ -8,11 +8,12 @@
 
 #define REPLY_SIZE_MAX (4 * MIB)
 
-/* `reply` points into `tree`, `arena`, `ranking` and the response. */
+/* `reply` points into `text`, `tree`, `arena` and `ranking`. */
 struct checked_reply {
     enum scheduler_outcome outcome;
     struct scheduler_reply reply;
     bool is_overloaded; /* its Retry-After is for the whole route, not just this one */
+    struct buf text;
     cJSON *tree;
     struct arena arena;
     struct ranking ranking;
