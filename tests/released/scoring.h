@@ -19,8 +19,9 @@
  * Failure   The library never prints, exits, aborts or raises a signal.
  * Growth    Later versions may add functions, enum values, meanings for `reserved`, which must be
  *           zero, and fields at the end of scoring_options, _result, _outcome, _ranking, _row,
- *           _part and _verdict. Start each struct that you fill from zero, and pass the library's
- *           own by pointer. The other structs keep their size.
+ *           _part, _verdict, _fleet, _cluster, _resource, _cluster_drain, _placement and
+ *           _rejection. Start each struct that you fill from zero, and pass the library's own by
+ *           pointer. The other structs keep their size.
  */
 #ifndef SCORING_H
 #define SCORING_H
@@ -177,7 +178,29 @@ struct scoring_pod {
     const void *reserved[2];
 };
 
-/* Results */
+/* An amount of one resource, as a Kubernetes quantity: {"memory", "64Gi"}. */
+struct scoring_amount {
+    const char *resource;
+    const char *quantity;
+};
+
+/* New work to place. Only `resources` is required. */
+struct scoring_work {
+    const struct scoring_amount *resources;
+    size_t resource_count;
+    const struct scoring_candidate *candidates; /* none means every cluster */
+    size_t candidate_count;
+    const struct scoring_label *require_labels;
+    size_t require_label_count;
+    const struct scoring_label *prefer_labels; /* more matches beat a lower load */
+    size_t prefer_label_count;
+    const char *request_id; /* or NULL; a repeat gets the same placement, and reserves once */
+    uint32_t hold_seconds;  /* how long to reserve the load; 0 for the proxy's default */
+    bool dry_run;           /* reserve nothing */
+    const void *reserved[2];
+};
+
+/* Results. Times are nanoseconds since the Unix epoch by the proxy's clock, or 0 if not given. */
 
 /* One part of a score, such as "cpu". */
 struct scoring_part {
@@ -213,10 +236,11 @@ struct scoring_ranking {
     const char *generated_at; /* RFC 3339, as the scheduler gave it */
     enum scoring_cache_state cache_state;
     uint32_t age_seconds;
-    int64_t fetched_at_ns; /* since the Unix epoch, by the proxy's clock; 0 if not given */
+    int64_t fetched_at_ns;
     /* The set that was ranked; from scoring_list_rankings only. */
     const struct scoring_candidate *const *candidates;
     size_t candidate_count;
+    const char *observed_at; /* RFC 3339, of the oldest load behind the ranked rows; or "" */
 };
 
 /* One set of a batch. */
@@ -230,6 +254,64 @@ struct scoring_verdict {
     const char *name;
     const char *budget; /* for a protected pod: the budget that protects it */
     const char *reason; /* for a protected pod: a word from disruption.proto; more may be added */
+};
+
+/* Amounts are cores for "cpu", bytes for "memory", and otherwise counts. All are finite. */
+struct scoring_resource {
+    const char *name;
+    bool has_capacity, has_used;
+    double capacity, used;
+    double reserved; /* by scoring_place */
+    double limit;    /* the percentage of the capacity past which nothing is placed */
+};
+
+struct scoring_cluster_drain {
+    const char *reason;
+    const char *by; /* the name of the key; "" for the overrides file */
+    int64_t since_ns;
+    int64_t until_ns; /* 0 if it lasts until scoring_undrain */
+};
+
+struct scoring_cluster {
+    const char *name; /* never empty */
+    bool has_score;
+    bool has_eligible; /* false if only the scheduler could say, and there is no ranking */
+    bool eligible;
+    double score;                     /* finite; it compares with the others in the same fleet */
+    const char *ineligibility_reason; /* free text: do not branch on it */
+    const struct scoring_label *const *labels;
+    size_t label_count;
+    int64_t observed_at_ns; /* when its load was measured */
+    const struct scoring_resource *const *resources;
+    size_t resource_count;
+    const struct scoring_cluster_drain *drain; /* NULL unless it is drained */
+    const char *figures_error;                 /* why its figures are missing or too old */
+};
+
+struct scoring_fleet {
+    const struct scoring_cluster *const *clusters; /* best first */
+    size_t cluster_count;
+    /* Of the ranking that gave the scores; all zero if there is none. */
+    enum scoring_cache_state cache_state;
+    uint32_t age_seconds;
+    int64_t fetched_at_ns;
+    const char *ranking_error;  /* why there is none */
+    const char *capacity_error; /* what is wrong with the capacity file or its Prometheus */
+};
+
+struct scoring_rejection {
+    const char *name;
+    const char *reason; /* free text: do not branch on it */
+};
+
+struct scoring_placement {
+    const char *cluster; /* never empty */
+    const char *id;      /* for scoring_release; "" for a dry run */
+    int64_t expires_at_ns;
+    const char *const *alternatives; /* the other clusters that fit, best first */
+    size_t alternative_count;
+    const struct scoring_rejection *const *rejected;
+    size_t rejected_count;
 };
 
 /* Unless error.code is SCORING_OK, and for the fields of other RPCs, everything is zero. */
@@ -258,8 +340,24 @@ struct scoring_result {
     /* scoring_check_health */
     bool serving;
 
-    /* scoring_invalidate */
+    /* scoring_invalidate: the number of rankings. scoring_undrain: 1 if there was a drain */
     uint32_t removed;
+
+    /* scoring_list_clusters, scoring_watch_clusters */
+    const struct scoring_fleet *fleet;
+
+    /* scoring_drain */
+    const struct scoring_cluster_drain *drain;
+    bool persistent; /* false if it ends with the proxy's process */
+
+    /* scoring_drain, scoring_undrain: what to tell the operator; often "" */
+    const char *warning;
+
+    /* scoring_place */
+    const struct scoring_placement *placement;
+
+    /* scoring_drain, scoring_undrain, scoring_release: the cluster concerned */
+    const char *cluster;
 };
 
 /* Calls */
@@ -278,6 +376,17 @@ SCORING_API struct scoring_call *scoring_batch_evaluate(struct scoring_client *c
                                                         const struct scoring_set *sets,
                                                         size_t count, bool merge,
                                                         uint32_t timeout_ms);
+/*
+ * The same two, where a cached ranking older than `max_age_ms` is fetched again. If the scheduler
+ * then fails, the old one still comes, as SCORING_CACHE_STALE. 0 leaves it to the cache's TTL.
+ */
+SCORING_API struct scoring_call *scoring_evaluate_fresh(struct scoring_client *client,
+                                                        const struct scoring_candidate *candidates,
+                                                        size_t count, uint32_t max_age_ms,
+                                                        uint32_t timeout_ms);
+SCORING_API struct scoring_call *
+scoring_batch_evaluate_fresh(struct scoring_client *client, const struct scoring_set *sets,
+                             size_t count, bool merge, uint32_t max_age_ms, uint32_t timeout_ms);
 /* One page of the cache. `cluster` and `page_token` may be NULL, and `page_size` 0. */
 SCORING_API struct scoring_call *scoring_list_rankings(struct scoring_client *client,
                                                        const char *cluster, uint32_t page_size,
@@ -304,6 +413,28 @@ SCORING_API struct scoring_call *scoring_filter_victims(struct scoring_client *c
 /* gRPC's health check, which needs no key. `service` is NULL for the proxy as a whole. */
 SCORING_API struct scoring_call *scoring_check_health(struct scoring_client *client,
                                                       const char *service, uint32_t timeout_ms);
+
+/* Every cluster that the proxy knows. It succeeds while the scheduler is down, too. */
+SCORING_API struct scoring_call *scoring_list_clusters(struct scoring_client *client,
+                                                       uint32_t timeout_ms);
+/* As scoring_watch_rankings, for the whole fleet. */
+SCORING_API struct scoring_call *scoring_watch_clusters(struct scoring_client *client,
+                                                        uint32_t timeout_ms);
+/*
+ * Excludes a cluster for `duration_seconds`, or with 0 until scoring_undrain. `force` accepts a
+ * name that the proxy does not know. `reason` may be NULL. Both need an admin key.
+ */
+SCORING_API struct scoring_call *scoring_drain(struct scoring_client *client, const char *cluster,
+                                               const char *reason, uint32_t duration_seconds,
+                                               bool force, uint32_t timeout_ms);
+SCORING_API struct scoring_call *scoring_undrain(struct scoring_client *client, const char *cluster,
+                                                 uint32_t timeout_ms);
+/* Chooses a cluster and reserves the load. SCORING_FAILED_PRECONDITION if none fits. */
+SCORING_API struct scoring_call *
+scoring_place(struct scoring_client *client, const struct scoring_work *work, uint32_t timeout_ms);
+/* Ends a reservation. Needs the key that placed it, or an admin key. */
+SCORING_API struct scoring_call *scoring_release(struct scoring_client *client, const char *id,
+                                                 uint32_t timeout_ms);
 
 /*
  * Blocks until the call has a result that was not yet given, or returns the last one again if the

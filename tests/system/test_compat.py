@@ -5,10 +5,12 @@ To record a new release, build it and run these tests on that build:
     SCORING_RECORD_RELEASE=1 SCORING_BUILD_DIR=DIR python3 -m pytest tests/system/test_compat.py
 """
 
+import gzip
 import json
 import os
 import re
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -17,10 +19,13 @@ from harness import ROOT, fleet, replace_file, wait_for, web
 from harness.budgets import filter_flags, settle
 from harness.install import cached, run
 from harness.paths import BUILD, sanitizers
+from harness.state import SUFFIXES, FileStore, clusters, drain, drains, undrain
 
 RELEASED = ROOT / "tests/released"
 RECORDING = bool(os.environ.get("SCORING_RECORD_RELEASE"))
 SOURCE = Path(cached("CMAKE_HOME_DIRECTORY"))
+# Removed, or given another default, on purpose. Empty this when a release is recorded.
+CHANGED_FLAGS = {"--max-watches", "--policy", "--spread", "--state"}
 
 
 def released(name, current):
@@ -100,7 +105,9 @@ def test_every_command_flag_variable_and_default_is_still_there(programs, progra
     current = sorted(" | ".join([first.partition(" ")[0], *rest]) for first, *rest in cells)
     before = released(f"{program}-settings", current)
     assert "--log-format | SCORING_LOG_FORMAT | text" in before
-    assert set(before) - set(current) == set()
+    changed = {row.partition(" ")[0] for row in set(before) - set(current)}
+    assert changed <= CHANGED_FLAGS
+    assert all(f"`{flag}" in (ROOT / "CHANGELOG.md").read_text() for flag in changed)
 
 
 def metrics_of(scrape):
@@ -142,28 +149,101 @@ def test_the_released_capacity_file_gives_the_same_scores(start_proxy, tmp_path)
     assert len(current) == 5 and released("capacity-scores", current) == current
 
 
-def test_what_the_released_controller_wrote_is_kept_and_can_be_undone(kube, controller):
-    def written():
-        return {
-            item["metadata"]["name"]: {
-                "score": item["spec"].get("preferenceScore"),
-                "status": {key: item["status"].get(key) for key in ("placements", "scoring")},
-            }
-            for item in kube.list("ResourceHandle")
+def written(kube):
+    return {
+        item["metadata"]["name"]: {
+            "score": item["spec"].get("preferenceScore"),
+            "status": {key: item["status"].get(key) for key in ("placements", "scoring")},
         }
+        for item in kube.list("ResourceHandle")
+    }
 
+
+# Every release's scores stay here. Only those of the last are recorded, with these flags.
+RECORDED_SCORES = {
+    "0.2.0-exact": ["--policy=exact"],
+    "0.2.0-balanced": ["--policy=balanced"],
+    "0.2.0-spread": ["--policy=exact", "--spread=5"],
+}
+
+
+@pytest.mark.parametrize("release", ["0.1.0-exact", *RECORDED_SCORES])
+def test_what_a_released_controller_wrote_is_kept_and_can_be_undone(kube, controller, release):
     kube.create_all([*fleet.sample(), *fleet.pool_on("own", ["ocpv05", "ocpv06"], score=7)])
-    original = written()
-    if RECORDING:
-        controller.run("--once")
-    scored = released("handles", written())
+    original = written(kube)
+    if RECORDING and release in RECORDED_SCORES:
+        controller.run("--once", *RECORDED_SCORES[release])
+        released(f"handles/{release}", written(kube))
+    scored = json.loads((RELEASED / f"handles/{release}.json").read_text())
     for name, fields in scored.items():
         kube.patch_status("ResourceHandle", fleet.NAMESPACE, name, fields["status"])
         fleet.set_score(kube, name, fields["score"])
-    assert scored["guid-own-1"]["score"] == 73.69 and original["guid-own-1"]["score"] == 7
+    assert scored["guid-own-1"]["score"] != original["guid-own-1"]["score"] == 7
 
-    writes = len(controller.user.writes())
-    controller.run("--once")
-    assert written() == scored and len(controller.user.writes()) == writes
+    if release.endswith("exact"):
+        writes = len(controller.user.writes())
+        controller.run("--once", "--policy=exact")
+        assert written(kube) == scored and len(controller.user.writes()) == writes
+        assert scored["guid-own-1"]["score"] == 73.69
     controller.run("undo")
-    assert written() == original
+    assert written(kube) == original
+
+
+TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
+
+
+def record_state(proxy, store):
+    assert drain(proxy, "ocpv08", reason="upgrade").status == 200
+    assert drain(proxy, "ocpv10", reason="for now", duration="2h").status == 200
+    assert drain(proxy, "ocpv05").status == undrain(proxy, "ocpv05").status == 200
+    assert proxy.evaluate(["ocpv05", "ocpv06"]).status == 200
+    placed = [place(proxy, name).json() for name in ("first", "second", "released")]
+    assert proxy.http("DELETE", f"/api/v1/placements/{placed[2]['id']}").status == 200
+    proxy.stop()
+    for document in SUFFIXES:
+        (RELEASED / f"state/state{SUFFIXES[document]}").write_bytes(store.read(document))
+    released("state/placed", placed)
+
+
+def restore_state(store):
+    """Stores the released documents, with their times moved as if they had just been written."""
+    texts = {}
+    for document, suffix in SUFFIXES.items():
+        stored = (RELEASED / f"state/state{suffix}").read_bytes()
+        texts[document] = (stored if document == "drains" else gzip.decompress(stored)).decode()
+    since = datetime.now(UTC) - datetime.fromisoformat(TIME.search(texts["drains"])[0])
+
+    def moved(match):
+        time = datetime.fromisoformat(match[0]) + since - timedelta(seconds=10)
+        return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    for document, text in texts.items():
+        content = TIME.sub(moved, text).encode()
+        store.write(document, content if document == "drains" else gzip.compress(content))
+
+
+def place(proxy, request_id):
+    body = {"resources": {"cpu": "4", "memory": "8Gi"}, "request_id": request_id, "hold": "1h"}
+    return proxy.http("POST", "/api/v1/placements", body | {"candidates": [{"name": "ocpv06"}]})
+
+
+def test_the_released_state_opens_whole(start_proxy, scheduler, tmp_path):
+    capacity = released_file("examples/capacity.yaml")
+    settings = {"capacity_file": capacity, "scheduler_url": scheduler.url}
+    settings["env"] = {"CLUSTER_SCHEDULER_API_KEY": scheduler.key}
+    store = FileStore(tmp_path)
+    if RECORDING:
+        record_state(start_proxy(**settings, **store.settings), store)
+    restore_state(store)
+    placed = json.loads((RELEASED / "state/placed.json").read_text())
+
+    proxy = start_proxy(**settings, **store.settings)
+    assert drains(proxy) == {"ocpv08": "upgrade", "ocpv10": "for now"}
+    assert "until" in clusters(proxy)["ocpv10"]["drain"]
+    assert clusters(proxy)["ocpv06"]["resources"]["cpu"]["reserved"] == 8
+    assert place(proxy, "first").json()["id"] == placed[0]["id"]
+    assert proxy.http("DELETE", f"/api/v1/placements/{placed[1]['id']}").status == 200
+    assert proxy.http("DELETE", f"/api/v1/placements/{placed[2]['id']}").status == 404
+    assert clusters(proxy)["ocpv06"]["resources"]["cpu"]["reserved"] == 4
+    scheduler.kill()
+    assert proxy.evaluate(["ocpv05", "ocpv06"]).scores() == {"ocpv06": 73.69, "ocpv05": 65.58}
