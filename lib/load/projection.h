@@ -22,6 +22,17 @@ void projection_add(struct projection *projection, struct work_size size, double
 /* The used share of the scarcest resource, with `times` further pieces of work: 1 when full. */
 double projection_load(const struct projection *projection, struct work_size size, double times);
 
+/*
+ * A pool's next handle goes where this is lowest: the load if that handle were claimed, and so were
+ * the pool's `waiting` handles here, among them any refills that `projection` does not count yet.
+ * Present load alone would mislead, as a handle that waits weighs little or nothing.
+ */
+static inline double projection_refill_load(const struct projection *projection,
+                                            struct work_size claim, double waiting)
+{
+    return projection_load(projection, claim, waiting + 1);
+}
+
 enum projection_verdict {
     PROJECTION_FITS,
     PROJECTION_LACKS,      /* the work needs a resource that has no capacity or no figures here */

@@ -4,10 +4,44 @@
 #include "base/units.h"
 #include "load/capacity.h"
 
+bool name_list_has(struct name_list names, const char *name)
+{
+    for (size_t i = 0; i < names.count; i++) {
+        if (strcmp(names.items[i], name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct name_list name_list_copy(struct name_list names, struct arena *arena)
+{
+    const char **items = arena_array(arena, names.count, sizeof *items);
+    for (size_t i = 0; i < names.count; i++) {
+        items[i] = arena_text(arena, names.items[i]);
+    }
+    return (struct name_list){items, names.count};
+}
+
+static bool is_separator(char c)
+{
+    return c == '_' || c == '.' || c == '/' || c == '-';
+}
+
+bool work_same_resource(const char *a, const char *b)
+{
+    for (; *a == *b || (is_separator(*a) && is_separator(*b)); a++, b++) {
+        if (*a == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const struct work_amount *find(struct work_size size, const char *resource)
 {
     for (size_t i = 0; i < size.count; i++) {
-        if (strcmp(size.items[i].resource, resource) == 0) {
+        if (work_same_resource(size.items[i].resource, resource)) {
             return &size.items[i];
         }
     }

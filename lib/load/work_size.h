@@ -19,6 +19,17 @@ struct work_size {
     size_t count;
 };
 
+/* Such as the keys of taints. */
+struct name_list {
+    const char *const *items;
+    size_t count;
+};
+
+bool name_list_has(struct name_list names, const char *name);
+struct name_list name_list_copy(struct name_list names, struct arena *arena);
+
+/* Kubernetes writes "nvidia.com/gpu" where Prometheus writes "nvidia_com_gpu". */
+bool work_same_resource(const char *a, const char *b);
 /* 0 for a resource that the work does not name. */
 double work_size_amount(struct work_size size, const char *resource);
 
