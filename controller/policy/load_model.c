@@ -182,7 +182,8 @@ static void start_from_scores(struct load_model *model, nanos wall)
         worst = fmin(worst, score);
         struct capacity_cluster *figures = arena_alloc(model->arena, sizeof *figures);
         figures->resources = arena_alloc(model->arena, sizeof *figures->resources);
-        figures->resources[0] = (struct capacity_resource){"points", 100, 100 - score, 100};
+        figures->resources[0] = (struct capacity_resource){
+            .name = "points", .capacity = 100, .used = 100 - score, .limit = 100};
         figures->resource_count = 1;
         start_cluster(&model->clusters[i], figures, NULL, wall);
     }

@@ -53,8 +53,10 @@ static bool assume_clusters(const struct inventory *inventory, struct arena *are
     capacity->clusters = arena_array(arena, names.count, sizeof *capacity->clusters);
     for (; capacity->count < names.count; capacity->count++) {
         struct capacity_resource *resources = arena_array(arena, 2, sizeof *resources);
-        resources[0] = (struct capacity_resource){"cpu", 100, OTHER_LOAD, CAPACITY_NO_LIMIT};
-        resources[1] = (struct capacity_resource){"memory", 100, 0, CAPACITY_NO_LIMIT};
+        resources[0] = (struct capacity_resource){
+            .name = "cpu", .capacity = 100, .used = OTHER_LOAD, .limit = CAPACITY_NO_LIMIT};
+        resources[1] = (struct capacity_resource){
+            .name = "memory", .capacity = 100, .used = 0, .limit = CAPACITY_NO_LIMIT};
         capacity->clusters[capacity->count] = (struct capacity_cluster){
             .name = arena_text(arena, names.items[capacity->count]),
             .resources = resources,

@@ -143,8 +143,10 @@ static bool read_random_fleet(const cJSON *map, struct arena *arena, struct scen
     capacity->count = (size_t)fleet->clusters.high;
     capacity->clusters = arena_array(arena, capacity->count, sizeof *capacity->clusters);
     struct capacity_resource *core = arena_array(arena, 2, sizeof *core);
-    core[0] = (struct capacity_resource){"cpu", 1, 0, CAPACITY_NO_LIMIT};
-    core[1] = (struct capacity_resource){"memory", MEMORY_PER_CORE, 0, CAPACITY_NO_LIMIT};
+    core[0] = (struct capacity_resource){
+        .name = "cpu", .capacity = 1, .used = 0, .limit = CAPACITY_NO_LIMIT};
+    core[1] = (struct capacity_resource){
+        .name = "memory", .capacity = MEMORY_PER_CORE, .used = 0, .limit = CAPACITY_NO_LIMIT};
     for (size_t i = 0; i < capacity->count; i++) {
         capacity->clusters[i] = (struct capacity_cluster){
             .name = arena_format(arena, "c%03zu", i + 1), .resources = core, .resource_count = 2};

@@ -7,7 +7,9 @@
 
 static void check(const Scoring__V1__PlaceRequest *message, struct arena *arena)
 {
-    static struct capacity_resource resources[] = {{"cpu", 100, 20, 72.5}, {"memory", 1e12, 0, 80}};
+    static struct capacity_resource resources[] = {
+        {.name = "cpu", .capacity = 100, .used = 20, .limit = 72.5},
+        {.name = "memory", .capacity = 1e12, .used = 0, .limit = 80}};
     static struct capacity_label label = {"gpu", "true"};
     static const struct capacity_cluster figures = {.name = "east",
                                                     .resources = resources,

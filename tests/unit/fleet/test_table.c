@@ -5,7 +5,7 @@
 
 #include "fleet/history.h"
 
-static struct capacity_resource cpu = {"cpu", 100, 25, 100};
+static struct capacity_resource cpu = {.name = "cpu", .capacity = 100, .used = 25, .limit = 100};
 static struct capacity_cluster sized[] = {
     {.name = "a", .resources = &cpu, .resource_count = 1},
     {.name = "old",

@@ -8,10 +8,10 @@
                         ARRAY_LEN(((struct work_amount[]){__VA_ARGS__}))})
 
 static struct capacity_resource resources[] = {
-    {"cpu", 100, 40, 70},
-    {"gpu", 0, 0, 100},
-    {"memory", 1000, 500, 100},
-    {"vms", 50, NAN, 100},
+    {.name = "cpu", .capacity = 100, .used = 40, .limit = 70},
+    {.name = "gpu", .capacity = 0, .used = 0, .limit = 100},
+    {.name = "memory", .capacity = 1000, .used = 500, .limit = 100},
+    {.name = "vms", .capacity = 50, .used = NAN, .limit = 100},
 };
 static const struct capacity_cluster cluster = {.resources = resources, .resource_count = 4};
 
