@@ -1,4 +1,5 @@
 /* Sends answers, the handler's and our own refusals, in the form that the protocol needs. */
+#include <assert.h>
 #include <stdio.h>
 
 #include "base/escape.h"
@@ -94,8 +95,10 @@ static void fail(struct http_exchange *exchange, const struct http_failure *fail
         escape_json(&body, slice_of(failure->detail));
         buf_add_char(&body, '}');
         exchange->connection->codec->respond(
-            exchange, &(struct http_response){failure->status, HTTP_JSON, buf_slice(&body),
-                                              failure->fields, failure->field_count});
+            exchange,
+            &(struct http_response){failure->status, HTTP_JSON, buf_slice(&body), failure->fields,
+                                    failure->field_count},
+            NULL);
     }
     http_output_notify(exchange->connection);
     http_exchange_end(exchange, (struct http_outcome){end, failure->status, failure->code});
@@ -149,10 +152,18 @@ static bool admit(struct http_exchange *exchange, size_t size)
 
 void http_respond(struct http_exchange *exchange, const struct http_response *response)
 {
+    http_respond_shared(exchange, response, NULL);
+}
+
+void http_respond_shared(struct http_exchange *exchange, const struct http_response *response,
+                         struct http_shared *rest)
+{
+    /* HTTP/1.1 writes the whole of an answer into the output. */
+    size_t copied = exchange->request.protocol == HTTP_PROTOCOL_1 ? http_shared_bytes(rest).len : 0;
     if (exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
         http_answer_refuse(exchange, REFUSAL_NO_ANSWER);
-    } else if (admit(exchange, response->body.len)) {
-        exchange->connection->codec->respond(exchange, response);
+    } else if (admit(exchange, response->body.len + copied)) {
+        exchange->connection->codec->respond(exchange, response, rest);
         http_output_notify(exchange->connection);
         http_exchange_end(exchange,
                           (struct http_outcome){HTTP_END_ANSWERED, response->status, GRPC_OK});
@@ -181,7 +192,15 @@ bool grpc_can_send(struct http_exchange *exchange)
 
 void grpc_send(struct http_exchange *exchange, struct slice message)
 {
+    grpc_send_shared(exchange, message, NULL);
+}
+
+void grpc_send_shared(struct http_exchange *exchange, struct slice message,
+                      struct http_shared *rest)
+{
     if (exchange->stage != STAGE_ENDED && exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
+        assert(exchange->rest == NULL);
+        exchange->rest = http_shared_hold(rest);
         exchange->connection->service->burst += message.len;
         exchange->connection->codec->send_message(exchange, message);
         http_output_notify(exchange->connection);

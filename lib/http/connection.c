@@ -7,6 +7,8 @@
 #include "http/internal.h"
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+/* A part of shared bytes grows as their other holders let go, so it is counted again this often. */
+#define SHARED_RECOUNT (500 * MILLISECOND)
 
 struct http_connection *http_connection_new(struct http_service *service,
                                             const struct http_peer *peer, void *owner, nanos now)
@@ -141,7 +143,8 @@ static nanos caller_timeout_at(struct http_exchange *exchange)
         if (exchange->ended == 0) {
             exchange->ended = connection->now;
         }
-        nanos since = MAX(exchange->ended, exchange->answer.len > 0 ? connection->last_answer : 0);
+        nanos since =
+            MAX(exchange->ended, http_exchange_unsent(exchange) > 0 ? connection->last_answer : 0);
         return exchange->stream.is_reset ? NEVER : since + options->request_timeout;
     }
     return exchange->is_request_whole ? NEVER
@@ -207,7 +210,11 @@ struct http_status http_connection_status(struct http_connection *connection)
         status.due = MIN(status.due, MIN(timeout_at, deadline(exchange)));
         size_t held = http_exchange_held(exchange);
         status.held += held;
-        status.stalled += exchange->stage == STAGE_HANDLING ? exchange->answer.len : held;
+        size_t unread = exchange->answer.len + http_shared_held(exchange->rest);
+        status.stalled += exchange->stage == STAGE_HANDLING ? MIN(unread, held) : held;
+        if (exchange->rest != NULL) {
+            status.due = MIN(status.due, connection->now + SHARED_RECOUNT);
+        }
         if (exchange->stage == STAGE_HANDLING) {
             enum http_use use = exchange->stream.is_answering ? HTTP_USE_STREAM : HTTP_USE_CALL;
             status.use = MAX(status.use, use);

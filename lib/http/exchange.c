@@ -67,7 +67,7 @@ void http_exchange_end(struct http_exchange *exchange, struct http_outcome outco
         return;
     }
     exchange->stage = STAGE_ENDED;
-    exchange->connection->unsent_answers += exchange->answer.len - exchange->stream.sent;
+    exchange->connection->unsent_answers += http_exchange_unsent(exchange);
     if (before != STAGE_HEAD && options->handler->on_end != NULL) {
         options->handler->on_end(options->context, exchange, &outcome);
     }
@@ -91,7 +91,7 @@ void http_exchange_release(struct http_exchange *exchange)
     struct http_service *service = connection->service;
     http_exchange_end_as_gone(exchange);
     DL_DELETE(connection->exchanges, exchange);
-    connection->unsent_answers -= exchange->answer.len - exchange->stream.sent;
+    connection->unsent_answers -= http_exchange_unsent(exchange);
     connection->last_request = connection->now;
     if (connection->borrower == exchange) {
         connection->borrower = NULL;
@@ -100,6 +100,7 @@ void http_exchange_release(struct http_exchange *exchange)
     wipe(&exchange->parts[HTTP_HEADER_API_KEY]);
     wipe(&exchange->parts[HTTP_HEADER_AUTHORIZATION]);
     free(exchange->stream.trailers);
+    http_shared_release(exchange->rest);
     if (service->spare_count == SPARE_EXCHANGES_MAX) {
         http_exchange_free(exchange);
         return;
@@ -127,7 +128,7 @@ void http_exchange_free(struct http_exchange *exchange)
 size_t http_exchange_held(const struct http_exchange *exchange)
 {
     size_t held = exchange_size(exchange->connection->service) + http_buf_held(&exchange->body) +
-                  http_buf_held(&exchange->answer);
+                  http_buf_held(&exchange->answer) + http_shared_held(exchange->rest);
     for (size_t i = 0; i < PART_COUNT; i++) {
         held += exchange->parts[i].capacity;
     }

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/slice.h"
 #include "http/grpc_wire.h"
+#include "http/shared.h"
 
 struct http_exchange;
 
@@ -117,6 +118,9 @@ struct http_response {
 
 /* Ends an exchange that is not gRPC. It adds date and content-length. */
 void http_respond(struct http_exchange *exchange, const struct http_response *response);
+/* The same, where the body goes on with `rest`. */
+void http_respond_shared(struct http_exchange *exchange, const struct http_response *response,
+                         struct http_shared *rest);
 
 struct http_failure {
     int status;
@@ -137,6 +141,9 @@ void grpc_respond(struct http_exchange *exchange, struct slice message);
  */
 bool grpc_can_send(struct http_exchange *exchange);
 void grpc_send(struct http_exchange *exchange, struct slice message);
+/* The same, where the message goes on with `rest`. Send no other until grpc_can_send. */
+void grpc_send_shared(struct http_exchange *exchange, struct slice message,
+                      struct http_shared *rest);
 /* Ends a gRPC exchange, after what was sent. `message` may be NULL. */
 void grpc_finish(struct http_exchange *exchange, enum grpc_code code, const char *message);
 

@@ -54,6 +54,7 @@ struct http1_step http1_parse(struct http_connection *connection);
 
 /* http1_send.c */
 void http1_send_continue(struct http_exchange *exchange);
-void http1_respond(struct http_exchange *exchange, const struct http_response *response);
+void http1_respond(struct http_exchange *exchange, const struct http_response *response,
+                   struct http_shared *rest);
 
 #endif

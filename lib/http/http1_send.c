@@ -70,7 +70,8 @@ void http1_send_continue(struct http_exchange *exchange)
     buf_add_text(http_output_buffer(exchange->connection), "HTTP/1.1 100 Continue\r\n\r\n");
 }
 
-void http1_respond(struct http_exchange *exchange, const struct http_response *response)
+void http1_respond(struct http_exchange *exchange, const struct http_response *response,
+                   struct http_shared *rest)
 {
     struct http_connection *connection = exchange->connection;
     struct buf *out = http_output_buffer(connection);
@@ -88,7 +89,7 @@ void http1_respond(struct http_exchange *exchange, const struct http_response *r
     }
     if (response->status != 204) {
         buf_add_text(out, "content-length: ");
-        buf_add_uint(out, response->body.len);
+        buf_add_uint(out, response->body.len + http_shared_bytes(rest).len);
         buf_add_text(out, "\r\n");
     }
     for (size_t i = 0; i < MIN(response->field_count, HTTP_FIELDS_MAX); i++) {
@@ -105,5 +106,6 @@ void http1_respond(struct http_exchange *exchange, const struct http_response *r
     buf_add_text(out, "\r\n");
     if (http_answer_has_body(exchange, response)) {
         buf_add_slice(out, response->body);
+        buf_add_slice(out, http_shared_bytes(rest));
     }
 }

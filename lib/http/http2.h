@@ -30,7 +30,8 @@ void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks);
 /* http2_send.c */
 void http2_set_send_callbacks(nghttp2_session_callbacks *callbacks);
 void http2_send_continue(struct http_exchange *exchange);
-void http2_respond(struct http_exchange *exchange, const struct http_response *response);
+void http2_respond(struct http_exchange *exchange, const struct http_response *response,
+                   struct http_shared *rest);
 void http2_send_message(struct http_exchange *exchange, struct slice message);
 void http2_send_status(struct http_exchange *exchange, const struct http_failure *status);
 

@@ -60,7 +60,7 @@ static ssize_t size_data(nghttp2_session *session, int32_t stream_id, uint8_t *u
     (void)unused;
     (void)context;
     struct http_exchange *exchange = source->ptr;
-    size_t left = exchange->answer.len - exchange->stream.sent;
+    size_t left = http_exchange_unsent(exchange);
     if (left == 0 && exchange->stage != STAGE_ENDED) {
         exchange->stream.is_deferred = true;
         return NGHTTP2_ERR_DEFERRED;
@@ -83,17 +83,22 @@ static int write_data(nghttp2_session *session, nghttp2_frame *frame, const uint
     (void)frame;
     struct http_connection *connection = context;
     struct http_exchange *exchange = source->ptr;
-    struct slice data = buf_slice(&exchange->answer);
-    slice_take(&data, exchange->stream.sent);
+    struct slice own = buf_slice(&exchange->answer);
+    struct slice rest = http_shared_bytes(exchange->rest);
+    slice_take(&rest, exchange->stream.sent - slice_take(&own, exchange->stream.sent).len);
+    own.len = MIN(own.len, len);
     struct buf *out = http_output_buffer(connection);
     buf_add(out, header, FRAME_HEADER_LEN);
-    buf_add_slice(out, slice_take(&data, len));
+    buf_add_slice(out, own);
+    buf_add_slice(out, slice_take(&rest, len - own.len));
     exchange->stream.sent += len;
     connection->last_answer = connection->now;
     if (exchange->stage == STAGE_ENDED) {
         connection->unsent_answers -= len;
     }
-    if (data.len == 0) {
+    if (http_exchange_unsent(exchange) == 0) {
+        http_shared_release(exchange->rest);
+        exchange->rest = NULL;
         http_buf_recycle(&exchange->answer);
         exchange->stream.sent = 0;
     }
@@ -135,7 +140,8 @@ void http2_send_continue(struct http_exchange *exchange)
                                        NULL));
 }
 
-void http2_respond(struct http_exchange *exchange, const struct http_response *response)
+void http2_respond(struct http_exchange *exchange, const struct http_response *response,
+                   struct http_shared *rest)
 {
     struct number_text status;
     struct number_text length;
@@ -145,13 +151,15 @@ void http2_respond(struct http_exchange *exchange, const struct http_response *r
     add(&fields, "date", http_answer_date(exchange->connection->service), STATIC_NAME);
     add_if_safe(&fields, &(struct http_field){"content-type", slice_of(response->content_type)}, 1);
     if (response->status != 204) {
-        add(&fields, "content-length", number_format_uint(&length, response->body.len),
+        add(&fields, "content-length",
+            number_format_uint(&length, response->body.len + http_shared_bytes(rest).len),
             STATIC_NAME);
     }
     add_if_safe(&fields, response->fields, response->field_count);
     bool has_body = http_answer_has_body(exchange, response);
     if (has_body) {
         buf_add_slice(&exchange->answer, response->body);
+        exchange->rest = http_shared_hold(rest);
     }
     submit(exchange, &fields, has_body);
 }
@@ -159,7 +167,7 @@ void http2_respond(struct http_exchange *exchange, const struct http_response *r
 void http2_send_message(struct http_exchange *exchange, struct slice message)
 {
     char prefix[GRPC_PREFIX_LEN];
-    grpc_prefix_write(prefix, (uint32_t)message.len);
+    grpc_prefix_write(prefix, (uint32_t)(message.len + http_shared_bytes(exchange->rest).len));
     buf_add(&exchange->answer, prefix, sizeof prefix);
     buf_add_slice(&exchange->answer, message);
     if (exchange->stream.is_answering) {

@@ -60,7 +60,7 @@ enum refusal {
 struct stream {
     int32_t id;
     size_t head_size;
-    size_t sent; /* of the answer */
+    size_t sent; /* of the answer, and then of its shared rest */
     bool is_answering, is_deferred, is_reset;
     struct trailers *trailers; /* NULL for a plain OK */
 };
@@ -84,6 +84,7 @@ struct http_exchange {
     bool has_timeout, expects_continue, is_request_whole, wants_writable, knows_of_shutdown;
     bool allows_gzip; /* by grpc-encoding; each message says whether it is compressed */
     struct stream stream;
+    struct http_shared *rest; /* follows `answer`; or NULL */
     alignas(max_align_t) char state[];
 };
 
@@ -93,7 +94,8 @@ struct codec {
     /* Carries on with what had to wait, and adds to the output. */
     void (*produce)(struct http_connection *connection);
     void (*send_continue)(struct http_exchange *exchange);
-    void (*respond)(struct http_exchange *exchange, const struct http_response *response);
+    void (*respond)(struct http_exchange *exchange, const struct http_response *response,
+                    struct http_shared *rest);
     /* For gRPC, so NULL in HTTP/1.1. */
     void (*send_message)(struct http_exchange *exchange, struct slice message);
     void (*send_status)(struct http_exchange *exchange, const struct http_failure *status);
@@ -158,6 +160,16 @@ void http_output_notify(struct http_connection *connection);
 static inline size_t http_connection_unsent(const struct http_connection *connection)
 {
     return connection->out.len - connection->out_sent;
+}
+
+/* shared.c. Each takes NULL. */
+struct http_shared *http_shared_hold(struct http_shared *shared);
+void http_shared_release(struct http_shared *shared);
+size_t http_shared_held(const struct http_shared *shared); /* one holder's part of the budget */
+
+static inline size_t http_exchange_unsent(const struct http_exchange *exchange)
+{
+    return exchange->answer.len + http_shared_bytes(exchange->rest).len - exchange->stream.sent;
 }
 
 /* exchange.c */
