@@ -19,9 +19,10 @@
  * Failure   The library never prints, exits, aborts or raises a signal.
  * Growth    Later versions may add functions, enum values, meanings for `reserved`, which must be
  *           zero, and fields at the end of scoring_options, _result, _outcome, _ranking, _row,
- *           _part, _verdict, _fleet, _cluster, _resource, _cluster_drain, _placement and
- *           _rejection. Start each struct that you fill from zero, and pass the library's own by
- *           pointer. The other structs keep their size.
+ *           _part, _verdict, _fleet, _cluster, _resource, _cluster_drain, _nodes, _left_out,
+ *           _place_options, _placement, _cluster_count, _reservation and _rejection. Start each
+ *           struct that you fill from zero, and pass the library's own by pointer. The other
+ *           structs keep their size.
  */
 #ifndef SCORING_H
 #define SCORING_H
@@ -200,6 +201,22 @@ struct scoring_work {
     const void *reserved[2];
 };
 
+/* More about the work, for scoring_place_with. A field that is zero has its default. */
+struct scoring_place_options {
+    size_t size;                    /* sizeof(struct scoring_place_options); required */
+    uint32_t parts;                 /* it is this many equal pods or VMs, and each needs a node */
+    uint32_t count;                 /* place this many of it, all or none */
+    const char *const *tolerations; /* keys of taints */
+    size_t toleration_count;
+    const char *const *exclude; /* names of clusters */
+    size_t exclude_count;
+    const char *strategy;      /* "level", the default, or "most_copies" */
+    int64_t start_ns;          /* since the Unix epoch: book the room from then, for the hold */
+    uint32_t lifetime_seconds; /* how long it will run, to keep it clear of bookings; 8 h */
+    const char *booking;       /* take a seat of the placement with this id */
+    const char *pool;          /* "NAMESPACE/NAME": it is a new handle for that ResourcePool */
+};
+
 /* Results. Times are nanoseconds since the Unix epoch by the proxy's clock, or 0 if not given. */
 
 /* One part of a score, such as "cpu". */
@@ -261,8 +278,30 @@ struct scoring_resource {
     const char *name;
     bool has_capacity, has_used;
     double capacity, used;
-    double reserved; /* by scoring_place */
-    double limit;    /* the percentage of the capacity past which nothing is placed */
+    double reserved;  /* by scoring_place */
+    double limit;     /* the percentage of the capacity past which nothing is placed */
+    double committed; /* by Poolboy, and not yet shown in `used` */
+    bool optional;    /* it counts only for work that asks for it, and not in the score */
+};
+
+/* An amount of one resource, in the same units. */
+struct scoring_size {
+    const char *resource;
+    double amount;
+};
+
+/* Nodes that ordinary work cannot use, for one reason. */
+struct scoring_left_out {
+    const char *reason; /* free text: do not branch on it */
+    uint32_t count;
+    const char *const *names; /* of the first few */
+    size_t name_count;
+};
+
+struct scoring_nodes {
+    uint32_t usable;
+    const struct scoring_left_out *const *left_out;
+    size_t left_out_count;
 };
 
 struct scoring_cluster_drain {
@@ -286,6 +325,14 @@ struct scoring_cluster {
     size_t resource_count;
     const struct scoring_cluster_drain *drain; /* NULL unless it is drained */
     const char *figures_error;                 /* why its figures are missing or too old */
+    const char *figures_warning;               /* why they may not be current or whole */
+    bool figures_stale;                        /* the last poll had none, so it goes last */
+    const char *const *missing_series;
+    size_t missing_series_count;
+    const struct scoring_nodes *nodes;              /* NULL where they are not known */
+    const struct scoring_size *const *largest_work; /* the largest single pod or VM that fits */
+    size_t largest_work_count;
+    const char *placement_error; /* why all ordinary work would be refused here */
 };
 
 struct scoring_fleet {
@@ -304,6 +351,11 @@ struct scoring_rejection {
     const char *reason; /* free text: do not branch on it */
 };
 
+struct scoring_cluster_count {
+    const char *name;
+    uint32_t count;
+};
+
 struct scoring_placement {
     const char *cluster; /* never empty */
     const char *id;      /* for scoring_release; "" for a dry run */
@@ -312,6 +364,27 @@ struct scoring_placement {
     size_t alternative_count;
     const struct scoring_rejection *const *rejected;
     size_t rejected_count;
+    bool has_fits_node; /* false where the cluster's nodes are not known */
+    bool fits_node;     /* each part of the work has a node with room */
+    const struct scoring_cluster_count *const *clusters; /* with a count: how many go where */
+    size_t cluster_count;
+};
+
+struct scoring_reservation {
+    const char *id;
+    const char *cluster;
+    const char *owner; /* the name of the key that placed it */
+    const char *request_id;
+    const struct scoring_size *const *resources; /* of one of the work */
+    size_t resource_count;
+    int64_t start_ns; /* of a booking */
+    int64_t expires_at_ns;
+    uint32_t count;                                      /* as it was asked for, or 0 */
+    const struct scoring_cluster_count *const *clusters; /* the seats that are not yet taken */
+    size_t cluster_count;
+    const char *booking; /* the placement whose seat this is */
+    const char *pool;
+    const char *fit_error; /* why a booking no longer fits */
 };
 
 /* Unless error.code is SCORING_OK, and for the fields of other RPCs, everything is zero. */
@@ -356,8 +429,15 @@ struct scoring_result {
     /* scoring_place */
     const struct scoring_placement *placement;
 
-    /* scoring_drain, scoring_undrain, scoring_release: the cluster concerned */
+    /* scoring_drain, scoring_undrain, scoring_release, scoring_set_hold: the cluster concerned */
     const char *cluster;
+
+    /* scoring_set_hold */
+    int64_t expires_at_ns;
+
+    /* scoring_list_placements */
+    const struct scoring_reservation *const *reservations;
+    size_t reservation_count;
 };
 
 /* Calls */
@@ -432,9 +512,22 @@ SCORING_API struct scoring_call *scoring_undrain(struct scoring_client *client, 
 /* Chooses a cluster and reserves the load. SCORING_FAILED_PRECONDITION if none fits. */
 SCORING_API struct scoring_call *
 scoring_place(struct scoring_client *client, const struct scoring_work *work, uint32_t timeout_ms);
+SCORING_API struct scoring_call *scoring_place_with(struct scoring_client *client,
+                                                    const struct scoring_work *work,
+                                                    const struct scoring_place_options *options,
+                                                    uint32_t timeout_ms);
 /* Ends a reservation. Needs the key that placed it, or an admin key. */
 SCORING_API struct scoring_call *scoring_release(struct scoring_client *client, const char *id,
                                                  uint32_t timeout_ms);
+/*
+ * Sets the time that a reservation has left, with the same keys. 0 says that the work has started,
+ * so that the next figures end the reservation.
+ */
+SCORING_API struct scoring_call *scoring_set_hold(struct scoring_client *client, const char *id,
+                                                  uint32_t hold_seconds, uint32_t timeout_ms);
+/* Who holds what, where, and until when. */
+SCORING_API struct scoring_call *scoring_list_placements(struct scoring_client *client,
+                                                         uint32_t timeout_ms);
 
 /*
  * Blocks until the call has a result that was not yet given, or returns the last one again if the

@@ -25,6 +25,6 @@ set_target_properties(
   PROPERTIES OUTPUT_NAME scoring
              EXPORT_NAME scoring
              SOVERSION 1
-             VERSION 1.1.0
+             VERSION 1.2.0
              LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
              LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -74,22 +74,26 @@ bool scoring_client_set_tls(struct scoring_client *client, const char *ca_pem,
     return true;
 }
 
-/* The caller's struct may be older and shorter than ours, or newer and longer. */
+const char *read_growing_struct(void *known, size_t size, const void *given, size_t size_min)
+{
+    size_t given_size = given != NULL ? *(const size_t *)given : 0;
+    if (given_size < size_min) {
+        return "options.size must be the sizeof its struct";
+    }
+    for (size_t i = size; i < given_size; i++) {
+        if (((const char *)given)[i] != 0) {
+            return "an option is set that libscoring " SCORING_VERSION " does not have";
+        }
+    }
+    memcpy(known, given, MIN(given_size, size));
+    return NULL;
+}
+
 static bool read_options(const struct scoring_options *given, struct scoring_options *options,
                          struct scoring_error *error)
 {
-    if (given == NULL || given->size < OPTIONS_SIZE_MIN) {
-        return FAILURE(error, SCORING_CAUSE_ARGUMENT,
-                       "options.size must be sizeof(struct scoring_options)");
-    }
-    for (size_t i = sizeof *options; i < given->size; i++) {
-        if (((const char *)given)[i] != 0) {
-            return FAILURE(error, SCORING_CAUSE_ARGUMENT,
-                           "an option is set that libscoring %s does not have", scoring_version());
-        }
-    }
-    memcpy(options, given, MIN(given->size, sizeof *options));
-    return true;
+    const char *fault = read_growing_struct(options, sizeof *options, given, OPTIONS_SIZE_MIN);
+    return fault == NULL || FAILURE(error, SCORING_CAUSE_ARGUMENT, "%s", fault);
 }
 
 static bool open_descriptors(struct scoring_client *client, struct scoring_error *error)

@@ -24,4 +24,10 @@ static inline void client_wake(struct scoring_client *client)
     client_set_timer(client, 1);
 }
 
+/*
+ * Copies a caller's struct that starts with its own size, and may be older and shorter than ours,
+ * or newer and longer. `known` starts from zero. Gives NULL, or what is wrong.
+ */
+const char *read_growing_struct(void *known, size_t size, const void *given, size_t size_min);
+
 #endif

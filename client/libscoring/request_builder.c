@@ -5,6 +5,7 @@
 #include "client.h"
 
 #define TIMEOUT_DEFAULT_MS 10000
+#define NULL_ARRAY "an array is NULL but its count is not 0"
 
 static bool pack(struct scoring_call *call, const struct request_builder *builder,
                  const ProtobufCMessage *message, struct scoring_error *error)
@@ -56,7 +57,7 @@ void *write_each(struct request_builder *builder, const void *items, size_t coun
                  const ProtobufCMessageDescriptor *type, item_writer *write)
 {
     if (items == NULL && count > 0) {
-        builder->fault = "an array is NULL but its count is not 0";
+        builder->fault = NULL_ARRAY;
         return NULL;
     }
     void **pointers = bounded_arena_array(&builder->arena, count, sizeof *pointers);
@@ -70,6 +71,19 @@ void *write_each(struct request_builder *builder, const void *items, size_t coun
         write(builder, (const char *)items + i * item_size, pointers[i]);
     }
     return pointers;
+}
+
+char **write_texts(struct request_builder *builder, const char *const *texts, size_t count)
+{
+    if (texts == NULL && count > 0) {
+        builder->fault = NULL_ARRAY;
+        return NULL;
+    }
+    char **copies = bounded_arena_array(&builder->arena, count, sizeof *copies);
+    for (size_t i = 0; copies != NULL && i < count; i++) {
+        copies[i] = request_text(texts[i]);
+    }
+    return copies;
 }
 
 void request_check_reserved(struct request_builder *builder, const void *const reserved[2])

@@ -30,6 +30,9 @@ void *write_each(struct request_builder *builder, const void *items, size_t coun
     ((message)->n_##field = (count),                                                               \
      (message)->field = write_each((builder), (items), (count), sizeof *(items), (type), (write)))
 
+/* A repeated string. */
+char **write_texts(struct request_builder *builder, const char *const *texts, size_t count);
+
 item_writer write_candidate;
 /* A scoring_label, as an entry of any map<string, string>. */
 item_writer write_label;

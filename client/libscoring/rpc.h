@@ -17,6 +17,6 @@ struct rpc {
 extern const struct rpc rpc_evaluate, rpc_batch_evaluate, rpc_list_rankings, rpc_watch_rankings,
     rpc_invalidate, rpc_filter_victims, rpc_check_health;
 extern const struct rpc rpc_list_clusters, rpc_watch_clusters, rpc_drain, rpc_undrain, rpc_place,
-    rpc_release;
+    rpc_release, rpc_set_hold, rpc_list_placements;
 
 #endif

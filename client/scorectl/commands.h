@@ -14,6 +14,8 @@ int command_drain(const struct job *job);
 int command_undrain(const struct job *job);
 int command_place(const struct job *job);
 int command_release(const struct job *job);
+int command_hold(const struct job *job);
+int command_placements(const struct job *job);
 int command_victims(const struct job *job);
 int command_health(const struct job *job);
 

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/map.h"
+#include "base/number.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -23,6 +24,14 @@ void format_drain(struct buf *out, const struct scoring_cluster_drain *drain)
     }
 }
 
+static void add_size(struct buf *out, const struct scoring_size *const *sizes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buf_printf(out, "%s%s=%s", i > 0 ? "," : "", sizes[i]->resource,
+                   number_format(sizes[i]->amount).text);
+    }
+}
+
 static void add_load(struct table *table, const struct scoring_cluster *cluster, const char *name,
                      bool color)
 {
@@ -32,7 +41,7 @@ static void add_load(struct table *table, const struct scoring_cluster *cluster,
             continue;
         }
         double used = 100 * resource->used / resource->capacity;
-        double reserved = 100 * resource->reserved / resource->capacity;
+        double reserved = 100 * (resource->reserved + resource->committed) / resource->capacity;
         if (reserved > 0) {
             table_add(table, "%.0f+%.0f%%", used, reserved);
         } else {
@@ -146,16 +155,31 @@ void format_fleet(struct buf *out, const struct scoring_fleet *fleet, nanos wall
     add_line(out, "The capacity file: ", fleet->capacity_error);
 }
 
+static void add_counts(struct buf *out, const struct scoring_cluster_count *const *clusters,
+                       size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buf_printf(out, "%s%u on %s", i > 0 ? ", " : "", clusters[i]->count, clusters[i]->name);
+    }
+}
+
 void format_placement(struct buf *out, const struct scoring_placement *placement)
 {
-    add_line(out, "Cluster:       ", placement->cluster);
+    AUTO_BUF struct buf text = {0};
+    add_counts(&text, placement->clusters, placement->cluster_count);
+    add_line(out, "Clusters:      ", buf_text(&text));
+    add_line(out, "Cluster:       ", text.len == 0 ? placement->cluster : "");
+    if (placement->has_fits_node) {
+        add_line(out, "Fits a node:   ",
+                 placement->fits_node ? "yes" : "no; give --parts if it is several pods or VMs");
+    }
     if (placement->id[0] == '\0') {
         buf_add_text(out, "Reservation:   none, in a dry run\n");
     } else {
         add_line(out, "Reservation:   ", placement->id);
         add_line(out, "Held until:    ", clock_format(placement->expires_at_ns, 0).text);
     }
-    AUTO_BUF struct buf text = {0};
+    text.len = 0;
     for (size_t i = 0; i < placement->alternative_count; i++) {
         buf_printf(&text, "%s%s", i > 0 ? ", " : "", placement->alternatives[i]);
     }
@@ -165,4 +189,56 @@ void format_placement(struct buf *out, const struct scoring_placement *placement
         buf_printf(&text, "%s: %s", placement->rejected[i]->name, placement->rejected[i]->reason);
         add_line(out, i == 0 ? "Rejected:      " : "               ", buf_text(&text));
     }
+}
+
+static void add_reservation(struct table *table, const struct scoring_reservation *held, bool color)
+{
+    AUTO_BUF struct buf where = {0};
+    AUTO_BUF struct buf size = {0};
+    add_counts(&where, held->clusters, held->cluster_count);
+    add_size(&size, held->resources, held->resource_count);
+    table_add(table, "%s", held->id);
+    table_add(table, "%s", held->owner);
+    table_add(table, "%s", held->request_id[0] != '\0' ? held->request_id : "-");
+    table_add(table, "%s",
+              where.len > 0     ? buf_text(&where)
+              : held->count > 0 ? "-"
+                                : held->cluster);
+    table_add(table, "%s", buf_text(&size));
+    table_add(table, "%s", held->start_ns != 0 ? clock_format(held->start_ns, 0).text : "-");
+    table_add(table, "%s", clock_format(held->expires_at_ns, 0).text);
+
+    uint32_t seats = 0;
+    for (size_t i = 0; i < held->cluster_count; i++) {
+        seats += held->clusters[i]->count;
+    }
+    if (held->fit_error[0] != '\0') {
+        table_add(table, "no longer fits: %s", held->fit_error);
+        table_style(table, color ? "31" : NULL);
+    } else if (held->count > 0) {
+        table_add(table, "%u of %u seats left", seats, held->count);
+    } else if (held->booking[0] != '\0') {
+        table_add(table, "a seat of %s", held->booking);
+    } else {
+        table_add(table, "%s%s", held->pool[0] != '\0' ? "a refill of " : "held", held->pool);
+    }
+}
+
+void format_reservations(struct buf *out, const struct scoring_reservation *const *reservations,
+                         size_t count, bool color)
+{
+    static const char *const titles[] = {"id",   "key",   "request", "cluster",
+                                         "size", "start", "until",   "status"};
+    if (count == 0) {
+        buf_add_text(out, "Nothing is reserved or booked.\n");
+        return;
+    }
+    struct table table = {.align = "llllllll"};
+    for (size_t i = 0; i < ARRAY_LEN(titles); i++) {
+        add_title(&table, titles[i], color);
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_reservation(&table, reservations[i], color);
+    }
+    table_finish(&table, out);
 }

@@ -1,4 +1,4 @@
-/* Formats the table of clusters, a drain and a placement as text for a terminal. */
+/* Formats the table of clusters, a drain and placements as text for a terminal. */
 #ifndef SCORECTL_FORMAT_FLEET_H
 #define SCORECTL_FORMAT_FLEET_H
 
@@ -12,5 +12,7 @@ void format_fleet(struct buf *out, const struct scoring_fleet *fleet, nanos wall
 /* "drained by NAME until TIME: REASON", with no line end. It is not escaped. */
 void format_drain(struct buf *out, const struct scoring_cluster_drain *drain);
 void format_placement(struct buf *out, const struct scoring_placement *placement);
+void format_reservations(struct buf *out, const struct scoring_reservation *const *reservations,
+                         size_t count, bool color);
 
 #endif

@@ -19,6 +19,12 @@ int job_fail_with(const struct job *job, const struct scoring_error *failure, co
 {
     fprintf(stderr, "%s: %s (%s)\n  next: %s\n", job->program->name, failure->message,
             scoring_code_name(failure->code), advice);
+    if (job->settings->output == OUTPUT_JSON) {
+        AUTO_JSON cJSON *refusal = cJSON_CreateObject();
+        cJSON_AddStringToObject(refusal, "code", scoring_code_name(failure->code));
+        cJSON_AddStringToObject(refusal, "detail", failure->message);
+        job_print_json_line(refusal);
+    }
     return EXIT_FAILURE;
 }
 
@@ -39,6 +45,14 @@ int job_print_json(cJSON *value)
     struct buf text = {0};
     json_write_pretty(&text, value);
     cJSON_Delete(value);
+    return job_print(&text);
+}
+
+int job_print_json_line(const cJSON *value)
+{
+    struct buf text = {0};
+    json_write(&text, value);
+    buf_add_char(&text, '\n');
     return job_print(&text);
 }
 

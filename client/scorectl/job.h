@@ -7,6 +7,10 @@
 #include "base/program.h"
 #include "proxy_link/proxy_link.h"
 
+enum {
+    EXIT_NO_ROOM = 3
+};
+
 enum output {
     OUTPUT_TABLE,
     OUTPUT_JSON
@@ -29,9 +33,10 @@ struct drain_settings {
 
 struct place_settings {
     const char *cpu, *memory;
-    struct option_list resources, labels, prefer_labels;
-    const char *request_id;
-    nanos hold;
+    struct option_list resources, labels, prefer_labels, tolerations, exclude;
+    const char *request_id, *strategy, *start, *booking, *pool;
+    size_t parts, count;
+    nanos hold, lifetime, wait;
     bool dry_run;
 };
 
@@ -60,12 +65,14 @@ struct job {
 
 /* The arguments as candidates, for the caller to free(). */
 NEVER_NULL struct scoring_candidate *job_candidates(const struct job *job);
-/* These two say what failed and what to do next, and return EXIT_FAILURE. */
+/* These two say what failed and what to do next, also as JSON if asked. EXIT_FAILURE. */
 int job_fail(const struct job *job, const struct scoring_error *failure);
 int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice);
 /* These two free what they print, and return EXIT_FAILURE if it could not be written. */
 int job_print(struct buf *text);
 int job_print_json(cJSON *value);
+/* On one line, as a watch needs. The caller keeps `value`. */
+int job_print_json_line(const cJSON *value);
 /* Prints `text`, or with --output json the proxy's answer as its HTTP route gives it. Frees it. */
 int job_print_result(const struct job *job, const struct scoring_result *result, struct buf *text);
 /* That JSON, for the caller to delete. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/help.h"
+#include "base/mem.h"
 #include "commands.h"
 #include "io/loop.h"
 
@@ -11,6 +13,8 @@ enum {
     DRAIN,
     UNDRAIN,
     PLACE,
+    PLACEMENTS,
+    HOLD,
     RELEASE,
     RANK,
     LIST,
@@ -29,7 +33,12 @@ static const struct command commands[COMMAND_COUNT + 1] = {
                "Send no new work to a cluster. Needs --reason, and an admin key."},
     [UNDRAIN] = {"undrain", "NAME", 1, 1, "End a cluster's drain. Needs an admin key."},
     [PLACE] = {"place", "[NAME...]", 0, SIZE_MAX,
-               "Choose the cluster for new work, of these or of all, and reserve its load there."},
+               "Choose the cluster for new work, of these or of all, and reserve its load there. "
+               "The exit status is 3 if nothing fits."},
+    [PLACEMENTS] = {"placements", NULL, 0, 0, "Show who holds what, where, and until when."},
+    [HOLD] = {"hold", "ID TIME", 2, 2,
+              "Set the time that a reservation has left. 0s says that the work has started, so the "
+              "next figures end it. Needs the key that placed it, or an admin key."},
     [RELEASE] = {"release", "ID", 1, 1,
                  "End a reservation. Needs the key that placed it, or an admin key."},
     [RANK] = {"rank", "NAME...", 1, SIZE_MAX, "Rank these clusters against each other."},
@@ -47,10 +56,19 @@ static const struct command commands[COMMAND_COUNT + 1] = {
 };
 
 static int (*const runners[COMMAND_COUNT])(const struct job *) = {
-    [CLUSTERS] = command_clusters, [DRAIN] = command_drain,     [UNDRAIN] = command_undrain,
-    [PLACE] = command_place,       [RELEASE] = command_release, [RANK] = command_rank,
-    [LIST] = command_list,         [WATCH] = command_watch,     [INVALIDATE] = command_invalidate,
-    [VICTIMS] = command_victims,   [HEALTH] = command_health,
+    [CLUSTERS] = command_clusters,
+    [DRAIN] = command_drain,
+    [UNDRAIN] = command_undrain,
+    [PLACE] = command_place,
+    [RELEASE] = command_release,
+    [RANK] = command_rank,
+    [LIST] = command_list,
+    [WATCH] = command_watch,
+    [INVALIDATE] = command_invalidate,
+    [VICTIMS] = command_victims,
+    [HEALTH] = command_health,
+    [HOLD] = command_hold,
+    [PLACEMENTS] = command_placements,
 };
 
 static const struct option options[] = {
@@ -67,12 +85,16 @@ static const struct option options[] = {
      .min = MILLISECOND,
      .max = 24 * HOUR,
      .help = "How long to wait for an answer, or for a watch's first."},
+    {0},
+};
+
+static const struct option victims_options[] = {
     {.flag = "action",
      .kind = OPTION_CHOICE,
      .offset = offsetof(struct settings, action),
      .fallback = "preempt",
      .value_name = "reclaim|preempt|shuffle",
-     .help = "For victims: why the pods would be evicted, in Volcano's terms."},
+     .help = "Why the pods would be evicted, in Volcano's terms."},
     {0},
 };
 
@@ -118,6 +140,17 @@ static const struct option place_options[] = {
      .offset = offsetof(struct place_settings, resources),
      .value_name = "NAME=QUANTITY",
      .help = "Any other resource that it needs, such as vms=5. Repeat it, or use commas."},
+    {.flag = "parts",
+     .kind = OPTION_COUNT,
+     .offset = offsetof(struct place_settings, parts),
+     .min = 1,
+     .max = UINT32_MAX,
+     .help = "The work is this many equal pods or VMs, and each needs a node with room."},
+    {.flag = "tolerate",
+     .kind = OPTION_LIST,
+     .offset = offsetof(struct place_settings, tolerations),
+     .value_name = "KEY",
+     .help = "The key of a taint that the work tolerates. Repeat it, or use commas."},
     {.flag = "label",
      .kind = OPTION_LIST,
      .offset = offsetof(struct place_settings, labels),
@@ -128,6 +161,17 @@ static const struct option place_options[] = {
      .offset = offsetof(struct place_settings, prefer_labels),
      .value_name = "KEY=VALUE",
      .help = "A label that it should have. More matches beat a lower load."},
+    {.flag = "exclude",
+     .kind = OPTION_LIST,
+     .offset = offsetof(struct place_settings, exclude),
+     .value_name = "NAME",
+     .help = "A cluster to leave out. Repeat it, or use commas."},
+    {.flag = "strategy",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct place_settings, strategy),
+     .value_name = "NAME",
+     .help = "level, the default, chooses the least loaded cluster; most_copies, the one whose "
+             "nodes could take the most more of this work."},
     {.flag = "request-id",
      .kind = OPTION_TEXT,
      .offset = offsetof(struct place_settings, request_id),
@@ -137,7 +181,37 @@ static const struct option place_options[] = {
      .kind = OPTION_DURATION,
      .offset = offsetof(struct place_settings, hold),
      .min = SECOND,
-     .help = "How long to reserve the load. Without it, the proxy's default."},
+     .help = "How long to reserve the load. Without it, until the figures should show the work."},
+    {.flag = "count",
+     .kind = OPTION_COUNT,
+     .offset = offsetof(struct place_settings, count),
+     .min = 1,
+     .max = UINT32_MAX,
+     .help = "Place this many of the work, all or none."},
+    {.flag = "start",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct place_settings, start),
+     .value_name = "WHEN",
+     .help = "Book the room from this time, such as 2027-03-02T09:00:00+01:00, for --hold."},
+    {.flag = "lifetime",
+     .kind = OPTION_DURATION,
+     .offset = offsetof(struct place_settings, lifetime),
+     .min = SECOND,
+     .help = "How long the work will run, to keep it clear of bookings. Without it, 8h."},
+    {.flag = "booking",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct place_settings, booking),
+     .value_name = "ID",
+     .help = "Take one seat of this placement, which was made with --count."},
+    {.flag = "pool",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct place_settings, pool),
+     .value_name = "NAMESPACE/NAME",
+     .help = "The work is a new handle for this ResourcePool, which gives its size."},
+    {.flag = "wait",
+     .kind = OPTION_DURATION,
+     .offset = offsetof(struct place_settings, wait),
+     .help = "If nothing fits, try again for this long."},
     {.flag = "dry-run",
      .kind = OPTION_BOOL,
      .offset = offsetof(struct place_settings, dry_run),
@@ -151,8 +225,12 @@ static const struct option_group groups[] = {
     {"For clusters", clusters_options, offsetof(struct settings, clusters)},
     {"For drain", drain_options, offsetof(struct settings, drain)},
     {"For place", place_options, offsetof(struct settings, place)},
+    {"For victims", victims_options, 0},
     {0},
 };
+
+static const struct option_group *const own_groups[COMMAND_COUNT] = {
+    [CLUSTERS] = &groups[2], [DRAIN] = &groups[3], [PLACE] = &groups[4], [VICTIMS] = &groups[5]};
 
 static const struct program scorectl = {
     .name = "scorectl",
@@ -202,17 +280,19 @@ static int run_on_loop(const struct invocation *invocation, const struct setting
     return status;
 }
 
+static bool is_zero(const void *bytes, size_t size)
+{
+    static const char zeros[sizeof(struct settings)];
+    return memcmp(bytes, zeros, size) == 0;
+}
+
 /* The command whose flags were given to another, or NULL. Ignored, --dry-run would do harm. */
 static const char *misplaced_flags(size_t command, const struct settings *settings)
 {
-    const struct drain_settings *drain = &settings->drain;
-    const struct place_settings *place = &settings->place;
     const bool given[COMMAND_COUNT] = {
         [CLUSTERS] = settings->clusters.watch,
-        [DRAIN] = drain->reason != NULL || drain->duration > 0 || drain->force,
-        [PLACE] = place->cpu != NULL || place->memory != NULL || place->request_id != NULL ||
-                  place->resources.count + place->labels.count + place->prefer_labels.count > 0 ||
-                  place->hold > 0 || place->dry_run,
+        [DRAIN] = !is_zero(&settings->drain, sizeof settings->drain),
+        [PLACE] = !is_zero(&settings->place, sizeof settings->place),
     };
     for (size_t i = 0; i < COMMAND_COUNT; i++) {
         if (given[i] && i != command) {
@@ -222,9 +302,44 @@ static const char *misplaced_flags(size_t command, const struct settings *settin
     return NULL;
 }
 
+/* The command that stands before --help, or COMMAND_COUNT. */
+static size_t command_to_explain(int argc, char **argv)
+{
+    AUTO_FREE char **words = mem_array((size_t)argc + 1, sizeof *words); /* parsing reorders them */
+    memcpy(words, argv, (size_t)argc * sizeof *words);
+    struct invocation asked;
+    struct error error;
+    if (!options_parse(&scorectl, argc, words, &(struct settings){0}, &asked, &error) ||
+        asked.request != OPTIONS_HELP || asked.argument_count == 0) {
+        return COMMAND_COUNT;
+    }
+    size_t command = 0;
+    while (command < COMMAND_COUNT && strcmp(commands[command].name, asked.arguments[0]) != 0) {
+        command++;
+    }
+    return command;
+}
+
+static int explain(const struct command *command, const struct option_group *own)
+{
+    AUTO_FREE char *usage =
+        mem_format("%s %s%s%s", scorectl.name, command->name, command->arguments != NULL ? " " : "",
+                   command->arguments != NULL ? command->arguments : "");
+    const struct option_group shown[] = {own != NULL ? *own : groups[0], groups[0], groups[1], {0}};
+    struct buf text = {0};
+    help_text(&text, &(struct program){.name = usage,
+                                       .description = command->help,
+                                       .groups = own != NULL ? shown : shown + 1});
+    return job_print(&text);
+}
+
 int main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    size_t asked = command_to_explain(argc, argv);
+    if (asked < COMMAND_COUNT) {
+        return program_finish(&scorectl, explain(&commands[asked], own_groups[asked]));
+    }
+    static struct settings settings; /* so that its padding is zero too */
     struct invocation invocation = program_start(&scorectl, argc, argv, &settings);
     const char *owner = misplaced_flags(invocation.command, &settings);
     if (owner != NULL) {

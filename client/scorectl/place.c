@@ -1,8 +1,15 @@
-/* `scorectl place` and `release`. */
+/* `scorectl place`, `release`, `hold` and `placements`. */
+#include <inttypes.h>
+
 #include "base/escape.h"
 #include "base/mem.h"
+#include "base/random.h"
+#include "base/units.h"
 #include "commands.h"
 #include "format_fleet.h"
+
+#define WAIT_PAUSE_FIRST (250 * MILLISECOND)
+#define WAIT_PAUSE_MOST (5 * SECOND)
 
 /* The values of a repeated flag, each cut at its commas. They live in `arena`. */
 static const char **split_values(const struct option_list *list, struct arena *arena, size_t *count)
@@ -58,8 +65,61 @@ static bool read_resources(const struct place_settings *settings, struct arena *
     for (size_t i = 0; i < count; i++) {
         amounts[work->resource_count++] = (struct scoring_amount){named[i].key, named[i].value};
     }
-    return work->resource_count > 0 ||
+    return work->resource_count > 0 || settings->pool != NULL || settings->booking != NULL ||
            FAIL(error, "place needs the size of the work: --cpu, --memory or --resource");
+}
+
+static bool read_options(const struct place_settings *settings, struct arena *arena,
+                         struct scoring_place_options *options, struct error *error)
+{
+    *options = (struct scoring_place_options){
+        .size = sizeof *options,
+        .parts = (uint32_t)settings->parts,
+        .count = (uint32_t)settings->count,
+        .strategy = settings->strategy,
+        .lifetime_seconds = (uint32_t)(settings->lifetime / SECOND),
+        .booking = settings->booking,
+        .pool = settings->pool,
+    };
+    options->tolerations = split_values(&settings->tolerations, arena, &options->toleration_count);
+    options->exclude = split_values(&settings->exclude, arena, &options->exclude_count);
+    return settings->start == NULL ||
+           (clock_parse(settings->start, &options->start_ns) && options->start_ns > 0) ||
+           FAIL(error, "--start: \"%.40s\" is not a time to come, written like %s", settings->start,
+                clock_format(clock_wall() + 24 * HOUR, 0).text);
+}
+
+/* A first call that cannot reach the proxy is more likely a wrong setting than an outage. */
+static bool is_worth_waiting(const struct scoring_error *failure, unsigned tries)
+{
+    bool is_outage =
+        failure->code == SCORING_UNAVAILABLE || failure->code == SCORING_DEADLINE_EXCEEDED;
+    return failure->code == SCORING_FAILED_PRECONDITION ||
+           (is_outage && (tries > 1 || failure->cause == SCORING_CAUSE_PROXY));
+}
+
+/* Gives the last call, which is over. */
+static struct scoring_call *place_until(const struct job *job, struct scoring_work work,
+                                        const struct scoring_place_options *options, nanos deadline)
+{
+    struct random random = random_from_system();
+    /* A call whose answer was lost may have reserved, so the next must be known as its repeat. */
+    AUTO_FREE char *id = mem_format("scorectl-%016" PRIx64, random_next(&random));
+    if (work.request_id == NULL && job->settings->place.wait > 0) {
+        work.request_id = id;
+    }
+    for (unsigned tries = 1;; tries++) {
+        struct scoring_call *call =
+            scoring_place_with(job->client, &work, options, job->timeout_ms);
+        bool may_pass = is_worth_waiting(&scoring_wait(call)->error, tries);
+        nanos left = deadline - clock_now();
+        if (!may_pass || left <= 0) {
+            return call;
+        }
+        scoring_call_free(call);
+        nanos pause = random_backoff(&random, tries, WAIT_PAUSE_FIRST, WAIT_PAUSE_MOST);
+        uv_sleep((unsigned)(MIN(pause, left) / MILLISECOND) + 1);
+    }
 }
 
 int command_place(const struct job *job)
@@ -74,20 +134,24 @@ int command_place(const struct job *job)
         .hold_seconds = (uint32_t)(settings->hold / SECOND),
         .dry_run = settings->dry_run,
     };
+    struct scoring_place_options options;
     struct error error;
     if (!read_resources(settings, &arena, &work, &error) ||
+        !read_options(settings, &arena, &options, &error) ||
         !read_pairs("label", &settings->labels, &arena, &work.require_labels,
                     &work.require_label_count, &error) ||
         !read_pairs("prefer-label", &settings->prefer_labels, &arena, &work.prefer_labels,
                     &work.prefer_label_count, &error)) {
         return program_usage_error(job->program, "%s", error.message);
     }
-    AUTO_CALL struct scoring_call *call = scoring_place(job->client, &work, job->timeout_ms);
+    AUTO_CALL struct scoring_call *call =
+        place_until(job, work, &options, clock_now() + settings->wait);
     const struct scoring_result *result = scoring_wait(call);
     if (result->error.code == SCORING_FAILED_PRECONDITION) {
-        return job_fail_with(
+        job_fail_with(
             job, &result->error,
-            "see the loads with scorectl clusters; then ask for less, or try again later");
+            "see the loads with scorectl clusters; then ask for less, or --wait for room");
+        return EXIT_NO_ROOM;
     }
     if (result->error.code != SCORING_OK) {
         return job_fail(job, &result->error);
@@ -113,5 +177,46 @@ int command_release(const struct job *job)
     buf_add_text(&text, "Released the reservation on ");
     escape_terminal(&text, slice_of(result->cluster));
     buf_add_text(&text, ".\n");
+    return job_print_result(job, result, &text);
+}
+
+int command_hold(const struct job *job)
+{
+    nanos hold = 0;
+    struct error error;
+    if (!units_parse_duration(job->arguments[1], &hold, &error)) {
+        return program_usage_error(job->program, "TIME: %s", error.message);
+    }
+    /* Rounded up, since 0 has a meaning of its own. */
+    uint32_t seconds = (uint32_t)((hold + SECOND - 1) / SECOND);
+    AUTO_CALL struct scoring_call *call =
+        scoring_set_hold(job->client, job->arguments[0], seconds, job->timeout_ms);
+    const struct scoring_result *result = scoring_wait(call);
+    if (result->error.code == SCORING_NOT_FOUND) {
+        return job_fail_with(job, &result->error, "check the id with scorectl placements");
+    }
+    if (result->error.code != SCORING_OK) {
+        return job_fail(job, &result->error);
+    }
+    struct buf text = {0};
+    buf_add_text(&text, "The reservation on ");
+    escape_terminal(&text, slice_of(result->cluster));
+    if (hold == 0) {
+        buf_add_text(&text, " ends with the next figures.\n");
+    } else {
+        buf_printf(&text, " is held until %s.\n", clock_format(result->expires_at_ns, 0).text);
+    }
+    return job_print_result(job, result, &text);
+}
+
+int command_placements(const struct job *job)
+{
+    AUTO_CALL struct scoring_call *call = scoring_list_placements(job->client, job->timeout_ms);
+    const struct scoring_result *result = scoring_wait(call);
+    if (result->error.code != SCORING_OK) {
+        return job_fail(job, &result->error);
+    }
+    struct buf text = {0};
+    format_reservations(&text, result->reservations, result->reservation_count, job->color);
     return job_print_result(job, result, &text);
 }

@@ -30,19 +30,17 @@ static void stop(void *context)
 
 static int print_result(const struct watch *watch, const struct scoring_result *result)
 {
-    struct buf text = {0};
     if (watch->job->settings->output == OUTPUT_JSON) {
         AUTO_JSON cJSON *line =
             result->fleet != NULL ? job_result_json(result) : format_ranking_json(result->ranking);
-        json_write(&text, line);
-        buf_add_char(&text, '\n');
+        return job_print_json_line(line);
+    }
+    struct buf text = {0};
+    buf_printf(&text, "%s%s\n", watch->started ? "\n" : "", clock_format(clock_wall(), 0).text);
+    if (result->fleet != NULL) {
+        format_fleet(&text, result->fleet, clock_wall(), watch->job->color);
     } else {
-        buf_printf(&text, "%s%s\n", watch->started ? "\n" : "", clock_format(clock_wall(), 0).text);
-        if (result->fleet != NULL) {
-            format_fleet(&text, result->fleet, clock_wall(), watch->job->color);
-        } else {
-            format_ranking(&text, result->ranking, watch->job->color);
-        }
+        format_ranking(&text, result->ranking, watch->job->color);
     }
     return job_print(&text);
 }
