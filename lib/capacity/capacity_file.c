@@ -35,7 +35,10 @@ static struct capacity_resource *add_resource(struct reader *reader, const cJSON
         return NULL;
     }
     draft->resources[draft->resource_count] =
-        (struct capacity_resource){arena_text(reader->arena, name), NAN, NAN, CAPACITY_NO_LIMIT};
+        (struct capacity_resource){.name = arena_text(reader->arena, name),
+                                   .capacity = NAN,
+                                   .used = NAN,
+                                   .limit = CAPACITY_NO_LIMIT};
     return &draft->resources[draft->resource_count++];
 }
 

@@ -4,8 +4,10 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "load/nodes.h"
 
 #define TOP_SCORE 100.0
+#define STALE_MARGIN 0.01 /* one point */
 
 static double used_share(const struct capacity_resource *resource)
 {
@@ -25,11 +27,16 @@ bool capacity_resource_counts(const struct capacity_resource *resource)
     return resource->capacity > 0 && !isnan(resource->used);
 }
 
+static bool is_in_load(const struct capacity_resource *resource)
+{
+    return capacity_resource_counts(resource) && !resource->is_optional;
+}
+
 double capacity_load(const struct capacity_cluster *cluster)
 {
     double load = 0;
     for (size_t i = 0; i < cluster->resource_count; i++) {
-        if (capacity_resource_counts(&cluster->resources[i])) {
+        if (is_in_load(&cluster->resources[i])) {
             load = fmax(load, used_share(&cluster->resources[i]));
         }
     }
@@ -54,7 +61,7 @@ struct capacity_resource *capacity_find_resource(const struct capacity_cluster *
                                                  const char *name)
 {
     for (size_t i = 0; i < cluster->resource_count; i++) {
-        if (strcmp(cluster->resources[i].name, name) == 0) {
+        if (work_same_resource(cluster->resources[i].name, name)) {
             return &cluster->resources[i];
         }
     }
@@ -77,6 +84,9 @@ static struct capacity_cluster copy_cluster(const struct capacity_cluster *clust
     struct capacity_cluster copy = *cluster;
     copy.name = arena_text(arena, cluster->name);
     copy.reason = arena_text(arena, cluster->reason);
+    copy.doubt = arena_text(arena, cluster->doubt);
+    copy.lacks = name_list_copy(cluster->lacks, arena);
+    copy.nodes = nodes_copy(cluster->nodes, arena);
     copy.resources = arena_array(arena, copy.resource_count, sizeof *copy.resources);
     for (size_t i = 0; i < copy.resource_count; i++) {
         copy.resources[i] = cluster->resources[i];
@@ -118,22 +128,39 @@ static void score_row(struct ranking_row *row, const struct capacity_cluster *cl
     row->parts = arena_array(arena, cluster->resource_count, sizeof *row->parts);
     for (size_t i = 0; i < cluster->resource_count; i++) {
         const struct capacity_resource *resource = &cluster->resources[i];
-        if (capacity_resource_counts(resource)) {
+        if (is_in_load(resource)) {
             row->parts[row->part_count++] = (struct ranking_part){
                 arena_text(arena, resource->name), points_left(used_share(resource))};
         }
     }
 }
 
+/* The loads of some clusters. */
+struct spread {
+    double least, most;
+};
+
+/* The load that would score 100, so that the least loaded stale cluster is below every other. */
+static double stale_origin(struct spread current, struct spread stale)
+{
+    if (isinf(current.least)) {
+        return stale.least;
+    }
+    return fmin(current.least, stale.least - (current.most - current.least) - STALE_MARGIN);
+}
+
 struct ranking capacity_rank(const struct capacity *capacity, const struct candidate *candidates,
                              size_t count, nanos wall, struct arena *arena)
 {
-    double least_load = INFINITY;
+    struct spread current = {INFINITY, 0};
+    struct spread stale = current;
     size_t eligible = 0;
     for (size_t i = 0; i < count; i++) {
         const struct capacity_cluster *cluster = capacity_find(capacity, candidates[i].name);
         if (cluster != NULL && cluster->exclusion == CAPACITY_ELIGIBLE) {
-            least_load = fmin(least_load, capacity_load(cluster));
+            struct spread *spread = cluster->is_stale ? &stale : &current;
+            double load = capacity_load(cluster);
+            *spread = (struct spread){fmin(spread->least, load), fmax(spread->most, load)};
             eligible++;
         }
     }
@@ -152,7 +179,8 @@ struct ranking capacity_rank(const struct capacity *capacity, const struct candi
             .handle_namespace = arena_text(arena, candidates[i].handle_namespace),
         };
         if (cluster != NULL && cluster->exclusion == CAPACITY_ELIGIBLE) {
-            score_row(&row, cluster, least_load, arena);
+            score_row(&row, cluster,
+                      cluster->is_stale ? stale_origin(current, stale) : current.least, arena);
             ranking.observed = ranking.observed == 0 ? cluster->observed
                                                      : MIN(ranking.observed, cluster->observed);
             ranking.ranked.items[ranking.ranked.count++] = row;

@@ -4,13 +4,15 @@
  *
  * A cluster's load is the used share of its scarcest resource. The least loaded candidate scores
  * 100, and each other one loses a point for every further percentage point of load, down to 0. So a
- * score is relative to the set, and a lone candidate scores 100 however full it is.
+ * score is relative to the set, and a lone candidate scores 100 however full it is. Clusters whose
+ * figures are stale lose as many more points as it takes to put them after all the others.
  */
 #ifndef LOAD_CAPACITY_H
 #define LOAD_CAPACITY_H
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "load/work_size.h"
 #include "ranking/candidate.h"
 #include "ranking/ranking.h"
 
@@ -29,6 +31,9 @@ struct capacity_resource {
     double capacity; /* NAN if it is not known; 0 if the cluster has none */
     double used;     /* NAN if it is not known; may be more than the capacity */
     double limit;    /* the percentage of the capacity past which Place puts nothing */
+    double queued;   /* the part of `used` that is requests for which no node has room now */
+    /* A device that a preset found and the file does not name. It is no part of the load. */
+    bool is_optional;
 };
 
 struct capacity_label {
@@ -49,6 +54,10 @@ struct capacity_cluster {
     size_t resource_count;
     struct capacity_label *labels; /* sorted by name */
     size_t label_count;
+    const struct nodes *nodes; /* with the waiting pods packed on; NULL if they are not known */
+    struct name_list lacks;    /* the series that its preset would use, and it does not have */
+    const char *doubt; /* why its figures may not be current or whole, for people; or NULL */
+    bool is_stale;     /* the last poll had none, so it goes after every cluster that is not */
     nanos observed; /* by clock_wall(), when its oldest figure was measured; 0 if there is none */
     bool is_live;   /* Prometheus measures it, so newer figures should come */
     bool is_in_outage; /* the Prometheus that measures it is down, for others too */
@@ -71,7 +80,7 @@ const char *capacity_find_label(const struct capacity_cluster *cluster, const ch
 MUST_CHECK bool capacity_check_resource_name(const char *name, struct error *error);
 /* A resource counts towards the load when its use is known and its capacity is above 0. */
 bool capacity_resource_counts(const struct capacity_resource *resource);
-/* The used share of the scarcest resource that counts: 1 when full. */
+/* The used share of the scarcest resource that counts and is not optional: 1 when full. */
 double capacity_load(const struct capacity_cluster *cluster);
 
 /* A copy that lives wholly in `arena`. */
