@@ -33,7 +33,7 @@ static bool unpack(struct decoded *answer, const struct rpc *rpc, struct slice b
                        inspect_fault(bad));
     }
     answer->message = message;
-    return rpc->decode(decoder, message, &answer->result);
+    return rpc->decode == NULL || rpc->decode(decoder, message, &answer->result);
 }
 
 struct decoded *decoded_new(const struct rpc *rpc, struct slice message, size_t asked,

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "client.h"
+#include "message.h"
 #include "request_builder.h"
 
 /* The size of scoring_place_options in its first release. */
@@ -147,4 +148,10 @@ struct scoring_call *scoring_list_placements(struct scoring_client *client, uint
     Scoring__V1__ListPlacementsRequest request = SCORING__V1__LIST_PLACEMENTS_REQUEST__INIT;
     return request_start(client, &rpc_list_placements, &REQUEST_BUILDER(0), &request.base,
                          timeout_ms);
+}
+
+struct scoring_call *report_start(struct scoring_client *client,
+                                  const Scoring__V1__ReportRequest *report, uint32_t timeout_ms)
+{
+    return request_start(client, &rpc_report, &REQUEST_BUILDER(0), &report->base, timeout_ms);
 }

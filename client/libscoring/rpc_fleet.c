@@ -268,3 +268,7 @@ const struct rpc rpc_list_placements = {
     .answer = &scoring__v1__list_placements_response__descriptor,
     .decode = decode_placements,
 };
+const struct rpc rpc_report = {
+    .path = "/scoring.v1.FleetService/Report",
+    .answer = &scoring__v1__report_response__descriptor,
+};

@@ -8,6 +8,7 @@
 #include <scoring.h>
 #include <uv.h>
 
+#include "../libscoring/message.h"
 #include "base/error.h"
 #include "base/options.h"
 

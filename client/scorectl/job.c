@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "../libscoring/message.h"
 #include "base/mem.h"
 #include "ranking/proto_json.h"
 
