@@ -50,8 +50,8 @@ static const struct option caller_options[] = {
     {.flag = "api-keys-file",
      .offset = FIELD(api_keys_file),
      .value_name = "FILE",
-     .help = "Callers' keys, one on each line: KEY, or NAME KEY, or NAME KEY admin. A line that "
-             "starts with # is a comment."},
+     .help = "Callers' keys, one on each line: KEY, NAME KEY, NAME KEY admin or NAME KEY read. "
+             "A line that starts with # is a comment."},
     {.flag = "allow-anonymous",
      .kind = OPTION_BOOL,
      .offset = FIELD(allow_anonymous),

@@ -78,6 +78,11 @@ static bool check_key(struct exchange_state *state)
     }
     call->caller = key->caller;
     call->is_admin = key->is_admin;
+    call->is_reader = key->is_reader;
+    if (call->route->access == ROUTE_WRITE && key->is_reader) {
+        call_refuse(call, FAILURE_FORBIDDEN, "a read key changes nothing");
+        return false;
+    }
     if (call->route->access == ROUTE_ADMIN && !key->is_admin) {
         call_refuse(call, FAILURE_FORBIDDEN, "this call needs an admin key");
         return false;

@@ -41,12 +41,16 @@ static bool check_words(const struct slice *words, size_t count, struct error *e
     if (count > 1 && words[1].data[0] == '#') {
         return FAIL(error, "a comment needs a line of its own");
     }
-    if (count > WORDS_MAX || (count == WORDS_MAX && !slice_is(words[2], "admin"))) {
-        return FAIL(error, "expected KEY, NAME KEY or NAME KEY admin");
+    if (count > WORDS_MAX ||
+        (count == WORDS_MAX && !slice_is(words[2], "admin") && !slice_is(words[2], "read"))) {
+        return FAIL(error, "expected KEY, NAME KEY or NAME KEY admin, or NAME KEY read");
     }
     /* Read as NAME KEY, it would let in anyone who sends "admin", and publish the real key. */
     if (count == 2 && slice_is_nocase(words[1], "admin")) {
         return FAIL(error, "an admin key needs a name: NAME KEY admin");
+    }
+    if (count == 2 && slice_is_nocase(words[1], "read")) {
+        return FAIL(error, "a read key needs a name: NAME KEY read");
     }
     if (count > 1 && (words[0].len > KEY_NAME_MAX || !text_is_valid(words[0]))) {
         return FAIL(error, "a name must be text of at most %d bytes", KEY_NAME_MAX);
@@ -79,7 +83,8 @@ static bool read_lines(struct keyring *keyring, struct slice text, struct error 
         struct key *key = ARRAY_PUSH(keyring);
         key->secret = mem_copy(secret.data, secret.len);
         key->hash = hash_bytes(secret.data, secret.len);
-        key->is_admin = count == WORDS_MAX;
+        key->is_admin = slice_is(words[2], "admin");
+        key->is_reader = slice_is(words[2], "read");
         key->line = line;
         key->has_name = count > 1;
         if (key->has_name) {
@@ -101,8 +106,8 @@ static int compare_hashes(const void *a, const void *b)
 /* A line may be repeated, as when two files are joined, but a key has one name and one role. */
 static bool is_repeat(const struct key *a, const struct key *b)
 {
-    return a->is_admin == b->is_admin && a->has_name == b->has_name &&
-           (!a->has_name || strcmp(a->name, b->name) == 0);
+    return a->is_admin == b->is_admin && a->is_reader == b->is_reader &&
+           a->has_name == b->has_name && (!a->has_name || strcmp(a->name, b->name) == 0);
 }
 
 static bool sort_keys(struct keyring *keyring, struct error *error)

@@ -1,5 +1,5 @@
 /*
- * The callers' keys, from a file with one on each line: `KEY`, `NAME KEY` or `NAME KEY admin`.
+ * The callers' keys, from a file with one on each line: `KEY` or `NAME KEY [admin|read]`.
  * Once its callers are set a keyring never changes, and any thread with a reference may read it.
  */
 #ifndef API_KEYRING_H
@@ -16,7 +16,7 @@
 
 struct key {
     char name[KEY_NAME_MAX + 1]; /* a key with none is "key-N", the Nth such in the file */
-    bool has_name, is_admin;
+    bool has_name, is_admin, is_reader;
     struct caller *caller; /* for the keyring's maker to set */
     char *secret;
     uint64_t hash;

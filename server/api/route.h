@@ -14,6 +14,7 @@
 
 enum route_access {
     ROUTE_KEYED,
+    ROUTE_WRITE, /* any key but a read key */
     ROUTE_ADMIN,
     ROUTE_OPEN, /* needs no key, and so may send only a small body */
 };
@@ -24,7 +25,8 @@ struct call {
     const struct http_request *request;
     const struct route *route; /* NULL only for a request that is refused for having none */
     struct caller *caller;
-    bool is_admin; /* its key is an admin key, or the proxy has no keys */
+    bool is_admin;  /* its key is an admin key, or the proxy has no keys */
+    bool is_reader; /* its key may change nothing */
     struct api_worker *worker;
     void *context;           /* of the route's table */
     const char *cache_state; /* for the access log; or NULL */
@@ -46,8 +48,9 @@ struct route {
     const char *method; /* NULL for an RPC */
     const char *path;   /* for an RPC, "/package.Service/Method" */
     enum route_access access;
-    bool takes_stream; /* `serve` runs for each message of the request stream */
-    bool is_endless;   /* ended when the proxy shuts down, or when the caller's key is revoked */
+    bool offers_clusters; /* so it is refused until the drains have been read */
+    bool takes_stream;    /* `serve` runs for each message of the request stream */
+    bool is_endless;      /* ended when the proxy shuts down, or when the caller's key is revoked */
     /* On any worker. It ends the exchange, now or later. `body` is valid during the call only. */
     void (*serve)(struct call *call, struct slice body);
     /* For serve_unary: see unary.h. */

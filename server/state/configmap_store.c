@@ -19,7 +19,7 @@ struct configmap_store {
     struct kube_informer *informer;
     struct kube_call *call;
     char *namespace, *name;
-    bool is_gzip;
+    bool is_binary;
     const char *section, *key;
     cJSON *object;     /* as last read, less the document; NULL if there was none */
     char *own_version; /* of our last write */
@@ -52,7 +52,7 @@ static void on_read(void *context, const struct kube_response *response)
         cJSON_GetObjectItemCaseSensitive(self->object, self->section), self->key);
     struct slice bytes = slice_of(cJSON_GetStringValue(value));
     AUTO_BUF struct buf decoded = {0};
-    if (self->is_gzip && base64_decode(&decoded, bytes)) {
+    if (self->is_binary && base64_decode(&decoded, bytes)) {
         bytes = buf_slice(&decoded);
     }
     finish(self, (struct store_result){.outcome = STORE_DONE, .bytes = bytes});
@@ -118,7 +118,7 @@ static void start_write(struct store *store, struct slice bytes)
         section = cJSON_AddObjectToObject(object, self->section);
     }
     AUTO_BUF struct buf text = {0};
-    (self->is_gzip ? base64_encode : buf_add_slice)(&text, bytes);
+    (self->is_binary ? base64_encode : buf_add_slice)(&text, bytes);
     cJSON_AddStringToObject(section, self->key, buf_text(&text));
     start_call(self, self->object != NULL ? KUBE_UPDATE : KUBE_CREATE, object);
 }
@@ -160,7 +160,7 @@ static void free_store(struct store *store)
 }
 
 struct store *configmap_store_new(struct kube_client *client, const char *namespace,
-                                  const char *name, bool is_gzip)
+                                  const char *name, const char *key, bool is_binary)
 {
     struct configmap_store *self = mem_alloc(sizeof *self);
     *self = (struct configmap_store){
@@ -171,9 +171,9 @@ struct store *configmap_store_new(struct kube_client *client, const char *namesp
         .client = client,
         .namespace = mem_text(namespace),
         .name = mem_text(name),
-        .is_gzip = is_gzip,
-        .section = is_gzip ? "binaryData" : "data",
-        .key = is_gzip ? "state.jsonl.gz" : "state.jsonl",
+        .is_binary = is_binary,
+        .section = is_binary ? "binaryData" : "data",
+        .key = key,
     };
     struct kube_informer_options options = {.resource = configmaps,
                                             .namespace = namespace,

@@ -64,6 +64,23 @@ static bool check_name(const char *name, size_t most, struct error *error)
                             name, most);
 }
 
+static struct store *open_configmap(struct kube_client *client, const char *place, const char *key,
+                                    bool is_binary)
+{
+    const char *slash = strchr(place, '/');
+    if (slash == NULL) {
+        return configmap_store_new(client, kube_client_namespace(client), place, key, is_binary);
+    }
+    AUTO_FREE char *namespace = mem_copy(place, (size_t)(slash - place));
+    return configmap_store_new(client, namespace, slash + 1, key, is_binary);
+}
+
+struct store *documents_store_beside(struct kube_client *client, const char *location,
+                                     const char *key)
+{
+    return open_configmap(client, strchr(location, ':') + 1, key, false);
+}
+
 static bool open_configmaps(uv_loop_t *loop, const char *place, const struct kube_options *kube,
                             struct document_stores *opened, struct error *error)
 {
@@ -79,10 +96,10 @@ static bool open_configmaps(uv_loop_t *loop, const char *place, const struct kub
         return false;
     }
     for (size_t i = 0; i < DOCUMENT_COUNT; i++) {
-        AUTO_FREE char *name = mem_format("%s%s", base, document_rules[i].suffix);
-        opened->stores[i] = configmap_store_new(
-            opened->client, namespace != NULL ? namespace : kube_client_namespace(opened->client),
-            name, document_rules[i].is_gzip);
+        AUTO_FREE char *name = mem_format("%s%s", place, document_rules[i].suffix);
+        bool is_gzip = document_rules[i].is_gzip;
+        opened->stores[i] = open_configmap(opened->client, name,
+                                           is_gzip ? "state.jsonl.gz" : "state.jsonl", is_gzip);
     }
     return true;
 }

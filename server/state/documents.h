@@ -25,5 +25,8 @@ struct document_stores {
 MUST_CHECK bool documents_open(uv_loop_t *loop, const char *location,
                                const struct kube_options *kube, struct document_stores *opened,
                                struct error *error);
+/* Another key, in plain text, of the ConfigMap that a checked `location` names. `key` is static. */
+NEVER_NULL struct store *documents_store_beside(struct kube_client *client, const char *location,
+                                                const char *key);
 
 #endif

@@ -46,8 +46,8 @@ struct store {
 
 /* Fails unless the folder exists, and `path` is a regular file or nothing yet. */
 MUST_CHECK struct store *file_store_new(uv_loop_t *loop, const char *path, struct error *error);
-/* The document is the ConfigMap's key state.jsonl, or its binary key state.jsonl.gz. */
+/* The document is one key of the ConfigMap. `key` is static. */
 NEVER_NULL struct store *configmap_store_new(struct kube_client *client, const char *namespace,
-                                             const char *name, bool is_gzip);
+                                             const char *name, const char *key, bool is_binary);
 
 #endif
