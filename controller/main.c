@@ -1,6 +1,7 @@
 /* scoring-controller: reads the command line, opens the clients, and runs the command. */
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/program.h"
 #include "commands/commands.h"
 #include "io/loop.h"
@@ -84,6 +85,10 @@ int main(int argc, char **argv)
     struct error error;
     if (!settings_validate(&settings, (enum command_name)invocation.command, &error)) {
         return program_usage_error(&controller_program, "%s", error.message);
+    }
+    const char *unread = policy_settings_unread(&settings.policy);
+    if (unread != NULL) {
+        log_warn("ignoring flags that only --policy exact reads", LOG_TEXT("flags", unread));
     }
     int status = invocation.command == COMMAND_SIMULATE ? command_simulate(&settings, &invocation)
                                                         : with_clients(&settings, &invocation);

@@ -8,6 +8,7 @@
 #include "engine/resources.h"
 #include "lease/lease.h"
 #include "load/capacity.h"
+#include "policy/policy.h"
 
 struct check {
     struct context *context;
@@ -341,7 +342,7 @@ static void check_figures(struct check *check, const struct scoring_fleet *fleet
             "bring the capacity file up to date, or give it a prometheus section",
             old));
     }
-    if (check->context->settings->policy.kind == POLICY_BALANCED &&
+    if (policy_of(&check->context->settings->policy)->goes_by_fleet &&
         (sized == 0 || unsized != NULL)) {
         note(arena_format(
             &check->arena,
@@ -358,9 +359,6 @@ static void check_fleet(struct check *check, struct scoring_client *client, uint
     const struct scoring_result *result = scoring_wait(call);
     if (result->fleet != NULL) {
         check_figures(check, result->fleet);
-    } else if (result->error.code == SCORING_UNIMPLEMENTED) {
-        note("the proxy is too old to list its fleet, so rankings are polled and a drain needs the "
-             "scheduler; upgrade it");
     } else {
         report(check, "fleet", result->error.message,
                proxy_link_advice(check->context->link, &result->error));

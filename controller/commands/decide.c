@@ -31,13 +31,14 @@ static void open_proxy_side(struct context *context, const struct inventory *inv
         .loop = &context->loop,
         .link = context->link,
         .settings = settings,
+        .policy = &context->settings->policy,
         .fleet = &no_fleet,
         .guard = &decided->guard,
         .stats = &decided->stats,
     });
 }
 
-static void log_failures(struct decided *decided, struct ranking_status status)
+static void log_failures(struct decided *decided)
 {
     const struct pass *pass = &decided->pass;
     const struct pass_pool *example = NULL;
@@ -48,11 +49,7 @@ static void log_failures(struct decided *decided, struct ranking_status status)
         }
     }
     if (example != NULL) {
-        struct scoring_error failure = ranking_failure(status, example);
-        struct object_key key = object_key(example->pool->namespace, example->pool->name);
-        rankings_log_failure(decided->rankings, &failure,
-                             policy_needs_every_pool(&pass->settings) ? ALL_POOLS : key.text,
-                             decided->failed_pools);
+        rankings_log_failure(decided->rankings, example, decided->failed_pools);
     }
 }
 
@@ -60,7 +57,6 @@ void decide_inventory(struct context *context, const struct inventory *inventory
                       struct decided *decided)
 {
     open_proxy_side(context, inventory, decided);
-    struct ranking_status status;
     /* Answers can lead to further questions, so the pass is made again until it lacks none. */
     do {
         context_wait(context, has_rankings, decided->rankings);
@@ -72,10 +68,9 @@ void decide_inventory(struct context *context, const struct inventory *inventory
             .wall = clock_wall(),
         };
         inventory_fill_pass(inventory, &decided->pass);
-        status = rankings_answer(decided->rankings, &decided->pass, ALL_POOLS);
+        rankings_decide(decided->rankings, &decided->pass);
     } while (rankings_are_awaited(decided->rankings));
-    pass_decide(&decided->pass);
-    log_failures(decided, status);
+    log_failures(decided);
 }
 
 void decided_free(struct decided *decided)

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "io/loop.h"
 #include "lease/lease.h"
+#include "policy/policy.h"
 #include "serve/probes.h"
 
 struct run {
@@ -89,7 +90,7 @@ static void serve(struct run *run)
     const struct settings *settings = context->settings;
     log_info("starting", LOG_TEXT("version", program_version()),
              LOG_TEXT("api_server", kube_client_server(context->client)),
-             LOG_TEXT("policy", settings->policy.kind == POLICY_BALANCED ? "balanced" : "exact"),
+             LOG_TEXT("policy", policy_of(&settings->policy)->name),
              LOG_TEXT("dry_run", settings->engine.dry_run ? "true" : "false"));
     run->engine = engine_new(&(struct reconciler_options){
         .settings = settings->engine,

@@ -57,16 +57,8 @@ static const struct option pace_options[] = {
              "that is being provisioned."},
     {DURATION("score-timeout", engine.score_timeout, "5s", MILLISECOND, HOUR),
      .variable = "SCORE_TIMEOUT", .help = "How long to wait for the proxy."},
-    {.flag = "max-watches",
-     .kind = OPTION_COUNT,
-     .offset = FIELD(engine.max_watches),
-     .fallback = "128",
-     .max = 10000,
-     .help =
-         "The most sets of clusters to ask about as soon as the fleet moves. The rest are polled."},
     {DURATION("poll-interval", engine.poll_interval, "1m", 100 * MILLISECOND, 0),
-     .help = "How often to ask about a set past --max-watches, and about every set while the proxy "
-             "has no ranking of the fleet."},
+     .help = "How often to ask for rankings while the proxy has none of the whole fleet."},
     {0},
 };
 

@@ -29,7 +29,7 @@ static void record_bind(struct engine *engine, const struct handle *before,
 {
     AUTO_ARENA struct arena arena = {0};
     const struct pool_group *group = store_group(&engine->store, store_group_key(before).text);
-    nanos ranked_at = reconciler_ranked_at(engine->reconciler, before);
+    nanos ranked_at = reconciler_ranked_at(engine->reconciler);
     struct bind bind = {
         .handle = bound,
         .uid = uid,

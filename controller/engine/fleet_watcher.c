@@ -1,9 +1,10 @@
 #include "engine/fleet_watcher.h"
 
+#include <math.h>
+
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "engine/proxy_types.h"
 #include "io/timer.h"
 
 struct fleet_watcher {
@@ -13,9 +14,54 @@ struct fleet_watcher {
     struct scoring_call *call;
     struct timer *reopen;
     unsigned failures;
-    bool is_too_old; /* the proxy lacks WatchClusters */
     struct random random;
 };
+
+static void copy_resources(struct cluster_view *view, const struct scoring_cluster *cluster,
+                           struct arena *arena)
+{
+    size_t count = MIN(cluster->resource_count, CAPACITY_RESOURCES_MAX);
+    struct capacity_resource *resources = arena_array(arena, count, sizeof *resources);
+    for (size_t i = 0; i < count; i++) {
+        const struct scoring_resource *resource = cluster->resources[i];
+        resources[i] = (struct capacity_resource){
+            .name = arena_text(arena, resource->name),
+            .capacity = resource->has_capacity ? resource->capacity : (double)NAN,
+            .used = resource->has_used ? resource->used : (double)NAN,
+            .limit = resource->limit,
+        };
+        view->reserved[i] = resource->reserved;
+    }
+    view->figures = (struct capacity_cluster){
+        .name = view->name,
+        .resources = resources,
+        .resource_count = count,
+        .observed = cluster->observed_at_ns,
+    };
+}
+
+static struct fleet_view copy_fleet(const struct scoring_fleet *fleet, struct arena *arena)
+{
+    struct fleet_view view = {
+        .clusters = arena_array(arena, fleet->cluster_count, sizeof *view.clusters),
+        .count = fleet->cluster_count,
+    };
+    for (size_t i = 0; i < view.count; i++) {
+        const struct scoring_cluster *cluster = fleet->clusters[i];
+        const char *reason = cluster->ineligibility_reason;
+        view.clusters[i] = (struct cluster_view){
+            .name = arena_text(arena, cluster->name),
+            .is_closed = cluster->drain != NULL || (cluster->has_eligible && !cluster->eligible),
+            .is_drained = cluster->drain != NULL,
+            .has_score = cluster->has_score,
+            .score = cluster->score,
+            .reason = reason[0] != '\0' ? arena_text(arena, reason) : NULL,
+        };
+        copy_resources(&view.clusters[i], cluster, arena);
+    }
+    fleet_view_sort(&view);
+    return view;
+}
 
 static bool is_closed(const struct fleet_view *view, const char *name)
 {
@@ -96,7 +142,7 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
 {
     struct fleet_state *state = &watcher->state;
     struct arena arena = {0};
-    struct fleet_view view = fleet_view_from_proxy(fleet, &arena);
+    struct fleet_view view = copy_fleet(fleet, &arena);
     note_drains(watcher->options.guard, &view);
     state->status = take_ranking(watcher, fleet, &view);
     bool differs = closes_more(&view, &state->view) || closes_more(&state->view, &view);
@@ -105,22 +151,11 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
     state->view = view;
     state->is_stale = fleet->cache_state == SCORING_CACHE_STALE;
     watcher->failures = 0;
-    watcher->is_too_old = false;
     return differs;
 }
 
-/* Returns whether a cluster opened. */
-static bool take_failure(struct fleet_watcher *watcher, const struct scoring_error *error)
+static void take_failure(struct fleet_watcher *watcher, const struct scoring_error *error)
 {
-    bool differs = false;
-    if (error->code == SCORING_UNIMPLEMENTED && !watcher->is_too_old) {
-        log_warn("the proxy is too old to stream its fleet; polling it every --poll-interval");
-        watcher->is_too_old = true;
-        /* After a rollback, nothing would ever correct the last view. */
-        differs = closes_more(&watcher->state.view, &(struct fleet_view){0});
-        watcher->state.view = (struct fleet_view){0};
-        note_drains(watcher->options.guard, &watcher->state.view);
-    }
     log_debug("the watch on the proxy's fleet ended", LOG_TEXT("error", error->message));
     watcher->state.status = FLEET_STATUS_UNRANKED;
     for (size_t i = 0; i < watcher->state.view.count; i++) {
@@ -128,14 +163,15 @@ static bool take_failure(struct fleet_watcher *watcher, const struct scoring_err
     }
     timer_start(watcher->reopen, random_backoff(&watcher->random, ++watcher->failures, FIRST_RETRY,
                                                 watcher->options.settings->retry_interval));
-    return differs;
 }
 
 static void on_result(void *context, const struct scoring_result *result)
 {
     struct fleet_watcher *watcher = context;
-    bool differs = result->fleet != NULL ? take_fleet(watcher, result->fleet)
-                                         : take_failure(watcher, &result->error);
+    bool differs = result->fleet != NULL && take_fleet(watcher, result->fleet);
+    if (result->fleet == NULL) {
+        take_failure(watcher, &result->error);
+    }
     if (watcher->options.on_update != NULL) {
         watcher->options.on_update(watcher->options.context, differs);
     }

@@ -15,7 +15,7 @@ enum fleet_status {
     FLEET_STATUS_CURRENT,
     /* In these two, the view has no scores, but still says which clusters are closed. */
     FLEET_STATUS_UNCONFIRMED, /* see answer_guard.h */
-    FLEET_STATUS_UNRANKED,    /* the proxy has no ranking, is away, or lacks WatchClusters */
+    FLEET_STATUS_UNRANKED,    /* the proxy has no ranking, or is away */
 };
 
 struct fleet_state {

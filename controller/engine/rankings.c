@@ -1,170 +1,120 @@
 #include "engine/rankings.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "engine/proxy_types.h"
-#include "engine/queue.h"
-#include "engine/unknown_watch.h"
 #include "io/timer.h"
+#include "policy/policy.h"
 
 /* As many as a proxy puts to its scheduler at once. More would time out in the proxy's queue. */
 #define SETS_IN_FLIGHT 8
 /* Retries get one call each and only so many at once, so a failing set holds up no other. */
 #define RETRIES_IN_FLIGHT 4
 /* With one more set of the largest size, still within the 1 MiB that the proxy takes. */
-#define BATCH_BYTES_MAX (512 * KIB)
-/* Time for the fleet and a set's ranking to catch up with each other. */
-#define REVIEW_DELAY SECOND
+#define BATCH_CANDIDATES_MAX 1000
 /* A command that must end gives each set two tries, and stops when so many sets fail in a row. */
 #define TRIES_MAX 2
 #define FAILED_SETS_MAX 24
 
-/* Why a set waits to be asked about, in the order that they are served. */
-enum need {
-    NEED_RETRY,
-    NEED_FIRST,
-    NEED_MOVED,
-    NEED_ROUTINE, /* a resync or a poll */
-    NEEDS,
-    NEED_NOTHING = NEEDS,
+enum set_state {
+    SET_DUE,     /* it waits for its turn */
+    SET_ASKING,  /* a call is under way */
+    SET_FRESH,   /* its ranking is current, for all we know */
+    SET_BACKOFF, /* it has no ranking, or a doubtful one, and waits to try again */
 };
 
 struct set {
-    char *key;
+    struct rankings *rankings;
     struct arena arena;
-    struct clusters clusters;
-    struct fleet_view baseline; /* its clusters, as the fleet showed them when we last asked */
-    struct map users;
+    struct scoring_candidate *candidates;
+    size_t count;
+    bool is_used; /* by the last pass */
 
-    struct ranking ranking;
+    enum set_state state;
+    nanos since;       /* when it became due, or was asked; in a back-off, when that ends */
+    unsigned tries;    /* in a row that did not make it fresh */
+    bool is_pending;   /* it is new, or a resync began, and no call has ended since */
+    nanos newer_than;  /* an answer fetched before this will not do; or 0 */
+    nanos outdated_at; /* since when we know that we lack its current ranking; or 0 */
+
+    const struct ranking *ranking; /* or NULL */
     struct arena ranking_arena;
-    bool has_ranking;
-    bool is_stale;                 /* the proxy could not renew it */
     struct scoring_error *failure; /* of the last call, which also dropped the ranking */
     nanos fetched_at;              /* of the last ranking that it had; or 0 */
     nanos proxy_fetched_at;        /* the same, by the proxy's clock */
-
-    enum need need;
-    unsigned tries;
-    bool in_flight;
-    bool is_pending;  /* it is new, or a resync began, and no call has ended since */
-    nanos newer_than; /* an answer fetched before this will not do; or 0 */
-    nanos due_since;  /* of a first or changed ranking that we have not got yet; or 0 */
-};
-
-struct sets {
-    struct set **items;
-    size_t count, capacity;
 };
 
 struct batch {
-    struct rankings *rankings;
     struct scoring_call *call; /* NULL while this batch is not in use */
     struct set *sets[SETS_IN_FLIGHT];
     size_t count;
-    bool is_retry;
-    nanos sent_at;
 };
 
 struct rankings {
     struct rankings_options options;
-    struct map sets;           /* by key */
-    struct map users;          /* to the `struct sets` that each uses */
-    struct map waiting[NEEDS]; /* of sets, in order */
-    struct queue retries;
+    const struct policy *policy;
+    struct map sets;     /* by set_key */
+    struct map baseline; /* each cluster, as the fleet showed it when its sets were last due */
+    bool had_fleet_ranking;
     struct batch batches[SETS_IN_FLIGHT];
-    size_t in_flight, retries_in_flight;
+    size_t in_flight;   /* sets */
     size_t failed_sets; /* on their first try, since any set was last ranked */
-    struct timer *send, *poll, *review;
-    struct unknown_watch unknown;
+    struct timer *send, *poll;
+    struct random random;
 };
 
-static void set_need(struct rankings *rankings, struct set *set, enum need need)
+static bool is_fresh(const struct fleet_state *fleet)
 {
-    if (set->need != NEED_NOTHING) {
-        map_remove(&rankings->waiting[set->need], slice_of(set->key));
-    }
-    set->need = need;
-    if (need != NEED_NOTHING) {
-        map_put(&rankings->waiting[need], slice_of(set->key), set);
-        timer_start(rankings->send, 0);
-    }
+    return fleet->status == FLEET_STATUS_CURRENT && !fleet->is_stale;
+}
+
+static void enter(struct set *set, enum set_state state, nanos since)
+{
+    assert(state != SET_ASKING || set->state == SET_DUE || set->state == SET_BACKOFF);
+    assert(state != SET_FRESH || (set->state == SET_ASKING && set->ranking != NULL));
+    set->state = state;
+    set->since = since;
+    timer_start(set->rankings->send, 0);
+}
+
+static void back_off(struct set *set)
+{
+    nanos most = set->rankings->options.settings->retry_interval;
+    nanos delay =
+        random_backoff(&set->rankings->random, ++set->tries, MIN(FIRST_RETRY, most), most);
+    enter(set, SET_BACKOFF, clock_now() + delay);
 }
 
 /* A failing set waits out its back-off. */
-static void ask_again(struct rankings *rankings, struct set *set, enum need need)
+static void ask_again(struct set *set)
 {
-    if (set->failure == NULL && need < set->need) {
-        set_need(rankings, set, need);
-    }
-}
-
-static void free_set(void *pointer)
-{
-    struct set *set = pointer;
-    map_free(&set->users, NULL);
-    arena_free(&set->arena);
-    arena_free(&set->ranking_arena);
-    free(set->failure);
-    free(set->key);
-    free(set);
-}
-
-static void drop_if_unused(struct rankings *rankings, struct set *set)
-{
-    if (map_count(&set->users) == 0 && !set->in_flight) {
-        set_need(rankings, set, NEED_NOTHING);
-        queue_drop(&rankings->retries, set->key);
-        free_set(map_remove(&rankings->sets, slice_of(set->key)));
-    }
-}
-
-static struct set *find_or_add_set(struct rankings *rankings, struct clusters clusters)
-{
-    AUTO_FREE char *key = set_key(clusters);
-    struct set *set = map_get(&rankings->sets, slice_of(key));
-    if (set != NULL) {
-        return set;
-    }
-    set = mem_alloc(sizeof *set);
-    *set = (struct set){
-        .key = mem_text(key),
-        .need = NEED_NOTHING,
-        .is_pending = true,
-        .newer_than = rankings->options.fleet->received_at,
-        .due_since = clock_now(),
-    };
-    const char **names = arena_array(&set->arena, clusters.count, sizeof *names);
-    for (size_t i = 0; i < clusters.count; i++) {
-        names[i] = arena_text(&set->arena, clusters.items[i]);
-    }
-    set->clusters = (struct clusters){names, clusters.count};
-    set->baseline.clusters = arena_array(&set->arena, clusters.count, sizeof(struct cluster_view));
-    map_put(&rankings->sets, slice_of(key), set);
-    set_need(rankings, set, NEED_FIRST);
-    return set;
-}
-
-static void take_baseline(struct set *set, const struct fleet_view *view)
-{
-    set->baseline.count = 0;
-    for (size_t i = 0; i < set->clusters.count; i++) {
-        const struct cluster_view *cluster = fleet_view_find(view, set->clusters.items[i]);
-        if (cluster != NULL) {
-            set->baseline.clusters[set->baseline.count++] = (struct cluster_view){
-                .name = set->clusters.items[i],
-                .is_closed = cluster->is_closed,
-                .has_score = cluster->has_score,
-                .score = cluster->score,
-            };
-        }
+    if (set->state == SET_FRESH || (set->state == SET_BACKOFF && set->failure == NULL)) {
+        set->tries = 0;
+        enter(set, SET_DUE, clock_now());
     }
 }
 
 /* Answers */
+
+static struct ranking_rows copy_rows(const struct scoring_row *const *rows, size_t count,
+                                     struct arena *arena)
+{
+    struct ranking_row *copies = arena_array(arena, count, sizeof *copies);
+    for (size_t i = 0; i < count; i++) {
+        const char *reason = rows[i]->ineligibility_reason;
+        copies[i] = (struct ranking_row){
+            .name = arena_text(arena, rows[i]->name),
+            .has_score = rows[i]->has_score,
+            .score = rows[i]->score,
+            .eligible = rows[i]->eligible,
+            .reason = reason[0] != '\0' ? arena_text(arena, reason) : NULL,
+        };
+    }
+    return (struct ranking_rows){copies, count};
+}
 
 static bool rows_equal(struct ranking_rows a, struct ranking_rows b)
 {
@@ -176,314 +126,268 @@ static bool rows_equal(struct ranking_rows a, struct ranking_rows b)
     return equal;
 }
 
-static void fail_set(struct set *set, const struct scoring_error *failure)
+/* A ranking taken while a cluster was briefly closed, or open, shows as no move of the fleet. */
+static bool contradicts_fleet(const struct ranking *ranking, const struct fleet_state *fleet)
+{
+    bool agrees = true;
+    for (size_t i = 0; i < ranking->ranked.count; i++) {
+        const struct cluster_view *is =
+            fleet_view_find(&fleet->view, ranking->ranked.items[i].name);
+        agrees &= is != NULL && !is->is_closed;
+    }
+    for (size_t i = 0; i < ranking->excluded.count; i++) {
+        const struct cluster_view *is =
+            fleet_view_find(&fleet->view, ranking->excluded.items[i].name);
+        agrees &= is == NULL || is->is_closed;
+    }
+    return !agrees && is_fresh(fleet);
+}
+
+static void fail(struct set *set, const struct scoring_error *failure)
 {
     free(set->failure);
     set->failure = (struct scoring_error *)mem_copy(failure, sizeof *failure);
-    set->has_ranking = false;
+    set->ranking = NULL;
+    back_off(set);
 }
 
-static void refuse_answer(struct rankings *rankings, struct set *set, enum answer_trust trust,
-                          nanos now)
+static void refuse(struct set *set, enum answer_trust trust)
 {
     struct scoring_error failure = {0};
     snprintf(failure.message, sizeof failure.message, "%s", answer_trust_text(trust));
-    fail_set(set, &failure);
-    if (trust == ANSWER_ABSURD) {
-        /* The cache will do: to force a call for each set would flood a broken scheduler. */
-        queue_retry(&rankings->retries, set->key, now);
+    fail(set, &failure);
+    /* After an absurd one the cache will do: to force calls would flood a broken scheduler. */
+    if (trust == ANSWER_UNCONFIRMED) {
+        set->newer_than = clock_now() + set->rankings->options.guard->delay;
+        enter(set, SET_BACKOFF, set->newer_than);
+    }
+}
+
+static void settle(struct set *set, bool is_stale)
+{
+    if (set->newer_than > set->since) {
+        enter(set, SET_DUE, set->since); /* the fleet moved during the call */
         return;
     }
-    set->newer_than = now + rankings->options.guard->delay;
-    queue_drop(&rankings->retries, set->key);
-    queue_add(&rankings->retries, set->key, set->newer_than);
-}
-
-static bool is_fresh(const struct fleet_state *fleet)
-{
-    return fleet->status == FLEET_STATUS_CURRENT && !fleet->is_stale;
-}
-
-/*
- * One bad cluster can make the scheduler fail on the whole fleet and on no other set. A cluster
- * that the fleet's last ranking closed then opens by the set's later one.
- */
-static bool reopens(const struct set *set, const struct fleet_state *fleet, size_t row)
-{
-    const struct cluster_view *cluster =
-        fleet_view_find(&fleet->view, set->ranking.ranked.items[row].name);
-    return !is_fresh(fleet) && set->proxy_fetched_at > fleet->proxy_fetched_at && cluster != NULL &&
-           cluster->is_closed && !cluster->is_drained;
+    set->outdated_at = is_stale ? set->outdated_at : 0;
+    if (is_stale || contradicts_fleet(set->ranking, set->rankings->options.fleet)) {
+        back_off(set);
+    } else {
+        set->tries = 0;
+        enter(set, SET_FRESH, clock_now());
+    }
 }
 
 /* Returns whether a pass may now decide otherwise. */
-static bool take_answer(struct rankings *rankings, struct set *set,
-                        const struct scoring_ranking *answer, nanos now)
+static bool take_answer(struct set *set, const struct scoring_ranking *answer)
 {
+    const struct rankings_options *options = &set->rankings->options;
     struct arena arena = {0};
-    struct ranking ranking = ranking_from_proxy(answer, &arena);
-    enum answer_trust trust =
-        answer_guard_check(rankings->options.guard, &ranking, answer->fetched_at_ns);
+    struct ranking *ranking = arena_alloc(&arena, sizeof *ranking);
+    ranking->ranked = copy_rows(answer->ranked, answer->ranked_count, &arena);
+    ranking->excluded = copy_rows(answer->excluded, answer->excluded_count, &arena);
+    enum answer_trust trust = answer_guard_check(options->guard, ranking, answer->fetched_at_ns);
     if (trust != ANSWER_TRUSTED) {
         arena_free(&arena);
-        refuse_answer(rankings, set, trust, now);
+        refuse(set, trust);
         return true;
     }
-    bool differs = !set->has_ranking || !rows_equal(ranking.ranked, set->ranking.ranked) ||
-                   !rows_equal(ranking.excluded, set->ranking.excluded);
+    bool differs = set->ranking == NULL || !rows_equal(ranking->ranked, set->ranking->ranked) ||
+                   !rows_equal(ranking->excluded, set->ranking->excluded);
     arena_free(&set->ranking_arena);
     free(set->failure);
     set->failure = NULL;
     set->ranking_arena = arena;
     set->ranking = ranking;
-    set->has_ranking = true;
-    set->is_stale = answer->cache_state == SCORING_CACHE_STALE;
-    set->fetched_at = now - answer->age_seconds * SECOND;
+    set->fetched_at = clock_now() - answer->age_seconds * SECOND;
     set->proxy_fetched_at = answer->fetched_at_ns;
-    for (size_t i = 0; !differs && i < ranking.ranked.count; i++) {
-        differs = reopens(set, rankings->options.fleet, i);
-    }
-    if (!set->is_stale && set->need != NEED_MOVED) {
-        set->due_since = 0;
-    }
-    return differs;
+    settle(set, answer->cache_state == SCORING_CACHE_STALE);
+    /* Even the same answer may now be newer than a stale ranking of the fleet. */
+    return differs || options->fleet->is_stale;
 }
 
-static void end_call(struct rankings *rankings, struct set *set,
-                     const struct scoring_outcome *outcome, nanos now)
+static bool take_outcome(struct set *set, const struct scoring_outcome *outcome)
 {
-    bool differs = true;
+    assert(set->state == SET_ASKING);
+    bool was_pending = set->is_pending;
+    set->is_pending = false;
     if (outcome->ranking != NULL) {
-        differs = take_answer(rankings, set, outcome->ranking, now);
-        rankings->failed_sets = 0;
-    } else {
-        rankings->failed_sets += set->tries == 0;
-        fail_set(set, &outcome->error);
-        queue_retry(&rankings->retries, set->key, now);
+        set->rankings->failed_sets = 0;
+        return take_answer(set, outcome->ranking) || was_pending;
     }
-    if (set->failure != NULL) {
-        set_need(rankings, set, NEED_NOTHING);
-    }
-    if ((differs || set->is_pending) && rankings->options.on_change != NULL) {
-        MAP_EACH (user, &set->users) {
-            rankings->options.on_change(rankings->options.context, user.key);
-        }
-    }
-    set->tries++;
-    set->in_flight = set->is_pending = false;
-    drop_if_unused(rankings, set);
-}
-
-static void review_soon(struct rankings *rankings)
-{
-    if (!timer_is_running(rankings->review)) {
-        timer_start(rankings->review, REVIEW_DELAY);
-    }
+    set->rankings->failed_sets += set->tries == 0;
+    fail(set, &outcome->error);
+    return true;
 }
 
 static void on_batch(void *context, const struct scoring_result *result)
 {
     struct batch *batch = context;
-    struct rankings *rankings = batch->rankings;
+    struct rankings *rankings = batch->sets[0]->rankings;
+    nanos duration = clock_now() - batch->sets[0]->since;
     const struct scoring_outcome whole_call = {.error = result->error};
-    nanos now = clock_now();
+    bool differs = false;
     bool ranked_any = false;
     for (size_t i = 0; i < batch->count; i++) {
         const struct scoring_outcome *outcome =
             result->outcome_count == batch->count ? result->outcomes[i] : &whole_call;
         ranked_any |= outcome->ranking != NULL;
-        end_call(rankings, batch->sets[i], outcome, now);
+        differs |= take_outcome(batch->sets[i], outcome);
     }
-    stats_proxy_call(rankings->options.stats, now - batch->sent_at, ranked_any);
+    stats_proxy_call(rankings->options.stats, duration, ranked_any);
     rankings->in_flight -= batch->count;
-    rankings->retries_in_flight -= batch->is_retry;
     scoring_call_free(batch->call);
-    batch->call = NULL;
-    timer_start(rankings->send, 0);
-    review_soon(rankings);
-    if (rankings->options.on_batch_done != NULL) {
-        rankings->options.on_batch_done(rankings->options.context);
+    *batch = (struct batch){0};
+    if (differs && rankings->options.on_change != NULL) {
+        rankings->options.on_change(rankings->options.context, rankings->in_flight == 0);
     }
 }
 
 /* Calls */
 
-static void fill_batch(struct rankings *rankings, struct batch *batch, enum need need, size_t most)
+/* A set that is known to be out of date goes ahead of a resync or a poll. */
+static bool goes_before(const struct set *a, const struct set *b)
 {
-    size_t bytes = 0;
-    MAP_EACH (entry, &rankings->waiting[need]) {
-        struct set *set = entry.value;
-        if (batch->count == most || bytes >= BATCH_BYTES_MAX) {
-            return;
-        }
-        if (!set->in_flight) {
-            set_need(rankings, set, NEED_NOTHING);
-            batch->sets[batch->count++] = set;
-            bytes += strlen(set->key) + 8 * set->clusters.count;
-        }
-    }
+    bool is_urgent = a->outdated_at != 0;
+    return b == NULL || (is_urgent != (b->outdated_at != 0) ? is_urgent : a->since < b->since);
 }
 
-static void start_batch(struct rankings *rankings, struct batch *batch)
+/* The set whose turn is next, though its back-off may not have ended; or NULL. */
+static struct set *next_set(const struct rankings *rankings, nanos now)
+{
+    struct set *due = NULL;
+    struct set *retry = NULL;
+    size_t retries = 0;
+    MAP_EACH (entry, &rankings->sets) {
+        struct set *set = entry.value;
+        retries += set->state == SET_ASKING && set->tries > 0;
+        if (set->state == SET_DUE && goes_before(set, due)) {
+            due = set;
+        } else if (set->state == SET_BACKOFF && (retry == NULL || set->since < retry->since)) {
+            retry = set;
+        }
+    }
+    bool may_retry = retry != NULL && retries < RETRIES_IN_FLIGHT;
+    return may_retry && (due == NULL || retry->since <= now) ? retry : due;
+}
+
+/* Starts a call about `set`. Unless that is a retry, it takes other due sets along. */
+static void ask(struct rankings *rankings, struct set *set, nanos now)
 {
     const struct rankings_options *options = &rankings->options;
-    AUTO_ARENA struct arena arena = {0};
-    struct scoring_set requests[SETS_IN_FLIGHT];
-    nanos newer_than = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct set *set = batch->sets[i];
-        set->in_flight = true;
-        if (options->fleet->status == FLEET_STATUS_CURRENT) {
-            take_baseline(set, &options->fleet->view);
-        }
-        requests[i] = set_for_proxy(set->clusters, &arena);
-        newer_than = MAX(newer_than, set->newer_than);
-    }
-    batch->sent_at = clock_now();
-    nanos max_age = MIN(MAX(batch->sent_at - newer_than, MILLISECOND), 24 * HOUR);
-    batch->call = mem_check(
-        scoring_batch_evaluate_fresh(proxy_link_client(options->link), requests, batch->count,
-                                     false, newer_than != 0 ? (uint32_t)(max_age / MILLISECOND) : 0,
-                                     score_timeout_ms(options->settings)));
-    scoring_notify(batch->call, on_batch, batch);
-    rankings->in_flight += batch->count;
-    rankings->retries_in_flight += batch->is_retry;
-}
-
-/* False if there is no room, or nothing to ask. */
-static bool send_batch(struct rankings *rankings)
-{
-    size_t room = SETS_IN_FLIGHT - rankings->in_flight;
-    if (room == 0) {
-        return false;
-    }
     struct batch *batch = rankings->batches;
     while (batch->call != NULL) {
         batch++;
     }
-    *batch = (struct batch){.rankings = rankings};
-    fill_batch(rankings, batch, NEED_RETRY, rankings->retries_in_flight < RETRIES_IN_FLIGHT);
-    batch->is_retry = batch->count > 0;
-    for (enum need need = NEED_FIRST; batch->count == 0 && need < NEEDS; need++) {
-        fill_batch(rankings, batch, need, room);
+    struct scoring_set requests[SETS_IN_FLIGHT];
+    nanos newer_than = 0;
+    size_t candidates = 0;
+    do {
+        requests[batch->count] = (struct scoring_set){set->candidates, set->count};
+        batch->sets[batch->count++] = set;
+        newer_than = MAX(newer_than, set->newer_than);
+        candidates += set->count;
+        enter(set, SET_ASKING, now);
+        set = set->tries == 0 ? next_set(rankings, now) : NULL;
+    } while (++rankings->in_flight < SETS_IN_FLIGHT && candidates < BATCH_CANDIDATES_MAX &&
+             set != NULL && set->tries == 0);
+    nanos max_age = newer_than != 0 ? MIN(MAX(now - newer_than, MILLISECOND), 24 * HOUR) : 0;
+    batch->call = mem_check(scoring_batch_evaluate_fresh(
+        proxy_link_client(options->link), requests, batch->count, false,
+        (uint32_t)(max_age / MILLISECOND), score_timeout_ms(options->settings)));
+    scoring_notify(batch->call, on_batch, batch);
+    if (!is_fresh(options->fleet)) {
+        /* The answers may show a move that the fleet never will. */
+        map_free(&rankings->baseline, free);
     }
-    if (batch->count > 0) {
-        start_batch(rankings, batch);
-    }
-    return batch->count > 0;
 }
 
-static void on_retry_due(void *context, const char *key)
+static void send_calls(void *context)
 {
     struct rankings *rankings = context;
-    set_need(rankings, map_get(&rankings->sets, slice_of(key)), NEED_RETRY);
-}
-
-static void send_batches(void *context)
-{
-    struct rankings *rankings = context;
-    queue_take(&rankings->retries, clock_now(), on_retry_due, rankings);
-    while (send_batch(rankings)) {
-    }
-    if (rankings->retries.next_due != QUEUE_NEVER) {
-        timer_start(rankings->send, MAX(rankings->retries.next_due - clock_now(), 0));
+    nanos now = clock_now();
+    struct set *set = NULL;
+    while (rankings->in_flight < SETS_IN_FLIGHT && (set = next_set(rankings, now)) != NULL) {
+        if (set->since > now) {
+            timer_start(rankings->send, set->since - now);
+            return;
+        }
+        ask(rankings, set, now);
     }
 }
 
 /* Following the fleet */
 
-/* The sets that came first follow the fleet, and the rest are polled. */
-static size_t count_following(const struct rankings *rankings)
-{
-    const struct rankings_options *options = &rankings->options;
-    return is_fresh(options->fleet)
-               ? MIN(map_count(&rankings->sets), options->settings->max_watches)
-               : 0;
-}
-
-void rankings_follow_fleet(struct rankings *rankings)
-{
-    const struct rankings_options *options = &rankings->options;
-    size_t left = count_following(rankings);
-    MAP_EACH (entry, &rankings->sets) {
-        struct set *set = entry.value;
-        if (left-- == 0) {
-            break;
-        }
-        if (fleet_view_concerns(&set->baseline, &options->fleet->view, set->clusters,
-                                options->min_move)) {
-            take_baseline(set, &options->fleet->view);
-            set->newer_than = MAX(set->newer_than, options->fleet->received_at);
-            set->due_since = set->due_since != 0 ? set->due_since : clock_now();
-            ask_again(rankings, set, NEED_MOVED);
-        }
-    }
-    review_soon(rankings);
-}
-
-void rankings_poll(struct rankings *rankings)
-{
-    size_t following = count_following(rankings);
-    size_t index = 0;
-    MAP_EACH (entry, &rankings->sets) {
-        if (index++ >= following) {
-            ask_again(rankings, entry.value, NEED_ROUTINE);
-        }
-    }
-}
-
-static void poll_sets(void *rankings)
-{
-    rankings_poll(rankings);
-    review_soon(rankings);
-}
-
-/* A ranking taken while a cluster was briefly closed, or open, shows as no move of the fleet. */
-static bool agrees_with_fleet(const struct ranking *ranking, const struct fleet_view *view)
-{
-    bool agrees = true;
-    for (size_t i = 0; i < ranking->ranked.count; i++) {
-        const struct cluster_view *cluster = fleet_view_find(view, ranking->ranked.items[i].name);
-        agrees &= cluster != NULL && !cluster->is_closed;
-    }
-    for (size_t i = 0; i < ranking->excluded.count; i++) {
-        const struct cluster_view *cluster = fleet_view_find(view, ranking->excluded.items[i].name);
-        agrees &= cluster == NULL || cluster->is_closed;
-    }
-    return agrees;
-}
-
-/* Retries the rankings that we have reason to think out of date. */
-static void review_sets(void *context)
+static void poll_sets(void *context)
 {
     struct rankings *rankings = context;
-    const struct fleet_view *view = &rankings->options.fleet->view;
-    size_t following = count_following(rankings);
-    size_t index = 0;
-    struct map unknown = {0};
     MAP_EACH (entry, &rankings->sets) {
-        const struct set *set = entry.value;
-        bool follows = index++ < following;
-        if (!set->has_ranking) {
-            continue;
-        }
-        if (!set->is_stale && (!follows || agrees_with_fleet(&set->ranking, view))) {
-            queue_drop(&rankings->retries, set->key);
-        } else if (!set->in_flight && set->need == NEED_NOTHING &&
-                   !queue_holds(&rankings->retries, set->key)) {
-            queue_retry(&rankings->retries, set->key, clock_now());
-        }
-        for (size_t i = 0; follows && i < set->ranking.excluded.count; i++) {
-            const char *name = set->ranking.excluded.items[i].name;
-            if (rankings->options.watch_unknown && fleet_view_find(view, name) == NULL) {
-                map_put(&unknown, slice_of(name), rankings);
-            }
+        if (!is_fresh(rankings->options.fleet)) {
+            ask_again(entry.value);
         }
     }
-    unknown_watch_update(&rankings->unknown, &unknown, rankings->options.link,
-                         rankings->options.settings);
-    map_free(&unknown, NULL);
-    timer_start(rankings->send, 0);
+}
+
+static void outdate(struct set *set)
+{
+    set->newer_than = MAX(set->newer_than, set->rankings->options.fleet->received_at);
+    set->outdated_at = earliest(set->outdated_at, clock_now());
+    ask_again(set);
+}
+
+/* Small moves add up, since a cluster's baseline moves only with its sets. */
+static void find_moved(struct rankings *rankings, struct map *moved)
+{
+    const struct fleet_view *view = &rankings->options.fleet->view;
+    for (const struct cluster_view *is = view->clusters; is < view->clusters + view->count; is++) {
+        struct slice name = slice_of(is->name);
+        if (rankings->policy->outdates(rankings->options.policy, map_get(&rankings->baseline, name),
+                                       is)) {
+            struct cluster_view kept = {
+                .is_closed = is->is_closed, .has_score = is->has_score, .score = is->score};
+            free(map_put(&rankings->baseline, name, mem_copy(&kept, sizeof kept)));
+            map_put(moved, name, rankings);
+        }
+    }
+}
+
+static void follow_moves(struct rankings *rankings)
+{
+    struct map moved = {0};
+    find_moved(rankings, &moved);
+    MAP_EACH (entry, &rankings->sets) {
+        struct set *set = entry.value;
+        for (size_t i = 0; i < set->count; i++) {
+            if (map_get(&moved, slice_of(set->candidates[i].name)) != NULL) {
+                outdate(set);
+            }
+        }
+        if (set->state == SET_FRESH && contradicts_fleet(set->ranking, rankings->options.fleet)) {
+            back_off(set);
+        }
+    }
+    map_free(&moved, NULL);
+}
+
+void rankings_follow_fleet(struct rankings *rankings, bool opened_or_closed_a_cluster)
+{
+    const struct fleet_state *fleet = rankings->options.fleet;
+    bool has_ranking = rankings->policy->goes_by_fleet && fleet->status == FLEET_STATUS_CURRENT;
+    if (rankings->had_fleet_ranking && !has_ranking) {
+        /* They may date from the last resync, and would put the handles back in that order. */
+        MAP_EACH (entry, &rankings->sets) {
+            struct set *set = entry.value;
+            set->is_pending = true;
+            outdate(set);
+            set->ranking = NULL;
+        }
+    }
+    rankings->had_fleet_ranking = has_ranking;
+    if (is_fresh(fleet)) {
+        follow_moves(rankings);
+    } else if (opened_or_closed_a_cluster) {
+        poll_sets(rankings);
+    }
 }
 
 void rankings_resync(struct rankings *rankings)
@@ -491,101 +395,98 @@ void rankings_resync(struct rankings *rankings)
     MAP_EACH (entry, &rankings->sets) {
         struct set *set = entry.value;
         set->is_pending = true;
-        ask_again(rankings, set, NEED_ROUTINE);
+        ask_again(set);
     }
 }
 
-void rankings_discard(struct rankings *rankings)
+/* Passes */
+
+/* A text that is the same exactly when two sets are. */
+static void set_key(struct clusters clusters, struct buf *key)
 {
+    for (size_t i = 0; i < clusters.count; i++) {
+        buf_printf(key, "%zu:%s", strlen(clusters.items[i]), clusters.items[i]);
+    }
+}
+
+static struct set *new_set(struct rankings *rankings, struct clusters clusters)
+{
+    struct set *set = mem_alloc(sizeof *set);
+    *set = (struct set){
+        .rankings = rankings,
+        .count = clusters.count,
+        .is_pending = true,
+        .newer_than = rankings->options.fleet->received_at,
+        .outdated_at = clock_now(),
+    };
+    /* Names only, so that callers share the proxy's answers. */
+    set->candidates = arena_array(&set->arena, clusters.count, sizeof *set->candidates);
+    for (size_t i = 0; i < clusters.count; i++) {
+        set->candidates[i].name = arena_text(&set->arena, clusters.items[i]);
+    }
+    enter(set, SET_DUE, clock_now());
+    return set;
+}
+
+static void free_set(void *pointer)
+{
+    struct set *set = pointer;
+    arena_free(&set->arena);
+    arena_free(&set->ranking_arena);
+    free(set->failure);
+    free(set);
+}
+
+static struct set_answer look_up(void *context, struct clusters clusters)
+{
+    struct rankings *rankings = context;
+    const struct fleet_state *fleet = rankings->options.fleet;
+    AUTO_BUF struct buf key = {0};
+    set_key(clusters, &key);
+    struct set *set = map_get(&rankings->sets, buf_slice(&key));
+    if (set == NULL) {
+        set = new_set(rankings, clusters);
+        map_put(&rankings->sets, buf_slice(&key), set);
+    }
+    set->is_used = true;
+    return (struct set_answer){
+        .ranking = set->ranking,
+        .is_pending = set->is_pending,
+        .overrides_fleet = !is_fresh(fleet) && fleet->proxy_fetched_at != 0 &&
+                           set->proxy_fetched_at > fleet->proxy_fetched_at,
+    };
+}
+
+void rankings_decide(struct rankings *rankings, struct pass *pass)
+{
+    pass->rank = look_up;
+    pass->context = rankings;
+    pass_decide(pass);
     MAP_EACH (entry, &rankings->sets) {
         struct set *set = entry.value;
-        set->has_ranking = false;
-        set->newer_than = MAX(set->newer_than, rankings->options.fleet->received_at);
-    }
-    rankings_resync(rankings);
-}
-
-/* Users */
-
-static void free_sets(void *pointer)
-{
-    struct sets *sets = pointer;
-    free(sets->items);
-    free(sets);
-}
-
-/* Takes `used`, which has no repeats. */
-static void replace_sets(struct rankings *rankings, const char *user, struct sets used)
-{
-    struct sets *before = map_remove(&rankings->users, slice_of(user));
-    for (size_t i = 0; before != NULL && i < before->count; i++) {
-        map_remove(&before->items[i]->users, slice_of(user));
-    }
-    for (size_t i = 0; i < used.count; i++) {
-        map_put(&used.items[i]->users, slice_of(user), rankings);
-    }
-    if (used.count > 0) {
-        map_put(&rankings->users, slice_of(user), mem_copy(&used, sizeof used));
-    }
-    if (before != NULL) {
-        for (size_t i = 0; i < before->count; i++) {
-            drop_if_unused(rankings, before->items[i]);
-        }
-        free_sets(before);
-    }
-}
-
-static void reopen_clusters(const struct set *set, const struct fleet_state *fleet,
-                            struct pass *pass)
-{
-    for (size_t i = 0; set->has_ranking && i < set->ranking.ranked.count; i++) {
-        if (reopens(set, fleet, i)) {
-            pass->fleet =
-                fleet_view_with_open(&pass->fleet, set->ranking.ranked.items[i].name, &pass->arena);
+        if (set->is_used || set->state == SET_ASKING) {
+            set->is_used = false;
+        } else {
+            free_set(map_remove(&rankings->sets, slice_of(entry.key)));
         }
     }
 }
 
-struct ranking_status rankings_answer(struct rankings *rankings, struct pass *pass,
-                                      const char *user)
+void rankings_log_failure(const struct rankings *rankings, const struct pass_pool *pool,
+                          size_t count)
 {
-    struct ranking_status status = {0};
-    struct map seen = {0};
-    struct sets used = {0};
-    while (pass_ask(pass)) {
-        for (size_t i = 0; i < pass->questions.count; i++) {
-            struct question *question = &pass->questions.items[i];
-            struct set *set = find_or_add_set(rankings, question->clusters);
-            question->ranking = set->has_ranking ? &set->ranking : NULL;
-            status.is_pending |= set->is_pending;
-            status.failure = status.failure != NULL ? status.failure : set->failure;
-            if (map_put(&seen, slice_of(set->key), set) == NULL) {
-                *ARRAY_PUSH(&used) = set;
-                reopen_clusters(set, rankings->options.fleet, pass);
-            }
-        }
-    }
-    map_free(&seen, NULL);
-    replace_sets(rankings, user, used);
-    return status;
-}
-
-struct scoring_error ranking_failure(struct ranking_status status, const struct pass_pool *pool)
-{
-    struct scoring_error failure = {0};
-    snprintf(failure.message, sizeof failure.message, "%s", pool->failure);
-    return status.failure != NULL ? *status.failure : failure;
-}
-
-void rankings_log_failure(const struct rankings *rankings, const struct scoring_error *failure,
-                          const char *pool, size_t count)
-{
-    if (failure->code == SCORING_OK) {
-        log_error("no usable ranking; scores stay as they are", LOG_TEXT("pool", pool),
-                  LOG_INT("pools", count), LOG_TEXT("error", failure->message));
+    AUTO_BUF struct buf key = {0};
+    set_key(pool->ranking.clusters, &key);
+    const struct set *set = map_get(&rankings->sets, buf_slice(&key));
+    const struct scoring_error *failure = set != NULL ? set->failure : NULL;
+    struct object_key name = object_key(pool->pool->namespace, pool->pool->name);
+    if (failure == NULL || failure->code == SCORING_OK) {
+        log_error("no usable ranking; scores stay as they are", LOG_TEXT("pool", name.text),
+                  LOG_INT("pools", count),
+                  LOG_TEXT("error", failure != NULL ? failure->message : pool->failure));
         return;
     }
-    log_error("no ranking from the proxy; scores stay as they are", LOG_TEXT("pool", pool),
+    log_error("no ranking from the proxy; scores stay as they are", LOG_TEXT("pool", name.text),
               LOG_INT("pools", count), LOG_TEXT("code", scoring_code_name(failure->code)),
               LOG_TEXT("error", failure->message),
               LOG_TEXT("advice", proxy_link_advice(rankings->options.link, failure)));
@@ -596,35 +497,32 @@ bool rankings_are_awaited(const struct rankings *rankings)
     bool awaited = false;
     MAP_EACH (entry, &rankings->sets) {
         const struct set *set = entry.value;
-        awaited |= !set->has_ranking && set->tries < TRIES_MAX;
+        awaited |= set->ranking == NULL && set->tries < TRIES_MAX;
     }
     return awaited && rankings->failed_sets < FAILED_SETS_MAX;
 }
 
-nanos rankings_fetched_at(const struct rankings *rankings, const char *user)
+nanos rankings_oldest(const struct rankings *rankings)
 {
-    const struct sets *sets = map_get(&rankings->users, slice_of(user));
+    const struct fleet_state *fleet = rankings->options.fleet;
     nanos oldest = 0;
-    for (size_t i = 0; sets != NULL && i < sets->count; i++) {
-        oldest = earliest(oldest, sets->items[i]->fetched_at);
+    MAP_EACH (entry, &rankings->sets) {
+        const struct set *set = entry.value;
+        /* A later ranking of the fleet that shows no move vouches for the set's own. */
+        bool is_confirmed = is_fresh(fleet) && set->ranking != NULL && set->outdated_at == 0;
+        oldest = earliest(oldest, MAX(set->fetched_at, is_confirmed ? fleet->fetched_at : 0));
     }
-    return oldest;
+    return MAX(oldest, rankings->policy->goes_by_fleet ? fleet->fetched_at : 0);
 }
 
 void rankings_measure(const struct rankings *rankings, struct gauges *gauges)
 {
-    gauges->watched_sets = count_following(rankings);
-    gauges->polled_sets = map_count(&rankings->sets) - gauges->watched_sets;
-    size_t index = 0;
+    *(is_fresh(rankings->options.fleet) ? &gauges->watched_sets : &gauges->polled_sets) =
+        map_count(&rankings->sets);
+    gauges->oldest_ranking = rankings_oldest(rankings);
     MAP_EACH (entry, &rankings->sets) {
         const struct set *set = entry.value;
-        /* A later ranking of the fleet that shows no move vouches for the set's own. */
-        bool is_confirmed =
-            index++ < gauges->watched_sets && set->has_ranking && set->due_since == 0;
-        nanos fetched_at =
-            MAX(set->fetched_at, is_confirmed ? rankings->options.fleet->fetched_at : 0);
-        gauges->oldest_ranking = earliest(gauges->oldest_ranking, fetched_at);
-        gauges->oldest_due = earliest(gauges->oldest_due, set->due_since);
+        gauges->oldest_due = earliest(gauges->oldest_due, set->outdated_at);
     }
 }
 
@@ -632,10 +530,9 @@ struct rankings *rankings_new(const struct rankings_options *options)
 {
     struct rankings *rankings = mem_alloc(sizeof *rankings);
     rankings->options = *options;
-    rankings->retries =
-        queue_make(FIRST_RETRY, options->settings->retry_interval, random_from_system().state);
-    rankings->send = timer_new(options->loop, send_batches, rankings);
-    rankings->review = timer_new(options->loop, review_sets, rankings);
+    rankings->policy = policy_of(options->policy);
+    rankings->random = random_from_system();
+    rankings->send = timer_new(options->loop, send_calls, rankings);
     rankings->poll = timer_new(options->loop, poll_sets, rankings);
     timer_repeat(rankings->poll, options->settings->poll_interval);
     return rankings;
@@ -643,21 +540,14 @@ struct rankings *rankings_new(const struct rankings_options *options)
 
 void rankings_free(struct rankings *rankings)
 {
-    if (rankings == NULL) {
-        return;
+    if (rankings != NULL) {
+        for (size_t i = 0; i < SETS_IN_FLIGHT; i++) {
+            scoring_call_free(rankings->batches[i].call);
+        }
+        map_free(&rankings->sets, free_set);
+        map_free(&rankings->baseline, free);
+        timer_free(rankings->send);
+        timer_free(rankings->poll);
+        free(rankings);
     }
-    for (size_t i = 0; i < SETS_IN_FLIGHT; i++) {
-        scoring_call_free(rankings->batches[i].call);
-    }
-    for (size_t need = 0; need < NEEDS; need++) {
-        map_free(&rankings->waiting[need], NULL);
-    }
-    unknown_watch_free(&rankings->unknown);
-    map_free(&rankings->users, free_sets);
-    map_free(&rankings->sets, free_set);
-    queue_free(&rankings->retries);
-    timer_free(rankings->send);
-    timer_free(rankings->review);
-    timer_free(rankings->poll);
-    free(rankings);
 }

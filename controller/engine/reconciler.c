@@ -1,56 +1,51 @@
 #include "engine/reconciler.h"
 
-#include <math.h>
-#include <stdio.h>
-
 #include "base/mem.h"
-#include "base/random.h"
 #include "engine/rankings.h"
 #include "engine/subjects.h"
-#include "engine/write_tracker.h"
+#include "engine/tracker.h"
 #include "io/timer.h"
 #include "policy/load_model.h"
+#include "policy/policy.h"
 
 /* Long enough for a burst of events to share one pass. */
 #define GATHER_DELAY (20 * MILLISECOND)
+/* On a large fleet, events wait this many times as long as a pass takes, to leave time for I/O. */
+#define GATHER_PASSES 4
 /* For news that no handle is waiting for, which tends to come in long runs. */
 #define LAZY_DELAY SECOND
-#define FIRST_SUBJECT_RETRY SECOND
+
+enum pool_phase {
+    POOL_STEADY,
+    POOL_RESYNC_DUE,  /* its next complete pass ignores --min-change */
+    POOL_CATCHING_UP, /* the writes of that pass may still be waiting */
+};
 
 struct pool_state {
-    bool needs_resync;   /* its next complete pass ignores --min-change */
-    bool is_catching_up; /* the writes of such a pass may still be waiting */
-    bool is_failing;     /* its last pass got no ranking */
+    enum pool_phase phase;
+    bool is_failing; /* its last pass got no ranking */
     bool has_bad_claim_size;
     size_t scored;
 };
 
 struct reconciler {
     const struct reconciler_options *options;
+    const struct policy *policy;
     const struct store *store;
     struct stats *stats;
     struct map pools; /* of struct pool_state */
-    struct queue due; /* of pools */
     struct timer *tick, *resync;
-    nanos tick_at; /* QUEUE_NEVER while the timer is stopped */
+    nanos pass_at, tick_at; /* 0 for never */
+    nanos gather_delay;
 
     struct map known_subjects;
     struct subjects *subjects;
-    struct queue subject_retries; /* of handles that are still being provisioned */
     struct answer_guard guard;
     struct fleet_watcher *watcher;
     const struct fleet_state *fleet;
-    bool had_fleet_ranking; /* uses_fleet_ranking, at the fleet's last update */
     struct rankings *rankings;
     struct writer *writer;
-    struct write_tracker tracker;
-};
-
-/* The pools that began to fail in one run of passes, which share a line in the log. */
-struct failures {
-    size_t count;
-    struct object_key pool;
-    struct scoring_error error;
+    struct tracker tracker;
 };
 
 static bool is_open(const struct handle *handle)
@@ -58,49 +53,45 @@ static bool is_open(const struct handle *handle)
     return handle != NULL && !handle->bound;
 }
 
-static const char *pass_key(const struct reconciler *reconciler, const char *pool_key)
+static struct pool_state *state_of(struct reconciler *reconciler, const struct pool *pool)
 {
-    return policy_needs_every_pool(&reconciler->options->policy) ? ALL_POOLS : pool_key;
+    return map_get_or_add(&reconciler->pools,
+                          slice_of(object_key(pool->namespace, pool->name).text),
+                          sizeof(struct pool_state));
 }
 
-static struct pool_state *state_of(struct reconciler *reconciler, const char *pool_key)
-{
-    struct pool_state *state = map_get(&reconciler->pools, slice_of(pool_key));
-    if (state == NULL) {
-        state = mem_alloc(sizeof *state);
-        map_put(&reconciler->pools, slice_of(pool_key), state);
-    }
-    return state;
-}
-
-/* Call after adding to a queue. */
+/* Call after the tracker may have begun a wait. */
 static void schedule(struct reconciler *reconciler)
 {
-    nanos next = MIN(reconciler->due.next_due, reconciler->subject_retries.next_due);
-    next = MIN(next, write_tracker_next_due(&reconciler->tracker));
-    if (next < reconciler->tick_at) {
+    nanos next = earliest(reconciler->pass_at, reconciler->tracker.next_due);
+    if (next != 0 && next != reconciler->tick_at) {
         reconciler->tick_at = next;
         timer_start(reconciler->tick, MAX(next - clock_now(), 0));
     }
 }
 
-static void make_due(struct reconciler *reconciler, const char *pool_key, nanos delay)
+static void make_due(struct reconciler *reconciler, nanos delay)
 {
-    /* A pass needs the fleet's drains. Every pool is made due when they first come. */
+    /* A pass needs the fleet's drains. One is made due when they first come. */
     if (reconciler->fleet->status != FLEET_STATUS_STARTING) {
-        queue_add(&reconciler->due, pass_key(reconciler, pool_key), clock_now() + delay);
-        schedule(reconciler);
+        reconciler->pass_at = earliest(reconciler->pass_at, clock_now() + delay);
     }
-}
-
-static void make_all_due(struct reconciler *reconciler, nanos delay)
-{
-    MAP_EACH (group, &reconciler->store->groups) {
-        make_due(reconciler, group.key, delay);
-    }
+    schedule(reconciler);
 }
 
 /* A pass */
+
+/* A resync stays one until its writes are made: a normal pass would cancel the small ones. */
+static bool is_resync(struct reconciler *reconciler, const struct pool_group *group)
+{
+    enum pool_phase phase = state_of(reconciler, group->pool)->phase;
+    MAP_EACH (handle, &group->handles) {
+        if (phase != POOL_CATCHING_UP || writer_holds(reconciler->writer, handle.key)) {
+            return phase != POOL_STEADY;
+        }
+    }
+    return false;
+}
 
 /* A handle that waits for its subjects is left out, so that it holds up no other. */
 static void add_group(struct reconciler *reconciler, struct pass *pass,
@@ -115,38 +106,21 @@ static void add_group(struct reconciler *reconciler, struct pass *pass,
         }
     }
     pass_add_pool(pass, group->pool, handles, count, &reconciler->known_subjects);
-}
-
-/* A resync stays one until its writes are made: a normal pass would cancel the small ones. */
-static bool is_resync(struct reconciler *reconciler, const struct pass_pool *pool)
-{
-    if (pool->pool == NULL) {
-        return false;
-    }
-    const struct pool_state *state =
-        state_of(reconciler, object_key(pool->pool->namespace, pool->pool->name).text);
-    for (size_t i = 0; state->is_catching_up && i < pool->count; i++) {
-        if (writer_holds(reconciler->writer, store_handle_key(pool->decisions[i].handle).text)) {
-            return true;
-        }
-    }
-    return state->needs_resync;
+    pass->pools.items[pass->pools.count - 1].resync =
+        group->pool != NULL && is_resync(reconciler, group);
 }
 
 static void apply_decision(struct reconciler *reconciler, const struct decision *decision)
 {
     struct object_key key = store_handle_key(decision->handle);
-    if (!decision->retry || decision->handle->subjects.count == 0) {
-        queue_forget(&reconciler->subject_retries, key.text);
-    } else if (!queue_holds(&reconciler->subject_retries, key.text)) {
-        queue_retry(&reconciler->subject_retries, key.text, clock_now());
-    }
+    tracker_reread(&reconciler->tracker, key.text,
+                   decision->retry && decision->handle->subjects.count > 0, clock_now());
     if (decision->row != NULL && decision_is_ranked(decision)) {
         stats_cluster_ranked(reconciler->stats, decision->row->name);
     }
-    if (write_tracker_admits(&reconciler->tracker, key.text, decision)) {
+    if (tracker_admits(&reconciler->tracker, key.text, decision)) {
         writer_submit(reconciler->writer, decision,
-                      write_tracker_has_failed(&reconciler->tracker, key.text));
+                      tracker_has_failed(&reconciler->tracker, key.text));
     }
 }
 
@@ -166,15 +140,16 @@ static void note_claim_size(struct pool_state *state, const struct pass_pool *po
 }
 
 /* Returns whether the pool has only now begun to fail. */
-static bool record_result(struct reconciler *reconciler, const struct pass *pass,
-                          const struct pass_pool *pool)
+static bool record_result(struct reconciler *reconciler, const struct pass_pool *pool)
 {
-    struct pool_state *state =
-        state_of(reconciler, object_key(pool->pool->namespace, pool->pool->name).text);
+    struct pool_state *state = state_of(reconciler, pool->pool);
     bool was_failing = state->is_failing;
     state->is_failing = pool->failure != NULL;
-    state->needs_resync = pass->resync && state->is_failing;
-    state->is_catching_up = pass->resync;
+    if (pool->resync) {
+        state->phase = state->is_failing ? POOL_RESYNC_DUE : POOL_CATCHING_UP;
+    } else {
+        state->phase = POOL_STEADY;
+    }
     if (state->is_failing) {
         reconciler->stats->reconciles[RECONCILE_ERROR]++;
         return !was_failing;
@@ -190,79 +165,52 @@ static bool record_result(struct reconciler *reconciler, const struct pass *pass
 }
 
 /*
- * While a ranking is pending, a pass makes the writes that it can, such as those for a drain. It
- * cancels none and is not counted, since a complete pass follows.
+ * While its ranking is pending, a pool gets the writes that it can, such as those for a drain. None
+ * is cancelled and the pool is not counted, since a complete pass follows.
  */
-static void run_pass(struct reconciler *reconciler, const char *key, struct failures *failures)
+static void apply_pass(struct reconciler *reconciler, const struct pass *pass)
 {
+    const struct pass_pool *failed = NULL;
+    size_t failed_count = 0;
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        const struct pass_pool *pool = &pass->pools.items[i];
+        bool is_pending = pool->ranking.is_pending;
+        for (size_t j = 0; j < pool->count; j++) {
+            const struct decision *decision = &pool->decisions[j];
+            if (!decision->handle->bound && (!is_pending || decision_writes(decision))) {
+                apply_decision(reconciler, decision);
+            }
+        }
+        if (!is_pending && pool->pool != NULL && record_result(reconciler, pool)) {
+            failed = pool;
+            failed_count++;
+        }
+    }
+    if (failed != NULL) {
+        rankings_log_failure(reconciler->rankings, failed, failed_count);
+    }
+}
+
+static void run_pass(struct reconciler *reconciler)
+{
+    nanos started = clock_now();
     AUTO_PASS struct pass pass = {
         .settings = reconciler->options->policy,
         .fleet = reconciler->fleet->view,
         .wall = clock_wall(),
     };
-    if (policy_needs_every_pool(&pass.settings)) {
-        MAP_EACH (group, &reconciler->store->groups) {
-            add_group(reconciler, &pass, group.value);
-        }
-    } else if (store_group(reconciler->store, key) != NULL) {
-        add_group(reconciler, &pass, store_group(reconciler->store, key));
+    reconciler->pass_at = 0;
+    MAP_EACH (group, &reconciler->store->groups) {
+        add_group(reconciler, &pass, group.value);
     }
-    struct ranking_status status = rankings_answer(reconciler->rankings, &pass, key);
-    pass.is_pending = status.is_pending;
-    for (size_t i = 0; !status.is_pending && !pass.resync && i < pass.pools.count; i++) {
-        pass.resync = is_resync(reconciler, &pass.pools.items[i]);
-    }
-    pass_decide(&pass);
-    for (size_t i = 0; i < pass.pools.count; i++) {
-        const struct pass_pool *pool = &pass.pools.items[i];
-        for (size_t j = 0; j < pool->count; j++) {
-            const struct decision *decision = &pool->decisions[j];
-            if (!decision->handle->bound && (!status.is_pending || decision_writes(decision))) {
-                apply_decision(reconciler, decision);
-            }
-        }
-        if (!status.is_pending && pool->pool != NULL && record_result(reconciler, &pass, pool)) {
-            failures->count++;
-            snprintf(failures->pool.text, sizeof failures->pool.text, "%s", key);
-            failures->error = ranking_failure(status, pool);
-        }
-    }
-}
-
-struct pass_run {
-    struct reconciler *reconciler;
-    struct failures failures;
-};
-
-static void visit_due_pool(void *context, const char *key)
-{
-    struct pass_run *run = context;
-    run_pass(run->reconciler, key, &run->failures);
-}
-
-static void run_due_passes(void *context)
-{
-    struct pass_run run = {.reconciler = context};
-    struct reconciler *reconciler = context;
-    /* Pools that are nearly due come along, to share a call to the proxy. */
-    queue_take(&reconciler->due, clock_now() + GATHER_DELAY, visit_due_pool, &run);
-    if (run.failures.count > 0) {
-        rankings_log_failure(reconciler->rankings, &run.failures.error, run.failures.pool.text,
-                             run.failures.count);
-    }
+    rankings_decide(reconciler->rankings, &pass);
+    apply_pass(reconciler, &pass);
+    nanos delay = GATHER_PASSES * (clock_now() - started);
+    reconciler->gather_delay = MIN(MAX(delay, GATHER_DELAY), LAZY_DELAY);
     schedule(reconciler);
 }
 
-/* What makes a pool due */
-
-static void make_handle_due(void *context, const char *key)
-{
-    struct reconciler *reconciler = context;
-    const struct handle *handle = store_handle(reconciler->store, key);
-    if (handle != NULL) {
-        make_due(reconciler, store_group_key(handle).text, GATHER_DELAY);
-    }
-}
+/* What makes a pass due */
 
 static void read_subjects(struct reconciler *reconciler, const struct handle *handle, bool again)
 {
@@ -282,10 +230,14 @@ static void retry_subjects(void *context, const char *key)
 static void on_tick(void *context)
 {
     struct reconciler *reconciler = context;
-    reconciler->tick_at = QUEUE_NEVER;
-    write_tracker_take_due(&reconciler->tracker, clock_now(), make_handle_due, reconciler);
-    queue_take(&reconciler->subject_retries, clock_now(), retry_subjects, reconciler);
-    run_due_passes(reconciler);
+    reconciler->tick_at = 0;
+    if (tracker_take_due(&reconciler->tracker, clock_now(), retry_subjects, reconciler)) {
+        make_due(reconciler, reconciler->gather_delay);
+    }
+    if (reconciler->pass_at != 0 && reconciler->pass_at <= clock_now()) {
+        run_pass(reconciler);
+    }
+    schedule(reconciler);
 }
 
 static void resync(void *context)
@@ -293,49 +245,43 @@ static void resync(void *context)
     struct reconciler *reconciler = context;
     const struct map *pools = &reconciler->store->inventory.pools;
     log_debug("resync", LOG_INT("pools", map_count(pools)));
-    write_tracker_resync(&reconciler->tracker);
+    tracker_resync(&reconciler->tracker);
     subjects_expire_all(reconciler->subjects);
     rankings_resync(reconciler->rankings);
     MAP_EACH (pool, pools) {
-        state_of(reconciler, pool.key)->needs_resync = true;
+        state_of(reconciler, pool.value)->phase = POOL_RESYNC_DUE;
     }
-    make_all_due(reconciler, 0);
+    make_due(reconciler, 0);
 }
 
-static void on_subject(void *context, const char *pool_key, bool urgent)
+static void on_subject(void *context, bool urgent)
 {
-    make_due(context, pool_key, urgent ? GATHER_DELAY : LAZY_DELAY);
+    struct reconciler *reconciler = context;
+    make_due(reconciler, urgent ? reconciler->gather_delay : LAZY_DELAY);
 }
 
-static void on_ranking(void *context, const char *pool_key)
+/* Answers that come in a run share a pass, unless a pass is quick and the run is over. */
+static void on_ranking(void *context, bool is_last)
 {
-    make_due(context, pool_key, 0);
-}
-
-/* Under the balanced policy, scores rest on the fleet's ranking while there is one. */
-static bool uses_fleet_ranking(const struct reconciler *reconciler)
-{
-    return reconciler->options->policy.kind == POLICY_BALANCED &&
-           reconciler->fleet->status == FLEET_STATUS_CURRENT;
+    struct reconciler *reconciler = context;
+    if (is_last && reconciler->gather_delay == GATHER_DELAY) {
+        run_pass(reconciler);
+    } else {
+        make_due(reconciler, reconciler->gather_delay);
+    }
 }
 
 static void on_fleet(void *context, bool opened_or_closed_a_cluster)
 {
     struct reconciler *reconciler = context;
-    if (reconciler->had_fleet_ranking && !uses_fleet_ranking(reconciler)) {
-        /* They may date from the last resync, and would put the handles back in that order. */
-        rankings_discard(reconciler->rankings);
-    }
-    reconciler->had_fleet_ranking = uses_fleet_ranking(reconciler);
-    rankings_follow_fleet(reconciler->rankings);
+    rankings_follow_fleet(reconciler->rankings, opened_or_closed_a_cluster);
     if (!timer_is_running(reconciler->resync)) {
         timer_repeat(reconciler->resync, reconciler->options->settings.resync_interval);
         resync(reconciler);
     } else if (opened_or_closed_a_cluster) {
-        rankings_poll(reconciler->rankings);
-        make_all_due(reconciler, 0);
-    } else if (reconciler->options->policy.kind == POLICY_BALANCED) {
-        make_all_due(reconciler, LAZY_DELAY);
+        make_due(reconciler, 0);
+    } else if (reconciler->policy->goes_by_fleet) {
+        make_due(reconciler, LAZY_DELAY);
     }
 }
 
@@ -343,8 +289,8 @@ static void on_report(void *context, const struct write_report *report)
 {
     struct reconciler *reconciler = context;
     const struct handle *current = store_handle(reconciler->store, report->key);
-    if (write_tracker_on_report(&reconciler->tracker, report, current, clock_now())) {
-        make_handle_due(reconciler, report->key);
+    if (tracker_on_report(&reconciler->tracker, report, current, clock_now())) {
+        make_due(reconciler, reconciler->gather_delay);
     }
     schedule(reconciler);
 }
@@ -361,24 +307,21 @@ void reconciler_handle_changed(struct reconciler *reconciler, const char *key,
     const struct handle *fresh = store_handle(reconciler->store, key);
     if (!is_open(fresh)) {
         writer_cancel(reconciler->writer, key);
-        write_tracker_forget(&reconciler->tracker, key);
-        queue_drop(&reconciler->subject_retries, key);
+        tracker_forget(&reconciler->tracker, key);
     } else {
         /* When its provisioning moves on, what we read of its subjects may be out of date. */
         read_subjects(reconciler, fresh,
                       old == NULL || old->ready != fresh->ready || old->healthy != fresh->healthy);
         /* During a write, the change may be our own. The write's report will tell. */
         if (writer_has_begun(reconciler->writer, key) ||
-            !write_tracker_on_change(&reconciler->tracker, key, old, fresh, clock_now())) {
+            !tracker_on_change(&reconciler->tracker, key, old, fresh, clock_now())) {
+            schedule(reconciler);
             return;
         }
     }
-    if (is_open(old)) {
-        make_due(reconciler, store_group_key(old).text, GATHER_DELAY);
-    }
     /* A handle that is made for a claim is bound from the start, and adds load all the same. */
-    if (is_open(fresh) || (old == NULL && reconciler->options->policy.kind == POLICY_BALANCED)) {
-        make_handle_due(reconciler, key);
+    if (is_open(old) || is_open(fresh) || old == NULL) {
+        make_due(reconciler, reconciler->gather_delay);
     }
 }
 
@@ -387,7 +330,7 @@ void reconciler_pool_changed(struct reconciler *reconciler, const char *key)
     if (map_get(&reconciler->store->inventory.pools, slice_of(key)) == NULL) {
         free(map_remove(&reconciler->pools, slice_of(key)));
     }
-    make_due(reconciler, key, GATHER_DELAY);
+    make_due(reconciler, reconciler->gather_delay);
 }
 
 static void open_proxy_side(struct reconciler *reconciler, uv_loop_t *loop)
@@ -407,19 +350,15 @@ static void open_proxy_side(struct reconciler *reconciler, uv_loop_t *loop)
         .context = reconciler,
     });
     reconciler->fleet = fleet_watcher_state(reconciler->watcher);
-    /* The balanced policy goes by the fleet's own scores, so no move calls for another ranking. */
-    bool is_exact = options->policy.kind == POLICY_EXACT;
     reconciler->rankings = rankings_new(&(struct rankings_options){
         .loop = loop,
         .link = options->link,
         .settings = &options->settings,
+        .policy = &options->policy,
         .fleet = reconciler->fleet,
         .guard = &reconciler->guard,
         .stats = reconciler->stats,
-        .min_move = is_exact ? options->policy.min_change : (double)INFINITY,
-        .watch_unknown = is_exact,
         .on_change = on_ranking,
-        .on_batch_done = run_due_passes,
         .context = reconciler,
     });
 }
@@ -428,19 +367,16 @@ struct reconciler *reconciler_new(const struct reconciler_options *options,
                                   const struct store *store, struct stats *stats)
 {
     uv_loop_t *loop = kube_client_loop(options->client);
-    uint64_t seed = random_from_system().state;
-    nanos longest = options->settings.retry_interval;
     struct reconciler *reconciler = mem_alloc(sizeof *reconciler);
     *reconciler = (struct reconciler){
         .options = options,
         .store = store,
         .stats = stats,
-        .due = queue_make(0, 0, seed),
+        .policy = policy_of(&options->policy),
         .tick = timer_new(loop, on_tick, reconciler),
         .resync = timer_new(loop, resync, reconciler),
-        .tick_at = QUEUE_NEVER,
-        .subject_retries = queue_make(FIRST_SUBJECT_RETRY, longest, seed),
-        .tracker = write_tracker_make(longest, seed),
+        .gather_delay = GATHER_DELAY,
+        .tracker = {options->settings.retry_interval, random_from_system()},
     };
     reconciler->subjects = subjects_new(&(struct subjects_options){
         .client = options->client,
@@ -467,14 +403,12 @@ void reconciler_free(struct reconciler *reconciler)
         return;
     }
     writer_free(reconciler->writer);
-    write_tracker_free(&reconciler->tracker);
+    tracker_free(&reconciler->tracker);
     rankings_free(reconciler->rankings);
     fleet_watcher_free(reconciler->watcher);
     answer_guard_free(&reconciler->guard);
     subjects_free(reconciler->subjects);
     map_free(&reconciler->known_subjects, free);
-    queue_free(&reconciler->subject_retries);
-    queue_free(&reconciler->due);
     map_free(&reconciler->pools, free);
     timer_free(reconciler->tick);
     timer_free(reconciler->resync);
@@ -487,12 +421,9 @@ struct clusters reconciler_clusters_of(const struct reconciler *reconciler,
     return location_find(handle, &reconciler->known_subjects, arena).clusters;
 }
 
-nanos reconciler_ranked_at(const struct reconciler *reconciler, const struct handle *handle)
+nanos reconciler_ranked_at(const struct reconciler *reconciler)
 {
-    struct object_key pool = store_group_key(handle);
-    return uses_fleet_ranking(reconciler)
-               ? reconciler->fleet->fetched_at
-               : rankings_fetched_at(reconciler->rankings, pass_key(reconciler, pool.text));
+    return rankings_oldest(reconciler->rankings);
 }
 
 /* The label is the pool's name alone, so pools of one name in two namespaces add up. */
@@ -501,11 +432,7 @@ static void count_scored(const struct reconciler *reconciler, struct map *counts
     MAP_EACH (entry, &reconciler->store->inventory.pools) {
         struct slice name = slice_of(((const struct pool *)entry.value)->name);
         const struct pool_state *state = map_get(&reconciler->pools, slice_of(entry.key));
-        size_t *count = map_get(counts, name);
-        if (count == NULL) {
-            count = mem_alloc(sizeof *count);
-            map_put(counts, name, count);
-        }
+        size_t *count = map_get_or_add(counts, name, sizeof *count);
         *count += state != NULL ? state->scored : 0;
     }
 }
@@ -515,10 +442,7 @@ void reconciler_measure(const struct reconciler *reconciler, struct gauges *gaug
     gauges->pending_writes = writer_pending(reconciler->writer);
     gauges->oldest_due =
         earliest(writer_oldest(reconciler->writer), subjects_oldest_wait(reconciler->subjects));
-    write_tracker_measure(&reconciler->tracker, gauges);
+    tracker_measure(&reconciler->tracker, gauges);
     rankings_measure(reconciler->rankings, gauges);
-    if (reconciler->options->policy.kind == POLICY_BALANCED) {
-        gauges->oldest_ranking = MAX(gauges->oldest_ranking, reconciler->fleet->fetched_at);
-    }
     count_scored(reconciler, &gauges->handles_scored);
 }

@@ -1,14 +1,14 @@
 /*
- * The leader's work. Whatever happens only makes a pool due. A pass then decides what the pool's
- * handles should hold, from what is at hand, and never waits:
+ * The leader's work. Whatever happens only makes a pass due. The pass then decides what every
+ * pool's handles should hold, from what is at hand, and never waits:
  *
  *     store ─────┐
- *     subjects ──┼─▶ queue of pools ─▶ pass (the policy) ─▶ writer ─▶ API server ─▶ watch ─▶ store
+ *     subjects ──┼─▶ pass (the policy) ─▶ writer ─▶ API server ─▶ watch ─▶ store
  *     rankings ──┤
  *     fleet ─────┘
  *
- * What a pass lacks is fetched, and its arrival makes the pool due again. Everything here belongs
- * to the loop's thread.
+ * What a pass lacks is fetched, and its arrival makes another due. Everything here belongs to the
+ * loop's thread.
  */
 #ifndef ENGINE_RECONCILER_H
 #define ENGINE_RECONCILER_H
@@ -44,8 +44,8 @@ void reconciler_pool_changed(struct reconciler *reconciler, const char *key);
 /* The handle's clusters, which may point into `arena`. */
 struct clusters reconciler_clusters_of(const struct reconciler *reconciler,
                                        const struct handle *handle, struct arena *arena);
-/* When the ranking behind the handle's score was fetched, by clock_now(); 0 if there is none. */
-nanos reconciler_ranked_at(const struct reconciler *reconciler, const struct handle *handle);
+/* When the oldest ranking behind the scores was fetched, by clock_now(); 0 if there is none. */
+nanos reconciler_ranked_at(const struct reconciler *reconciler);
 void reconciler_measure(const struct reconciler *reconciler, struct gauges *gauges);
 
 #endif

@@ -13,7 +13,6 @@ struct engine_settings {
     const char *namespace; /* NULL for all */
     double write_rate;
     nanos resync_interval, retry_interval, score_timeout, poll_interval;
-    size_t max_watches;
     bool dry_run;
 };
 

@@ -6,7 +6,6 @@
 #include "engine/call_slots.h"
 #include "engine/resources.h"
 #include "engine/stats.h"
-#include "engine/store.h"
 #include "io/timer.h"
 #include "model/objects.h"
 
@@ -24,10 +23,6 @@ enum urgency {
 struct request {
     struct subjects *subjects;
     char *namespace, *name;
-    struct {
-        char **items;
-        size_t count, capacity;
-    } pool_keys;
     enum urgency urgency;
     unsigned throttled;
     nanos wanted_at, sent_at;
@@ -48,10 +43,6 @@ static void free_request(void *pointer)
 {
     struct request *request = pointer;
     kube_call_cancel(request->call);
-    for (size_t i = 0; i < request->pool_keys.count; i++) {
-        free(request->pool_keys.items[i]);
-    }
-    free(request->pool_keys.items);
     free(request->namespace);
     free(request->name);
     free(request);
@@ -107,8 +98,8 @@ static void finish(struct request *request, const struct kube_response *response
                   (request->urgency == READ_AGAIN && fresh->placements.count > 0);
     free(old);
     map_remove(&request->subjects->requests, slice_of(key.text));
-    for (size_t i = 0; options->on_fetched != NULL && i < request->pool_keys.count; i++) {
-        options->on_fetched(options->context, request->pool_keys.items[i], urgent);
+    if (options->on_fetched != NULL) {
+        options->on_fetched(options->context, urgent);
     }
     free_request(request);
 }
@@ -196,7 +187,7 @@ static struct request *new_request(struct subjects *subjects, struct reference s
     return request;
 }
 
-static void subscribe(struct request *request, const char *pool_key, enum urgency urgency)
+static void hasten(struct request *request, enum urgency urgency)
 {
     if (urgency < request->urgency) {
         dequeue(request);
@@ -205,12 +196,6 @@ static void subscribe(struct request *request, const char *pool_key, enum urgenc
             enqueue(request);
         }
     }
-    for (size_t i = 0; i < request->pool_keys.count; i++) {
-        if (strcmp(request->pool_keys.items[i], pool_key) == 0) {
-            return;
-        }
-    }
-    *ARRAY_PUSH(&request->pool_keys) = mem_text(pool_key);
 }
 
 bool subjects_want(struct subjects *subjects, const struct handle *handle, const struct pool *pool)
@@ -231,8 +216,7 @@ bool subjects_want(struct subjects *subjects, const struct handle *handle, const
         bool is_known = map_get(subjects->options.known, key) != NULL;
         if (request != NULL) {
             enum urgency if_needed = is_known ? READ_AGAIN : READ_FIRST;
-            subscribe(request, store_group_key(handle).text,
-                      need == SUBJECTS_NEEDED ? if_needed : READ_VERIFY);
+            hasten(request, need == SUBJECTS_NEEDED ? if_needed : READ_VERIFY);
         }
         all_known &= is_known;
     }

@@ -12,9 +12,8 @@
 struct subjects_options {
     struct kube_client *client;
     struct map *known; /* by object_key */
-    /* A subject that this pool wanted is in. It is `urgent` if a handle may be waiting for it. May
-     * be NULL. */
-    void (*on_fetched)(void *context, const char *pool_key, bool urgent);
+    /* A subject is in. It is `urgent` if a handle may be waiting for it. May be NULL. */
+    void (*on_fetched)(void *context, bool urgent);
     void *context;
 };
 

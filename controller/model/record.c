@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "model/lists.h"
 
-#define STEP_MAX 1000000
-
 static const char *const source_names[] = {
     [SOURCE_STATUS] = "found",
     [SOURCE_PROVISION_DATA] = "provisionData",
@@ -65,8 +63,6 @@ struct record record_read(struct reader *reader, const cJSON *handle)
     record.previous = reader_score(reader, handle, "status.scoring.previous");
     record.original = reader_score(reader, handle, "status.scoring.original");
     record.generation = reader_whole(reader, handle, "status.scoring.generation");
-    int64_t step = reader_whole(reader, handle, "status.scoring.step");
-    record.step = step <= STEP_MAX ? (size_t)step : 0;
     record.source = read_source(handle);
     record.clusters = read_clusters(reader, handle);
     record.subjects = read_references(reader, handle);
@@ -103,8 +99,6 @@ cJSON *record_json(const struct record *record)
     cJSON_AddItemToObject(json, "previous", score_json(record->previous));
     cJSON_AddItemToObject(json, "original", score_json(record->original));
     cJSON_AddNumberToObject(json, "generation", (double)record->generation);
-    cJSON_AddItemToObject(json, "step",
-                          score_json((struct score){record->step > 0, (double)record->step}));
     cJSON *clusters = cJSON_AddArrayToObject(json, "clusters");
     for (size_t i = 0; i < record->clusters.count; i++) {
         cJSON_AddItemToArray(clusters, cJSON_CreateString(record->clusters.items[i]));
@@ -121,8 +115,7 @@ bool record_equal(const struct record *a, const struct record *b)
 {
     return a->state == b->state && a->source == b->source && score_equal(a->score, b->score) &&
            score_equal(a->previous, b->previous) && score_equal(a->original, b->original) &&
-           a->generation == b->generation && a->step == b->step &&
-           clusters_compare(a->clusters, b->clusters) == 0 &&
+           a->generation == b->generation && clusters_compare(a->clusters, b->clusters) == 0 &&
            references_cover(a->subjects, b->subjects) && references_cover(b->subjects, a->subjects);
 }
 

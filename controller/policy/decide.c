@@ -119,26 +119,6 @@ static void decide_excluded(const struct policy_settings *settings, const struct
     }
 }
 
-/* Poolboy counts no score as 0, which is last in line only while every ranked score is above 0. */
-static bool ranked_may_reach_zero(const struct pool_decisions *decisions)
-{
-    bool may = decisions->settings->pool_bias;
-    if (decisions->settings->kind == POLICY_BALANCED) {
-        return may;
-    }
-    for (size_t i = 0; i < decisions->fleet->count; i++) {
-        const struct cluster_view *cluster = &decisions->fleet->clusters[i];
-        may = may || (cluster->has_score && cluster->score <= 0);
-    }
-    for (size_t i = 0; i < decisions->count; i++) {
-        const struct decision *other = &decisions->items[i];
-        bool is_ranked = decision_is_ranked(other) ||
-                         (decide_needs_ranking(other) && other->record.clusters.count > 0);
-        may = may || (is_ranked && other->score.present && other->score.value <= 0);
-    }
-    return may;
-}
-
 /* Whether an outage leaves some handle with no score, so that it ties with one that lost its own.
  */
 static bool outage_leaves_a_zero(const struct pool_decisions *decisions)
@@ -202,13 +182,16 @@ static const struct ranking_row *find_closed(const struct pool_decisions *decisi
         if (known == NULL) {
             continue;
         }
-        if (known->is_closed) {
+        const struct ranking_index *ranking = decisions->ranking;
+        const struct indexed_row *entry =
+            ranking != NULL ? ranking_index_find(ranking, known->name) : NULL;
+        bool is_reopened =
+            entry != NULL && !entry->excluded && ranking->overrides_fleet && !known->is_drained;
+        if (known->is_closed && !is_reopened) {
             struct ranking_row *row = arena_alloc(decisions->arena, sizeof *row);
             *row = (struct ranking_row){.name = known->name, .reason = known->reason};
             return row;
         }
-        const struct indexed_row *entry =
-            decisions->ranking != NULL ? ranking_index_find(decisions->ranking, known->name) : NULL;
         if (entry != NULL && entry->excluded) {
             return entry->row;
         }
@@ -295,16 +278,15 @@ static void decide_ranked(const struct target *target)
     }
     give(decision, score_of(target->score), target->reason);
     decision->record.clusters = target->clusters;
-    decision->record.step = target->step;
 }
 
 void decide_finish(const struct pool_decisions *decisions, const struct target *targets,
-                   size_t count)
+                   size_t count, bool reaches_zero)
 {
     for (size_t i = 0; i < count; i++) {
         decide_ranked(&targets[i]);
     }
-    bool zero_is_too_high = ranked_may_reach_zero(decisions);
+    bool zero_is_too_high = reaches_zero || decisions->settings->pool_bias;
     bool has_unscored = outage_leaves_a_zero(decisions);
     for (size_t i = 0; i < decisions->count; i++) {
         struct decision *decision = &decisions->items[i];

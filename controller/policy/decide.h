@@ -32,9 +32,12 @@ struct pool_decisions {
 /* The second step: fills `targets` with the handles that are ranked, and returns how many. */
 size_t decide_targets(const struct pool_decisions *decisions, struct target *targets);
 
-/* The last step, once each target has its score. */
+/*
+ * The last step, once each target has its score. Poolboy counts no score as 0, which is not last
+ * in line if a ranked handle's score `reaches_zero`.
+ */
 void decide_finish(const struct pool_decisions *decisions, const struct target *targets,
-                   size_t count);
+                   size_t count, bool reaches_zero);
 
 /* Puts back the score that we replaced, and removes what we added to the status. */
 struct decision decide_undo(const struct handle *handle);

@@ -57,12 +57,11 @@ struct decision {
     struct placements placements;
 };
 
-/* A handle whose clusters are ranked. spread.h or balanced.h chooses its score. */
+/* A handle whose clusters are ranked. The policy chooses its score. */
 struct target {
     struct decision *decision; /* its `row` is the cluster that it is scored by */
     const struct pool *pool;
     struct clusters clusters; /* those that are ranked, for its record */
-    size_t step;              /* for its record */
     double score;
     enum reason reason; /* REASON_RANKED; or why it keeps the score that it has */
 };

@@ -27,9 +27,6 @@ struct fleet_view {
 void fleet_view_sort(struct fleet_view *view);
 /* NULL if the cluster is unknown. */
 const struct cluster_view *fleet_view_find(const struct fleet_view *view, const char *name);
-/* A copy of the view, in which this cluster is not closed. */
-struct fleet_view fleet_view_with_open(const struct fleet_view *view, const char *name,
-                                       struct arena *arena);
 
 /* Whether each cluster of `set` is either closed or has a score. */
 bool fleet_view_covers(const struct fleet_view *view, struct clusters set);
@@ -37,17 +34,9 @@ bool fleet_view_covers(const struct fleet_view *view, struct clusters set);
 /*
  * One ranking of the fleet: the view's, with the exclusions in `answer` (which may be NULL) of
  * clusters that the view lacks. If `answer` ranks a cluster that the view has no word on, as at a
- * first start, it is `answer` itself: scores from two rankings cannot be mixed.
+ * first start, or overrides the view, it is `answer` itself: two rankings cannot be mixed.
  */
 struct ranking_index fleet_view_ranking(const struct fleet_view *view,
                                         const struct ranking_index *answer, struct arena *arena);
-
-/*
- * Whether the ranking of `set` alone may have moved by `points` or more between the two views: a
- * cluster of the set opened, closed, appeared or vanished, or the scores moved that far. Give as
- * `before` the view at the time when the set was last ranked, so that small moves add up.
- */
-bool fleet_view_concerns(const struct fleet_view *before, const struct fleet_view *after,
-                         struct clusters set, double points);
 
 #endif

@@ -2,18 +2,8 @@
 
 #include "base/mem.h"
 #include "model/lists.h"
-#include "policy/balanced.h"
-#include "policy/spread.h"
+#include "policy/policy.h"
 #include "ranking/candidate.h"
-
-/* The ranking of one set, which every pool with that set shares. */
-struct set_ranking {
-    struct clusters clusters;
-    size_t first_question, question_count; /* in the current round */
-    struct ranking_rows set_aside;         /* what the parts of a split set excluded */
-    struct ranking_index index;
-    const char *failure;
-};
 
 /* The clusters of the handles that need a ranking. */
 static struct clusters wanted_clusters(const struct decision *decisions, size_t count,
@@ -45,34 +35,76 @@ void pass_add_pool(struct pass *pass, const struct pool *pool, const struct hand
         .decisions = decisions,
         .count = count,
         .clusters = wanted_clusters(decisions, count, &pass->arena),
+        .resync = pass->resync,
     };
 }
 
-static struct set_ranking *add_set(struct pass *pass, struct clusters clusters)
+static struct set_answer ask(struct pass *pass, struct set_ranking *set, struct clusters clusters)
 {
-    struct set_ranking *set = arena_alloc(&pass->arena, sizeof *set);
-    set->clusters = clusters;
-    set->first_question = pass->questions.count;
-    for (size_t start = 0; start < clusters.count; start += CANDIDATES_MAX) {
-        size_t count = MIN(clusters.count - start, CANDIDATES_MAX);
-        ARRAY_PUSH(&pass->questions)->clusters = (struct clusters){clusters.items + start, count};
-        set->question_count++;
+    static const struct ranking empty;
+    struct set_answer answer = clusters.count > 0 ? pass->rank(pass->context, clusters)
+                                                  : (struct set_answer){.ranking = &empty};
+    set->is_pending |= answer.is_pending;
+    if (answer.ranking == NULL) {
+        set->failure = "the proxy gave no ranking";
+        answer.ranking = &empty;
     }
-    *ARRAY_PUSH(&pass->sets) = set;
-    return set;
+    return answer;
 }
 
-/* The balanced policy asks for a ranking only when the proxy's view of the fleet falls short. */
-static bool view_is_enough(const struct pass *pass)
+/* Adds to `excluded` what the parts of a large set exclude, and returns the other clusters. */
+static struct clusters sift(struct pass *pass, struct set_ranking *set,
+                            struct ranking_rows *excluded)
 {
-    bool is_enough = pass->settings.kind == POLICY_BALANCED;
-    for (size_t i = 0; is_enough && i < pass->pools.count; i++) {
-        is_enough = fleet_view_covers(&pass->fleet, pass->pools.items[i].clusters);
+    struct clusters all = set->clusters;
+    const char **rest = arena_array(&pass->arena, all.count, sizeof *rest);
+    size_t count = 0;
+    for (size_t start = 0; start < all.count; start += CANDIDATES_MAX) {
+        struct clusters part = {all.items + start, MIN(all.count - start, CANDIDATES_MAX)};
+        struct ranking_index index = ranking_index_of(ask(pass, set, part).ranking, &pass->arena);
+        for (size_t i = 0; i < part.count; i++) {
+            const struct indexed_row *entry = ranking_index_find(&index, part.items[i]);
+            if (entry != NULL && entry->excluded) {
+                excluded->items[excluded->count++] = *entry->row;
+            } else {
+                rest[count++] = part.items[i];
+            }
+        }
     }
-    return is_enough;
+    return (struct clusters){rest, count};
 }
 
-static struct clusters all_clusters(struct pass *pass)
+static struct set_answer ask_in_parts(struct pass *pass, struct set_ranking *set)
+{
+    struct ranking *whole = arena_alloc(&pass->arena, sizeof *whole);
+    struct ranking_rows *excluded = &whole->excluded;
+    excluded->items = arena_array(&pass->arena, set->clusters.count, sizeof *excluded->items);
+    struct clusters rest = sift(pass, set, excluded);
+    if (set->failure == NULL && rest.count > CANDIDATES_MAX) {
+        set->failure = "more clusters are eligible than one ranking can hold";
+    }
+    struct set_answer answer = ask(pass, set, set->failure == NULL ? rest : (struct clusters){0});
+    whole->ranked = answer.ranking->ranked;
+    for (size_t i = 0; i < MIN(answer.ranking->excluded.count, rest.count); i++) {
+        excluded->items[excluded->count++] = answer.ranking->excluded.items[i];
+    }
+    answer.ranking = whole;
+    return answer;
+}
+
+struct set_ranking pass_rank(struct pass *pass, struct clusters set)
+{
+    struct set_ranking result = {.clusters = set};
+    struct set_answer answer =
+        set.count <= CANDIDATES_MAX ? ask(pass, &result, set) : ask_in_parts(pass, &result);
+    struct ranking_index *index = arena_alloc(&pass->arena, sizeof *index);
+    *index = ranking_index_of(answer.ranking, &pass->arena);
+    index->overrides_fleet = answer.overrides_fleet;
+    result.index = result.failure == NULL ? index : NULL;
+    return result;
+}
+
+void pass_rank_together(struct pass *pass)
 {
     /* Pools mostly repeat a few clusters, which a table drops faster than a sort would. */
     struct map seen = {0};
@@ -88,146 +120,20 @@ static struct clusters all_clusters(struct pass *pass)
         names[count++] = entry.value;
     }
     map_free(&seen, NULL);
-    return clusters_of(names, count);
-}
-
-static void ask_as_fleet(struct pass *pass)
-{
-    struct set_ranking *set =
-        add_set(pass, view_is_enough(pass) ? (struct clusters){0} : all_clusters(pass));
+    struct set_ranking ranking = pass_rank(pass, clusters_of(names, count));
     for (size_t i = 0; i < pass->pools.count; i++) {
-        pass->pools.items[i].set = set;
+        pass->pools.items[i].ranking = ranking;
     }
 }
 
-static int compare_pools_by_set(const void *a, const void *b)
-{
-    return clusters_compare((*(struct pass_pool *const *)a)->clusters,
-                            (*(struct pass_pool *const *)b)->clusters);
-}
-
-static void ask_by_pool(struct pass *pass)
-{
-    size_t count = pass->pools.count;
-    struct pass_pool **pools = arena_array(&pass->arena, count, sizeof *pools);
-    for (size_t i = 0; i < count; i++) {
-        pools[i] = &pass->pools.items[i];
-    }
-    mem_sort(pools, count, sizeof *pools, compare_pools_by_set);
-    for (size_t i = 0; i < count; i++) {
-        bool repeats = i > 0 && compare_pools_by_set(&pools[i - 1], &pools[i]) == 0;
-        pools[i]->set = repeats ? pools[i - 1]->set : add_set(pass, pools[i]->clusters);
-    }
-}
-
-/* Learns from the parts of a split set which clusters are left to rank. */
-static struct clusters set_aside_excluded(struct set_ranking *set, const struct question *parts,
-                                          struct arena *arena)
-{
-    struct ranking_rows *aside = &set->set_aside;
-    aside->items = arena_array(arena, set->clusters.count, sizeof *aside->items);
-    const char **names = arena_array(arena, set->clusters.count, sizeof *names);
-    size_t count = 0;
-    for (const struct question *part = parts; part < parts + set->question_count; part++) {
-        struct ranking_index index = ranking_index_of(part->ranking, arena);
-        for (size_t i = 0; i < part->clusters.count; i++) {
-            const struct indexed_row *entry = ranking_index_find(&index, part->clusters.items[i]);
-            if (entry != NULL && entry->excluded) {
-                aside->items[aside->count++] = *entry->row;
-            } else {
-                names[count++] = part->clusters.items[i];
-            }
-        }
-    }
-    return (struct clusters){names, count};
-}
-
-static void index_ranking(struct set_ranking *set, struct ranking ranking, struct arena *arena)
-{
-    struct ranking_rows *aside = &set->set_aside;
-    if (aside->count > 0) {
-        struct ranking_row *rows =
-            arena_array(arena, aside->count + ranking.excluded.count, sizeof *rows);
-        memcpy(rows, aside->items, aside->count * sizeof *rows);
-        for (size_t i = 0; i < ranking.excluded.count; i++) {
-            rows[aside->count + i] = ranking.excluded.items[i];
-        }
-        ranking.excluded = (struct ranking_rows){rows, aside->count + ranking.excluded.count};
-    }
-    set->index = ranking_index_of(&ranking, arena);
-}
-
-/* Returns the clusters that it must ask about next; none once it has an answer or a failure. */
-static struct clusters take_rankings(struct set_ranking *set, const struct question *questions,
-                                     struct arena *arena)
-{
-    for (size_t i = 0; i < set->question_count; i++) {
-        if (questions[i].ranking == NULL) {
-            set->failure = "the proxy gave no ranking";
-            return (struct clusters){0};
-        }
-    }
-    if (set->question_count == 1) {
-        index_ranking(set, *questions[0].ranking, arena);
-        return (struct clusters){0};
-    }
-    struct clusters rest = set_aside_excluded(set, questions, arena);
-    if (rest.count > CANDIDATES_MAX) {
-        set->failure = "more clusters are eligible than one ranking can hold";
-        return (struct clusters){0};
-    }
-    if (rest.count == 0) {
-        index_ranking(set, (struct ranking){0}, arena);
-    }
-    return rest;
-}
-
-static void ask_again(struct pass *pass)
-{
-    struct question *answered = pass->questions.items;
-    pass->questions.items = NULL;
-    pass->questions.count = pass->questions.capacity = 0;
-    for (size_t i = 0; i < pass->sets.count; i++) {
-        struct set_ranking *set = pass->sets.items[i];
-        if (set->question_count == 0) {
-            continue;
-        }
-        struct clusters rest = take_rankings(set, &answered[set->first_question], &pass->arena);
-        set->first_question = pass->questions.count;
-        set->question_count = rest.count > 0 ? 1 : 0;
-        if (rest.count > 0) {
-            ARRAY_PUSH(&pass->questions)->clusters = rest;
-        }
-    }
-    free(answered);
-}
-
-bool pass_ask(struct pass *pass)
-{
-    if (pass->round++ > 0) {
-        ask_again(pass);
-    } else if (policy_needs_every_pool(&pass->settings)) {
-        ask_as_fleet(pass);
-    } else {
-        ask_by_pool(pass);
-    }
-    return pass->questions.count > 0;
-}
-
-/* NULL if the pool's set has no ranking. */
-static const struct ranking_index *own_ranking(const struct pass_pool *pool)
-{
-    return pool->set->failure == NULL ? &pool->set->index : NULL;
-}
-
-static struct pool_decisions decisions_of(struct pass *pass, const struct pass_pool *pool,
-                                          const struct ranking_index *ranking)
+struct pool_decisions pass_decisions(struct pass *pass, const struct pass_pool *pool,
+                                     const struct ranking_index *ranking)
 {
     return (struct pool_decisions){
         .settings = &pass->settings,
         .fleet = &pass->fleet,
         .ranking = ranking,
-        .is_pending = pass->is_pending,
+        .is_pending = pool->ranking.is_pending,
         .pool = pool->pool,
         .items = pool->decisions,
         .count = pool->count,
@@ -235,66 +141,44 @@ static struct pool_decisions decisions_of(struct pass *pass, const struct pass_p
     };
 }
 
-static void decide_exact(struct pass *pass, struct pass_pool *pool)
+static struct set_answer note_question(void *context, struct clusters set)
 {
-    if (pool->pool == NULL) {
-        return;
+    struct pass *pass = context;
+    for (size_t i = 0; i < pass->questions.count; i++) {
+        if (clusters_compare(pass->questions.items[i].clusters, set) == 0) {
+            return (struct set_answer){.ranking = pass->questions.items[i].ranking};
+        }
     }
-    struct pool_decisions decisions = decisions_of(pass, pool, own_ranking(pool));
-    AUTO_FREE struct target *targets = mem_array(pool->count, sizeof *targets);
-    size_t count = decide_targets(&decisions, targets);
-    spread_targets(&pass->settings, pass->resync, pool->pool, targets, count);
-    decide_finish(&decisions, targets, count);
-    pool->failure = pool->clusters.count > 0 ? pool->set->failure : NULL;
+    if (pass->questions.count < pass->pools.count) {
+        pass->questions.items[pass->questions.count++].clusters = set;
+    }
+    return (struct set_answer){0};
 }
 
-static void decide_balanced(struct pass *pass)
+bool pass_ask(struct pass *pass)
 {
-    const struct pass_pool *first = pass->pools.items;
-    const struct pass_pool *end = first + pass->pools.count;
-    struct ranking_index index = fleet_view_ranking(&pass->fleet, own_ranking(first), &pass->arena);
-    const struct ranking_index *ranking = index.count > 0 ? &index : own_ranking(first);
-    struct load_model *model =
-        load_model_new(&pass->settings, &pass->fleet, &index, pass->wall, &pass->arena);
-    size_t total = 0;
-    for (const struct pass_pool *pool = first; pool < end; pool++) {
-        total += pool->count;
-        load_model_add_binds(model, pool->pool, pool->decisions, pool->count);
+    if (pass->rank != NULL) {
+        return false;
     }
-    AUTO_FREE struct target *targets = mem_array(total, sizeof *targets);
-    AUTO_FREE size_t *starts = mem_array(pass->pools.count + 1, sizeof *starts);
-    for (size_t i = 0; i < pass->pools.count; i++) {
-        struct pool_decisions decisions = decisions_of(pass, &first[i], ranking);
-        starts[i + 1] = starts[i] + decide_targets(&decisions, targets + starts[i]);
-    }
-    balanced_targets(&pass->settings, model, targets, starts[pass->pools.count], &pass->arena);
-    for (size_t i = 0; i < pass->pools.count; i++) {
-        struct pass_pool *pool = &pass->pools.items[i];
-        struct pool_decisions decisions = decisions_of(pass, pool, ranking);
-        decide_finish(&decisions, targets + starts[i], starts[i + 1] - starts[i]);
-        pool->failure = fleet_view_covers(&pass->fleet, pool->clusters) ? NULL : pool->set->failure;
-    }
+    pass->rank = note_question;
+    pass->context = pass;
+    pass->questions.items = arena_array(&pass->arena, pass->pools.count, sizeof(struct question));
+    policy_of(&pass->settings)->rank(pass);
+    return true;
 }
 
 void pass_decide(struct pass *pass)
 {
-    while (pass_ask(pass)) {
-        /* Whatever the caller did not ask has no ranking. */
-    }
-    if (pass->settings.kind == POLICY_BALANCED && pass->pools.count > 0) {
-        decide_balanced(pass);
-        return;
-    }
-    for (size_t i = 0; i < pass->pools.count; i++) {
-        decide_exact(pass, &pass->pools.items[i]);
+    if (pass->pools.count > 0) {
+        const struct policy *policy = policy_of(&pass->settings);
+        policy->rank(pass);
+        policy->score(pass);
     }
 }
 
 void pass_free(struct pass *pass)
 {
     free(pass->pools.items);
-    free(pass->questions.items);
-    free(pass->sets.items);
     arena_free(&pass->arena);
     *pass = (struct pass){0};
 }

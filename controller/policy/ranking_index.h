@@ -13,6 +13,9 @@ struct indexed_row {
 struct ranking_index {
     struct indexed_row *items;
     size_t count;
+    /* It is newer than the fleet's ranking, which is stale: one bad cluster can make the scheduler
+     * fail on the whole fleet and on no other set. So it can reopen a closed cluster. */
+    bool overrides_fleet;
 };
 
 /* Ten times the scale that schedulers use. */

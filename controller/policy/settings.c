@@ -3,37 +3,31 @@
 #include "load/work_size.h"
 
 #define FIELD(name) offsetof(struct policy_settings, name)
+#define DEFAULT_MIN_CHANGE 5
 
 const struct option policy_options[] = {
     {.flag = "policy",
      .kind = OPTION_CHOICE,
      .offset = FIELD(kind),
-     .fallback = "exact",
+     .fallback = "balanced",
      .value_name = "exact|balanced",
      .help = "How handles are scored. balanced orders them by the load that each further claim "
-             "would bring its cluster to, and writes only to change that order; it ignores "
-             "--scope, --spread and --min-change. exact gives each its cluster's score."},
+             "would bring its cluster to, and writes only to change that order. exact gives each "
+             "its cluster's score."},
     {.flag = "claim-size",
      .kind = OPTION_TEXT,
      .offset = FIELD(claim_size),
      .value_name = "RESOURCE=AMOUNT,...",
-     .help = "Under --policy balanced, the load that one claim adds, such as cpu=6,memory=24Gi. A "
+     .help = "The load that one claim adds, such as cpu=6,memory=24Gi. A "
              "pool's annotation scoring-proxy/claim-size beats it. With neither, it is estimated."},
     {.flag = "scope",
      .kind = OPTION_CHOICE,
      .offset = FIELD(scope),
      .fallback = "pool",
      .value_name = "pool|fleet",
-     .help = "Whether there is a ranking for each pool, or one for the whole fleet. Claims match "
+     .help = "Under --policy exact, whether there is a ranking for each pool, or one for the whole "
+             "fleet. Claims match "
              "across pools, and only scores from one ranking can be compared."},
-    {.flag = "spread",
-     .kind = OPTION_NUMBER,
-     .offset = FIELD(spread),
-     .fallback = "0",
-     .value_name = "POINTS",
-     .max = 100,
-     .help = "Step a pool's handles on one cluster down by this much each, so that a burst of "
-             "claims does not all land there."},
     {.flag = "pool-bias",
      .kind = OPTION_BOOL,
      .offset = FIELD(pool_bias),
@@ -51,7 +45,8 @@ const struct option policy_options[] = {
      .offset = FIELD(min_change),
      .fallback = "5",
      .value_name = "POINTS",
-     .help = "Leave a score of ours until the next resync, unless it is off by this much."},
+     .help = "Under --policy exact, leave a score of ours until the next resync, unless it is off "
+             "by this much."},
     {0},
 };
 
@@ -62,4 +57,13 @@ bool policy_settings_check(const struct policy_settings *settings, struct error 
     return settings->claim_size == NULL ||
            work_size_parse(settings->claim_size, &arena, &size, error) ||
            FAIL_WRAP(error, "--claim-size");
+}
+
+const char *policy_settings_unread(const struct policy_settings *settings)
+{
+    static const char *const flags[2][2] = {{NULL, "--min-change"},
+                                            {"--scope", "--scope, --min-change"}};
+    return settings->kind == POLICY_EXACT
+               ? NULL
+               : flags[settings->scope != SCOPE_POOL][settings->min_change != DEFAULT_MIN_CHANGE];
 }

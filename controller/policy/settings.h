@@ -25,21 +25,16 @@ struct policy_settings {
     const char *claim_size; /* as typed; or NULL */
     enum policy_scope scope;
     enum policy_excluded excluded;
-    double spread;
     double min_change;
     bool pool_bias;
 };
-
-/* Whether a pass must hold every pool, because each one's scores depend on the others. */
-static inline bool policy_needs_every_pool(const struct policy_settings *settings)
-{
-    return settings->kind == POLICY_BALANCED || settings->scope == SCOPE_FLEET;
-}
 
 /* For an option_group that fills a `struct policy_settings`. */
 extern const struct option policy_options[];
 
 /* What the table of options cannot check. */
 MUST_CHECK bool policy_settings_check(const struct policy_settings *settings, struct error *error);
+/* The flags that were changed to no effect, such as "--scope"; or NULL. */
+const char *policy_settings_unread(const struct policy_settings *settings);
 
 #endif

@@ -22,6 +22,11 @@ static const struct ranking *rank(struct clusters clusters, struct arena *arena)
     return ranking;
 }
 
+static struct set_answer answer(void *arena, struct clusters set)
+{
+    return (struct set_answer){.ranking = rank(set, arena)};
+}
+
 static void check_writes(const struct decision *decision, struct buf *out)
 {
     struct patches patches = patches_of(decision);
@@ -43,15 +48,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_PASS struct pass pass = {.resync = size % 5 == 0};
     pass.settings = (struct policy_settings){.scope = (enum policy_scope)(size % 2),
                                              .excluded = (enum policy_excluded)(size % 3),
-                                             .spread = (double)(size % 7),
+                                             .kind = size % 7 < 4 ? POLICY_BALANCED : POLICY_EXACT,
                                              .min_change = 5,
                                              .pool_bias = size % 4 < 2};
     inventory_fill_pass(&inventory, &pass);
-    while (pass_ask(&pass)) {
-        for (size_t i = 0; i < pass.questions.count; i++) {
-            pass.questions.items[i].ranking = rank(pass.questions.items[i].clusters, &pass.arena);
-        }
-    }
+    pass.rank = answer;
+    pass.context = &pass.arena;
     pass_decide(&pass);
 
     AUTO_BUF struct buf out = {0};

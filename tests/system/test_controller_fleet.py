@@ -2,9 +2,7 @@
 
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import pytest
 
 from harness import fleet, holds, wait_equal, wait_for
@@ -103,40 +101,6 @@ def test_an_outage_brings_back_no_older_order(kube, controller, scheduler):
     controller.proxy.kill()
     process.wait_log("no ranking from the proxy")
     assert fleet.score(kube, "guid-lab-1") > fleet.score(kube, "guid-lab-0")
-
-
-def serve_as_old_proxy(address, proxy, cleanup):
-    """Passes on BatchEvaluate, and answers UNIMPLEMENTED to the rest."""
-    batch = proxy.stub().BatchEvaluate
-    forward = grpc.unary_unary_rpc_method_handler(
-        lambda request, _: batch(request),
-        pb.BatchEvaluateRequest.FromString,
-        pb.BatchEvaluateResponse.SerializeToString,
-    )
-    service = grpc.method_handlers_generic_handler(
-        "scoring.v1.ScoringService", {"BatchEvaluate": forward}
-    )
-    server = grpc.server(ThreadPoolExecutor(2), [service])
-    server.add_insecure_port(address)
-    server.start()
-    cleanup.callback(lambda: server.stop(0).wait())
-
-
-@POLICIES
-def test_polls_a_proxy_that_was_rolled_back(
-    kube, controller, scheduler, start_proxy, cleanup, policy
-):
-    kube.create_all(fleet.pool_on("lab", CLUSTERS))
-    process = start_settled(
-        kube, controller, policy=policy, retry_interval="200ms", poll_interval="200ms"
-    )
-    scheduler.excluded["ocpv06"] = "maintenance"
-    wait_last(kube, "guid-lab-0")
-    controller.proxy.stop()
-    serve_as_old_proxy(controller.proxy.address, start_proxy(cache_ttl="200ms"), cleanup)
-    process.wait_log("too old to stream its fleet")
-    scheduler.excluded.clear()
-    wait_last(kube, "guid-lab-2")
 
 
 def test_absurd_answers_force_no_calls(kube, programs, start_proxy, scheduler):

@@ -274,3 +274,16 @@ def test_progress_shows_on_a_terminal_only(kube, controller):
     assert "patching handles: " in shown
     assert shown.endswith("\r\033[K")
     assert "\033" not in controller.run("undo", write_rate=10).stderr
+
+
+def test_the_default_policy_is_balanced_and_warns_once_of_flags_that_it_ignores(kube, controller):
+    kube.create_all(fleet.pool_on("lab", ["ocpv06", "ocpv06"]))
+    controller.env["SCORING_POLICY"] = None
+    assert "WARN" not in controller.run("--once").stderr
+    assert fleet.score(kube, "guid-lab-0") > fleet.score(kube, "guid-lab-1")
+
+    ignored = {"scope": "fleet", "min_change": 1}
+    log = controller.run("--once", **ignored).stderr
+    [warning] = [line for line in log.splitlines() if "WARN" in line]
+    assert "only --policy exact reads" in warning and "--scope, --min-change" in warning
+    assert "WARN" not in controller.run("--once", policy="exact", **ignored).stderr

@@ -86,15 +86,14 @@ def test_the_resync_makes_the_small_moves(kube, controller, scheduler):
     wait_score(kube, "guid-lab-1", 66)
 
 
-def test_pools_share_a_batch_and_a_watch_and_sets_past_the_cap_are_polled(
-    kube, controller, scheduler
-):
+def test_pools_share_a_set_and_it_goes_with_the_last_of_them(kube, controller, scheduler):
     sets = {"a": "ocpv06", "b": "ocpv06", "c": "ocpv05", "d": "ocpv10"}
     for name, cluster in sets.items():
         kube.create_all(fleet.pool_on(name, [cluster]))
-    process = controller.start(max_watches=2, poll_interval="2s")
-    wait_equal(lambda: metric(process, "followed_sets", by="watch"), 2)
-    assert metric(process, "followed_sets", by="poll") == 1
+    process = controller.start()
+    wait_equal(lambda: metric(process, "followed_sets", by="watch"), 3)
+    assert metric(process, "followed_sets", by="poll") == 0
+    wait_equal(lambda: metric(process, "handles_scored"), 4)
     assert metric(process, "scheduler_duration_seconds_count") < metric(process, "reconcile_total")
 
     scheduler.set_scores({"ocpv06": 1, "ocpv05": 1, "ocpv10": 1})

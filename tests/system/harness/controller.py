@@ -30,13 +30,15 @@ def documented_roles(events=False):
 class Controller:
     """One service account's runs of the controller. `user` has its requests and writes.
 
-    In each method, keywords become flags (write_rate=5) and `env` adds variables.
+    In each method, keywords become flags (write_rate=5) and `env` adds variables. The `policy` is
+    exact, whose scores a test can predict; None leaves it to the program's default.
     """
 
-    def __init__(self, programs, kube, proxy, roles=None):
+    def __init__(self, programs, kube, proxy, roles=None, policy="exact"):
         roles = roles or documented_roles()
         self.user = kube.user(roles["ClusterRole"], {LEASE_NAMESPACE: roles["Role"]})
         self.env = {"KUBECONFIG": self.user.kubeconfig, "SCORE_TIMEOUT": "1m", **proxy.client_env}
+        self.env["SCORING_POLICY"] = policy
         self.proxy = proxy
         self._programs = programs
 

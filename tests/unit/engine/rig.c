@@ -8,13 +8,13 @@
 #include "model/objects.h"
 
 #define CALLS_MAX 256
+#define BATCH_MAX 8
 #define CLUSTERS_MAX 16
 
 struct scoring_call {
     bool is_open, is_stream;
-    struct clusters set;
-    struct scoring_call *parts[8]; /* of a batch */
-    size_t part_count;
+    struct clusters sets[BATCH_MAX];
+    size_t count;
     scoring_callback *callback;
     void *context;
 };
@@ -186,21 +186,16 @@ struct scoring_call *scoring_watch_clusters(struct scoring_client *client, uint3
     return call;
 }
 
-struct scoring_call *scoring_evaluate_fresh(struct scoring_client *client,
-                                            const struct scoring_candidate *candidates,
-                                            size_t count, uint32_t max_age_ms, uint32_t timeout_ms)
+static struct clusters note_asked(const struct scoring_set *set)
 {
-    (void)client, (void)max_age_ms, (void)timeout_ms;
-    const char **names = arena_array(&rig.arena, count, sizeof *names);
+    const char **names = arena_array(&rig.arena, set->count, sizeof *names);
     const char *key = "";
-    for (size_t i = 0; i < count; i++) {
-        names[i] = arena_text(&rig.arena, candidates[i].name);
+    for (size_t i = 0; i < set->count; i++) {
+        names[i] = arena_text(&rig.arena, set->candidates[i].name);
         key = arena_format(&rig.arena, "%s%s%s", key, i > 0 ? "," : "", names[i]);
     }
     ++*(size_t *)map_get_or_add(&rig.asked, slice_of(key), sizeof(size_t));
-    struct scoring_call *call = open_call();
-    call->set = (struct clusters){names, count};
-    return call;
+    return (struct clusters){names, set->count};
 }
 
 struct scoring_call *scoring_batch_evaluate_fresh(struct scoring_client *client,
@@ -208,24 +203,13 @@ struct scoring_call *scoring_batch_evaluate_fresh(struct scoring_client *client,
                                                   bool merge, uint32_t max_age_ms,
                                                   uint32_t timeout_ms)
 {
-    (void)merge;
-    struct scoring_call *batch = open_call();
-    for (; batch->part_count < count; sets++) {
-        struct scoring_call *part =
-            scoring_evaluate_fresh(client, sets->candidates, sets->count, max_age_ms, timeout_ms);
-        part->is_open = false;
-        batch->parts[batch->part_count++] = part;
-        batch->set = part->set;
+    (void)client, (void)merge, (void)max_age_ms, (void)timeout_ms;
+    require(count <= BATCH_MAX);
+    struct scoring_call *call = open_call();
+    for (; call->count < count; call->count++) {
+        call->sets[call->count] = note_asked(&sets[call->count]);
     }
-    return batch;
-}
-
-struct scoring_call *scoring_watch_rankings(struct scoring_client *client,
-                                            const struct scoring_candidate *candidates,
-                                            size_t count, uint32_t timeout_ms)
-{
-    (void)client, (void)candidates, (void)count, (void)timeout_ms;
-    return open_call();
+    return call;
 }
 
 bool scoring_notify(struct scoring_call *call, scoring_callback *callback, void *context)
@@ -297,23 +281,25 @@ static bool has(struct clusters set, const char *cluster)
 static const struct scoring_result unavailable = {
     .error = {SCORING_UNAVAILABLE, .message = "down"}};
 
-static void answer_set(struct scoring_call *call)
+/* A stalled set fails, as at its deadline, if its batch holds one that has an answer. */
+static void answer_batch(struct scoring_call *call)
 {
-    struct scoring_outcome outcomes[8];
-    const struct scoring_outcome *pointers[8];
-    for (size_t i = 0; i < call->part_count; i++) {
-        struct clusters set = call->parts[i]->set;
-        /* A batch ends at its deadline, which is here as soon as it holds another set. */
-        if (has(call->parts[0]->set, rig.stalled) && has(call->set, rig.stalled)) {
-            return;
-        }
-        bool fails = has(set, rig.failing) || has(set, rig.stalled);
-        outcomes[i] = (struct scoring_outcome){fails ? NULL : rank(set), unavailable.error};
+    for (size_t i = 0; i < call->count; i++) {
+        call->is_open &= has(call->sets[i], rig.stalled);
+    }
+    if (call->is_open) {
+        return;
+    }
+    struct scoring_outcome outcomes[BATCH_MAX];
+    const struct scoring_outcome *pointers[BATCH_MAX];
+    for (size_t i = 0; i < call->count; i++) {
+        bool fails = has(call->sets[i], rig.stalled) || has(call->sets[i], rig.failing);
+        outcomes[i] =
+            (struct scoring_outcome){fails ? NULL : rank(call->sets[i]), unavailable.error};
         pointers[i] = &outcomes[i];
     }
-    call->is_open = false;
-    call->callback(call->context, &(struct scoring_result){.outcomes = pointers,
-                                                           .outcome_count = call->part_count});
+    call->callback(call->context,
+                   &(struct scoring_result){.outcomes = pointers, .outcome_count = call->count});
 }
 
 static struct scoring_call *open_stream(void)
@@ -384,8 +370,7 @@ struct reconciler_options *rig_open(void)
                      .resync_interval = HOUR,
                      .poll_interval = HOUR,
                      .retry_interval = 50 * MILLISECOND,
-                     .score_timeout = HOUR,
-                     .max_watches = 128},
+                     .score_timeout = HOUR},
         .policy = {.kind = POLICY_EXACT, .min_change = 5},
         .may_write = may_write,
     };
@@ -402,8 +387,8 @@ void rig_run(nanos time)
     for (nanos end = clock_now() + time; clock_now() < end; uv_sleep(1)) {
         uv_run(&rig.loop, UV_RUN_NOWAIT);
         for (size_t i = 0; i < rig.call_count; i++) {
-            if (rig.calls[i].is_open && rig.calls[i].set.count > 0) {
-                answer_set(&rig.calls[i]);
+            if (rig.calls[i].is_open && !rig.calls[i].is_stream) {
+                answer_batch(&rig.calls[i]);
             }
         }
         for (size_t i = 0; i < rig.patch_count; i++) {

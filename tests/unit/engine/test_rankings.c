@@ -115,6 +115,20 @@ RIG_TEST(only_a_few_sets_are_asked_about_at_once)
     rig_until(rig_asked(NULL) == 12);
 }
 
+RIG_TEST(balanced_asks_nothing_about_a_tenant_when_the_best_cluster_changes)
+{
+    options->policy.kind = POLICY_BALANCED;
+    rig_handle("on-a", "lab", "a");
+    rig_handle("on-b", "lab", "b");
+    rig_handle("guest", "lab", "tenant");
+    rig_start();
+    rig_fleet("a=80 b=60");
+    rig_until(rig_patches() == 4 && rig_asked(NULL) == 1);
+    rig_fleet("a=20 b=80");
+    rig_until(rig_score("on-a") < rig_score("on-b"));
+    assert_int_equal(rig_asked(NULL), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +141,7 @@ int main(void)
         cmocka_unit_test(sets_are_polled_only_while_the_fleet_has_no_ranking),
         cmocka_unit_test(a_set_that_no_pool_has_is_dropped),
         cmocka_unit_test(only_a_few_sets_are_asked_about_at_once),
+        cmocka_unit_test(balanced_asks_nothing_about_a_tenant_when_the_best_cluster_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -197,20 +197,15 @@ static void write_decision(struct site *site, const struct decision *decision)
     patches_free(&patches);
 }
 
-static void answer(struct site *site, const char *scores)
+static struct set_answer answer(void *context, struct clusters set)
 {
-    for (size_t i = 0; i < site->pass.questions.count; i++) {
-        struct question *question = &site->pass.questions.items[i];
-        assert_in_range(question->clusters.count, 1, CANDIDATES_MAX);
-        for (size_t j = 0; j < question->clusters.count; j++) {
-            const char *separator = i > 0 ? ";" : "";
-            buf_printf(&site->asked, "%s%s", j > 0 ? "," : separator, question->clusters.items[j]);
-        }
-        if (scores != NULL) {
-            question->ranking = site_rank(question->clusters, scores, &site->pass.arena);
-        }
+    struct site *site = context;
+    assert_in_range(set.count, 1, CANDIDATES_MAX);
+    for (size_t i = 0; i < set.count; i++) {
+        buf_printf(&site->asked, "%s%c", set.items[i], i + 1 < set.count ? ',' : '|');
     }
-    buf_add_char(&site->asked, '|');
+    return (struct set_answer){
+        .ranking = site->scores != NULL ? site_rank(set, site->scores, &site->pass.arena) : NULL};
 }
 
 static struct fleet_view read_view(const struct site *site, struct arena *arena)
@@ -245,9 +240,9 @@ size_t site_pass(struct site *site, const char *scores)
     site->pass.fleet = read_view(site, &site->pass.arena);
     site->pass.wall = site->now;
     inventory_fill_pass(&site->inventory, &site->pass);
-    while (pass_ask(&site->pass)) {
-        answer(site, scores);
-    }
+    site->scores = scores;
+    site->pass.rank = answer;
+    site->pass.context = site;
     pass_decide(&site->pass);
     for (size_t i = 0; i < site->pass.pools.count; i++) {
         for (size_t j = 0; j < site->pass.pools.items[i].count; j++) {

@@ -28,7 +28,8 @@ struct site {
     /* Of the last pass. */
     struct inventory inventory;
     struct pass pass;
-    struct buf asked; /* "a,b;c" for two sets, and a "|" after each round */
+    const char *scores;
+    struct buf asked; /* "a,b|c|" for two sets */
     size_t writes, spec_writes;
 };
 

@@ -162,29 +162,6 @@ SITE_TEST(a_handle_with_no_pool_has_no_bias_to_add)
     }
 }
 
-static bool concerns(double a, double b, double c, double points)
-{
-    struct cluster_view was[] = {{.name = "a", .has_score = true, .score = 80},
-                                 {.name = "b", .has_score = true, .score = 79},
-                                 {.name = "c", .has_score = true, .score = 50}};
-    struct cluster_view is[] = {{.name = "a", .is_closed = a < 0, .has_score = a >= 0, .score = a},
-                                {.name = "b", .has_score = true, .score = b},
-                                {.name = "c", .has_score = true, .score = c}};
-    return fleet_view_concerns(&(struct fleet_view){was, 3}, &(struct fleet_view){is, 3},
-                               (struct clusters){(const char *[]){"a", "b", "tenant"}, 3}, points);
-}
-
-TEST(a_move_concerns_only_the_sets_that_it_could_change)
-{
-    assert_false(concerns(80, 79, 0, 0));
-    assert_false(concerns(80, 75, 50, 5));
-    assert_false(concerns(79.4, 79.6, 50, 5));
-    assert_true(concerns(80, 74, 50, 5));
-    assert_true(concerns(83, 77, 50, 5));
-    assert_true(concerns(80, 82, 50, 5));
-    assert_true(concerns(-1, 79, 50, 5));
-}
-
 int main(void)
 {
     json_init();
@@ -199,7 +176,6 @@ int main(void)
         cmocka_unit_test(a_drained_handle_goes_behind_one_that_an_outage_left_unscored),
         cmocka_unit_test(an_absurd_score_is_never_written),
         cmocka_unit_test(a_handle_with_no_pool_has_no_bias_to_add),
-        cmocka_unit_test(a_move_concerns_only_the_sets_that_it_could_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,12 @@ static void add_tenants(struct site *site)
     }
 }
 
-SITE_TEST(pools_with_equal_sets_share_a_question_and_a_fleet_has_one)
+static const char *after_two_parts(struct site *site)
+{
+    return strchr(strchr(buf_text(&site->asked), '|') + 1, '|') + 1;
+}
+
+SITE_TEST(each_pool_has_a_set_and_a_fleet_has_one)
 {
     site_pool(site, "twin");
     site_pool(site, "lone");
@@ -30,7 +35,7 @@ SITE_TEST(pools_with_equal_sets_share_a_question_and_a_fleet_has_one)
     add_to_pool(site, "twin", "h3", "a,b,a");
     add_to_pool(site, "lone", "h4", "c");
     site_pass(site, "*=1");
-    assert_string_equal(buf_text(&site->asked), "a,b;c|");
+    assert_string_equal(buf_text(&site->asked), "a,b|c|a,b|");
     site->settings.scope = SCOPE_FLEET;
     site_pass(site, NULL);
     assert_string_equal(buf_text(&site->asked), "a,b,c|");
@@ -47,7 +52,7 @@ SITE_TEST(a_set_past_the_limit_is_sifted_and_the_rest_ranked_together)
     site_pass(site, "*=1");
     add_tenants(site);
     site_pass(site, "a=80 z=30");
-    assert_string_equal(strchr(buf_text(&site->asked), '|'), "|a,z|");
+    assert_string_equal(after_two_parts(site), "a,z|");
     assert_score(site, "first", 80);
     assert_score(site, "last", 30);
     assert_reason(site, "closing", REASON_WITHDRAWN);
@@ -67,7 +72,7 @@ SITE_TEST(a_split_set_with_nothing_to_rank_takes_one_round)
 {
     add_tenants(site);
     site_pass(site, "");
-    assert_string_equal(strchr(buf_text(&site->asked), '|'), "|");
+    assert_string_equal(after_two_parts(site), "");
     assert_reason(site, "t0", REASON_NEVER_SCORED);
 }
 
@@ -75,7 +80,7 @@ int main(void)
 {
     json_init();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pools_with_equal_sets_share_a_question_and_a_fleet_has_one),
+        cmocka_unit_test(each_pool_has_a_set_and_a_fleet_has_one),
         cmocka_unit_test(a_set_past_the_limit_is_sifted_and_the_rest_ranked_together),
         cmocka_unit_test(scores_from_the_parts_are_never_written),
         cmocka_unit_test(a_split_set_with_nothing_to_rank_takes_one_round),

@@ -85,12 +85,10 @@ static void disturb(struct trial *trial, size_t index)
 
 static void choose_settings(struct trial *trial)
 {
-    static const double spreads[] = {0, 0, 1, 5, 40};
     static const double min_changes[] = {0, 5, 30};
     struct policy_settings *settings = &trial->site.settings;
     settings->scope = one_in(trial, 2) ? SCOPE_POOL : SCOPE_FLEET;
     settings->excluded = (enum policy_excluded)random_below(&trial->random, 3);
-    settings->spread = PICK(trial, spreads);
     settings->min_change = PICK(trial, min_changes);
     settings->pool_bias = one_in(trial, 2);
 }
@@ -217,12 +215,8 @@ static void check_order(struct trial *trial)
         shuffle(trial, handles, pool->count);
         pass_add_pool(&pass, pool->pool, handles, pool->count, &site->inventory.subjects);
     }
-    while (pass_ask(&pass)) {
-        for (size_t i = 0; i < pass.questions.count; i++) {
-            struct question *question = &pass.questions.items[i];
-            question->ranking = site_rank(question->clusters, trial->scores, &pass.arena);
-        }
-    }
+    pass.rank = site->pass.rank;
+    pass.context = site;
     pass_decide(&pass);
     for (size_t i = 0; i < pass.pools.count; i++) {
         for (size_t j = 0; j < pass.pools.items[i].count; j++) {
@@ -259,13 +253,12 @@ TEST(a_bound_handle_is_never_written_to)
 
 static void check_one_bind(struct trial *trial)
 {
-    trial->site.settings.spread = 3;
     site_pass(&trial->site, trial->scores);
     site_bind(&trial->site, PICK(trial, names));
     holds(site_pass(&trial->site, trial->scores) == 0);
 }
 
-TEST(one_bind_under_spread_rewrites_nothing)
+TEST(one_bind_rewrites_nothing)
 {
     for_all_histories(check_one_bind);
 }
@@ -298,7 +291,7 @@ int main(void)
         cmocka_unit_test(a_second_pass_writes_nothing),
         cmocka_unit_test(the_order_of_pools_and_handles_makes_no_difference),
         cmocka_unit_test(a_bound_handle_is_never_written_to),
-        cmocka_unit_test(one_bind_under_spread_rewrites_nothing),
+        cmocka_unit_test(one_bind_rewrites_nothing),
         cmocka_unit_test(undo_restores_other_peoples_scores_after_any_crashes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

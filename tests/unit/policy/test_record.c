@@ -3,7 +3,6 @@
 
 SITE_TEST(the_record_keeps_its_stored_form)
 {
-    site->settings.spread = 1;
     site_subject(site, "s", "{'sandbox_openshift_cluster':'a'}");
     site_handle(site, "h", NULL);
     site_run(site, "h", "s");
@@ -11,7 +10,7 @@ SITE_TEST(the_record_keeps_its_stored_form)
     site_pass(site, "a=80");
     site_pass(site, "a=70");
     site_expect(site, "h", "status.scoring",
-                "{'version':1,'score':70,'previous':80,'original':12,'generation':4,'step':1,"
+                "{'version':1,'score':70,'previous':80,'original':12,'generation':4,"
                 "'clusters':['a'],'placementsFrom':'subjects',"
                 "'subjects':[{'namespace':'ns','name':'s'}]}");
 }
@@ -97,7 +96,6 @@ SITE_TEST(a_score_that_is_already_right_is_adopted)
 /* Handles hold this text for good, so no release may stop reading it. */
 SITE_TEST(a_stored_record_of_version_1_is_read_and_its_unknown_fields_are_kept)
 {
-    site->settings.spread = 1;
     site_subject(site, "s", "{'sandbox_openshift_cluster':'a'}");
     site_handle(site, "h", "a");
     site_run(site, "h", "s");
@@ -106,7 +104,7 @@ SITE_TEST(a_stored_record_of_version_1_is_read_and_its_unknown_fields_are_kept)
                "'previous':78,'original':12,'generation':1,'step':3,'clusters':['a'],"
                "'placementsFrom':'subjects','subjects':[{'namespace':'ns','name':'s'}],"
                "'added':'later'}}}");
-    assert_int_equal(site_pass(site, "a=70"), 0);
+    assert_int_equal(site_pass(site, "a=68"), 0);
     site_pass(site, "");
     assert_score(site, "h", NO_SCORE);
     site_expect(site, "h", "status.scoring.added", "'later'");
