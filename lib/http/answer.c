@@ -218,8 +218,14 @@ void grpc_finish(struct http_exchange *exchange, enum grpc_code code, const char
 
 void grpc_respond(struct http_exchange *exchange, struct slice message)
 {
+    grpc_respond_shared(exchange, message, NULL);
+}
+
+void grpc_respond_shared(struct http_exchange *exchange, struct slice message,
+                         struct http_shared *rest)
+{
     if (admit(exchange, 0)) {
-        grpc_send(exchange, message);
+        grpc_send_shared(exchange, message, rest);
         grpc_finish(exchange, GRPC_OK, NULL);
     }
 }

@@ -8,7 +8,7 @@
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 /* A part of shared bytes grows as their other holders let go, so it is counted again this often. */
-#define SHARED_RECOUNT (500 * MILLISECOND)
+#define SHARED_RECOUNT (100 * MILLISECOND)
 
 struct http_connection *http_connection_new(struct http_service *service,
                                             const struct http_peer *peer, void *owner, nanos now)

@@ -118,7 +118,7 @@ struct http_response {
 
 /* Ends an exchange that is not gRPC. It adds date and content-length. */
 void http_respond(struct http_exchange *exchange, const struct http_response *response);
-/* The same, where the body goes on with `rest`. */
+/* Each _shared function sends `rest`, which may be NULL, as the end of the body or message. */
 void http_respond_shared(struct http_exchange *exchange, const struct http_response *response,
                          struct http_shared *rest);
 
@@ -135,13 +135,15 @@ void http_fail(struct http_exchange *exchange, const struct http_failure *failur
 
 /* Ends a gRPC exchange with one message (given without its prefix) and OK. */
 void grpc_respond(struct http_exchange *exchange, struct slice message);
+void grpc_respond_shared(struct http_exchange *exchange, struct slice message,
+                         struct http_shared *rest);
 /*
  * False while earlier messages wait for the caller to read; on_writable follows. Ask before each
  * grpc_send of a stream, and keep only the latest value meanwhile.
  */
 bool grpc_can_send(struct http_exchange *exchange);
 void grpc_send(struct http_exchange *exchange, struct slice message);
-/* The same, where the message goes on with `rest`. Send no other until grpc_can_send. */
+/* After this one, send no other until grpc_can_send gives true. */
 void grpc_send_shared(struct http_exchange *exchange, struct slice message,
                       struct http_shared *rest);
 /* Ends a gRPC exchange, after what was sent. `message` may be NULL. */

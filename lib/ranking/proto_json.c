@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "scoring/v1/fleet.pb-c.h"
 
 /* Beyond this, a time in nanoseconds would overflow. */
 #define SECONDS_MAX (INT64_MAX / SECOND - 3)
@@ -330,17 +331,35 @@ static void write_entry(struct buf *out, const ProtobufCMessage *entry)
     write_value(out, &fields[1], (const char *)entry + fields[1].offset);
 }
 
+/* Whether the field says something so seldom that its default is not worth the bytes. */
+static bool is_sparse(const ProtobufCMessageDescriptor *type, const field_type *field)
+{
+    return (type == &scoring__v1__cluster__descriptor && field->id >= 10) ||
+           (type == &scoring__v1__cluster_resource__descriptor && field->id >= 6) ||
+           (type == &scoring__v1__place_response__descriptor && field->id >= 7);
+}
+
 static bool is_written(const ProtobufCMessage *message, const field_type *field)
 {
     const void *slot = (const char *)message + field->offset;
     const void *quantifier = (const char *)message + field->quantifier_offset;
+    bool keeps_default = !is_sparse(message->descriptor, field);
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        return !is_map(field) || *(const size_t *)quantifier > 0;
+        return *(const size_t *)quantifier > 0 || (keeps_default && !is_map(field));
     }
     if (is_in_oneof(field)) {
         return *(const uint32_t *)quantifier == field->id;
     }
-    return field->type != PROTOBUF_C_TYPE_MESSAGE || *(void *const *)slot != NULL;
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return *(void *const *)slot != NULL;
+    case PROTOBUF_C_TYPE_STRING:
+        return keeps_default || **(char *const *)slot != '\0';
+    case PROTOBUF_C_TYPE_BOOL:
+        return keeps_default || *(const protobuf_c_boolean *)slot;
+    default:
+        return true;
+    }
 }
 
 void proto_json_write_field(struct buf *out, const ProtobufCMessage *message,
@@ -369,6 +388,20 @@ void proto_json_write_field(struct buf *out, const ProtobufCMessage *message,
     buf_add_char(out, is_object ? '}' : ']');
 }
 
+bool proto_json_write_fields(struct buf *out, const ProtobufCMessage *message,
+                             const field_type *except)
+{
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    size_t start = out->len;
+    for (const field_type *field = type->fields; field < type->fields + type->n_fields; field++) {
+        if (field != except && is_written(message, field)) {
+            buf_add_text(out, out->len > start ? "," : "");
+            proto_json_write_field(out, message, field);
+        }
+    }
+    return out->len > start;
+}
+
 void proto_json_write(struct buf *out, const ProtobufCMessage *message)
 {
     /* A map's entry may come with no value. */
@@ -385,13 +418,7 @@ void proto_json_write(struct buf *out, const ProtobufCMessage *message)
         return;
     }
     buf_add_char(out, '{');
-    size_t start = out->len;
-    for (const field_type *field = type->fields; field < type->fields + type->n_fields; field++) {
-        if (is_written(message, field)) {
-            buf_add_text(out, out->len > start ? "," : "");
-            proto_json_write_field(out, message, field);
-        }
-    }
+    proto_json_write_fields(out, message, NULL);
     buf_add_char(out, '}');
 }
 

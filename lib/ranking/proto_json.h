@@ -6,7 +6,8 @@
  * mapping, an enum may lack its prefix ("hit"), and a map of strings takes numbers ({"cpu": 16}).
  *
  * Output has snake_case names, enums without their prefix ("HIT") and times to the millisecond.
- * Absent messages, unset members of a oneof and empty maps are left out; other defaults are kept.
+ * Absent messages, unset members of a oneof and empty maps are left out. Other defaults are kept,
+ * except in the later fields of the messages that a large answer repeats, and of PlaceResponse.
  *
  * Fields may be strings, bools, doubles, 32-bit integers, enums, messages and maps by string.
  */
@@ -33,6 +34,9 @@ void proto_json_write(struct buf *out, const ProtobufCMessage *message);
 /* One field as `"name":value`. */
 void proto_json_write_field(struct buf *out, const ProtobufCMessage *message,
                             const ProtobufCFieldDescriptor *field);
+/* All but one field, which may be NULL, with commas between. False if that was none. */
+bool proto_json_write_fields(struct buf *out, const ProtobufCMessage *message,
+                             const ProtobufCFieldDescriptor *except);
 /* What proto_json_write gives, as a tree that the caller owns. */
 NEVER_NULL cJSON *proto_json_tree(const ProtobufCMessage *message);
 
