@@ -14,10 +14,15 @@ struct scoring_candidate *job_candidates(const struct job *job)
     return candidates;
 }
 
-int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice)
+void job_advise(const struct job *job, const struct scoring_error *failure, const char *advice)
 {
     fprintf(stderr, "%s: %s (%s)\n  next: %s\n", job->program->name, failure->message,
             scoring_code_name(failure->code), advice);
+}
+
+int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice)
+{
+    job_advise(job, failure, advice);
     if (job->settings->output == OUTPUT_JSON) {
         AUTO_JSON cJSON *refusal = cJSON_CreateObject();
         cJSON_AddStringToObject(refusal, "code", scoring_code_name(failure->code));

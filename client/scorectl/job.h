@@ -65,7 +65,9 @@ struct job {
 
 /* The arguments as candidates, for the caller to free(). */
 NEVER_NULL struct scoring_candidate *job_candidates(const struct job *job);
-/* These two say what failed and what to do next, also as JSON if asked. EXIT_FAILURE. */
+/* Says on stderr what failed, and what to do next. */
+void job_advise(const struct job *job, const struct scoring_error *failure, const char *advice);
+/* These two do that, print the failure too with --output json, and return EXIT_FAILURE. */
 int job_fail(const struct job *job, const struct scoring_error *failure);
 int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice);
 /* These two free what they print, and return EXIT_FAILURE if it could not be written. */

@@ -1,4 +1,6 @@
 /* `scorectl victims`: which of these pods may be evicted. */
+#include <stdlib.h>
+
 #include "base/escape.h"
 #include "base/table.h"
 #include "commands.h"
@@ -71,7 +73,8 @@ static int fail_oversized(const struct job *job, const struct victim_batches *ba
     escape_terminal(&advice, slice_of(batches->oversized));
     buf_add_text(&advice, "; give only those that you mean to evict now, and ask about the rest "
                           "once they are gone");
-    return job_fail_with(job, &batches->failure, buf_text(&advice));
+    job_advise(job, &batches->failure, buf_text(&advice));
+    return EXIT_FAILURE;
 }
 
 int command_victims(const struct job *job)

@@ -4,9 +4,10 @@ import json
 import re
 import signal
 
+import grpc
 import pytest
 
-from harness import replace_file
+from harness import replace_file, reserve_port, wait_for
 from harness.library import GrpcServer
 from harness.proxy import ADMIN_KEY
 from harness.rpc import pb
@@ -100,8 +101,64 @@ def test_a_placement_shows_in_the_fleet_until_it_is_released(scorectl):
 
 
 def test_when_nothing_fits_it_says_why(scorectl):
-    error = scorectl("place", "--cpu", "150", status=1).stderr
+    error = scorectl("place", "--cpu", "150", status=3).stderr
     assert "FAILED_PRECONDITION" in error and "west" in error and "cpu" in error
+
+
+def test_a_refusal_is_json_when_json_was_asked_for(scorectl):
+    refusal = json.loads(scorectl("place", "--cpu=150", "--output=json", status=3).stdout)
+    assert refusal["code"] == "FAILED_PRECONDITION" and "west: cpu" in refusal["detail"]
+    refusal = json.loads(scorectl("release", "1f", "--output=json", status=1).stdout)
+    assert refusal["code"] == "NOT_FOUND"
+
+
+def test_wait_takes_the_room_when_it_comes_or_gives_up(programs, scorectl, proxy):
+    first = proxy.grpc.Place(resources={"cpu": "100"}, hold="1h")
+    scorectl("place", "--cpu=100", "--wait=300ms", status=3)
+    assert proxy.log.count("WARN") > 1
+    tries = proxy.log.count("no cluster fits")
+    waiting = programs.start("scorectl", "place", "--cpu=100", "--wait=1h", env=proxy.client_env)
+    wait_for(lambda: proxy.log.count("no cluster fits") > tries)
+    proxy.grpc.Release(id=first.id)
+    assert waiting.wait() == 0 and "west" in waiting.stdout
+    assert proxy.metrics().value("scoring_proxy_reservations") == 1
+
+
+def test_wait_does_not_wait_on_a_wrong_call_or_address(programs, scorectl):
+    scorectl("place", "--cpu=lots", "--wait=1h", status=1)
+    nowhere = f"--proxy=http://127.0.0.1:{reserve_port()}"
+    programs.run("scorectl", "place", "--cpu=1", "--wait=1h", nowhere, status=1)
+
+
+def test_wait_repeats_a_call_that_may_have_reserved_under_one_id(programs, cleanup):
+    requests = []
+
+    def answer(request, context):
+        requests.append(pb.PlaceRequest.FromString(request))
+        if len(requests) == 1:
+            context.abort(grpc.StatusCode.UNAVAILABLE, "it could not be stored")
+        yield pb.PlaceResponse(cluster="east").SerializeToString()
+
+    server = GrpcServer(answer)
+    cleanup.callback(server.close)
+    programs.run("scorectl", "place", "--cpu=1", "--wait=1h", "--proxy", server.url, status=0)
+    assert requests[0].request_id and requests == [requests[0]] * 2
+
+
+def test_each_command_has_its_own_help(programs):
+    def text(*words):
+        return programs.run("scorectl", *words, "--help", status=0).stdout
+
+    place = text("--output", "json", "place", "--cpu", "1")
+    assert place.startswith("Usage: scorectl place [NAME...] [FLAG...]\n")
+    assert (
+        "--parts N" in place
+        and "--proxy URL" in place
+        and "3 if nothing fits" in " ".join(place.split())
+    )
+    assert "--reason" not in place and "undrain" not in place
+    assert "--reason" in text("drain") and "--parts" not in text("drain") + text("health")
+    assert "--reason" in text() and "--parts" in text() == text("unknown")
 
 
 def test_a_watch_prints_each_change_and_outlives_a_restart(programs, scorectl, proxy):
@@ -143,7 +200,9 @@ def send(programs, cleanup):
 def test_every_flag_of_place_is_sent(send):
     words = """place east west --cpu 500m --memory 64Gi --resource vms=5 --resource a=1,b=2
         --label gpu=true --label zone= --prefer-label x=y=z --request-id guid-1
-        --hold 1m30s --dry-run"""
+        --hold 1m30s --dry-run --parts 5 --tolerate a,b --tolerate c --strategy most_copies
+        --exclude north --count 60 --start 2031-03-04T09:00:00+01:00 --lifetime 2h
+        --booking 1f --pool poolboy/lab"""
     done, [request] = send(*words.split())
     assert pb.PlaceRequest.FromString(request) == pb.PlaceRequest(
         resources={"cpu": "500m", "memory": "64Gi", "vms": "5", "a": "1", "b": "2"},
@@ -153,6 +212,15 @@ def test_every_flag_of_place_is_sent(send):
         request_id="guid-1",
         hold="90s",
         dry_run=True,
+        parts=5,
+        tolerations=["a", "b", "c"],
+        strategy="most_copies",
+        exclude=["north"],
+        count=60,
+        start={"seconds": 1930377600},
+        lifetime="7200s",
+        booking="1f",
+        pool="poolboy/lab",
     )
     assert "none, in a dry run" in done.stdout
 
@@ -165,6 +233,13 @@ def test_every_flag_of_place_is_sent(send):
         ("place --cpu 1 --label =x", '--label: "=x" is not NAME=VALUE'),
         ("place --cpu 1" + " --label a=b" * 65, "at most 64 times"),
         ("drain east", "drain needs --reason"),
+        ("place --cpu 1 --count 0", "--count: must be at least 1"),
+        ("place --cpu 1 --parts 4294967296", "--parts: must be at most"),
+        ("place --cpu 1 --start tuesday", '--start: "tuesday" is not a time'),
+        ("place --cpu 1 --start 1970-01-01T00:00:00Z", "is not a time to come"),
+        ("hold 1f", "hold needs ID TIME"),
+        ("hold 1f soon", "TIME: "),
+        ("release 1f --count 2", "only for place was given to release"),
         ("drain east --reason x --for 0", "--for: must be at least 1s"),
         ("drain east --reason x --dry-run", "only for place was given to drain"),
         ("invalidate --dry-run", "only for place was given to invalidate"),
