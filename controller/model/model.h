@@ -85,7 +85,6 @@ struct record {
     struct score previous;        /* what the spec held just before that write */
     struct score original;        /* the last score that was not ours */
     int64_t generation;           /* metadata.generation just before that write */
-    size_t step;                  /* under --spread, from 1; 0 for none */
     struct clusters clusters;     /* those of its clusters that we saw ranked or closed */
     struct references subjects;   /* what it ran when status.placements was last right */
 };

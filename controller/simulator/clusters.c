@@ -74,15 +74,19 @@ void clusters_settle(struct world_clusters *clusters, nanos now)
 
 bool clusters_refresh(struct world_clusters *clusters, nanos now)
 {
-    bool opened_or_closed = false;
-    copy_loads(&clusters->seen, &clusters->truth);
+    bool has_changed = false;
     for (size_t i = 0; i < clusters->truth.count; i++) {
-        enum capacity_exclusion exclusion = clusters->truth.clusters[i].exclusion;
-        opened_or_closed |= clusters->seen.clusters[i].exclusion != exclusion;
-        clusters->seen.clusters[i].exclusion = exclusion;
+        const struct capacity_cluster *truth = &clusters->truth.clusters[i];
+        struct capacity_cluster *seen = &clusters->seen.clusters[i];
+        has_changed |= seen->exclusion != truth->exclusion;
+        seen->exclusion = truth->exclusion;
+        for (size_t j = 0; j < seen->resource_count; j++) {
+            has_changed |= seen->resources[j].used != truth->resources[j].used;
+            seen->resources[j].used = truth->resources[j].used;
+        }
     }
     clusters->seen_at = now;
-    return opened_or_closed;
+    return has_changed;
 }
 
 /* The best keeps its 100, and the worst gets 0. */

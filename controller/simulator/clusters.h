@@ -23,7 +23,7 @@ void clusters_add_load(struct capacity_cluster *cluster, const struct demand *de
 
 /* Sets the truth to the settled loads, and opens and closes clusters as of `now`. */
 void clusters_settle(struct world_clusters *clusters, nanos now);
-/* Shows the scheduler the truth. Returns whether a cluster opened or closed. */
+/* Shows the scheduler the truth. Returns whether that differs from what it saw. */
 bool clusters_refresh(struct world_clusters *clusters, nanos now);
 
 /* The scheduler's answer, by the scenario's formula. It lives in `arena`. */

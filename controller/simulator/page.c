@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "policy/policy.h"
 #include "simulator/results.h"
 
 /* A chart's plot area within its 400 by 200 box. */
@@ -66,7 +67,7 @@ static void add_color(struct buf *out, size_t cluster)
 
 static const char *emphasis(const struct finding *finding)
 {
-    return finding->strategy->policy.kind == POLICY_BALANCED ? " class=\"balanced\"" : "";
+    return policy_of(&finding->strategy->policy)->goes_by_fleet ? " class=\"balanced\"" : "";
 }
 
 static void add_table(struct buf *out, const struct study *study, struct arena *arena)

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/number.h"
 #include "base/units.h"
+#include "policy/policy.h"
 
 #define DEFAULT_MIN_CHANGE 5
 #define DEFAULT_RESYNC (5 * MINUTE)
@@ -63,8 +64,8 @@ static const char *flags_of(const struct policy_settings *policy, nanos resync_i
                             struct arena *arena)
 {
     AUTO_BUF struct buf flags = {0};
-    if (policy->kind == POLICY_EXACT) {
-        buf_add_text(&flags, " --policy exact");
+    if (policy_of(policy) != &balanced_policy) {
+        buf_printf(&flags, " --policy %s", policy_of(policy)->name);
     }
     if (policy->claim_size != NULL) {
         buf_printf(&flags, " --claim-size %s", policy->claim_size);

@@ -26,9 +26,6 @@ static void fill(struct world *world, struct world_pool *pool, struct slot *slot
     load_idle(world, pool, cluster, 1);
     slot->cluster = cluster;
     slot->write_lands = INT64_MIN;
-    if (world->handle_counts[cluster]++ == 0) {
-        world->fleet_set_changed = true;
-    }
     slot->handle = (struct handle){
         .name = model->name,
         .created = created,
@@ -38,7 +35,7 @@ static void fill(struct world *world, struct world_pool *pool, struct slot *slot
         .resources = model->resources,
         .cached = {&world->placements[cluster], 1},
     };
-    pool->has_newcomer = true;
+    world->has_changed = true;
 }
 
 static enum refill refill_rule(const struct world *world)
@@ -53,13 +50,9 @@ static enum refill refill_rule(const struct world *world)
 
 static void refill(struct world *world, struct world_pool *pool, struct slot *slot, nanos now)
 {
-    size_t former = slot->cluster;
-    load_idle(world, pool, former, -1);
+    load_idle(world, pool, slot->cluster, -1);
     fill(world, pool, slot,
          refill_choose(&world->refiller, refill_rule(world), pool->plan, &pool->random, now), now);
-    if (--world->handle_counts[former] == 0) {
-        world->fleet_set_changed = true;
-    }
 }
 
 /* What a bind adds to the load that its handle already carried, as an annotation. */
@@ -94,7 +87,6 @@ static void stock(struct world *world, struct world_pool *pool, nanos now)
     size_t size = plan->pool.min_available;
     pool->slots = arena_array(&world->arena, size, sizeof *pool->slots);
     pool->handles = arena_array(&world->arena, size, sizeof *pool->handles);
-    pool->scored_loads = arena_array(&world->arena, world->clusters.truth.count, sizeof(double));
     double span = (double)MAX(plan->unclaimed - plan->provisioning, SECOND);
     for (size_t i = 0; i < size; i++) {
         nanos age = plan->provisioning + (nanos)(random_unit(&pool->random) * span);
@@ -119,7 +111,6 @@ void world_start(struct world *world, const struct scenario *scenario,
     for (size_t i = 0; i < clusters->count; i++) {
         world->placements[i].cluster = clusters->clusters[i].name;
     }
-    world->handle_counts = arena_array(arena, clusters->count, sizeof *world->handle_counts);
     world->pools = arena_array(arena, scenario->pool_count, sizeof *world->pools);
     for (size_t i = 0; i < scenario->pool_count; i++) {
         world->pools[i].plan = &scenario->pools[i];
@@ -168,14 +159,14 @@ static void check_ready(struct world *world, const struct world_pool *pool, stru
     if (slot->handle.ready != CONDITION_TRUE &&
         now - slot->handle.created >= pool->plan->provisioning) {
         slot->handle.ready = CONDITION_TRUE;
-        world->readiness_changed = true;
+        world->has_changed = true;
     }
 }
 
 void world_refresh(struct world *world, nanos now)
 {
     world_advance(world, now);
-    world->closures_changed |= clusters_refresh(&world->clusters, now);
+    world->has_changed |= clusters_refresh(&world->clusters, now);
     for (size_t i = 0; i < world->scenario->pool_count; i++) {
         struct world_pool *pool = &world->pools[i];
         for (size_t j = 0; j < pool->plan->pool.min_available; j++) {

@@ -12,7 +12,6 @@ struct slot {
     /* Until a write lands, Poolboy sees the score from before it. */
     struct score former_score;
     nanos write_lands;
-    double cluster_score; /* what the handle's score was made from */
 };
 
 struct world_pool {
@@ -21,9 +20,6 @@ struct world_pool {
     struct slot *slots;
     const struct handle **handles; /* of the slots */
     struct random random;          /* its own, so that its refills do not depend on other pools' */
-    bool has_newcomer;             /* since it was last scored */
-    double *scored_loads;          /* each cluster's at that time, in percent */
-    double slack;                  /* how far a score could move from then, and still wait */
 };
 
 /* A claim whose load is still ramping up, or that the policy may still count. */
@@ -44,12 +40,8 @@ struct world {
         struct bound_claim *items;
         size_t count, capacity;
     } binds;
-    nanos writer_free;     /* when the writes in line will all have landed */
-    size_t *handle_counts; /* on each cluster */
-    /* Since the last scoring: */
-    bool closures_changed;  /* a cluster opened or closed */
-    bool fleet_set_changed; /* a cluster got its first handle, or lost its last */
-    bool readiness_changed; /* a handle became ready */
+    nanos writer_free; /* when the writes in line will all have landed */
+    bool has_changed;  /* a handle or the scheduler's view, since the last scoring */
 };
 
 void world_start(struct world *world, const struct scenario *scenario,

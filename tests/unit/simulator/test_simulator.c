@@ -178,9 +178,7 @@ static void check_skipping(const struct scenario *scenario, const struct strateg
         world_load(&world, &claim, 4 * random_unit(&random) - 2);
         world_refresh(&world, now);
         changes += world_score(&world, false, now);
-        for (size_t i = 0; now % MINUTE == 0 && i < scenario->pool_count; i++) {
-            world.pools[i].has_newcomer = true;
-        }
+        world.has_changed = true;
         assert_int_equal(world_score(&world, false, now), 0);
     }
     assert_true(changes > 100);
