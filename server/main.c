@@ -5,6 +5,7 @@
 #include "base/program.h"
 #include "base/stderr_queue.h"
 #include "capacity/presets.h"
+#include "make_keys.h"
 #include "proxy.h"
 #include "settings.h"
 
@@ -29,6 +30,11 @@ int main(int argc, char **argv)
     }
 
     struct error error;
+    if (settings.make_keys != NULL) {
+        return make_keys(settings.make_keys, &settings.kube, &error)
+                   ? program_finish(&proxy_program, EXIT_SUCCESS)
+                   : program_failure(&proxy_program, "--make-keys: %s", error.message);
+    }
     int status = settings_check(&settings, &error) ? proxy_run(&settings, &error) : EXIT_USAGE;
     if (status == EXIT_USAGE) {
         return program_usage_error(&proxy_program, "%s", error.message);

@@ -52,6 +52,11 @@ static const struct option caller_options[] = {
      .value_name = "FILE",
      .help = "Callers' keys, one on each line: KEY, NAME KEY, NAME KEY admin or NAME KEY read. "
              "A line that starts with # is a comment."},
+    {.flag = "make-keys",
+     .offset = FIELD(make_keys),
+     .value_name = "NAME",
+     .help = "Create this Kubernetes Secret with new keys, unless it exists, and exit. The Helm "
+             "chart runs this."},
     {.flag = "allow-anonymous",
      .kind = OPTION_BOOL,
      .offset = FIELD(allow_anonymous),

@@ -18,6 +18,7 @@ struct settings {
 
     const char *api_keys_file;
     bool allow_anonymous;
+    const char *make_keys;
 
     struct remote_settings remote;
     const char *capacity_file;
