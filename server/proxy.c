@@ -261,8 +261,12 @@ static bool open_extender(struct proxy *proxy, struct error *error)
     if (settings->disruption.extender_listen == NULL) {
         return true;
     }
-    proxy->extender = extender_new(&proxy->loop, settings->disruption.extender_listen,
-                                   &settings->limits, disruption_store(proxy->disruption), error);
+    struct extender_options options = {.address = settings->disruption.extender_listen,
+                                       .limits = &settings->limits,
+                                       .store = disruption_store(proxy->disruption),
+                                       .state = settings->state,
+                                       .kube = &settings->kube};
+    proxy->extender = extender_new(&proxy->loop, &options, error);
     return proxy->extender != NULL || FAIL_WRAP(error, "--extender-listen");
 }
 

@@ -1,1 +1,1 @@
-scoring_module(disruption DEPENDS api kube proto ranking serve)
+scoring_module(disruption DEPENDS api kube proto ranking serve state)

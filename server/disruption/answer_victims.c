@@ -45,8 +45,13 @@ static enum filter_outcome query_decide(struct query *query, struct budget_store
         query->verdicts = arena_array(&query->arena, query->count, sizeof *query->verdicts);
         return FILTER_ANSWERED;
     }
-    return budget_store_filter(store, query->pods, query->count, now, &query->arena,
-                               &query->verdicts, error);
+    struct filter_query asked = {.pods = query->pods, .count = query->count};
+    enum filter_outcome outcome =
+        budget_store_filter(store, &asked, now, &query->arena, &query->verdicts, error);
+    if (outcome == FILTER_ANSWERED) {
+        budget_store_count(store, query->verdicts, query->count);
+    }
+    return outcome;
 }
 
 /* NULL unless it is a value of the API's Action. */

@@ -1,5 +1,5 @@
 /*
- * Each protocol that the budget filter answers: a request's bytes in, the answer's bytes appended
+ * FilterVictims, in both its forms: a request's bytes in, the answer's bytes appended
  * to `out`. There are no sockets here, and any thread may call. After a failure, `out` means
  * nothing.
  */
@@ -11,11 +11,7 @@
 typedef enum filter_outcome answer_function(struct budget_store *store, struct slice request,
                                             nanos now, struct buf *out, struct error *error);
 
-MUST_CHECK answer_function answer_victims_proto; /* FilterVictims */
-MUST_CHECK answer_function answer_victims_json;  /* the same messages as JSON */
-
-/* The extender protocols. They filter whatever the configuration says. */
-MUST_CHECK answer_function answer_volcano; /* preemptable and reclaimable */
-MUST_CHECK answer_function answer_kube_scheduler;
+MUST_CHECK answer_function answer_victims_proto;
+MUST_CHECK answer_function answer_victims_json;
 
 #endif

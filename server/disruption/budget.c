@@ -56,6 +56,8 @@ struct budget *budget_new(const cJSON *object)
     const cJSON *metadata = json_get(object, "metadata");
     budget->namespace = arena_copy(&budget->arena, slice_of(json_text(metadata, "namespace")));
     budget->name = arena_copy(&budget->arena, slice_of(json_text(metadata, "name")));
+    budget->id = arena_format(&budget->arena, "%s/%s/%.*s", budget->namespace, budget->name,
+                              SLICE_ARGS(slice_of(json_text(metadata, "uid"))));
     const cJSON *spec = NULL;
     const cJSON *status = NULL;
     struct error error;
@@ -91,12 +93,25 @@ static bool locate(const struct budget_list *list, const char *name, size_t *ind
     return *index < list->count && strcmp(list->items[*index]->name, name) == 0;
 }
 
-void budgets_put(struct budgets *budgets, struct budget *budget)
+static void inherit_losses(struct budget *budget, const struct budget *old, nanos wall)
+{
+    int64_t fall = MAX(old->disruptions_allowed - budget->disruptions_allowed, 0);
+    size_t lost = MIN((size_t)fall, BUDGET_LOSSES_MAX);
+    size_t kept = MIN(old->loss_count, BUDGET_LOSSES_MAX - lost);
+    budget->loss_count = kept + lost;
+    budget->losses = arena_array(&budget->arena, budget->loss_count, sizeof *budget->losses);
+    for (size_t i = 0; i < budget->loss_count; i++) {
+        budget->losses[i] = i < kept ? old->losses[old->loss_count - kept + i] : wall;
+    }
+}
+
+void budgets_put(struct budgets *budgets, struct budget *budget, nanos wall)
 {
     struct budget_list *list =
         map_get_or_add(&budgets->namespaces, slice_of(budget->namespace), sizeof *list);
     size_t index = 0;
     if (locate(list, budget->name, &index)) {
+        inherit_losses(budget, list->items[index], wall);
         budget_free(list->items[index]);
     } else {
         *ARRAY_PUSH(list) = NULL;

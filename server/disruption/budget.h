@@ -2,6 +2,7 @@
 #ifndef DISRUPTION_BUDGET_H
 #define DISRUPTION_BUDGET_H
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "disruption/selector.h"
 
@@ -12,10 +13,13 @@ enum unready_policy {
     UNREADY_UNRECOGNIZED, /* from a newer Kubernetes, which asks clients to refuse such pods */
 };
 
-/* Immutable. All that it points to is in its arena. */
+#define BUDGET_LOSSES_MAX 256
+
+/* Immutable once in the set. All that it points to is in its arena. */
 struct budget {
     struct arena arena;
     const char *namespace, *name;
+    const char *id; /* "NAMESPACE/NAME/UID" */
     /* Why it could not be read; or NULL. If set, the fields below mean nothing. */
     const char *fault;
     struct selector selector;
@@ -24,6 +28,9 @@ struct budget {
     int64_t disruptions_allowed, current_healthy, desired_healthy;
     const char **disrupted_pods; /* sorted */
     size_t disrupted_count;
+    /* When we saw disruptions_allowed fall, once for each that it lost; the latest, in order. */
+    nanos *losses;
+    size_t loss_count;
 };
 
 /* From a policy/v1 object. It never fails, since a budget that we dropped would protect nothing. */
@@ -43,8 +50,8 @@ struct budgets {
     size_t count;
 };
 
-/* Takes `budget`, in place of any of the same name. */
-void budgets_put(struct budgets *budgets, struct budget *budget);
+/* Takes `budget`, which was seen at `wall`, in place of any of the same name. */
+void budgets_put(struct budgets *budgets, struct budget *budget, nanos wall);
 void budgets_remove(struct budgets *budgets, const char *namespace, const char *name);
 /* NULL if the namespace has none. Valid until the set changes. */
 const struct budget_list *budgets_in(const struct budgets *budgets, const char *namespace);

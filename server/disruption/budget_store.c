@@ -41,10 +41,10 @@ void budget_store_free(struct budget_store *store)
     }
 }
 
-void budget_store_put(struct budget_store *store, struct budget *budget)
+void budget_store_put(struct budget_store *store, struct budget *budget, nanos wall)
 {
     pthread_rwlock_wrlock(&store->lock);
-    budgets_put(&store->budgets, budget);
+    budgets_put(&store->budgets, budget, wall);
     pthread_rwlock_unlock(&store->lock);
 }
 
@@ -103,7 +103,7 @@ bool budget_store_is_available(struct budget_store *store, nanos now, struct err
     return available;
 }
 
-static void count_verdicts(struct budget_store *store, const struct verdict *verdicts, size_t count)
+void budget_store_count(struct budget_store *store, const struct verdict *verdicts, size_t count)
 {
     uint64_t counts[PROTECTION_COUNT] = {0};
     for (size_t i = 0; i < count; i++) {
@@ -114,18 +114,18 @@ static void count_verdicts(struct budget_store *store, const struct verdict *ver
     }
 }
 
-enum filter_outcome budget_store_filter(struct budget_store *store, const struct pod *pods,
-                                        size_t count, nanos now, struct arena *arena,
-                                        struct verdict **verdicts, struct error *error)
+enum filter_outcome budget_store_filter(struct budget_store *store,
+                                        const struct filter_query *query, nanos now,
+                                        struct arena *arena, struct verdict **verdicts,
+                                        struct error *error)
 {
     pthread_rwlock_rdlock(&store->lock);
     bool available = check_available(store, now, error);
-    *verdicts = available ? filter_victims(&store->budgets, pods, count, arena, error) : NULL;
+    *verdicts = available ? filter_victims(&store->budgets, query, arena, error) : NULL;
     pthread_rwlock_unlock(&store->lock);
     if (*verdicts == NULL) {
         return available ? FILTER_MALFORMED : FILTER_UNAVAILABLE;
     }
-    count_verdicts(store, *verdicts, count);
     return FILTER_ANSWERED;
 }
 

@@ -16,7 +16,7 @@ struct budget_store;
 NEVER_NULL struct budget_store *budget_store_new(nanos max_stale);
 void budget_store_free(struct budget_store *store); /* NULL is fine */
 
-void budget_store_put(struct budget_store *store, struct budget *budget); /* takes it */
+void budget_store_put(struct budget_store *store, struct budget *budget, nanos wall); /* takes it */
 void budget_store_remove(struct budget_store *store, const char *namespace, const char *name);
 /* Says that the store holds every budget, and that the watch works. */
 void budget_store_set_current(struct budget_store *store);
@@ -37,11 +37,13 @@ enum filter_outcome {
 /* Fails, with the reason, while it refuses. */
 MUST_CHECK bool budget_store_is_available(struct budget_store *store, nanos now,
                                           struct error *error);
-/* filter_victims on the budgets of this moment. It counts the verdicts for the metrics. */
+/* filter_victims on the budgets of this moment. */
 MUST_CHECK enum filter_outcome budget_store_filter(struct budget_store *store,
-                                                   const struct pod *pods, size_t count, nanos now,
+                                                   const struct filter_query *query, nanos now,
                                                    struct arena *arena, struct verdict **verdicts,
                                                    struct error *error);
+/* For the metrics. */
+void budget_store_count(struct budget_store *store, const struct verdict *verdicts, size_t count);
 
 void budget_store_write_metrics(struct budget_store *store, nanos now, struct buf *out);
 

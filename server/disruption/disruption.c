@@ -74,7 +74,7 @@ static void on_budget(void *context, const cJSON *object)
                  LOG_TEXT("namespace", budget->namespace), LOG_TEXT("budget", budget->name),
                  LOG_TEXT("error", budget->fault));
     }
-    budget_store_put(disruption->store, budget);
+    budget_store_put(disruption->store, budget, clock_wall());
 }
 
 static void on_removed(void *context, const char *namespace, const char *name, const cJSON *last)

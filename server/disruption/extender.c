@@ -4,20 +4,24 @@
 #include "base/mem.h"
 #include "base/metrics.h"
 #include "disruption/routes.h"
+#include "disruption/shared_offers.h"
+#include "state/documents.h"
 
 #define BODY_MAX (16 * MIB)
 /* Room for one request of the largest size, and its answer. */
 #define BUFFERED_MAX (34 * MIB)
+/* For the calls that wait for the shared offers. One call may take more, if it is alone. */
+#define WAITING_BYTES_MAX (8 * MIB)
 #define CONNECTIONS_MAX 256
 #define LOG_INTERVAL (10 * SECOND)
 
 static const struct verb {
     const char *path;
-    answer_function *answer;
+    enum preemption_protocol protocol;
 } verbs[] = {
-    {"/volcano/preemptable", answer_volcano},
-    {"/volcano/reclaimable", answer_volcano},
-    {"/kube-scheduler/preempt", answer_kube_scheduler},
+    {"/volcano/preemptable", PREEMPTION_VOLCANO},
+    {"/volcano/reclaimable", PREEMPTION_VOLCANO},
+    {"/kube-scheduler/preempt", PREEMPTION_KUBE_SCHEDULER},
 };
 
 struct extender {
@@ -25,19 +29,25 @@ struct extender {
     struct workers *workers;
     struct server *server;
     /* Its thread alone writes these. */
+    struct kube_client *client; /* NULL unless the offers are shared */
+    struct shared_offers *offers;
+    size_t waiting_bytes;
     struct counter answered[ARRAY_LEN(verbs)], failed[ARRAY_LEN(verbs)];
     nanos quiet_until;
 };
 
-/* Each exchange's state is its verb, once that is known. */
-static const struct verb **verb_of(struct http_exchange *exchange)
-{
-    return http_state(exchange);
-}
+/* An exchange's state. */
+struct extender_call {
+    const struct verb *verb; /* once that is known */
+    struct extender *extender;
+    struct http_exchange *exchange;
+    struct offer_request request;
+    char *body;   /* a copy, if it may have to wait */
+    size_t bytes; /* its part of waiting_bytes */
+};
 
 static void on_head(void *context, struct http_exchange *exchange)
 {
-    (void)context;
     static const struct http_field allow = {"allow", {"POST", 4}};
     const struct http_request *request = http_request(exchange);
     const struct verb *verb = NULL;
@@ -55,73 +65,125 @@ static void on_head(void *context, struct http_exchange *exchange)
         failure.fields = &allow;
         failure.field_count = 1;
     } else {
-        *verb_of(exchange) = verb;
+        struct extender_call *call = http_state(exchange);
+        *call = (struct extender_call){.verb = verb, .extender = context, .exchange = exchange};
         http_read_body(exchange, BODY_MAX);
         return;
     }
     http_fail(exchange, &failure);
 }
 
+static void answer(struct offer_request *request, enum filter_outcome outcome,
+                   const struct error *error)
+{
+    struct extender_call *call = CONTAINER_OF(request, struct extender_call, request);
+    struct extender *extender = call->extender;
+    nanos now = http_request(call->exchange)->now;
+    AUTO_BUF struct buf out = {0};
+    if (outcome == FILTER_ANSWERED) {
+        preemption_write(&request->preemption, extender->store, &out);
+    } else if (now >= extender->quiet_until) {
+        /* Both schedulers log the status and drop the body, so the cause can only be found here. */
+        extender->quiet_until = now + LOG_INTERVAL;
+        log_warn("refused an extender request", LOG_TEXT("route", call->verb->path),
+                 LOG_TEXT("error", error->message));
+    }
+    disruption_respond(call->exchange, outcome, buf_slice(&out), error);
+}
+
 static void on_body(void *context, struct http_exchange *exchange, struct slice body)
 {
     struct extender *extender = context;
-    const struct verb *verb = *verb_of(exchange);
-    nanos now = http_request(exchange)->now;
+    struct extender_call *call = http_state(exchange);
+    struct preemption *preemption = &call->request.preemption;
+    preemption->protocol = call->verb->protocol;
+    call->request.done = answer;
     struct error error;
-    /* Both schedulers log the status and drop the body, so the cause can only be found here. */
-    if (!disruption_respond(exchange, verb->answer, extender->store, body, &error) &&
-        now >= extender->quiet_until) {
-        extender->quiet_until = now + LOG_INTERVAL;
-        log_warn("refused an extender request", LOG_TEXT("route", verb->path),
-                 LOG_TEXT("error", error.message));
+    if (extender->waiting_bytes > WAITING_BYTES_MAX) {
+        error_set(&error, "too many calls are waiting for the shared offers");
+        answer(&call->request, FILTER_UNAVAILABLE, &error);
+        return;
     }
+    if (extender->client != NULL) {
+        call->body = mem_copy(body.data, body.len);
+        body.data = call->body;
+    }
+    enum filter_outcome outcome = preemption_read(preemption, body, &error);
+    if (outcome != FILTER_ANSWERED) {
+        answer(&call->request, outcome, &error);
+        return;
+    }
+    call->bytes = body.len + preemption->arena.size;
+    extender->waiting_bytes += call->bytes;
+    shared_offers_decide(extender->offers, &call->request);
 }
 
 static void on_end(void *context, struct http_exchange *exchange,
                    const struct http_outcome *outcome)
 {
     struct extender *extender = context;
-    const struct verb *verb = *verb_of(exchange);
-    if (verb != NULL) {
+    struct extender_call *call = http_state(exchange);
+    if (call->verb != NULL) {
         struct counter *counters = outcome->status == 200 ? extender->answered : extender->failed;
-        counter_add(&counters[verb - verbs], 1);
+        counter_add(&counters[call->verb - verbs], 1);
+        shared_offers_cancel(extender->offers, &call->request);
+        preemption_free(&call->request.preemption);
+        extender->waiting_bytes -= call->bytes;
+        free(call->body);
     }
 }
 
 static const struct http_handler handler = {
-    .state_size = sizeof(const struct verb *),
+    .state_size = sizeof(struct extender_call),
     .on_head = on_head,
     .on_body = on_body,
     .on_end = on_end,
 };
 
-static bool start(struct extender *extender, uv_loop_t *loop, const char *address,
-                  const struct server_limits *limits, struct error *error)
+static bool open_offers(struct extender *extender, const struct extender_options *options,
+                        struct error *error)
+{
+    struct store *store = NULL;
+    struct slice location = slice_of(options->state);
+    if (slice_skip(&location, "configmap:")) {
+        extender->client =
+            kube_client_new(workers_loop(extender->workers, 0), options->kube, error);
+        if (extender->client == NULL) {
+            return false;
+        }
+        store = documents_store_beside(extender->client, options->state, "offers.json");
+    }
+    extender->offers = shared_offers_new(extender->store, store);
+    return true;
+}
+
+static bool start(struct extender *extender, uv_loop_t *loop, const struct extender_options *given,
+                  struct error *error)
 {
     extender->workers = workers_new(loop, 1, error);
     struct server_options options = {
         .name = "extender",
-        .limits = *limits,
+        .limits = *given->limits,
         .handler = &handler,
         .workers = extender->workers,
         .contexts = (void *const[]){extender},
     };
     options.limits.connections = CONNECTIONS_MAX;
     options.limits.buffered_bytes = BUFFERED_MAX;
-    if (extender->workers == NULL || !address_parse(address, &options.address, error)) {
+    if (extender->workers == NULL || !address_parse(given->address, &options.address, error) ||
+        !open_offers(extender, given, error)) {
         return false;
     }
     extender->server = server_new(loop, &options, error);
     return extender->server != NULL && workers_start(extender->workers, error);
 }
 
-struct extender *extender_new(uv_loop_t *loop, const char *address,
-                              const struct server_limits *limits, struct budget_store *store,
+struct extender *extender_new(uv_loop_t *loop, const struct extender_options *options,
                               struct error *error)
 {
     struct extender *extender = mem_alloc(sizeof *extender);
-    extender->store = store;
-    if (!start(extender, loop, address, limits, error)) {
+    extender->store = options->store;
+    if (!start(extender, loop, options, error)) {
         extender_free(extender);
         return NULL;
     }
@@ -137,6 +199,8 @@ void extender_free(struct extender *extender)
         workers_stop(extender->workers);
     }
     server_free(extender->server);
+    shared_offers_free(extender->offers);
+    kube_client_free(extender->client);
     workers_free(extender->workers);
     free(extender);
 }

@@ -6,14 +6,22 @@
 #define DISRUPTION_EXTENDER_H
 
 #include "disruption/budget_store.h"
+#include "kube/options.h"
 #include "serve/server.h"
 
 struct extender;
 
-/* Starts serving. Of `limits`, it takes the timeouts. The store must outlive it. */
-MUST_CHECK struct extender *extender_new(uv_loop_t *loop, const char *address,
-                                         const struct server_limits *limits,
-                                         struct budget_store *store, struct error *error);
+struct extender_options {
+    const char *address;
+    const struct server_limits *limits; /* of which it takes the timeouts */
+    struct budget_store *store;         /* must outlive it */
+    const char *state; /* --state, or NULL; replicas share their offers if it names a ConfigMap */
+    const struct kube_options *kube;
+};
+
+/* Starts serving. */
+MUST_CHECK struct extender *extender_new(uv_loop_t *loop, const struct extender_options *options,
+                                         struct error *error);
 void extender_free(struct extender *extender); /* NULL is fine */
 
 /* To shut it down, and for its metrics. NULL for NULL. */

@@ -12,6 +12,7 @@ const char *protection_reason(enum protection protection)
         [PROTECTION_NONE] = "",
         [PROTECTION_SYSTEM] = "system_pod",
         [PROTECTION_EXHAUSTED] = "budget_exhausted",
+        [PROTECTION_OFFERED] = "budget_offered",
         [PROTECTION_OUTDATED] = "budget_outdated",
         [PROTECTION_MULTIPLE] = "multiple_budgets",
         [PROTECTION_BACKLOGGED] = "budget_backlogged",
@@ -22,12 +23,15 @@ const char *protection_reason(enum protection protection)
 
 /* What this list of pods has taken from one budget. */
 struct budget_charge {
-    const char *name; /* a copy, since a verdict outlives the budget */
+    const char *name, *id; /* copies, since a verdict outlives the budget */
     int64_t evictions;
+    int64_t room; /* for pods that have not been offered yet */
 };
 
 struct charges {
+    const struct filter_query *query;
     struct arena *arena;
+    size_t new_offers;
     struct map by_budget; /* by the budget's address */
 };
 
@@ -38,6 +42,10 @@ static struct budget_charge *charge_of(struct charges *charges, const struct bud
     if (charge == NULL) {
         charge = arena_alloc(charges->arena, sizeof *charge);
         charge->name = arena_text(charges->arena, budget->name);
+        if (charges->query->offers != NULL) {
+            charge->id = arena_text(charges->arena, budget->id);
+            charge->room = offers_room(charges->query->offers, budget, charges->query->job);
+        }
         map_put(&charges->by_budget, key, charge);
     }
     return charge;
@@ -54,8 +62,23 @@ static bool is_healthy(const struct budget *budget)
     return budget->desired_healthy > 0 && budget->current_healthy >= budget->desired_healthy;
 }
 
+/* A pod can go only once, so one that is on offer already takes no more room. */
+static bool take_room(struct charges *charges, struct budget_charge *charge, const struct pod *pod)
+{
+    const struct offers *offers = charges->query->offers;
+    if (offers == NULL || (offers->count > 0 && offers_has(offers, charge->id, pod))) {
+        return true;
+    }
+    if (charge->room <= 0 || offers->count + charges->new_offers >= OFFERS_MAX) {
+        return false;
+    }
+    charge->room--;
+    charges->new_offers++;
+    return true;
+}
+
 static enum protection try_charge(const struct budget *budget, const struct pod *pod,
-                                  struct budget_charge *charge)
+                                  struct charges *charges, struct budget_charge *charge)
 {
     if (!pod->ready && budget->unready_policy == UNREADY_UNRECOGNIZED) {
         return PROTECTION_INVALID;
@@ -76,6 +99,9 @@ static enum protection try_charge(const struct budget *budget, const struct pod 
     if (charge->evictions >= budget->disruptions_allowed) {
         return PROTECTION_EXHAUSTED;
     }
+    if (!take_room(charges, charge, pod)) {
+        return PROTECTION_OFFERED;
+    }
     charge->evictions++;
     return PROTECTION_NONE;
 }
@@ -95,13 +121,14 @@ static struct verdict verdict_of(const struct budgets *budgets, const struct pod
         const struct budget *budget = list->items[i];
         /* There is no telling which pods it means, so it may mean any. */
         if (budget->fault != NULL) {
-            return (struct verdict){PROTECTION_INVALID, charge_of(charges, budget)->name};
+            return (struct verdict){PROTECTION_INVALID, .budget = charge_of(charges, budget)->name};
         }
         if (!selector_matches(&budget->selector, pod)) {
             continue;
         }
         if (selected != NULL) {
-            return (struct verdict){PROTECTION_MULTIPLE, charge_of(charges, selected)->name};
+            return (struct verdict){PROTECTION_MULTIPLE,
+                                    .budget = charge_of(charges, selected)->name};
         }
         selected = budget;
     }
@@ -109,24 +136,24 @@ static struct verdict verdict_of(const struct budgets *budgets, const struct pod
         return (struct verdict){0};
     }
     struct budget_charge *charge = charge_of(charges, selected);
-    enum protection protection = try_charge(selected, pod, charge);
-    return (struct verdict){protection, protection != PROTECTION_NONE ? charge->name : NULL};
+    int64_t before = charge->evictions;
+    enum protection protection = try_charge(selected, pod, charges, charge);
+    return (struct verdict){protection, protection != PROTECTION_NONE ? charge->name : NULL,
+                            charge->evictions > before ? charge->id : NULL};
 }
 
-struct verdict *filter_victims(const struct budgets *budgets, const struct pod *pods, size_t count,
+struct verdict *filter_victims(const struct budgets *budgets, const struct filter_query *query,
                                struct arena *arena, struct error *error)
 {
-    struct verdict *verdicts = arena_array(arena, count, sizeof *verdicts);
-    struct charges charges = {.arena = arena};
-    struct map seen = {0}; /* "namespace/name" to its verdict */
+    const struct pod *pods = query->pods;
+    struct verdict *verdicts = arena_array(arena, query->count, sizeof *verdicts);
+    struct charges charges = {.query = query, .arena = arena};
+    struct map seen = {0}; /* each pod's key to its verdict */
     AUTO_BUF struct buf key = {0};
-    for (size_t i = 0; verdicts != NULL && i < count; i++) {
+    for (size_t i = 0; verdicts != NULL && i < query->count; i++) {
         const struct pod *pod = &pods[i];
-        key.len = 0;
-        buf_add_text(&key, pod->namespace);
-        buf_add_char(&key, '/');
-        buf_add_text(&key, pod->name);
-        const struct verdict *earlier = map_put(&seen, buf_slice(&key), &verdicts[i]);
+        const struct verdict *earlier =
+            map_put(&seen, pod_key(&key, slice_of(pod->namespace), pod->name), &verdicts[i]);
         if (earlier == NULL) {
             verdicts[i] = verdict_of(budgets, pod, &charges);
         } else if (pod_same_state(pod, &pods[earlier - verdicts])) {

@@ -2,7 +2,7 @@
 #ifndef DISRUPTION_FILTER_H
 #define DISRUPTION_FILTER_H
 
-#include "disruption/budget.h"
+#include "disruption/offers.h"
 
 #define FILTER_PODS_MAX 50000
 
@@ -10,6 +10,7 @@ enum protection {
     PROTECTION_NONE, /* a victim */
     PROTECTION_SYSTEM,
     PROTECTION_EXHAUSTED,
+    PROTECTION_OFFERED,
     PROTECTION_OUTDATED,
     PROTECTION_MULTIPLE,
     PROTECTION_BACKLOGGED,
@@ -23,14 +24,23 @@ NEVER_NULL const char *protection_reason(enum protection protection);
 
 struct verdict {
     enum protection protection;
-    const char *budget; /* the name of the one that protects the pod; or NULL */
+    const char *budget;  /* the name of the one that protects the pod; or NULL */
+    const char *charged; /* the id of the budget whose disruption it spends; or NULL */
+};
+
+struct filter_query {
+    const struct pod *pods; /* which have passed pod_prepare */
+    size_t count;
+    const struct offers *offers; /* to count against the budgets; or NULL */
+    const char *job;             /* as for offers_room */
 };
 
 /*
- * Gives one verdict for each pod, in the arena. The pods have passed pod_prepare. One that is
+ * Gives one verdict for each pod, in the arena. One that is
  * listed again gets the same verdict, at no charge; it is an error if the two listings differ.
  */
-MUST_CHECK struct verdict *filter_victims(const struct budgets *budgets, const struct pod *pods,
-                                          size_t count, struct arena *arena, struct error *error);
+MUST_CHECK struct verdict *filter_victims(const struct budgets *budgets,
+                                          const struct filter_query *query, struct arena *arena,
+                                          struct error *error);
 
 #endif

@@ -101,3 +101,12 @@ bool pod_same_state(const struct pod *a, const struct pod *b)
     }
     return same;
 }
+
+struct slice pod_key(struct buf *key, struct slice namespace, const char *name)
+{
+    key->len = 0;
+    buf_add_slice(key, namespace);
+    buf_add_char(key, '/');
+    buf_add_text(key, name);
+    return buf_slice(key);
+}

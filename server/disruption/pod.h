@@ -2,6 +2,7 @@
 #ifndef DISRUPTION_POD_H
 #define DISRUPTION_POD_H
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "kube/pod_state.h"
 
@@ -25,6 +26,8 @@ struct pod {
  */
 MUST_CHECK bool pod_prepare(struct pod *pod, struct error *error);
 const char *pod_label(const struct pod *pod, const char *key); /* NULL if it has none */
+/* "NAMESPACE/NAME", in place of what `key` held. */
+struct slice pod_key(struct buf *key, struct slice namespace, const char *name);
 /* Whether the two have the same labels and state. */
 bool pod_same_state(const struct pod *a, const struct pod *b);
 

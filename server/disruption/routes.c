@@ -1,7 +1,7 @@
 #include "disruption/routes.h"
 
-bool disruption_respond(struct http_exchange *exchange, answer_function *answer,
-                        struct budget_store *store, struct slice body, struct error *error)
+void disruption_respond(struct http_exchange *exchange, enum filter_outcome outcome,
+                        struct slice answer, const struct error *error)
 {
     static const struct http_field retry_soon = {"retry-after", {"1", 1}};
     static const struct http_failure failures[] = {
@@ -12,21 +12,16 @@ bool disruption_respond(struct http_exchange *exchange, answer_function *answer,
                                 .fields = &retry_soon,
                                 .field_count = 1},
     };
-    const struct http_request *request = http_request(exchange);
-    AUTO_BUF struct buf out = {0};
-    enum filter_outcome outcome = answer(store, body, request->now, &out, error);
     if (outcome != FILTER_ANSWERED) {
         struct http_failure failure = failures[outcome];
         failure.detail = error->message;
         http_fail(exchange, &failure);
-    } else if (request->protocol == HTTP_PROTOCOL_GRPC) {
-        grpc_respond(exchange, buf_slice(&out));
+    } else if (http_request(exchange)->protocol == HTTP_PROTOCOL_GRPC) {
+        grpc_respond(exchange, answer);
     } else {
-        http_respond(exchange, &(struct http_response){.status = 200,
-                                                       .content_type = HTTP_JSON,
-                                                       .body = buf_slice(&out)});
+        http_respond(exchange, &(struct http_response){
+                                   .status = 200, .content_type = HTTP_JSON, .body = answer});
     }
-    return outcome == FILTER_ANSWERED;
 }
 
 static void serve_victims(struct call *call, struct slice body)
@@ -42,9 +37,11 @@ static void serve_victims(struct call *call, struct slice body)
         return;
     }
     bool is_grpc = call->request->protocol == HTTP_PROTOCOL_GRPC;
+    answer_function *answer = is_grpc ? answer_victims_proto : answer_victims_json;
     struct error error;
-    disruption_respond(call->exchange, is_grpc ? answer_victims_proto : answer_victims_json,
-                       call->context, body, &error);
+    AUTO_BUF struct buf out = {0};
+    enum filter_outcome outcome = answer(call->context, body, call->request->now, &out, &error);
+    disruption_respond(call->exchange, outcome, buf_slice(&out), &error);
 }
 
 const struct route disruption_routes[] = {

@@ -8,8 +8,8 @@
 /* Their context is the store, or NULL when the filter is off. */
 extern const struct route disruption_routes[];
 
-/* Ends the exchange with what `answer` makes of the body. False if that was a failure. */
-bool disruption_respond(struct http_exchange *exchange, answer_function *answer,
-                        struct budget_store *store, struct slice body, struct error *error);
+/* Ends the exchange with `answer`, or with the failure that `outcome` and `error` describe. */
+void disruption_respond(struct http_exchange *exchange, enum filter_outcome outcome,
+                        struct slice answer, const struct error *error);
 
 #endif

@@ -1,10 +1,11 @@
 /*
  * Budgets with their selectors, and pods by each way in. The input is a JSON array of budgets, a
- * form feed, and a request.
+ * form feed, and a request, which is also read as the offers that replicas share.
  */
 #include "fuzz.h"
 
 #include "disruption/answers.h"
+#include "disruption/preemption.h"
 
 /* Whatever else the input says, this budget keeps every running pod in the namespace "locked". */
 static const char lock[] = "{\"metadata\":{\"namespace\":\"locked\",\"name\":\"lock\"},"
@@ -15,10 +16,10 @@ static void put_budgets(struct budget_store *store, struct slice text)
     struct error error;
     AUTO_JSON cJSON *objects = json_parse(text, NULL, &error);
     JSON_EACH (object, objects) {
-        budget_store_put(store, budget_new(object));
+        budget_store_put(store, budget_new(object), 0);
     }
     AUTO_JSON cJSON *object = json_parse(slice_of(lock), NULL, &error);
-    budget_store_put(store, budget_new(object));
+    budget_store_put(store, budget_new(object), 0);
 }
 
 static void require_sound(const struct buf *out)
@@ -34,6 +35,42 @@ static void require_sound(const struct buf *out)
         fuzz_require(is_task || !runs ||
                      !slice_is(slice_of(json_text(pod, "namespace")), "locked"));
     }
+}
+
+static enum filter_outcome answer_extender(enum preemption_protocol protocol,
+                                           struct budget_store *store, struct slice request,
+                                           struct buf *out, struct error *error)
+{
+    CLEANUP(offers_free) struct offers offers = {0};
+    offers_read(&offers, request);
+    CLEANUP(preemption_free) struct preemption call = {.protocol = protocol};
+    enum filter_outcome outcome = preemption_read(&call, request, error);
+    for (int round = 0; round < 2 && outcome == FILTER_ANSWERED; round++) {
+        outcome = preemption_decide(&call, store, &offers, 0, SECOND, error);
+        AUTO_BUF struct buf stored = {0};
+        size_t count = offers.count;
+        offers_write(&offers, &stored);
+        offers_read(&offers, buf_slice(&stored));
+        fuzz_require(offers.count == count);
+    }
+    if (outcome == FILTER_ANSWERED) {
+        preemption_write(&call, store, out);
+    }
+    return outcome;
+}
+
+static enum filter_outcome answer_volcano(struct budget_store *store, struct slice request,
+                                          nanos now, struct buf *out, struct error *error)
+{
+    (void)now;
+    return answer_extender(PREEMPTION_VOLCANO, store, request, out, error);
+}
+
+static enum filter_outcome answer_kube_scheduler(struct budget_store *store, struct slice request,
+                                                 nanos now, struct buf *out, struct error *error)
+{
+    (void)now;
+    return answer_extender(PREEMPTION_KUBE_SCHEDULER, store, request, out, error);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -9,8 +9,7 @@ import yaml
 
 from harness import ROOT, SAMPLE_SCORES, wait_equal, wait_for
 from harness.budgets import NAMESPACE, budget, extend, filter_flags, pod, pod_object, settle
-from harness.paths import tool
-from harness.process import Process
+from harness.schedulers import add_node, add_urgent_class, start_kube_scheduler
 
 MIB = 1 << 20
 
@@ -169,36 +168,17 @@ def test_unfinished_uploads_are_bounded_and_spare_the_main_port(proxy, cleanup):
     assert proxy.evaluate(SAMPLE_SCORES).status == 200
 
 
-def start_kube_scheduler(kube, proxy, folder):
-    config = yaml.safe_load((ROOT / "examples/kube-scheduler.yaml").read_text())
-    extender = config["extenders"][0]
-    address = proxy.settings["extender_listen"]
-    extender["urlPrefix"] = extender["urlPrefix"].replace("127.0.0.1:8090", address)
-    config["clientConnection"] = {"kubeconfig": str(kube.kubeconfig)}
-    config["leaderElection"] = {"leaderElect": False}
-    file = folder / "kube-scheduler.yaml"
-    file.write_text(yaml.safe_dump(config))
-    return Process([tool("kube-scheduler"), f"--config={file}", "--secure-port=0"], folder)
-
-
 def test_kube_scheduler_preempts_an_unprotected_pod_and_leaves_a_protected_one(
     kube, proxy, cleanup, tmp_path
 ):
     """Alone, kube-scheduler only prefers to keep a budget: it breaks one when it sees no choice."""
-    kube.request(
-        "POST",
-        "/apis/scheduling.k8s.io/v1/priorityclasses",
-        {"metadata": {"name": "urgent"}, "value": 1000},
-    )
+    add_urgent_class(kube)
     for node, name in [("node-a", "web-1"), ("node-b", "batch-1")]:
-        room = {"pods": "1", "cpu": "1", "memory": "1Gi"}
-        status = {"capacity": room, "allocatable": room}
-        kube.create({"kind": "Node", "metadata": {"name": node}, "status": status})
-        kube.patch("Node", None, node, {"spec": {"taints": None}})
+        add_node(kube, node)
         kube.create(pod_object(pod(name), nodeName=node, terminationGracePeriodSeconds=0))
     kube.create(budget("web", 0))
     settle(kube, proxy)
-    scheduler = start_kube_scheduler(kube, proxy, tmp_path)
+    scheduler = start_kube_scheduler(kube, proxy.settings["extender_listen"], tmp_path)
     cleanup.callback(scheduler.kill)
 
     def submit(name):

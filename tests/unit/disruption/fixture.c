@@ -33,11 +33,40 @@ struct budget_store *store_of(const char *budgets)
     AUTO_FREE char *array = mem_format("[%s]", budgets);
     AUTO_JSON cJSON *objects = tree_of(array);
     JSON_EACH (object, objects) {
-        budget_store_put(store, budget_new(object));
+        budget_store_put(store, budget_new(object), 0);
     }
     budget_store_set_actions(store, ACTION_BIT(ACTION_COUNT) - 1);
     budget_store_set_current(store);
     return store;
+}
+
+enum filter_outcome answer_extender(enum preemption_protocol protocol, struct budget_store *store,
+                                    struct offers *offers, struct slice request, nanos now,
+                                    struct buf *out, struct error *error)
+{
+    CLEANUP(preemption_free) struct preemption call = {.protocol = protocol};
+    enum filter_outcome outcome = preemption_read(&call, request, error);
+    if (outcome == FILTER_ANSWERED) {
+        outcome = preemption_decide(&call, store, offers, now, now, error);
+    }
+    if (outcome == FILTER_ANSWERED) {
+        preemption_write(&call, store, out);
+    }
+    return outcome;
+}
+
+enum filter_outcome answer_volcano(struct budget_store *store, struct slice request, nanos now,
+                                   struct buf *out, struct error *error)
+{
+    CLEANUP(offers_free) struct offers offers = {0};
+    return answer_extender(PREEMPTION_VOLCANO, store, &offers, request, now, out, error);
+}
+
+enum filter_outcome answer_kube_scheduler(struct budget_store *store, struct slice request,
+                                          nanos now, struct buf *out, struct error *error)
+{
+    CLEANUP(offers_free) struct offers offers = {0};
+    return answer_extender(PREEMPTION_KUBE_SCHEDULER, store, &offers, request, now, out, error);
 }
 
 void check_answer(answer_function *answer, struct budget_store *store, const char *request,

@@ -3,6 +3,7 @@
 #define FIXTURE_H
 
 #include "disruption/answers.h"
+#include "disruption/preemption.h"
 
 /* In namespace "n". */
 #define BUDGET(name, spec, status)                                                                 \
@@ -18,6 +19,13 @@ NEVER_NULL char *quoted(const char *text); /* for free() */
 NEVER_NULL cJSON *tree_of(const char *text);
 /* A current store that filters every action. `budgets` is what goes inside a JSON array. */
 NEVER_NULL struct budget_store *store_of(const char *budgets);
+
+/* An extender call from start to end. The last two start with no offers. */
+MUST_CHECK enum filter_outcome answer_extender(enum preemption_protocol protocol,
+                                               struct budget_store *store, struct offers *offers,
+                                               struct slice request, nanos now, struct buf *out,
+                                               struct error *error);
+MUST_CHECK answer_function answer_volcano, answer_kube_scheduler;
 
 /* `expected` is the whole answer, or a part of the error. */
 void check_answer(answer_function *answer, struct budget_store *store, const char *request,

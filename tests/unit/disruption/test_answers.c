@@ -137,7 +137,7 @@ TEST(a_malformed_task_fails_the_whole_request)
     }
 }
 
-TEST(kube_scheduler_loses_whole_nodes_and_each_spends_afresh)
+TEST(kube_scheduler_loses_whole_nodes_and_gets_one_that_spends_a_budget)
 {
     AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
     check_answer(answer_kube_scheduler, store,
@@ -147,8 +147,7 @@ TEST(kube_scheduler_loses_whole_nodes_and_each_spends_afresh)
                                                 "'b':{'Pods':[" OBJECT(
                                                     "3") "]},'c':{'Pods':[" OBJECT("4") "]}}}",
                  FILTER_ANSWERED,
-                 "{'NodeNameToMetaVictims':{'b':{'Pods':[{'UID':'u-3'}],'NumPDBViolations':0},"
-                 "'c':{'Pods':[{'UID':'u-4'}],'NumPDBViolations':0}}}");
+                 "{'NodeNameToMetaVictims':{'b':{'Pods':[{'UID':'u-3'}],'NumPDBViolations':0}}}");
     check_answer(answer_kube_scheduler, store,
                  "{'NodeNameToVictims':null,'NodeNameToMetaVictims':{'a':{}}}", FILTER_MALFORMED,
                  "nodeCacheCapable: false");
@@ -225,7 +224,7 @@ int main(void)
         cmocka_unit_test(volcano_gets_its_own_bytes_back),
         cmocka_unit_test(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees),
         cmocka_unit_test(a_malformed_task_fails_the_whole_request),
-        cmocka_unit_test(kube_scheduler_loses_whole_nodes_and_each_spends_afresh),
+        cmocka_unit_test(kube_scheduler_loses_whole_nodes_and_gets_one_that_spends_a_budget),
         cmocka_unit_test(nothing_is_answered_from_an_empty_cache),
         cmocka_unit_test(what_is_never_read_may_fill_the_body),
         cmocka_unit_test(a_request_cannot_take_much_more_memory_than_its_size),

@@ -21,8 +21,9 @@ static void check_with(struct budget_store *store, const char *pods, const char 
         require(pod_from_message(message, &arena, &list[count++], &error));
     }
     struct verdict *verdicts = NULL;
-    require(budget_store_filter(store, list, count, 0, &arena, &verdicts, &error) ==
-            FILTER_ANSWERED);
+    struct filter_query query = {.pods = list, .count = count};
+    require(budget_store_filter(store, &query, 0, &arena, &verdicts, &error) == FILTER_ANSWERED);
+    budget_store_count(store, verdicts, count);
     AUTO_BUF struct buf words = {0};
     for (size_t i = 0; i < count; i++) {
         buf_add_text(&words, i > 0 ? " " : "");
