@@ -13,7 +13,6 @@ struct unary {
     struct message message;
     struct call *call; /* the worker's, and gone once `handled.has_ended` */
     const struct route *route;
-    void *context;
     struct broker *broker;
     struct message_queue *worker_queue;
     size_t held_bytes;
@@ -21,6 +20,7 @@ struct unary {
     struct failure failure;
     const ProtobufCMessageDescriptor *response_type; /* NULL for a plain failure */
     struct buf response;                             /* packed */
+    struct shared_field *shared;                     /* the rest of it; or NULL */
     const char *detail, *failure_field;              /* from unary_fail_with; or NULL */
 };
 
@@ -29,6 +29,7 @@ static void unary_free(struct unary *unary)
     broker_release(unary->broker, unary->held_bytes);
     arena_free(&unary->handled.arena);
     buf_free(&unary->response);
+    shared_field_release(unary->shared);
     free(unary);
 }
 
@@ -47,7 +48,10 @@ static void send_json(struct call *call, const struct unary *unary)
         unary->response_type, NULL, unary->response.len, (const uint8_t *)unary->response.data));
     struct buf *body = call_scratch(call);
     int status = 200;
-    if (unary->detail == NULL) {
+    struct http_shared *rest = NULL;
+    if (unary->shared != NULL) {
+        rest = shared_field_json(unary->shared, response, body);
+    } else if (unary->detail == NULL) {
         proto_json_write(body, response);
     } else {
         status = call_http_status(unary->failure.kind);
@@ -60,9 +64,10 @@ static void send_json(struct call *call, const struct unary *unary)
         buf_add_char(body, '}');
     }
     protobuf_c_message_free_unpacked(response, NULL);
-    http_respond(call->exchange, &(struct http_response){.status = status,
-                                                         .content_type = HTTP_JSON,
-                                                         .body = buf_slice(body)});
+    http_respond_shared(call->exchange,
+                        &(struct http_response){
+                            .status = status, .content_type = HTTP_JSON, .body = buf_slice(body)},
+                        rest);
 }
 
 static void send_outcome(struct call *call, const struct unary *unary)
@@ -74,7 +79,8 @@ static void send_outcome(struct call *call, const struct unary *unary)
     } else if (unary->detail != NULL) {
         grpc_finish(call->exchange, call_grpc_code(unary->failure.kind), unary->detail);
     } else {
-        grpc_respond(call->exchange, buf_slice(&unary->response));
+        grpc_respond_shared(call->exchange, buf_slice(&unary->response),
+                            unary->shared != NULL ? shared_field_packed(unary->shared) : NULL);
     }
 }
 
@@ -110,6 +116,13 @@ void unary_respond(struct unary_call *call, const ProtobufCMessage *response)
     return_to_worker(unary);
 }
 
+void unary_respond_shared(struct unary_call *call, const ProtobufCMessage *response,
+                          struct shared_field *shared)
+{
+    CONTAINER_OF(call, struct unary, handled)->shared = shared_field_hold(shared);
+    unary_respond(call, response);
+}
+
 void unary_fail(struct unary_call *call, struct failure failure)
 {
     struct unary *unary = CONTAINER_OF(call, struct unary, handled);
@@ -132,7 +145,7 @@ void unary_fail_with(struct unary_call *call, enum failure_kind kind, const char
 static void run_handler(struct message *message)
 {
     struct unary *unary = CONTAINER_OF(message, struct unary, message);
-    unary->route->handle(unary->context, &unary->handled);
+    unary->route->handle(unary->handled.context, &unary->handled);
 }
 
 static bool read_path_parameter(const struct call *call, ProtobufCMessage *request,
@@ -189,11 +202,12 @@ static void forget_call(struct call *call)
 void serve_unary(struct call *call, struct slice body)
 {
     struct unary *unary = mem_alloc(sizeof *unary);
-    *unary = (struct unary){.handled = {.caller = call->caller->name, .is_admin = call->is_admin},
+    *unary = (struct unary){.handled = {.context = call->context,
+                                        .caller = call->caller->name,
+                                        .is_admin = call->is_admin},
                             .message.deliver = run_handler,
                             .call = call,
                             .route = call->route,
-                            .context = call->context,
                             .broker = call_broker(call),
                             .worker_queue = call->worker->queue};
     unary->handled.request = read_request(call, body, &unary->handled.arena);

@@ -10,12 +10,14 @@
 #define API_UNARY_H
 
 #include "api/route.h"
+#include "api/shared_field.h"
 #include "base/arena.h"
 #include "cache/failure.h"
 
 /* It is the handler's, on the main thread, until the handler ends it. */
 struct unary_call {
     const void *request;
+    void *context;          /* of the route's table */
     const char *caller;     /* the key's name */
     bool is_admin;          /* also when the proxy has no keys */
     _Atomic bool has_ended; /* the caller has hung up, or its deadline has passed */
@@ -29,6 +31,9 @@ void serve_unary(struct call *call, struct slice body);
  * at the latest before workers_free. They copy what they are given.
  */
 void unary_respond(struct unary_call *call, const ProtobufCMessage *response);
+/* `response` lacks the field `shared`. */
+void unary_respond_shared(struct unary_call *call, const ProtobufCMessage *response,
+                          struct shared_field *shared);
 void unary_fail(struct unary_call *call, struct failure failure);
 /* For a long `detail`. Over HTTP, the field of `response` with this name stands beside it. */
 void unary_fail_with(struct unary_call *call, enum failure_kind kind, const char *detail,

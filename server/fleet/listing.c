@@ -2,7 +2,10 @@
 
 #include <math.h>
 
+#include "load/nodes.h"
 #include "ranking/proto_json.h"
+
+#define NODE_NAMES_SHOWN 3
 
 static void add_labels(Scoring__V1__Cluster *cluster, const struct capacity_cluster *figures,
                        struct arena *arena)
@@ -33,6 +36,7 @@ static Scoring__V1__ClusterResource *resource_message(const struct capacity_reso
     }
     resource->reserved = work_size_amount(reserved, figures->name);
     resource->limit = figures->limit;
+    resource->optional = figures->is_optional;
     return resource;
 }
 
@@ -47,6 +51,33 @@ static void add_resources(Scoring__V1__Cluster *cluster, const struct capacity_c
         cluster->resources[i]->key = proto_text(figures->resources[i].name);
         cluster->resources[i]->value = resource_message(&figures->resources[i], reserved, arena);
     }
+}
+
+Scoring__V1__ClusterNodes *listing_nodes(const struct nodes *nodes, struct arena *arena)
+{
+    Scoring__V1__ClusterNodes *message = proto_new(&scoring__v1__cluster_nodes__descriptor, arena);
+    message->left_out = arena_array(arena, nodes->count, sizeof(void *));
+    struct map groups = {0}; /* by reason */
+    for (size_t i = 0; i < nodes->count; i++) {
+        const char *reason = node_why_left_out(&nodes->items[i], arena);
+        if (reason == NULL) {
+            message->usable++;
+            continue;
+        }
+        Scoring__V1__LeftOutNodes *group = map_get(&groups, slice_of(reason));
+        if (group == NULL) {
+            group = proto_new(&scoring__v1__left_out_nodes__descriptor, arena);
+            group->reason = proto_text(reason);
+            group->names = arena_array(arena, NODE_NAMES_SHOWN, sizeof(void *));
+            message->left_out[message->n_left_out++] = group;
+            map_put(&groups, slice_of(reason), group);
+        }
+        if (group->count++ < NODE_NAMES_SHOWN) {
+            group->names[group->n_names++] = proto_text(nodes->items[i].name);
+        }
+    }
+    map_free(&groups, NULL);
+    return message;
 }
 
 Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain, struct arena *arena)
@@ -78,16 +109,22 @@ static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row,
     if (row->figures != NULL) {
         cluster->observed_at = proto_timestamp(row->figures->observed, arena);
         add_labels(cluster, row->figures, arena);
+        cluster->figures_warning = proto_text(row->figures->doubt);
+        cluster->figures_stale = row->figures->is_stale;
+        cluster->n_missing_series = row->figures->lacks.count;
+        cluster->missing_series = (char **)row->figures->lacks.items;
+        cluster->nodes =
+            row->figures->nodes != NULL ? listing_nodes(row->figures->nodes, arena) : NULL;
         add_resources(cluster, row->figures, reservations_sum(reservations, row->name), arena);
     }
     cluster->drain = row->drain != NULL ? listing_drain(row->drain, arena) : NULL;
     return cluster;
 }
 
-Scoring__V1__ListClustersResponse *listing_new(const struct fleet_table *table,
-                                               const struct reservations *reservations,
-                                               struct arena *arena)
+Scoring__V1__ListClustersResponse *listing_clusters(struct fleet *fleet, struct arena *arena)
 {
+    const struct fleet_table *table = fleet_table(fleet);
+    const struct reservations *reservations = fleet_reservations(fleet);
     Scoring__V1__ListClustersResponse *listing =
         proto_new(&scoring__v1__list_clusters_response__descriptor, arena);
     listing->n_clusters = table->count;
@@ -95,6 +132,14 @@ Scoring__V1__ListClustersResponse *listing_new(const struct fleet_table *table,
     for (size_t i = 0; i < table->count; i++) {
         listing->clusters[i] = cluster_message(&table->clusters[i], reservations, arena);
     }
+    return listing;
+}
+
+Scoring__V1__ListClustersResponse *listing_head(const struct fleet_table *table,
+                                                struct arena *arena)
+{
+    Scoring__V1__ListClustersResponse *listing =
+        proto_new(&scoring__v1__list_clusters_response__descriptor, arena);
     if (table->ranked_at != 0) {
         listing->cache = proto_new(&scoring__v1__cache_info__descriptor, arena);
         listing->cache->state = table->is_stale ? SCORING__V1__CACHE_STATE__CACHE_STATE_STALE

@@ -1,15 +1,19 @@
-/* The table of clusters as the message that ListClusters and WatchClusters send. Pure. */
+/* The table of clusters as the message that ListClusters and WatchClusters send. */
 #ifndef FLEET_LISTING_H
 #define FLEET_LISTING_H
 
-#include "fleet/reservations.h"
-#include "fleet/table.h"
+#include "fleet/fleet.h"
 #include "scoring/v1/fleet.pb-c.h"
 
-/* Both results live in `arena`, and point into what they are made from. */
-NEVER_NULL Scoring__V1__ListClustersResponse *listing_new(const struct fleet_table *table,
-                                                          const struct reservations *reservations,
-                                                          struct arena *arena);
+/* Each result lives in `arena`, and points into what it is made from. */
+
+/* The message in two parts: the clusters alone, and the other fields, which change by the second.
+ */
+NEVER_NULL Scoring__V1__ListClustersResponse *listing_clusters(struct fleet *fleet,
+                                                               struct arena *arena);
+NEVER_NULL Scoring__V1__ListClustersResponse *listing_head(const struct fleet_table *table,
+                                                           struct arena *arena);
+NEVER_NULL Scoring__V1__ClusterNodes *listing_nodes(const struct nodes *nodes, struct arena *arena);
 NEVER_NULL Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain,
                                                     struct arena *arena);
 

@@ -1,32 +1,14 @@
 #include "fleet/routes.h"
 
-#include "fleet/listing.h"
 #include "fleet/place.h"
+#include "scoring/v1/fleet.pb-c.h"
 
 #define FLEET "/scoring.v1.FleetService/"
-
-static void list(struct fleet *fleet, struct unary_call *call)
-{
-    AUTO_ARENA struct arena arena = {0};
-    unary_respond(call, &listing_new(fleet_table(fleet), fleet_reservations(fleet), &arena)->base);
-}
-
-static void handle_list(void *context, struct unary_call *call)
-{
-    fleet_await(context, list, call);
-}
 
 #define UNARY(type, handler)                                                                       \
     .serve = serve_unary, .request_type = &scoring__v1__##type##__descriptor, .handle = (handler)
 
 const struct route fleet_routes[] = {
-    {.name = "ListClusters",
-     .path = FLEET "ListClusters",
-     UNARY(list_clusters_request, handle_list)},
-    {.name = "clusters",
-     .method = "GET",
-     .path = "/api/v1/clusters",
-     UNARY(list_clusters_request, handle_list)},
     {.name = "Place", .path = FLEET "Place", UNARY(place_request, handle_place)},
     {.name = "place",
      .method = "POST",
@@ -41,6 +23,13 @@ const struct route fleet_routes[] = {
 };
 
 const struct route fleet_watch_routes[] = {
+    {.name = "ListClusters",
+     .path = FLEET "ListClusters",
+     UNARY(list_clusters_request, handle_list_clusters)},
+    {.name = "clusters",
+     .method = "GET",
+     .path = "/api/v1/clusters",
+     UNARY(list_clusters_request, handle_list_clusters)},
     {.name = "WatchClusters",
      .path = FLEET "WatchClusters",
      .is_endless = true,

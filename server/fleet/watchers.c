@@ -15,12 +15,8 @@
 #define SEND_INTERVAL (100 * MILLISECOND)
 /* A first message waits this long for the scheduler, and then goes with the drains and figures. */
 #define FIRST_RANKING_WAIT SECOND
-
-/* One packed fleet, shared by all who are sent it. */
-struct update {
-    _Atomic size_t references;
-    struct buf message;
-};
+/* Time alone changes what Place would take, as a booking draws near. */
+#define ENCODING_AGE_MAX (10 * SECOND)
 
 struct watch {
     struct message message;
@@ -28,7 +24,9 @@ struct watch {
     struct message_queue *main_queue, *worker_queue;
     nanos started;
     uint64_t version; /* of the last update; 0 before the first */
-    struct update *update;
+    /* The update, on its way to the worker. */
+    struct buf head;
+    struct shared_field *clusters;
     LIST_ENTRY(watch) link;
     _Atomic bool has_ended;
     /* The worker's own. */
@@ -41,25 +39,42 @@ struct fleet_watchers {
     struct timer *timer;
     LIST_HEAD(, watch) idle; /* those that the main thread has */
     _Atomic size_t count;
+
+    struct shared_field *clusters; /* or NULL */
+    uint64_t encoded_version;
+    nanos encoded_at;
 };
 
-static void update_release(struct update *update)
+static struct shared_field *encoded_clusters(struct fleet_watchers *watchers)
 {
-    if (update != NULL && --update->references == 0) {
-        buf_free(&update->message);
-        free(update);
+    struct fleet *fleet = watchers->fleet;
+    nanos now = clock_now();
+    if (watchers->clusters == NULL || watchers->encoded_version != fleet_version(fleet) ||
+        now >= watchers->encoded_at + ENCODING_AGE_MAX) {
+        AUTO_ARENA struct arena arena = {0};
+        shared_field_release(watchers->clusters);
+        watchers->clusters = shared_field_new(&listing_clusters(fleet, &arena)->base, "clusters");
+        watchers->encoded_version = fleet_version(fleet);
+        watchers->encoded_at = now;
     }
+    return watchers->clusters;
 }
 
-/* A WatchClustersResponse has the fields of a ListClustersResponse. */
-static struct update *update_new(struct fleet *fleet)
+static void list(struct fleet *fleet, struct unary_call *call)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct update *update = mem_alloc(sizeof *update);
-    update->references = 1;
-    wire_add_packed(&update->message,
-                    &listing_new(fleet_table(fleet), fleet_reservations(fleet), &arena)->base);
-    return update;
+    /* At shutdown, a call that waited can outlast the watchers. */
+    if (call->has_ended) {
+        unary_fail(call, failure_of(FAILURE_TIMEOUT, "the caller has gone"));
+        return;
+    }
+    unary_respond_shared(call, &listing_head(fleet_table(fleet), &call->arena)->base,
+                         encoded_clusters(call->context));
+}
+
+void handle_list_clusters(void *context, struct unary_call *call)
+{
+    struct fleet_watchers *watchers = context;
+    fleet_await(watchers->fleet, list, call);
 }
 
 static void on_update(struct message *message);
@@ -67,7 +82,7 @@ static void on_update(struct message *message);
 static void send_updates(void *context)
 {
     struct fleet_watchers *watchers = context;
-    struct update *update = NULL;
+    AUTO_ARENA struct arena arena = {0};
     for (struct watch *watch = LIST_FIRST(&watchers->idle), *next; watch != NULL; watch = next) {
         next = LIST_NEXT(watch, link);
         if (watch->has_ended) {
@@ -81,15 +96,14 @@ static void send_updates(void *context)
              clock_now() < watch->started + FIRST_RANKING_WAIT)) {
             continue;
         }
-        update = update != NULL ? update : update_new(watchers->fleet);
-        update->references++;
-        watch->update = update;
+        /* A WatchClustersResponse has the fields of a ListClustersResponse. */
+        wire_add_packed(&watch->head, &listing_head(fleet_table(watchers->fleet), &arena)->base);
+        watch->clusters = shared_field_hold(encoded_clusters(watchers));
         watch->version = fleet_version(watchers->fleet);
         watch->message.deliver = on_update;
         LIST_REMOVE(watch, link);
         message_queue_post(watch->worker_queue, &watch->message);
     }
-    update_release(update);
     if (!LIST_EMPTY(&watchers->idle)) {
         timer_start(watchers->timer, SEND_INTERVAL);
     }
@@ -119,10 +133,11 @@ static void on_update(struct message *message)
 {
     struct watch *watch = CONTAINER_OF(message, struct watch, message);
     if (!watch->has_ended) {
-        /* This can end the call too, when the server is short of memory. */
-        grpc_send(watch->call->exchange, buf_slice(&watch->update->message));
+        grpc_send_shared(watch->call->exchange, buf_slice(&watch->head),
+                         shared_field_packed(watch->clusters));
     }
-    update_release(watch->update);
+    buf_free(&watch->head);
+    shared_field_release(watch->clusters);
     if (watch->has_ended) {
         free(watch);
     } else {
@@ -186,6 +201,7 @@ void fleet_watchers_free(struct fleet_watchers *watchers)
         /* Every call has ended, so this only frees them. */
         send_updates(watchers);
         timer_free(watchers->timer);
+        shared_field_release(watchers->clusters);
         free(watchers);
     }
 }

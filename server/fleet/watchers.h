@@ -1,4 +1,7 @@
-/* WatchClusters: keeps the ranking refreshed while anyone watches, and sends each new fleet. */
+/*
+ * ListClusters and WatchClusters, which share one encoding of the clusters for each change. The
+ * ranking is kept refreshed while anyone watches.
+ */
 #ifndef FLEET_WATCHERS_H
 #define FLEET_WATCHERS_H
 
@@ -13,7 +16,8 @@ NEVER_NULL struct fleet_watchers *fleet_watchers_new(uv_loop_t *loop, struct fle
 size_t fleet_watchers_count(const struct fleet_watchers *watchers);
 void fleet_watchers_free(struct fleet_watchers *watchers);
 
-/* The route's context is the watchers. */
+/* The routes' context is the watchers. */
+void handle_list_clusters(void *context, struct unary_call *call);
 void serve_watch_clusters(struct call *call, struct slice body);
 
 #endif

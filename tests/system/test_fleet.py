@@ -10,6 +10,7 @@ from harness.files import replace_file
 from harness.proxy import ADMIN_KEY
 from harness.rpc import health_pb, pb
 from harness.wait import holds, wait_equal, wait_for
+from harness.watchers import StalledWatchers, labelled_fleet
 
 CAPACITY = """
 limits: {cpu: 75}
@@ -54,6 +55,7 @@ def test_the_fleet_comes_best_first_with_its_figures(start_proxy, capacity):
     answer = listing(proxy)
     best, second, closed = answer["clusters"]
     assert best.pop("observed_at").endswith("Z")
+    nothing = {"reserved": 0, "committed": 0}
     assert best == {
         "name": "ocpv06",
         "score": 100,
@@ -62,8 +64,8 @@ def test_the_fleet_comes_best_first_with_its_figures(start_proxy, capacity):
         "figures_error": "",
         "labels": {"gpu": "true"},
         "resources": {
-            "cpu": {"capacity": 512, "used": 128, "reserved": 0, "limit": 75},
-            "memory": {"capacity": 2 << 40, "used": 256 << 30, "reserved": 0, "limit": 100},
+            "cpu": {"capacity": 512, "used": 128, "limit": 75} | nothing,
+            "memory": {"capacity": 2 << 40, "used": 256 << 30, "limit": 100} | nothing,
         },
     }
     assert (second["name"], second["score"]) == ("ocpv05", 75)
@@ -235,3 +237,43 @@ def test_watchers_have_a_limit(start_proxy, capacity):
     assert all(next(stream).clusters for stream in streams)
     refused = rpc.failure(next, proxy.grpc.WatchClusters())
     assert refused.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+@pytest.mark.threads
+def test_stalled_watchers_share_one_copy_and_go_on_where_they_stopped(
+    start_proxy, tmp_path, cleanup
+):
+    capacity = replace_file(tmp_path / "capacity.yaml", labelled_fleet(100, 64))
+    proxy = start_proxy(capacity_file=capacity, max_buffered="2Mi")
+    before = proxy.grpc.ListClusters()
+    assert 100 * before.ByteSize() > 10 * (2 << 20)
+    stalled = StalledWatchers(proxy, 100)
+    cleanup.callback(stalled.close)
+    proxy.stub(ADMIN_KEY).Drain(cluster="cluster-0000")
+    assert "drain" in listing(proxy)["clusters"][-1]
+    assert stalled.resume_one().clusters == before.clusters
+
+
+def test_old_fleets_that_only_stalled_watchers_need_count_as_buffered(
+    start_proxy, tmp_path, cleanup
+):
+    capacity = replace_file(tmp_path / "capacity.yaml", labelled_fleet(100, 64))
+    proxy = start_proxy(capacity_file=capacity, max_buffered="1Mi")
+    admin, reader = proxy.stub(ADMIN_KEY), proxy.grpc.WatchClusters()
+    for change in map(str, range(10)):
+        cleanup.callback(StalledWatchers(proxy, 1).close)
+        admin.Drain(cluster="cluster-0000", reason=change)
+        latest = next_where(reader, lambda fleet, to=change: fleet.clusters[-1].drain.reason == to)
+    room = (1 << 20) // latest.ByteSize()
+    wait_for(lambda: proxy.metrics().value("scoring_proxy_cluster_watchers") <= 1 + room < 10)
+
+
+def test_each_protocol_gets_the_same_large_listing(start_proxy, tmp_path):
+    proxy = start_proxy(capacity_file=replace_file(tmp_path / "c.yaml", labelled_fleet(100, 64)))
+    clusters = listing(proxy)["clusters"]
+    assert proxy.curl("/api/v1/clusters", http2=True).json()["clusters"] == clusters
+    assert [dict(c.labels) for c in proxy.grpc.ListClusters().clusters] == [
+        c["labels"] for c in clusters
+    ]
+    head = proxy.http("HEAD", "/api/v1/clusters")
+    assert head.body == b"" and int(head.headers["Content-Length"]) > 100 * 64 * 30

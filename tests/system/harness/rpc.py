@@ -81,11 +81,11 @@ class Method:
         descriptor.CopyToProto(described)
         sends = "stream" if described.client_streaming else "unary"
         gets = "stream" if described.server_streaming else "unary"
-        self._request = _message(descriptor.input_type)
+        self.request_type = _message(descriptor.input_type)
         self._metadata = [] if key is None else [("x-api-key", key)]
         self._call = getattr(channel, f"{sends}_{gets}")(
             f"/{descriptor.containing_service.full_name}/{descriptor.name}",
-            self._request.SerializeToString,
+            self.request_type.SerializeToString,
             _message(descriptor.output_type).FromString,
         )
 
@@ -96,7 +96,7 @@ class Method:
         return self._invoke(self._call.future, request, **options)
 
     def _invoke(self, call, request, timeout=DEADLINE, metadata=(), **fields):
-        request = self._request(**fields) if request is None else request
+        request = self.request_type(**fields) if request is None else request
         return call(request, timeout=timeout, metadata=[*self._metadata, *metadata])
 
 
