@@ -336,6 +336,7 @@ static bool is_sparse(const ProtobufCMessageDescriptor *type, const field_type *
 {
     return (type == &scoring__v1__cluster__descriptor && field->id >= 10) ||
            (type == &scoring__v1__cluster_resource__descriptor && field->id >= 6) ||
+           (type == &scoring__v1__place_request__descriptor && field->id >= 8) ||
            (type == &scoring__v1__place_response__descriptor && field->id >= 7);
 }
 

@@ -7,7 +7,7 @@
  *
  * Output has snake_case names, enums without their prefix ("HIT") and times to the millisecond.
  * Absent messages, unset members of a oneof and empty maps are left out. Other defaults are kept,
- * except in the later fields of the messages that a large answer repeats, and of PlaceResponse.
+ * except in the later fields of the messages that a large answer repeats, and of Place.
  *
  * Fields may be strings, bools, doubles, 32-bit integers, enums, messages and maps by string.
  */

@@ -15,10 +15,10 @@ enum {
 };
 
 static const struct rpc *const rpcs[] = {
-    &rpc_evaluate,       &rpc_batch_evaluate, &rpc_list_rankings, &rpc_watch_rankings,
-    &rpc_invalidate,     &rpc_filter_victims, &rpc_check_health,  &rpc_list_clusters,
-    &rpc_watch_clusters, &rpc_drain,          &rpc_undrain,       &rpc_place,
-    &rpc_release,
+    &rpc_evaluate,       &rpc_batch_evaluate, &rpc_list_rankings,   &rpc_watch_rankings,
+    &rpc_invalidate,     &rpc_filter_victims, &rpc_check_health,    &rpc_list_clusters,
+    &rpc_watch_clusters, &rpc_drain,          &rpc_undrain,         &rpc_place,
+    &rpc_release,        &rpc_set_hold,       &rpc_list_placements, &rpc_report,
 };
 
 static void check_text(const char *text)
@@ -51,6 +51,14 @@ static void check_ranking(const struct scoring_ranking *ranking)
     }
 }
 
+static void check_sizes(const struct scoring_size *const *sizes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        check_text(sizes[i]->resource);
+        fuzz_require(isfinite(sizes[i]->amount));
+    }
+}
+
 static void check_cluster(const struct scoring_cluster *cluster)
 {
     check_text(cluster->name);
@@ -63,6 +71,10 @@ static void check_cluster(const struct scoring_cluster *cluster)
         const struct scoring_resource *resource = cluster->resources[i];
         check_text(resource->name);
         fuzz_require(isfinite(resource->capacity) && isfinite(resource->used));
+    }
+    check_sizes(cluster->largest_work, cluster->largest_work_count);
+    for (size_t i = 0; cluster->nodes != NULL && i < cluster->nodes->left_out_count; i++) {
+        check_text(cluster->nodes->left_out[i]->reason);
     }
     if (cluster->drain != NULL) {
         check_text(cluster->drain->reason);
@@ -93,6 +105,10 @@ static void check_result(const struct scoring_result *result)
     }
     for (size_t i = 0; result->placement != NULL && i < result->placement->alternative_count; i++) {
         check_text(result->placement->alternatives[i]);
+    }
+    for (size_t i = 0; i < result->reservation_count; i++) {
+        check_text(result->reservations[i]->fit_error);
+        check_sizes(result->reservations[i]->resources, result->reservations[i]->resource_count);
     }
     for (size_t i = 0; i < result->protected_count; i++) {
         check_text(result->protected_pods[i]->name);

@@ -100,6 +100,27 @@ TEST(options_may_grow)
     assert_contains(error.message, "options.size");
 }
 
+TEST(the_options_of_place_may_grow)
+{
+    struct scoring_client *client = new_client("http://none.test", NULL);
+    const struct scoring_work work = {0};
+    struct {
+        struct scoring_place_options known;
+        uint64_t later;
+    } options = {.known.size = sizeof options, .later = 1};
+    assert_contains(
+        scoring_wait(scoring_place_with(client, &work, &options.known, 0))->error.message,
+        "does not have");
+    options.later = 0;
+    options.known.exclude_count = 1;
+    assert_contains(
+        scoring_wait(scoring_place_with(client, &work, &options.known, 0))->error.message,
+        "an array is NULL");
+    assert_contains(scoring_wait(scoring_place_with(client, &work, NULL, 0))->error.message,
+                    "options.size");
+    scoring_client_free(client);
+}
+
 /* Programs that are already built rely on these. */
 TEST(layouts_are_frozen)
 {
@@ -288,6 +309,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(urls_are_checked),
         cmocka_unit_test(options_may_grow),
+        cmocka_unit_test(the_options_of_place_may_grow),
         cmocka_unit_test(layouts_are_frozen),
         cmocka_unit_test(tls_settings_are_never_ignored),
         cmocka_unit_test(bad_arguments_are_the_result),
