@@ -16,6 +16,7 @@ struct reader {
     struct error *error;
     const struct prometheus_settings *top; /* the top-level section, or NULL */
     const cJSON *limits;                   /* the top-level ones, or NULL */
+    struct name_list ignored;              /* by the file itself; an entry beats a preset's list */
     size_t servers;                        /* clusters with a section of their own */
     struct capacity_file file;
 };
@@ -43,9 +44,13 @@ static struct capacity_resource *add_resource(struct reader *reader, const cJSON
 }
 
 /* What the file leaves out, a query must give. */
-static bool check_complete(const cJSON *map, const struct resource_queries *queries,
+static bool check_complete(const cJSON *map, const struct prometheus_settings *prometheus,
                            struct error *error)
 {
+    if (prometheus_facts_cover(prometheus, map->string)) {
+        return true;
+    }
+    const struct resource_queries *queries = prometheus_queries_for(prometheus, map->string);
     const char *const *texts = queries != NULL ? queries->texts : NULL;
     bool asks_capacity = texts != NULL && texts[QUERY_CAPACITY] != NULL;
     bool asks_used =
@@ -68,7 +73,7 @@ static bool read_resource(struct reader *reader, const cJSON *map,
     }
     struct capacity_resource *resource = add_resource(reader, map, name, draft);
     if (resource == NULL || !field_known(map, FIELDS("capacity", "used"), error) ||
-        !check_complete(map, prometheus_queries_for(prometheus, name), error) ||
+        !check_complete(map, prometheus, error) ||
         !field_quantity(map, "capacity", &resource->capacity, error) ||
         !field_quantity(map, "used", &resource->used, error)) {
         return false;
@@ -106,6 +111,23 @@ static bool read_written_resources(struct reader *reader, const cJSON *map,
     return true;
 }
 
+/* A limit may name a device that only the facts find. */
+static bool add_limited_devices(struct reader *reader, const cJSON *limits,
+                                const struct prometheus_settings *prometheus,
+                                struct capacity_cluster *draft)
+{
+    JSON_EACH (limit, cJSON_IsObject(limits) ? limits : NULL) {
+        struct error bad_name;
+        if (prometheus_facts_cover(prometheus, limit->string) &&
+            capacity_check_resource_name(limit->string, &bad_name) &&
+            capacity_find_resource(draft, limit->string) == NULL &&
+            add_resource(reader, limit, limit->string, draft) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* `map` is NULL for the clusters that the file does not list. */
 static bool read_resources(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
 {
@@ -122,6 +144,10 @@ static bool read_resources(struct reader *reader, const cJSON *map, struct capac
             return false;
         }
     }
+    if (!add_limited_devices(reader, reader->limits, prometheus, &draft) ||
+        !add_limited_devices(reader, json_get(map, "limits"), prometheus, &draft)) {
+        return false;
+    }
     mem_sort(room, draft.resource_count, sizeof *room, by_name);
     size_t size = draft.resource_count * sizeof *room;
     entry->cluster.resources = memcpy(arena_alloc(reader->arena, size), room, size);
@@ -132,9 +158,11 @@ static bool read_resources(struct reader *reader, const cJSON *map, struct capac
 /* A limit on a resource that the cluster lacks is skipped. */
 static bool apply_limits(const cJSON *limits, struct capacity_cluster *cluster, struct error *error)
 {
-    for (size_t i = 0; i < cluster->resource_count; i++) {
-        struct capacity_resource *resource = &cluster->resources[i];
-        const cJSON *limit = json_get(limits, resource->name);
+    JSON_EACH (limit, limits) {
+        struct capacity_resource *resource = capacity_find_resource(cluster, limit->string);
+        if (resource == NULL) {
+            continue;
+        }
         if (!field_number(limit, "", 0, LIMIT_MAX, &resource->limit, error)) {
             return false;
         }
@@ -152,7 +180,8 @@ static bool check_limits_apply(const cJSON *limits, const struct capacity_entry 
                                struct error *error)
 {
     JSON_EACH (limit, limits) {
-        bool applies = prometheus_queries_for(top, limit->string) != NULL;
+        bool applies = prometheus_queries_for(top, limit->string) != NULL ||
+                       prometheus_facts_cover(top, limit->string);
         for (size_t i = 0; i < count && !applies; i++) {
             applies = capacity_find_resource(&entries[i].cluster, limit->string) != NULL;
         }
@@ -232,7 +261,9 @@ static bool read_server(struct reader *reader, const cJSON *map, struct capacity
     const cJSON *section = json_get(map, "prometheus");
     if (section == NULL) {
         entry->prometheus = reader->file.unlisted.prometheus;
-        return true;
+        return !name_list_has(reader->ignored, entry->cluster.name) ||
+               FIELD_FAIL(reader->error, map, "cluster \"%s\" is in ignoreClusters too",
+                          entry->cluster.name);
     }
     if (++reader->servers > CAPACITY_SERVERS_MAX) {
         return FIELD_FAIL(reader->error, section, "over %d clusters have their own Prometheus",
@@ -297,11 +328,14 @@ static bool read_top_level(struct reader *reader, const cJSON *documents)
         return true;
     }
     reader->top = prometheus_settings_read(section, NULL, NULL, reader->arena, reader->error);
-    if (reader->top == NULL || reader->top->url == NULL) {
+    if (reader->top == NULL || reader->top->access.url == NULL) {
         return reader->top != NULL;
     }
     struct capacity_entry *unlisted = &reader->file.unlisted;
     unlisted->prometheus = reader->top;
+    if (json_get(section, "ignoreClusters") != NULL) {
+        reader->ignored = reader->top->ignored;
+    }
     return read_resources(reader, NULL, unlisted) && read_limits(reader, NULL, unlisted);
 }
 
@@ -321,7 +355,7 @@ static bool count_clusters(const cJSON *documents, size_t *count, struct error *
 static bool check_whole(const struct reader *reader)
 {
     const struct capacity_file *file = &reader->file;
-    if (reader->top != NULL && reader->top->url == NULL && reader->servers == 0) {
+    if (reader->top != NULL && reader->top->access.url == NULL && reader->servers == 0) {
         return FAIL(reader->error, "prometheus: \"url\" is missing");
     }
     /* An empty file is more likely a failed write than a wish to exclude every cluster. */
@@ -367,6 +401,14 @@ const struct capacity_entry *capacity_file_find(const struct capacity_file *file
     return file->count > 0
                ? bsearch(&name, file->entries, file->count, sizeof *file->entries, by_name)
                : NULL;
+}
+
+const struct capacity_entry *capacity_file_entry(const struct capacity_file *file, const char *name)
+{
+    const struct capacity_entry *entry = capacity_file_find(file, name);
+    const struct prometheus_settings *hub = file->unlisted.prometheus;
+    bool is_unlisted = entry == NULL && hub != NULL && !name_list_has(hub->ignored, name);
+    return is_unlisted ? &file->unlisted : entry;
 }
 
 static bool check_simulated(const cJSON *item, const struct capacity_entry *entry,

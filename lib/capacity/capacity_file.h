@@ -36,6 +36,9 @@ MUST_CHECK bool capacity_parse(struct slice text, struct arena *arena, struct ca
                                struct error *error);
 /* NULL if the file does not list the cluster. */
 const struct capacity_entry *capacity_file_find(const struct capacity_file *file, const char *name);
+/* The cluster's entry, or else `unlisted`. NULL if there is no hub, or the cluster is ignored. */
+const struct capacity_entry *capacity_file_entry(const struct capacity_file *file,
+                                                 const char *name);
 
 /* Reads a `clusters` list inside another YAML file. Each needs CPU and memory, and has room. */
 MUST_CHECK bool capacity_read_clusters(const cJSON *list, struct arena *arena,

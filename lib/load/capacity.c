@@ -22,6 +22,11 @@ bool capacity_check_resource_name(const char *name, struct error *error)
                 CAPACITY_RESOURCE_NAME_MAX);
 }
 
+bool capacity_is_essential(const char *resource)
+{
+    return text_equal(resource, "cpu") || text_equal(resource, "memory");
+}
+
 bool capacity_resource_counts(const struct capacity_resource *resource)
 {
     return resource->capacity > 0 && !isnan(resource->used);

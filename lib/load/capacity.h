@@ -78,6 +78,8 @@ const char *capacity_find_label(const struct capacity_cluster *cluster, const ch
 
 /* A name is letters, digits and "-_./", as in "nvidia.com/gpu". */
 MUST_CHECK bool capacity_check_resource_name(const char *name, struct error *error);
+/* Every cluster has CPU and memory. Of any other resource, it may simply have none. */
+bool capacity_is_essential(const char *resource);
 /* A resource counts towards the load when its use is known and its capacity is above 0. */
 bool capacity_resource_counts(const struct capacity_resource *resource);
 /* The used share of the scarcest resource that counts and is not optional: 1 when full. */

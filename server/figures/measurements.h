@@ -1,19 +1,23 @@
 /*
- * The last complete figures that Prometheus gave for each cluster, and the rules that keep a
- * cluster with missing figures from looking empty. Pure. Times are by clock_wall().
- *
- * A poll updates all of a cluster's figures or none, so a new capacity never meets an old use.
+ * What the polls have given for each cluster, and its join with the capacity file. Pure. Times are
+ * by clock_wall().
  */
 #ifndef FIGURES_MEASUREMENTS_H
 #define FIGURES_MEASUREMENTS_H
 
 #include "capacity/capacity_file.h"
-#include "figures/poll.h"
+#include "figures/trust.h"
 
 /* Of those that a hub finds. */
 #define MEASUREMENTS_CLUSTERS_MAX 1000
 /* How long a cluster that has left the hub is still listed, past its maxAge. */
 #define MEASUREMENTS_FORGET_AFTER (24 * HOUR)
+
+struct measurement {
+    struct evidence evidence;
+    nanos seen; /* when a poll last had any series for it */
+    bool is_from_hub;
+};
 
 /* Zeroed, it is empty and ready. */
 struct measurements {
@@ -23,6 +27,11 @@ struct measurements {
 /* Takes a poll whose queries were all answered. Its settings must be `file`'s. */
 void measurements_update(struct measurements *measurements, const struct capacity_file *file,
                          const struct poll *poll);
+/* Notes that the cluster's own server failed a poll. */
+void measurements_miss(struct measurements *measurements, const char *cluster);
+/* Finds the cluster, or adds it. */
+NEVER_NULL struct measurement *measurements_of(struct measurements *measurements,
+                                               const char *cluster);
 /* Forgets the clusters that `file` does not have Prometheus measure. Call it with each new file. */
 void measurements_prune(struct measurements *measurements, const struct capacity_file *file);
 void measurements_free(struct measurements *measurements);

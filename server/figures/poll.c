@@ -5,46 +5,79 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "figures/query_result.h"
 
 /*
- * Step 0 is the timestamp query. It goes first so that a scrape during the poll makes the figures
- * seem older than they are, never newer. Then come the kinds of each resource.
+ * The timestamp query goes first, so that a scrape during the poll makes the figures seem older
+ * than they are, never newer. Then come the sources of each fact, and the kinds of each resource.
  */
-static size_t resource_of(size_t step)
+enum {
+    STEP_TIMESTAMP,
+    STEP_FACTS,
+    STEP_RESOURCES = STEP_FACTS + FACT_COUNT * FACT_SOURCES_MAX,
+    STEP_END = STEP_RESOURCES + CAPACITY_RESOURCES_MAX * QUERY_KIND_COUNT,
+};
+
+/* A fact and its source, or a resource and its kind. */
+struct position {
+    size_t group, member;
+};
+
+static bool is_at_fact(const struct poll *poll)
 {
-    return (step - 1) / QUERY_KIND_COUNT;
+    return poll->step >= STEP_FACTS && poll->step < STEP_RESOURCES;
 }
 
-static size_t kind_of(size_t step)
+static struct position position_of(const struct poll *poll)
 {
-    return (step - 1) % QUERY_KIND_COUNT;
+    size_t offset = poll->step - (is_at_fact(poll) ? STEP_FACTS : STEP_RESOURCES);
+    size_t width = is_at_fact(poll) ? FACT_SOURCES_MAX : QUERY_KIND_COUNT;
+    return (struct position){offset / width, offset % width};
 }
 
-static bool is_finished(const struct poll *poll)
+/* Only a cluster that has nodes needs the other facts. */
+static bool lacks_fact(const struct cluster_samples *samples, enum fact fact)
 {
-    return poll->step > poll->settings->resource_count * QUERY_KIND_COUNT;
+    return samples->facts[fact].count == 0 &&
+           (fact == FACT_ALLOCATABLE || samples->facts[FACT_ALLOCATABLE].count > 0);
+}
+
+/* A source costs nothing while every cluster has a better one. */
+static bool is_fact_needed(const struct poll *poll, enum fact fact)
+{
+    MAP_EACH (cursor, &poll->clusters) {
+        if (lacks_fact(cursor.value, fact)) {
+            return true;
+        }
+    }
+    return fact == FACT_ALLOCATABLE;
 }
 
 struct poll_query poll_query(const struct poll *poll)
 {
-    if (poll->step == 0) {
-        return (struct poll_query){"timestampQuery", poll->settings->timestamp_query};
+    const struct prometheus_settings *settings = poll->settings;
+    if (poll->step == STEP_TIMESTAMP) {
+        return (struct poll_query){"timestampQuery", settings->timestamp_query};
     }
     struct poll_query query = {0};
-    if (!is_finished(poll)) {
-        const struct resource_queries *queries =
-            &poll->settings->resources[resource_of(poll->step)];
-        query.text = queries->texts[kind_of(poll->step)];
+    struct position at = position_of(poll);
+    if (is_at_fact(poll)) {
+        const struct fact_sources *sources = &settings->facts[at.group];
+        query.text = at.member < sources->count ? sources->items[at.member].text : NULL;
+        (void)snprintf(query.name, sizeof query.name, "nodes.%s", fact_names[at.group]);
+    } else if (at.group < settings->resource_count) {
+        const struct resource_queries *queries = &settings->resources[at.group];
+        query.text = queries->texts[at.member];
         (void)snprintf(query.name, sizeof query.name, "%s.%s", queries->resource,
-                       query_kind_names[kind_of(poll->step)]);
+                       query_kind_names[at.member]);
     }
     return query;
 }
 
-static void skip_missing_queries(struct poll *poll)
+static void skip_needless_queries(struct poll *poll)
 {
-    while (!is_finished(poll) && poll_query(poll).text == NULL) {
+    while (poll->step < STEP_END &&
+           (poll_query(poll).text == NULL ||
+            (is_at_fact(poll) && !is_fact_needed(poll, position_of(poll).group)))) {
         poll->step++;
     }
 }
@@ -52,14 +85,15 @@ static void skip_missing_queries(struct poll *poll)
 struct poll poll_start(const struct prometheus_settings *settings, nanos wall)
 {
     struct poll poll = {.settings = settings, .started = wall};
-    skip_missing_queries(&poll);
+    skip_needless_queries(&poll);
     return poll;
 }
 
 void poll_free(struct poll *poll)
 {
     map_free(&poll->clusters, free);
-    free(poll->warning);
+    map_free(&poll->warned, NULL);
+    arena_free(&poll->arena);
     *poll = (struct poll){0};
 }
 
@@ -72,17 +106,46 @@ static const char *cluster_of(const struct prometheus_settings *settings, const 
     return label == NULL || text_equal(label, settings->cluster) ? settings->cluster : NULL;
 }
 
-static void add_sample(struct poll *poll, const char *cluster, double value)
+static int compare_series(const void *left, const void *right)
 {
-    struct cluster_samples *samples =
-        map_get_or_add(&poll->clusters, slice_of(cluster), sizeof *samples);
-    struct sample *sample = poll->step == 0
-                                ? &samples->timestamp
-                                : &samples->resources[resource_of(poll->step)][kind_of(poll->step)];
-    sample->value = value;
-    sample->state = sample->state != SAMPLE_ABSENT ? SAMPLE_REPEATED
-                    : isnan(value)                 ? SAMPLE_NOT_AN_AMOUNT
-                                                   : SAMPLE_GOOD;
+    const struct query_series *a = left;
+    const struct query_series *b = right;
+    int order = text_compare(a->cluster, b->cluster);
+    order = order != 0 ? order : text_compare(a->node, b->node);
+    order = order != 0 ? order : text_compare(a->pod, b->pod);
+    return order != 0 ? order : text_compare(a->name, b->name);
+}
+
+static bool has_name(struct fact_series series, const char *name)
+{
+    for (size_t i = 0; i < series.count; i++) {
+        if (text_equal(series.items[i].name, name) && !isnan(series.items[i].value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes all that the answer has for one cluster. */
+static void add_series(const struct poll *poll, struct cluster_samples *samples,
+                       const struct query_series *series, size_t count)
+{
+    struct position at = position_of(poll);
+    if (is_at_fact(poll)) {
+        struct fact_series found = {series, count, at.member};
+        bool needs_both = at.group == FACT_ALLOCATABLE || at.group == FACT_REQUESTED;
+        if (lacks_fact(samples, at.group) &&
+            (!needs_both || (has_name(found, "cpu") && has_name(found, "memory")))) {
+            samples->facts[at.group] = found;
+        }
+        return;
+    }
+    struct sample *sample = poll->step == STEP_TIMESTAMP ? &samples->timestamp
+                                                         : &samples->resources[at.group][at.member];
+    sample->value = series->value;
+    sample->state = count > 1              ? SAMPLE_REPEATED
+                    : isnan(series->value) ? SAMPLE_NOT_AN_AMOUNT
+                                           : SAMPLE_GOOD;
 }
 
 static bool wrong_label(const struct prometheus_settings *settings, const char *label,
@@ -101,35 +164,95 @@ static bool wrong_label(const struct prometheus_settings *settings, const char *
         settings->cluster_label);
 }
 
-bool poll_add_answer(struct poll *poll, int status, struct slice body, struct error *error)
+static bool add_result(struct poll *poll, struct query_result *result, struct error *error)
 {
     const struct prometheus_settings *settings = poll->settings;
-    AUTO_ARENA struct arena arena = {0};
-    struct query_result result = {0};
-    if (!query_result_parse(status, body, settings->cluster_label, &arena, &result, error)) {
-        return false;
-    }
-    size_t added = 0;
-    for (size_t i = 0; i < result.count; i++) {
-        const char *cluster = cluster_of(settings, result.series[i].cluster);
-        if (cluster != NULL) {
-            add_sample(poll, cluster, result.series[i].value);
-            added++;
-        }
+    const char *first_label = result->count > 0 ? result->series[0].cluster : NULL;
+    struct query_series *series = result->series;
+    size_t count = 0;
+    for (size_t i = 0; i < result->count; i++) {
+        series[count] = series[i];
+        series[count].cluster = cluster_of(settings, series[i].cluster);
+        count += series[count].cluster != NULL ? 1 : 0;
     }
     /* A server with a cluster's own address may be a hub that lacks that cluster's GPUs. */
-    if (result.count > 0 && added == 0 &&
-        (settings->cluster == NULL || map_count(&poll->clusters) == 0)) {
-        return wrong_label(settings, result.series[0].cluster, error);
+    bool may_be_others =
+        map_count(&poll->clusters) > 0 && (settings->cluster != NULL || is_at_fact(poll));
+    if (result->count > 0 && count == 0 && !may_be_others) {
+        return wrong_label(settings, first_label, error);
     }
-    if (map_count(&poll->clusters) > QUERY_RESULT_SERIES_MAX) {
-        return FAIL(error, "the answers name over %d clusters", QUERY_RESULT_SERIES_MAX);
+    mem_sort(series, count, sizeof *series, compare_series);
+    bool finds_clusters = !is_at_fact(poll) || position_of(poll).group == FACT_ALLOCATABLE;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && text_equal(series[end].cluster, series[first].cluster)) {
+            end++;
+        }
+        struct slice name = slice_of(series[first].cluster);
+        struct cluster_samples *samples =
+            finds_clusters ? map_get_or_add(&poll->clusters, name, sizeof *samples)
+                           : map_get(&poll->clusters, name);
+        if (map_count(&poll->clusters) > POLL_CLUSTERS_MAX) {
+            return FAIL(error, "the answers name over %d clusters", POLL_CLUSTERS_MAX);
+        }
+        if (samples != NULL) {
+            add_series(poll, samples, &series[first], end - first);
+        }
     }
-    if (result.warning != NULL && poll->warning == NULL) {
-        poll->warning = mem_format("query %s: %s", poll_query(poll).name, result.warning);
+    return true;
+}
+
+/* Thanos quotes the labels of a store that failed, as in {cluster="east", replica="0"}. */
+static enum poll_loss note_warned_clusters(struct poll *poll, const char *warning)
+{
+    enum poll_loss loss = LOSS_UNNAMED;
+    for (struct slice rest = slice_of(warning); rest.len > 0;) {
+        bool starts_label = strchr("{ ,", slice_take(&rest, 1).data[0]) != NULL;
+        if (starts_label && slice_skip(&rest, poll->settings->cluster_label) &&
+            slice_skip(&rest, "=\"")) {
+            map_put(&poll->warned, slice_split(&rest, '"'), poll);
+            /* The series of a cluster's own server need not have its name. */
+            loss = poll->settings->cluster == NULL ? LOSS_NAMED : LOSS_UNNAMED;
+        }
+    }
+    return loss;
+}
+
+static void note_loss(struct poll *poll, enum poll_loss loss, const char *words)
+{
+    poll->loss = MAX(poll->loss, loss);
+    if (poll->warning == NULL) {
+        poll->warning = arena_format(&poll->arena, "query %s: %s", poll_query(poll).name,
+                                     query_result_excerpt(slice_of(words), &poll->arena));
+    }
+}
+
+bool poll_warns_of(const struct poll *poll, const char *cluster)
+{
+    return poll->loss > LOSS_NAMED || map_get(&poll->warned, slice_of(cluster)) != NULL;
+}
+
+bool poll_add_answer(struct poll *poll, int status, struct slice body, struct error *error)
+{
+    struct query_result result = {0};
+    if (!query_result_parse(status, body, poll->settings->cluster_label, &poll->arena, &result,
+                            error)) {
+        return false;
+    }
+    if (poll->step == STEP_TIMESTAMP && result.time > 0) {
+        poll->clock_lag = llround(fmax(clock_seconds(poll->started) - result.time, 0)) * SECOND;
+    }
+    if (!add_result(poll, &result, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < result.warnings.count; i++) {
+        const char *warning = result.warnings.items[i];
+        note_loss(poll, note_warned_clusters(poll, warning), warning);
+    }
+    if (result.is_partial) {
+        note_loss(poll, LOSS_SCATTERED, "the answer is marked as partial");
     }
     poll->step++;
-    skip_missing_queries(poll);
-    return !is_finished(poll) || map_count(&poll->clusters) > 0 ||
+    skip_needless_queries(poll);
+    return poll->step < STEP_END || map_count(&poll->clusters) > 0 ||
            FAIL(error, "no series, and none from any other query");
 }

@@ -1,9 +1,12 @@
-/* One poll of a Prometheus server: its queries in turn, and their values by cluster. Pure. */
+/* One poll of a Prometheus server: its queries in turn, and their series by cluster. Pure. */
 #ifndef FIGURES_POLL_H
 #define FIGURES_POLL_H
 
 #include "base/map.h"
 #include "capacity/prometheus_settings.h"
+#include "figures/query_result.h"
+
+#define POLL_CLUSTERS_MAX 1000
 
 enum sample_state {
     SAMPLE_ABSENT,
@@ -12,23 +15,44 @@ enum sample_state {
     SAMPLE_REPEATED,
 };
 
+/* A cluster's answer to a query that gives it one series. */
 struct sample {
     enum sample_state state;
     double value;
 };
 
+/* A cluster's answer to the first of a fact's sources that had any. */
+struct fact_series {
+    const struct query_series *items; /* sorted by node, pod and name */
+    size_t count;
+    size_t source;
+};
+
 struct cluster_samples {
     struct sample timestamp;
+    struct fact_series facts[FACT_COUNT];
     /* In the order of the settings' resources. */
     struct sample resources[CAPACITY_RESOURCES_MAX][QUERY_KIND_COUNT];
+};
+
+/* Whose series the answers say that they may lack. */
+enum poll_loss {
+    LOSS_NONE,
+    LOSS_NAMED,     /* the clusters in `warned` */
+    LOSS_UNNAMED,   /* any cluster's */
+    LOSS_SCATTERED, /* some of every cluster's, as VictoriaMetrics spreads them over its nodes */
 };
 
 struct poll {
     const struct prometheus_settings *settings;
     nanos started;       /* by clock_wall() */
+    nanos clock_lag;     /* how far the server's clock is behind ours, at least */
     size_t step;         /* which query is next */
     struct map clusters; /* of struct cluster_samples */
-    char *warning;       /* set if the server said that an answer may be partial */
+    enum poll_loss loss;
+    struct map warned;
+    const char *warning; /* the first; set unless the loss is LOSS_NONE */
+    struct arena arena;
 };
 
 struct poll_query {
@@ -45,5 +69,7 @@ struct poll_query poll_query(const struct poll *poll);
 /* Takes that answer and moves on. After an error the poll is of no use. */
 MUST_CHECK bool poll_add_answer(struct poll *poll, int status, struct slice body,
                                 struct error *error);
+/* Whether a warning may be about the cluster. */
+bool poll_warns_of(const struct poll *poll, const char *cluster);
 
 #endif

@@ -1,129 +1,128 @@
 #include "figures/poller.h"
 
 #include "base/escape.h"
-#include "base/file.h"
 #include "base/mem.h"
-#include "base/secret.h"
-#include "figures/query_result.h"
+#include "figures/credentials.h"
 #include "io/timer.h"
 
-#define CA_FILE_MAX (4 * MIB)
 #define RETRY_DELAY (5 * SECOND)
+#define RETRY_AFTER_MAX (15 * MINUTE)
 /* A query may take as long as the interval, within these bounds. */
 #define TIMEOUT_MIN (5 * SECOND)
 #define TIMEOUT_MAX MINUTE
-
-struct credentials {
-    char *token_path, *ca_path; /* or NULL */
-    char *token;
-    struct buf ca;
-    bool are_read;
-    struct error error;
-};
 
 struct poller {
     struct poller_options options;
     char *url;
     struct timer *timer; /* NULL once freed */
     uv_work_t work;
-    bool is_reading; /* while it is, `credentials` belongs to the thread pool */
-    struct credentials credentials;
+    bool is_reading; /* while it is, the next three belong to the thread pool */
+    struct prometheus_credentials credentials;
+    bool has_credentials;
+    struct error error;
     struct poll poll;
     nanos started; /* by clock_now() */
+    nanos backoff; /* 0 after a good poll */
     size_t queries;
     struct fetch *fetch;
 };
 
-static void forget_credentials(struct credentials *credentials)
+/* A slow server still gets a rest between polls, and a failing one is soon asked less than usual.
+ */
+static nanos next_delay(struct poller *poller, bool has_failed, nanos retry_after)
 {
-    secret_free(credentials->token);
-    credentials->token = NULL;
-    buf_free(&credentials->ca);
+    const struct prometheus_settings *settings = poller->options.settings;
+    nanos interval = settings->interval;
+    if (!has_failed) {
+        poller->backoff = 0;
+        return MAX(poller->started + interval - clock_now(), interval / 4);
+    }
+    poller->backoff = MIN(MAX(2 * poller->backoff, MIN(interval, RETRY_DELAY)), 2 * interval);
+    return MAX(poller->backoff, MIN(retry_after, RETRY_AFTER_MAX));
 }
 
-static bool read_credentials(struct credentials *credentials)
+/* `response` is the last one, or NULL. */
+static void finish(struct poller *poller, const char *failure,
+                   const struct fetch_response *response)
 {
-    struct error *error = &credentials->error;
-    if (credentials->token_path != NULL) {
-        credentials->token = secret_read(credentials->token_path, error);
-        if (credentials->token == NULL) {
-            return FAIL_WRAP(error, "tokenFile");
-        }
-    }
-    if (credentials->ca_path == NULL) {
-        return true;
-    }
-    if (!file_read_text(credentials->ca_path, CA_FILE_MAX, &credentials->ca, error)) {
-        return FAIL_WRAP(error, "caFile");
-    }
-    /* With no CA, the system's authorities would be trusted. */
-    return credentials->ca.len > 0 || FAIL(error, "caFile: %s is empty", credentials->ca_path);
-}
-
-static void finish(struct poller *poller, const char *failure)
-{
-    nanos interval = poller->options.settings->interval;
-    poller->options.done(poller->options.context, failure == NULL ? &poller->poll : NULL, failure,
-                         poller->queries);
+    struct poll_outcome outcome = {.poll = failure == NULL ? &poller->poll : NULL,
+                                   .failure = failure,
+                                   .status = response != NULL ? response->status : 0,
+                                   .queries = poller->queries};
+    poller->options.done(poller->options.context, &outcome);
     poll_free(&poller->poll);
-    forget_credentials(&poller->credentials);
-    /* A slow server still gets a rest between polls. */
-    timer_start(poller->timer, failure != NULL
-                                   ? MIN(interval, RETRY_DELAY)
-                                   : MAX(poller->started + interval - clock_now(), interval / 4));
+    prometheus_credentials_forget(&poller->credentials);
+    timer_start(poller->timer,
+                next_delay(poller, failure != NULL, response != NULL ? response->retry_after : 0));
 }
 
 static void on_answer(void *context, const struct fetch_response *response);
 
-static void send_next_query(struct poller *poller)
+/* Indentation would double the length of the URL, and fronts often refuse one of over 8 KiB. */
+static void add_query(struct buf *url, const struct prometheus_settings *settings, const char *text)
+{
+    AUTO_BUF struct buf expanded = {0};
+    prometheus_expand_query(&expanded, settings, text);
+    for (struct slice rest = buf_slice(&expanded); rest.len > 0;) {
+        escape_url(url, slice_trim(slice_split_line(&rest)));
+        buf_add_text(url, rest.len > 0 ? "%0A" : "");
+    }
+}
+
+static void send_query(struct poller *poller)
 {
     const struct prometheus_settings *settings = poller->options.settings;
-    struct poll_query query = poll_query(&poller->poll);
-    if (query.text == NULL) {
-        finish(poller, NULL);
-        return;
-    }
-    AUTO_BUF struct buf text = {0};
-    prometheus_expand_query(&text, settings, query.text);
+    const struct prometheus_access *access = &settings->access;
+    const struct prometheus_credentials *credentials = &poller->credentials;
     /* A GET, because a front that checks Kubernetes roles takes a POST for a write. */
     AUTO_BUF struct buf url = {0};
     buf_printf(&url, "%s/api/v1/query?query=", poller->url);
-    escape_url(&url, buf_slice(&text));
+    add_query(&url, settings, poll_query(&poller->poll).text);
+    for (size_t i = 0; i < access->params.count; i++) {
+        buf_printf(&url, "&%s", access->params.items[i]);
+    }
+    const char *headers[PROMETHEUS_HEADERS_MAX + 3] = {"Accept: application/json"};
+    for (size_t i = 0; i < access->headers.count; i++) {
+        headers[1 + i] = access->headers.items[i];
+    }
+    headers[1 + access->headers.count] = credentials->authorization;
 
-    const char *token = poller->credentials.token;
-    char *authorization = token != NULL ? mem_format("Authorization: Bearer %s", token) : NULL;
     poller->queries++;
     poller->fetch = fetch_start(
         poller->options.fetcher,
         &(struct fetch_request){
             .url = buf_text(&url),
-            .headers = (const char *const[]){"Accept: application/json", authorization, NULL},
-            .tls = &(struct fetch_tls){.ca = buf_slice(&poller->credentials.ca)},
+            .headers = headers,
+            .tls = &(struct fetch_tls){.ca = buf_slice(&credentials->texts[ACCESS_CA]),
+                                       .certificate =
+                                           buf_slice(&credentials->texts[ACCESS_CERTIFICATE]),
+                                       .key = buf_slice(&credentials->texts[ACCESS_KEY])},
             .timeout = MIN(MAX(settings->interval, TIMEOUT_MIN), TIMEOUT_MAX),
             .max_body = QUERY_RESULT_BYTES_MAX,
             .gzip = true,
             .on_done = on_answer,
             .context = poller});
-    secret_free(authorization);
 }
 
+/* A front's error page, or its warning, may echo the request. */
 static bool take_answer(struct poller *poller, const struct fetch_response *response,
                         struct error *error)
 {
     if (response->outcome != FETCH_ANSWERED) {
         return FAIL(error, "%s", response->failure);
     }
-    if (poll_add_answer(&poller->poll, response->status, response->body, error)) {
-        return true;
+    struct poll *poll = &poller->poll;
+    bool had_warning = poll->warning != NULL;
+    bool is_good = poll_add_answer(poll, response->status, response->body, error);
+    if ((is_good && (had_warning || poll->warning == NULL)) ||
+        !prometheus_credentials_quoted(&poller->credentials, &poll->settings->access,
+                                       response->body)) {
+        return is_good;
     }
-    /* A front's error page may echo the request's headers. */
-    const char *token = poller->credentials.token;
-    if (token != NULL && response->body.len > 0 &&
-        memmem(response->body.data, response->body.len, token, strlen(token)) != NULL) {
-        error_set(error, "HTTP %d, with an answer that is not shown because it quotes the token",
-                  response->status);
-    }
-    return false;
+    poll->warning = "a warning that is not shown because it quotes a secret";
+    return is_good ||
+           FAIL(error, "HTTP %d, with an answer that is not shown because it quotes a secret",
+                response->status);
 }
 
 static void on_answer(void *context, const struct fetch_response *response)
@@ -132,19 +131,19 @@ static void on_answer(void *context, const struct fetch_response *response)
     poller->fetch = NULL;
     struct poll_query query = poll_query(&poller->poll);
     struct error error;
-    if (take_answer(poller, response, &error)) {
-        send_next_query(poller);
-    } else {
+    if (!take_answer(poller, response, &error)) {
         error_wrap(&error, "query %s", query.name);
-        finish(poller, error.message);
+        finish(poller, error.message, response);
+    } else if (poll_query(&poller->poll).text == NULL) {
+        finish(poller, NULL, response);
+    } else {
+        send_query(poller);
     }
 }
 
 static void destroy(struct poller *poller)
 {
-    forget_credentials(&poller->credentials);
-    free(poller->credentials.token_path);
-    free(poller->credentials.ca_path);
+    prometheus_credentials_free(&poller->credentials);
     free(poller->url);
     free(poller);
 }
@@ -152,7 +151,7 @@ static void destroy(struct poller *poller)
 static void on_work(uv_work_t *work)
 {
     struct poller *poller = work->data;
-    poller->credentials.are_read = read_credentials(&poller->credentials);
+    poller->has_credentials = prometheus_credentials_read(&poller->credentials, &poller->error);
 }
 
 static void after_work(uv_work_t *work, int status)
@@ -162,11 +161,11 @@ static void after_work(uv_work_t *work, int status)
     poller->is_reading = false;
     if (poller->timer == NULL) {
         destroy(poller);
-    } else if (!poller->credentials.are_read) {
-        finish(poller, poller->credentials.error.message);
+    } else if (!poller->has_credentials) {
+        finish(poller, poller->error.message, NULL);
     } else {
         poller->poll = poll_start(poller->options.settings, clock_wall());
-        send_next_query(poller);
+        send_query(poller);
     }
 }
 
@@ -180,14 +179,9 @@ static void start_poll(void *context)
     uv_queue_work(poller->options.loop, &poller->work, on_work, after_work);
 }
 
-static char *path_from(const char *folder, const char *path)
-{
-    return path == NULL || path[0] == '/' ? mem_text(path) : mem_format("%s/%s", folder, path);
-}
-
 struct poller *poller_new(const struct poller_options *options, struct error *error)
 {
-    char *url = fetch_base_url(options->settings->url, error);
+    char *url = fetch_base_url(options->settings->access.url, error);
     if (url == NULL) {
         error_wrap(error, "url");
         return NULL;
@@ -195,8 +189,8 @@ struct poller *poller_new(const struct poller_options *options, struct error *er
     struct poller *poller = mem_alloc(sizeof *poller);
     poller->options = *options;
     poller->url = url;
-    poller->credentials.token_path = path_from(options->folder, options->settings->token_file);
-    poller->credentials.ca_path = path_from(options->folder, options->settings->ca_file);
+    poller->credentials =
+        prometheus_credentials_new(&options->settings->access, options->capacity_path);
     poller->timer = timer_new(options->loop, start_poll, poller);
     timer_start(poller->timer, 0);
     return poller;

@@ -1,6 +1,6 @@
 /*
- * Polls one Prometheus server, one query at a time. It rereads the token and the CA before each
- * poll, off the loop, so both may rotate. It belongs to the main loop's thread.
+ * Polls one Prometheus server, one query at a time. It rereads its credentials before each
+ * poll, off the loop, so they may rotate. It belongs to the main loop's thread.
  */
 #ifndef FIGURES_POLLER_H
 #define FIGURES_POLLER_H
@@ -10,16 +10,20 @@
 
 struct poller;
 
+struct poll_outcome {
+    const struct poll *poll; /* NULL if it failed */
+    const char *failure;     /* why, if it did */
+    int status;              /* of the last answer; 0 if none came */
+    size_t queries;          /* how many were sent */
+};
+
 struct poller_options {
     uv_loop_t *loop;
     struct fetcher *fetcher;
     const struct prometheus_settings *settings; /* must outlive the poller */
-    const char *folder;                         /* that relative paths start from */
-    /*
-     * Called after each poll, with either the poll or why it failed. `queries` is how many were
-     * sent. It must not free the poller.
-     */
-    void (*done)(void *context, const struct poll *poll, const char *failure, size_t queries);
+    const char *capacity_path;                  /* relative paths start from its folder */
+    /* Called after each poll. It must not free the poller. */
+    void (*done)(void *context, const struct poll_outcome *outcome);
     void *context;
 };
 

@@ -8,13 +8,12 @@
 
 #define HTTP_OK 200
 #define WORDS_MAX 240
-/* Enough for the most series, with 60 labels each. */
-#define JSON_VALUES_MAX (64 * (size_t)QUERY_RESULT_SERIES_MAX)
+/* Enough for the most series, with five labels each. */
+#define JSON_VALUES_MAX (10 * (size_t)QUERY_RESULT_SERIES_MAX)
 /* No real amount comes near it, and sums of such amounts stay finite. */
 #define AMOUNT_MAX 1e24
 
-/* The start of someone else's text, as valid UTF-8 on one line. */
-static const char *excerpt(struct slice text, struct arena *arena)
+const char *query_result_excerpt(struct slice text, struct arena *arena)
 {
     text = slice_trim(text);
     text.len = text_valid_len((struct slice){text.data, MIN(text.len, WORDS_MAX)});
@@ -28,7 +27,7 @@ static const char *excerpt(struct slice text, struct arena *arena)
 }
 
 /* A sample is [time, "value"]. */
-static bool read_sample(const cJSON *sample, double *value, struct error *error)
+static bool read_sample(const cJSON *sample, struct query_result *result, struct error *error)
 {
     const char *text = cJSON_IsArray(sample) && json_count(sample) == 2
                            ? cJSON_GetStringValue(json_first(sample)->next)
@@ -36,49 +35,67 @@ static bool read_sample(const cJSON *sample, double *value, struct error *error)
     if (text == NULL) {
         return FAIL(error, "a series of the answer has no plain value");
     }
+    double *value = &result->series[result->count++].value;
     if (!number_parse(text, value) || *value < 0 || *value > AMOUNT_MAX) {
         *value = NAN;
     }
+    result->time = json_first(sample)->valuedouble;
     return true;
+}
+
+/* To Prometheus, an empty label is no label. */
+static const char *label_of(const cJSON *metric, const char *name, struct arena *arena)
+{
+    const char *value = cJSON_GetStringValue(json_get(metric, name));
+    return text_equal(value, "") ? NULL : arena_text(arena, value);
 }
 
 static bool read_vector(const cJSON *list, const char *cluster_label, struct arena *arena,
                         struct query_result *result, struct error *error)
 {
     if (json_count(list) > QUERY_RESULT_SERIES_MAX) {
-        return FAIL(error, "the answer has over %d series; it needs one for each cluster",
-                    QUERY_RESULT_SERIES_MAX);
+        return FAIL(error, "the answer has over %d series", QUERY_RESULT_SERIES_MAX);
     }
     result->series = arena_array(arena, json_count(list), sizeof *result->series);
     JSON_EACH (item, list) {
-        struct query_series *series = &result->series[result->count++];
-        const char *cluster =
-            cJSON_GetStringValue(json_get(json_get(item, "metric"), cluster_label));
-        series->cluster = text_equal(cluster, "") ? NULL : cluster;
-        if (!read_sample(json_get(item, "value"), &series->value, error)) {
+        const cJSON *metric = json_get(item, "metric");
+        const char *pod = json_text(metric, "pod");
+        struct query_series *series = &result->series[result->count];
+        series->cluster = label_of(metric, cluster_label, arena);
+        series->node = label_of(metric, "node", arena);
+        series->name =
+            label_of(metric, json_get(metric, "key") != NULL ? "key" : "resource", arena);
+        if (pod != NULL) {
+            struct slice space = slice_of(json_text(metric, "namespace"));
+            series->pod = arena_format(arena, "%.*s/%s", SLICE_ARGS(space), pod);
+        }
+        if (!read_sample(json_get(item, "value"), result, error)) {
             return false;
         }
     }
     return true;
 }
 
-static const char *first_warning(const cJSON *root, struct arena *arena)
+static struct name_list read_warnings(const cJSON *list, struct arena *arena)
 {
-    JSON_EACH (item, json_get(root, "warnings")) {
+    const char **texts = arena_array(arena, json_count(list), sizeof *texts);
+    size_t count = 0;
+    JSON_EACH (item, list) {
         struct slice text = slice_of(cJSON_GetStringValue(item));
         /* Some versions put advice on a query's style among the warnings. */
         if (!slice_skip(&text, "PromQL info")) {
-            return excerpt(text, arena);
+            texts[count++] = arena_copy(arena, text);
         }
     }
-    return NULL;
+    return (struct name_list){texts, count};
 }
 
 bool query_result_parse(int status, struct slice body, const char *cluster_label,
                         struct arena *arena, struct query_result *result, struct error *error)
 {
     const struct json_rules rules = {.max_values = JSON_VALUES_MAX};
-    const cJSON *root = json_parse_in(arena, body, &rules, error);
+    AUTO_ARENA struct arena tree = {0};
+    const cJSON *root = json_parse_in(&tree, body, &rules, error);
     struct slice start = slice_trim(body);
     if (root == NULL && status == HTTP_OK && slice_skip(&start, "{")) {
         return FAIL_WRAP(error, "the answer cannot be read");
@@ -87,20 +104,20 @@ bool query_result_parse(int status, struct slice body, const char *cluster_label
         const char *words = json_text(root, "error");
         return FAIL(error, "HTTP %d%s: %s", status,
                     status == HTTP_OK ? ", but not a query's result" : "",
-                    excerpt(words != NULL ? slice_of(words) : body, arena));
+                    query_result_excerpt(words != NULL ? slice_of(words) : body, arena));
     }
 
-    *result = (struct query_result){.warning = first_warning(root, arena)};
+    *result = (struct query_result){.warnings = read_warnings(json_get(root, "warnings"), arena),
+                                    .is_partial = cJSON_IsTrue(json_get(root, "isPartial"))};
     const char *type = json_text(root, "data.resultType");
     const cJSON *data = json_at(root, "data.result");
     if (text_equal(type, "scalar")) {
         result->series = arena_alloc(arena, sizeof *result->series);
-        result->count = 1;
-        return read_sample(data, &result->series->value, error);
+        return read_sample(data, result, error);
     }
     if (!text_equal(type, "vector") || !cJSON_IsArray(data)) {
         return FAIL(error, "the result is of type \"%s\", not an instant vector",
-                    excerpt(slice_of(type), arena));
+                    query_result_excerpt(slice_of(type), arena));
     }
     return read_vector(data, cluster_label, arena, result, error);
 }

@@ -3,22 +3,32 @@
 #define FIGURES_QUERY_RESULT_H
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/error.h"
+#include "load/work_size.h"
 
-#define QUERY_RESULT_BYTES_MAX (4 * MIB)
-#define QUERY_RESULT_SERIES_MAX 1000
+#define QUERY_RESULT_BYTES_MAX (16 * MIB)
+#define QUERY_RESULT_SERIES_MAX 100000
 
+/* Each text is NULL if the series lacks the label. */
 struct query_series {
-    const char *cluster; /* the value of the cluster label; NULL if it has none */
-    double value;        /* NAN unless it is a finite amount of 0 or more */
+    const char *cluster;
+    const char *node;
+    const char *pod;  /* with its namespace */
+    const char *name; /* of a resource, or a taint's key */
+    double value;     /* NAN unless it is a finite amount of 0 or more */
 };
 
 struct query_result {
     struct query_series *series;
     size_t count;
-    const char *warning; /* the first, which means that data may be missing; or NULL */
+    double time;               /* the server's, in seconds; 0 with no series */
+    struct name_list warnings; /* those which mean that data may be missing */
+    bool is_partial;           /* VictoriaMetrics says so in place of a warning */
 };
 
+/* The start of someone else's text, as valid UTF-8 on one line. */
+NEVER_NULL const char *query_result_excerpt(struct slice text, struct arena *arena);
 /* The result lives in `arena`. An error has the status, and the server's own words. */
 MUST_CHECK bool query_result_parse(int status, struct slice body, const char *cluster_label,
                                    struct arena *arena, struct query_result *result,

@@ -1,18 +1,21 @@
 #include "figures/source.h"
 
-#include <libgen.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "figures/measurements.h"
 #include "figures/poller.h"
+#include "figures/stored.h"
 #include "io/timer.h"
 #include "io/watched_file.h"
 
 /* How long after a file is loaded callers wait for figures that are still missing. */
 #define FIRST_POLL_WAIT (3 * SECOND)
+/* How long a new process with no figures keeps callers away, by not being ready. */
+#define BLIND_WAIT (2 * MINUTE)
 /* Many servers' polls end at about the same time, and are announced together. */
 #define ANNOUNCE_DELAY (500 * MILLISECOND)
 #define LOG_SPACING (10 * SECOND)
@@ -33,6 +36,7 @@ struct server {
 struct loaded_file {
     struct arena arena;
     struct capacity_file file;
+    const char *checksum;
     nanos modified;         /* by clock_wall() */
     nanos loaded;           /* by clock_now() */
     struct server *servers; /* a hub comes first */
@@ -47,7 +51,8 @@ struct figures_source {
     struct loaded_file loaded;
     char *rejection; /* why the file on disk is not in force; or NULL */
     struct measurements measurements;
-    bool has_hub_answered;
+    bool has_hub_answered; /* this process, or the one whose figures it stored */
+    bool has_stored_figures;
     nanos started; /* by clock_now() */
 
     struct arena arena; /* holds `figures` */
@@ -107,19 +112,34 @@ static void find_outage(const struct figures_source *source, const struct joined
     const struct loaded_file *loaded = &source->loaded;
     bool has_hub = loaded->file.unlisted.prometheus != NULL;
     figures->lacks_hub = has_hub && !source->has_hub_answered;
-    if (joined->overdue == 0 && !figures->lacks_hub) {
-        return;
-    }
-    figures->is_waiting = now - loaded->loaded < FIRST_POLL_WAIT && !have_all_polled(loaded);
+    /* Stored figures lack nodes, so they too are worth a short wait. */
+    bool wants_poll = figures->lacks_hub || joined->overdue > 0 ||
+                      (source->has_stored_figures && figures->is_blind);
+    bool is_missed = figures->lacks_hub || (has_hub ? joined->overdue_on_hub : joined->overdue) > 0;
+    figures->is_waiting =
+        wants_poll && now - loaded->loaded < FIRST_POLL_WAIT && !have_all_polled(loaded);
     if (figures->is_waiting) {
         figures->outage = "waiting for Prometheus's first answer";
-    } else if ((!has_hub || figures->lacks_hub || joined->overdue_on_hub > 0) &&
-               is_all_down(loaded, wall)) {
+    } else if (is_missed && is_all_down(loaded, wall)) {
         const struct server *server = &loaded->servers[0];
         figures->outage = arena_format(arena, "%s: %s", server->name,
                                        server->is_failing ? server->trouble : "no answer in time");
         mark_outage(&loaded->file, &figures->capacity);
     }
+}
+
+static bool can_serve(const struct figures_source *source, nanos now)
+{
+    const struct figures *figures = &source->figures;
+    bool has_figures = source->loaded.server_count == 0 || now - source->started >= BLIND_WAIT;
+    for (size_t i = 0; i < source->loaded.server_count; i++) {
+        has_figures = has_figures || source->loaded.servers[i].answered != 0;
+    }
+    for (size_t i = 0; i < figures->capacity.count; i++) {
+        const struct capacity_cluster *cluster = &figures->capacity.clusters[i];
+        has_figures = has_figures || (cluster->is_live && cluster->exclusion == CAPACITY_ELIGIBLE);
+    }
+    return has_figures && !figures->is_waiting;
 }
 
 bool figures_can_rank(const struct figures *figures, const char *cluster)
@@ -219,6 +239,9 @@ static void set_expiry_timer(struct figures_source *source, nanos next_expiry, n
     if (source->figures.is_waiting) {
         delay = MIN(delay, source->loaded.loaded + FIRST_POLL_WAIT - now);
     }
+    if (source->figures.is_blind && now < source->started + BLIND_WAIT) {
+        delay = MIN(delay, source->started + BLIND_WAIT - now);
+    }
     timer_start(source->expiry_timer, delay);
 }
 
@@ -237,11 +260,13 @@ static void announce(void *context)
     struct joined_figures joined =
         measurements_join(&source->measurements, &loaded->file, loaded->modified, wall, arena);
     source->figures = (struct figures){.capacity = joined.capacity,
+                                       .is_blind = former.is_blind,
                                        .is_file_rejected = source->rejection != NULL,
                                        .servers = loaded->server_count,
                                        .queries_ok = former.queries_ok,
                                        .queries_failed = former.queries_failed};
     find_outage(source, &joined, now, wall, &source->figures, arena);
+    source->figures.is_blind = former.is_blind && !can_serve(source, now);
     describe(source, wall, &source->figures, arena);
     log_exclusions(&former, &source->figures);
     timer_stop(source->announce_timer);
@@ -275,37 +300,28 @@ static void log_trouble(struct server *server, nanos now)
     server->logged_at = now;
 }
 
-/*
- * A partial answer may lack part of a sum, and after a start no earlier one would show that. The
- * doubt ends at maxAge, or one cluster's dead store would keep all the others from being ranked.
- */
-static bool is_doubted(const struct server *server, const struct poll *poll, nanos now)
-{
-    return poll->warning != NULL && server->answered == 0 &&
-           now - server->source->started < server->settings->max_age;
-}
-
-static void on_poll(void *context, const struct poll *poll, const char *failure, size_t queries)
+static void on_poll(void *context, const struct poll_outcome *outcome)
 {
     struct server *server = context;
     struct figures_source *source = server->source;
-    nanos now = clock_now();
+    const struct poll *poll = outcome->poll;
     bool is_first = !server->has_polled;
     server->has_polled = true;
-    server->is_failing = poll == NULL || is_doubted(server, poll, now);
+    server->is_failing = poll == NULL;
     free(server->trouble);
-    server->trouble = poll != NULL && server->is_failing
-                          ? mem_format("waiting for an answer with no warning: %s", poll->warning)
-                          : mem_text(poll != NULL ? poll->warning : failure);
-    log_trouble(server, now);
+    server->trouble = mem_text(poll != NULL ? poll->warning : outcome->failure);
+    log_trouble(server, clock_now());
 
     /* A poll ends at its first failure. One whose token cannot be read counts as one query. */
-    source->figures.queries_ok += poll != NULL ? queries : MAX(queries, 1) - 1;
+    source->figures.queries_ok += poll != NULL ? outcome->queries : MAX(outcome->queries, 1) - 1;
     source->figures.queries_failed += poll != NULL ? 0 : 1;
-    if (poll != NULL && !server->is_failing) {
+    if (poll != NULL) {
         server->answered = poll->started;
         source->has_hub_answered = source->has_hub_answered || server->settings->cluster == NULL;
         measurements_update(&source->measurements, &source->loaded.file, poll);
+    } else if (server->settings->cluster != NULL) {
+        /* A hub's failure says nothing against any one of its clusters. */
+        measurements_miss(&source->measurements, server->settings->cluster);
     }
     if (source->loaded.server_count == 1 || (is_first && have_all_polled(&source->loaded))) {
         announce(source);
@@ -333,11 +349,10 @@ static bool add_server(struct figures_source *source, struct loaded_file *loaded
     server->name = settings->cluster != NULL
                        ? arena_format(&loaded->arena, "Prometheus of %s", settings->cluster)
                        : "Prometheus";
-    AUTO_FREE char *path = mem_text(source->options.path);
     server->poller = poller_new(&(struct poller_options){.loop = source->loop,
                                                          .fetcher = source->fetcher,
                                                          .settings = settings,
-                                                         .folder = dirname(path),
+                                                         .capacity_path = source->options.path,
                                                          .done = on_poll,
                                                          .context = server},
                                 error);
@@ -383,6 +398,8 @@ static bool load(void *context, const struct slice *texts, struct error *error)
         unload(&loaded);
         return false;
     }
+    loaded.checksum = arena_format(&loaded.arena, "%016" PRIx64,
+                                   hash_keyed((const uint64_t[2]){0}, texts[0].data, texts[0].len));
     struct loaded_file former = source->loaded;
     source->loaded = loaded;
     free(source->rejection);
@@ -416,6 +433,7 @@ struct figures_source *figures_source_new(uv_loop_t *loop, const struct figures_
     source->options = *options;
     source->loop = loop;
     source->started = clock_now();
+    source->figures.is_blind = true;
     source->fetcher = fetcher_new(loop);
     source->expiry_timer = timer_new(loop, announce, source);
     source->announce_timer = timer_new(loop, announce, source);
@@ -453,6 +471,36 @@ void figures_source_free(struct figures_source *source)
 const struct figures *figures_current(const struct figures_source *source)
 {
     return &source->figures;
+}
+
+cJSON *figures_source_export(const struct figures_source *source)
+{
+    const struct loaded_file *loaded = &source->loaded;
+    cJSON *stored = cJSON_CreateObject();
+    cJSON_AddStringToObject(stored, "file_checksum", loaded->checksum);
+    cJSON_AddStringToObject(stored, "file_time", clock_format(loaded->modified, 0).text);
+    cJSON_AddItemToObject(stored, "clusters",
+                          stored_write(&source->measurements, &loaded->file, clock_wall()));
+    return stored;
+}
+
+void figures_source_import(struct figures_source *source, const cJSON *stored)
+{
+    struct loaded_file *loaded = &source->loaded;
+    /* The kubelet gives each new pod the same file with a new time. */
+    const char *time = json_text(stored, "file_time");
+    nanos modified = 0;
+    if (text_equal(json_text(stored, "file_checksum"), loaded->checksum) && time != NULL &&
+        clock_parse(time, &modified) && modified > 0) {
+        loaded->modified = MIN(loaded->modified, modified);
+    }
+    stored_read(&source->measurements, &loaded->file, json_get(stored, "clusters"), clock_wall());
+    MAP_EACH (cursor, &source->measurements.clusters) {
+        const struct measurement *measurement = cursor.value;
+        source->has_stored_figures = true;
+        source->has_hub_answered = source->has_hub_answered || measurement->is_from_hub;
+    }
+    announce(source);
 }
 
 void figures_on_wait_ended(struct figures_source *source, void (*ended)(void *context),

@@ -7,7 +7,7 @@
 
 #include <uv.h>
 
-#include "base/error.h"
+#include "base/json.h"
 #include "load/capacity.h"
 
 struct figures_source;
@@ -21,6 +21,8 @@ struct figures {
     const char *outage;
     bool is_waiting; /* the outage is only a wait for the first answers, and ends within seconds */
     bool lacks_hub;  /* it has not answered yet, so an unknown name may be one of its clusters */
+    /* From the start until a poll succeeds, stored figures serve, or two minutes pass. */
+    bool is_blind;
 
     const char *problem; /* what is wrong with the file or Prometheus, for people; or NULL */
     bool is_file_rejected;
@@ -46,6 +48,11 @@ void figures_source_free(struct figures_source *source); /* NULL is fine */
 
 /* What it points to stays as it is until `changed` is next called. */
 NEVER_NULL const struct figures *figures_current(const struct figures_source *source);
+
+/* What a later process needs to serve before its first poll. The caller owns it. */
+NEVER_NULL cJSON *figures_source_export(const struct figures_source *source);
+/* Takes what it can use of an export, which may be NULL or damaged. It calls `changed`. */
+void figures_source_import(struct figures_source *source, const cJSON *stored);
 
 /* Sets the one function to call, before `changed`, each time that `is_waiting` ends; or NULL. */
 void figures_on_wait_ended(struct figures_source *source, void (*ended)(void *context),

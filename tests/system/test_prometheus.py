@@ -30,11 +30,11 @@ PODS = [
     Pod("crashed", "two", 50, 200 * GI, "Failed"),
 ]
 # Requests are what runs out in east's CPU and west's memory, and real use in the other two.
-EAST = Monitored(NODES, PODS, cpu_in_use=0.25, memory_in_use=0.5)
+EAST = Monitored(NODES, PODS, cpu_in_use=0.125, memory_in_use=0.5)
 WEST = Monitored(NODES, PODS, cpu_in_use=0.75, memory_in_use=0.0625)
-# Cores, cores used, GiB, GiB used. Two workers have room; their pods ask for 10 + 6 + 4 cores and
-# 20 + 8 + 4 GiB. An ACM hub also counts the control plane's node and its pod.
-WORKERS = {"east": (64, 20, 256, 0.5 * 256), "west": (64, 0.75 * 64, 256, 32)}
+# Cores, cores used, GiB, GiB used. Two workers have room; their pods ask for 10 + 4 cores and
+# 20 + 4 GiB. An ACM hub also counts the control plane's node, and the pods on every node.
+WORKERS = {"east": (64, 14, 256, 0.5 * 256), "west": (64, 0.75 * 64, 256, 24)}
 ALL_NODES = {"east": (72, 22, 288, 0.5 * 288), "west": (72, 0.75 * 72, 288, 36)}
 
 QUERIES = {"cpu": {"capacity": "max by (cluster) (size)", "used": "max by (cluster) (taken)"}}
@@ -309,21 +309,12 @@ def test_a_partial_answer_can_only_make_a_cluster_look_fuller(hub, start):
     assert "store 10.0.0.7 is unreachable" in problem(proxy)
 
 
-def test_a_partial_first_answer_is_doubted_until_max_age(hub, start):
-    def edit(query, answer):
-        answer["warnings"] = ["store 10.0.0.7 is unreachable"]
-        for row in answer["data"]["result"] if "taken" in query else []:
-            row["value"][1] = "1"
-
-    hub.edit = edit
-    hasty = start({"url": hub.url, "queries": QUERIES, "maxAge": "2s"})
-    wait_equal(lambda: scores(hasty), dict.fromkeys(LOADS, 100))
-
+def test_a_proxy_that_starts_during_a_warning_serves(hub, start):
+    hub.edit = lambda _, answer: answer.update(warnings=["store 10.0.0.7 is unreachable"])
     proxy = start({"url": hub.url, "queries": QUERIES})
-    wait_for(lambda: "store 10.0.0.7 is unreachable" in problem(proxy))
-    assert "waiting for an answer with no warning" in scores(proxy)
-    hub.edit = None
-    wait_equal(lambda: scores(proxy), SCORES)
+    wait_equal(lambda: proxy.admin("/readyz").status, 200)
+    assert scores(proxy) == SCORES
+    assert "store 10.0.0.7 is unreachable" in problem(proxy)
 
 
 def _answer(status, body):
@@ -342,7 +333,7 @@ NOTHING = {"status": "success", "data": {"resultType": "vector", "result": []}}
         (_answer(200, "<html>Sign in</html>"), "HTTP 200, but not a query's result: <html>Sign in"),
         (lambda front: setattr(front, "token", "other"), "HTTP 403: Forbidden (user=nobody"),
         (_answer(200, NOTHING), "no series"),
-        (_answer(200, " " * (4 * 2**20 + 1)), "past the limit on its size"),
+        (_answer(200, " " * (16 * 2**20 + 1)), "past the limit on its size"),
     ],
     ids=["stopped", "hung", "slow", "html", "403", "empty", "huge"],
 )

@@ -1,63 +1,115 @@
 # For kube-prometheus or kube-prometheus-stack, or a hub that has the same series.
+# Each fact lists its sources, best first, by the series that they need.
 # "max by" inside each sum drops the duplicates of an HA pair.
 timestampQuery: |
   max by ($clusterLabel) (timestamp(kube_node_status_allocatable{resource="cpu"}))
-queries:
-  cpu:
-    # Workers that are Ready and not cordoned. The last line gives 0 when there is none.
-    capacity: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, node) (kube_node_status_allocatable{resource="cpu"})
-        and on ($clusterLabel, node) kube_node_status_condition{condition="Ready", status="true"} == 1
-        unless on ($clusterLabel, node) kube_node_spec_unschedulable == 1
-        unless on ($clusterLabel, node)
-          kube_node_spec_taint{key="node-role.kubernetes.io/control-plane", effect="NoSchedule"}
+nodes:
+  allocatable:
+    kube_node_status_allocatable: |
+      max by ($clusterLabel, node, resource) (kube_node_status_allocatable{resource!~"attachable_.*"}) > 0
+  taints:
+    kube_node_spec_taint: |
+      max by ($clusterLabel, node, key) (kube_node_spec_taint{effect=~"NoSchedule|NoExecute"})
+  # By node, by pod for those that wait for a node, or else for the whole cluster.
+  requested:
+    # kube-scheduler's own sums, which leave out finished pods.
+    kube_pod_resource_request: |
+      sum by ($clusterLabel, node, resource) (
+        max by ($clusterLabel, node, namespace, pod, resource) (kube_pod_resource_request{node!=""})
       )
-      or 0 * max by ($clusterLabel) (kube_node_status_allocatable{resource="cpu"})
-    # What unfinished pods request, on any worker or waiting for one. The last part is for a hub
-    # that keeps only sums; it counts the control plane's pods too.
-    used: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, namespace, pod, container, node) (
-          kube_pod_container_resource_requests{resource="cpu"}
+      or max by ($clusterLabel, namespace, pod, resource) (kube_pod_resource_request{node=""})
+    # A pod asks for the greater of its containers and its largest init container, plus its sidecars
+    # and its overhead. Until it has a node, a sidecar looks like any other init container.
+    kube_pod_container_resource_requests: |
+      sum by ($clusterLabel, node, resource) (
+        (
+          max by ($clusterLabel, node, namespace, pod, resource) (
+            sum by ($clusterLabel, node, namespace, pod, resource) (
+              max by ($clusterLabel, node, namespace, pod, container, resource) (
+                kube_pod_container_resource_requests{node!=""}
+              )
+            )
+            or kube_pod_init_container_resource_requests{node!=""}
+              unless on ($clusterLabel, namespace, pod, container)
+                kube_pod_init_container_info{restart_policy="Always"}
+          )
+          or max by ($clusterLabel, node, namespace, pod, container, resource) (
+            kube_pod_init_container_resource_requests{node!=""}
+            and on ($clusterLabel, namespace, pod, container)
+              kube_pod_init_container_info{restart_policy="Always"}
+          )
+          or label_replace(max by ($clusterLabel, namespace, pod, resource) (
+            label_replace(kube_pod_overhead_cpu_cores, "resource", "cpu", "", "")
+            or label_replace(kube_pod_overhead_memory_bytes, "resource", "memory", "", "")
+          ), "overhead", "yes", "", "") * on ($clusterLabel, namespace, pod) group_left (node)
+            topk by ($clusterLabel, namespace, pod) (1, kube_pod_info{node!=""})
         )
         and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1
-        unless on ($clusterLabel, node)
-          kube_node_spec_taint{key="node-role.kubernetes.io/control-plane", effect="NoSchedule"}
       )
-      or sum by ($clusterLabel) (
+      or max by ($clusterLabel, namespace, pod, resource) (
+        sum by ($clusterLabel, namespace, pod, resource) (
+          max by ($clusterLabel, namespace, pod, container, resource) (
+            kube_pod_container_resource_requests{node=""}
+          )
+        )
+        or kube_pod_init_container_resource_requests{node=""}
+      )
+      and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase="Pending"} == 1
+    # For a hub that keeps only sums. They count the pods on every node.
+    "namespace_cpu:kube_pod_container_resource_requests:sum": |
+      label_replace(sum by ($clusterLabel) (
         max by ($clusterLabel, namespace) (namespace_cpu:kube_pod_container_resource_requests:sum)
-      )
-    # Real use, as a share of all nodes.
-    utilization: |
-      1 - sum by ($clusterLabel) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
-        / sum by ($clusterLabel) (rate(node_cpu_seconds_total[5m]))
-  memory:
-    # Workers that are Ready and not cordoned. The last line gives 0 when there is none.
-    capacity: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, node) (kube_node_status_allocatable{resource="memory"})
-        and on ($clusterLabel, node) kube_node_status_condition{condition="Ready", status="true"} == 1
-        unless on ($clusterLabel, node) kube_node_spec_unschedulable == 1
-        unless on ($clusterLabel, node)
-          kube_node_spec_taint{key="node-role.kubernetes.io/control-plane", effect="NoSchedule"}
-      )
-      or 0 * max by ($clusterLabel) (kube_node_status_allocatable{resource="memory"})
-    # What unfinished pods request, on any worker or waiting for one. The last part is for a hub
-    # that keeps only sums; it counts the control plane's pods too.
-    used: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, namespace, pod, container, node) (
-          kube_pod_container_resource_requests{resource="memory"}
-        )
-        and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1
-        unless on ($clusterLabel, node)
-          kube_node_spec_taint{key="node-role.kubernetes.io/control-plane", effect="NoSchedule"}
-      )
-      or sum by ($clusterLabel) (
+      ), "resource", "cpu", "", "")
+      or label_replace(sum by ($clusterLabel) (
         max by ($clusterLabel, namespace) (namespace_memory:kube_pod_container_resource_requests:sum)
+      ), "resource", "memory", "", "")
+  pods:
+    kube_pod_info: |
+      count by ($clusterLabel, node) (
+        max by ($clusterLabel, node, namespace, pod) (kube_pod_info{node!=""})
+        unless on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Succeeded|Failed"} == 1
       )
-    # Real use, as a share of all nodes.
-    utilization: |
-      1 - sum by ($clusterLabel) (max by ($clusterLabel, instance) (node_memory_MemAvailable_bytes))
-        / sum by ($clusterLabel) (max by ($clusterLabel, instance) (node_memory_MemTotal_bytes))
+  # The share in real use. node-exporter may know a node by its name or by its address, and the
+  # hosts that are neither are left out.
+  cpuUse:
+    node_cpu_seconds_total: |
+      max by ($clusterLabel, node) (
+        group by ($clusterLabel, node, host) (
+          label_replace(kube_node_status_allocatable{resource="cpu"}, "host", "$1", "node", "(.*)")
+          or label_replace(kube_node_info, "host", "$1", "internal_ip", "(.*)")
+        ) * on ($clusterLabel, host) group_left () max by ($clusterLabel, host) (
+          label_replace(label_replace(
+            1 - sum by ($clusterLabel, node, instance) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
+              / sum by ($clusterLabel, node, instance) (
+                rate(node_cpu_seconds_total{mode=~"idle|user|nice|system|softirq"}[5m])
+              ),
+          "host", "$1", "instance", "\\[?(.*?)\\]?(:[0-9]+)?"), "host", "$1", "node", "(.+)")
+        )
+      )
+  memoryUse:
+    node_memory_MemAvailable_bytes: |
+      max by ($clusterLabel, node) (
+        group by ($clusterLabel, node, host) (
+          label_replace(kube_node_status_allocatable{resource="cpu"}, "host", "$1", "node", "(.*)")
+          or label_replace(kube_node_info, "host", "$1", "internal_ip", "(.*)")
+        ) * on ($clusterLabel, host) group_left () max by ($clusterLabel, host) (
+          label_replace(label_replace(
+            1 - max by ($clusterLabel, node, instance) (node_memory_MemAvailable_bytes)
+              / max by ($clusterLabel, node, instance) (node_memory_MemTotal_bytes),
+          "host", "$1", "instance", "\\[?(.*?)\\]?(:[0-9]+)?"), "host", "$1", "node", "(.+)")
+        )
+      )
+  cordoned:
+    kube_node_spec_unschedulable: |
+      max by ($clusterLabel, node) (kube_node_spec_unschedulable)
+  ready:
+    kube_node_status_condition: |
+      min by ($clusterLabel, node) (kube_node_status_condition{condition="Ready", status="true"})
+  # A shard that is down or gone. One of several replicas is no loss, where that can be seen.
+  exporterDown:
+    up: |
+      min by ($clusterLabel) (max by ($clusterLabel, instance) (up{job=~".*kube-state-metrics"})) == 0
+      unless max by ($clusterLabel) (kube_state_metrics_total_shards)
+      or max by ($clusterLabel) (kube_state_metrics_total_shards) > count by ($clusterLabel) (
+        max by ($clusterLabel, shard_ordinal) (kube_state_metrics_shard_ordinal)
+      )

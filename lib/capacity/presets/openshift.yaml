@@ -1,52 +1,41 @@
 # For an OpenShift cluster's own monitoring, or a hub that has the same series.
-# "max by" inside each sum drops the duplicates of an HA pair.
-timestampQuery: |
-  max by ($clusterLabel) (timestamp(kube_node_status_allocatable{resource="cpu"}))
-queries:
-  cpu:
-    # Workers that are Ready and not cordoned. The last line gives 0 when there is none.
-    capacity: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, node) (kube_node_status_allocatable{resource="cpu"})
-        and on ($clusterLabel, node) kube_node_status_condition{condition="Ready", status="true"} == 1
-        unless on ($clusterLabel, node) kube_node_spec_unschedulable == 1
-        and on ($clusterLabel, node) kube_node_role{role="worker"}
+# It is kube-prometheus, with these facts in place of that preset's.
+preset: kube-prometheus
+nodes:
+  taints:
+    # Ordinary work goes only to workers, so on any other node its role counts as a taint.
+    kube_node_spec_taint: |
+      max by ($clusterLabel, node, key) (
+        kube_node_spec_taint{effect=~"NoSchedule|NoExecute"}
+        or on ($clusterLabel, node) label_replace(
+          kube_node_role unless on ($clusterLabel, node) kube_node_role{role="worker"},
+        "key", "node-role.kubernetes.io/$1", "role", "(.*)")
       )
-      or 0 * max by ($clusterLabel) (kube_node_status_allocatable{resource="cpu"})
-    # What unfinished pods request, on any worker or waiting for one.
-    used: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, namespace, pod, node) (kube_pod_resource_request{resource="cpu"})
-        unless on ($clusterLabel, node) (
-          kube_node_role unless on ($clusterLabel, node) kube_node_role{role="worker"}
-        )
+  pods:
+    kubelet_running_pods: |
+      max by ($clusterLabel, node) (kubelet_running_pods)
+    kube_pod_info: |
+      count by ($clusterLabel, node) (
+        max by ($clusterLabel, node, namespace, pod) (kube_pod_info{node!=""})
+        unless on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Succeeded|Failed"} == 1
       )
-    # Real use, as a share of all nodes. The size has a series for each kind of node.
-    utilization: |
+  # The share in real use, of each node or else of all. The size has a series for each kind of node.
+  cpuUse:
+    "instance:node_cpu_utilisation:rate1m": |
+      max by ($clusterLabel, node) (
+        label_replace(clamp_min(instance:node_cpu_utilisation:rate1m, 0), "node", "$1", "instance", "(.*)")
+      )
+    "cluster:cpu_usage_cores:sum": |
       max by ($clusterLabel) (cluster:cpu_usage_cores:sum)
       / sum by ($clusterLabel) (
         max without (prometheus_replica, replica, receive_replica) (cluster:capacity_cpu_cores:sum)
       )
-  memory:
-    # Workers that are Ready and not cordoned. The last line gives 0 when there is none.
-    capacity: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, node) (kube_node_status_allocatable{resource="memory"})
-        and on ($clusterLabel, node) kube_node_status_condition{condition="Ready", status="true"} == 1
-        unless on ($clusterLabel, node) kube_node_spec_unschedulable == 1
-        and on ($clusterLabel, node) kube_node_role{role="worker"}
+  memoryUse:
+    "instance:node_memory_utilisation:ratio": |
+      max by ($clusterLabel, node) (
+        label_replace(instance:node_memory_utilisation:ratio, "node", "$1", "instance", "(.*)")
       )
-      or 0 * max by ($clusterLabel) (kube_node_status_allocatable{resource="memory"})
-    # What unfinished pods request, on any worker or waiting for one.
-    used: |
-      sum by ($clusterLabel) (
-        max by ($clusterLabel, namespace, pod, node) (kube_pod_resource_request{resource="memory"})
-        unless on ($clusterLabel, node) (
-          kube_node_role unless on ($clusterLabel, node) kube_node_role{role="worker"}
-        )
-      )
-    # Real use, as a share of all nodes. The size has a series for each kind of node.
-    utilization: |
+    "cluster:memory_usage_bytes:sum": |
       max by ($clusterLabel) (cluster:memory_usage_bytes:sum)
       / sum by ($clusterLabel) (
         max without (prometheus_replica, replica, receive_replica) (cluster:capacity_memory_bytes:sum)

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from . import web
+from .exporters import cluster_series, in_cluster
 from .listener import Listener
 from .paths import tool
 from .ports import accepts, reserve_port
@@ -59,6 +60,29 @@ class Node:
     role: str = "worker"
     ready: bool = True
     cordoned: bool = False
+    taints: dict = field(default_factory=dict)  # each key's effect
+    devices: dict = field(default_factory=dict)
+    slots: int = 250
+    in_use: float | None = None  # its share in real use, if that is not the cluster's
+
+    def manifest(self):
+        taints = dict(self.taints)
+        if self.role == "control-plane":
+            taints["node-role.kubernetes.io/control-plane"] = "NoSchedule"
+        size = {"cpu": self.cpu, "memory": self.memory, "pods": self.slots} | self.devices
+        roles = {f"node-role.kubernetes.io/{self.role}": ""} if self.role else {}
+        return {
+            "metadata": {"name": self.name, "labels": roles},
+            "spec": {
+                "unschedulable": self.cordoned,
+                "taints": [{"key": key, "effect": effect} for key, effect in taints.items()],
+            },
+            "status": {
+                "capacity": size,
+                "allocatable": size,
+                "conditions": [{"type": "Ready", "status": str(self.ready)}],
+            },
+        }
 
 
 @dataclass
@@ -68,71 +92,57 @@ class Pod:
     cpu: float
     memory: float
     phase: str = "Running"
+    devices: dict = field(default_factory=dict)
+    spec: dict = field(default_factory=dict)  # more of it, such as initContainers
+
+    def manifest(self):
+        half = {"cpu": self.cpu / 2, "memory": self.memory / 2}
+        containers = [
+            {"name": "app", "resources": {"requests": half | self.devices}},
+            {"name": "logs", "resources": {"requests": half}},
+        ]
+        return {
+            "metadata": {"namespace": "labs", "name": self.name},
+            "spec": {"nodeName": self.node, "containers": containers} | self.spec,
+            "status": {"phase": self.phase},
+        }
 
 
 @dataclass
 class Monitored:
-    """A cluster as its exporters see it. The last two are the shares of each node in real use."""
+    """A cluster as its exporters see it. It has no series whose name starts with one of `lacks`."""
 
     nodes: list
     pods: list = field(default_factory=list)
-    cpu_in_use: float = 0
+    cpu_in_use: float = 0  # the share of each node
     memory_in_use: float = 0
+    lacks: tuple = ()
 
     def series(self):
         """Gives (name, labels, value)."""
-        uptime = time.monotonic() + 1e6
+        manifests = ([each.manifest() for each in objects] for objects in (self.nodes, self.pods))
+        series = list(cluster_series(*manifests))
         for node in self.nodes:
-            yield from self._state_of_node(node)
-            host = {"instance": node.name}
-            yield "node_memory_MemTotal_bytes", host, node.memory
-            yield "node_memory_MemAvailable_bytes", host, node.memory * (1 - self.memory_in_use)
-            for mode, share in (("user", self.cpu_in_use), ("idle", 1 - self.cpu_in_use)):
-                yield "node_cpu_seconds_total", host | {"cpu": 0, "mode": mode}, uptime * share
-        for pod in self.pods:
-            yield from self._state_of_pod(pod)
+            kind = "master" if node.role == "control-plane" else ""
+            labels = {"node": node.name, "label_node_role_kubernetes_io": kind}
+            series.append(("kube_node_labels", labels, 1))
+            shares = (self.cpu_in_use, self.memory_in_use)
+            shares = shares if node.in_use is None else (node.in_use, node.in_use)
+            series += host_series(node.name, node.memory, *shares)
+        return [each for each in series if not each[0].startswith(self.lacks)]
 
-    @staticmethod
-    def _state_of_node(node):
-        own = {"node": node.name}
-        for resource, unit in (("cpu", "core"), ("memory", "byte")):
-            labels = own | {"resource": resource, "unit": unit}
-            yield "kube_node_status_capacity", labels, getattr(node, resource)
-            yield "kube_node_status_allocatable", labels, getattr(node, resource)
-        for status, holds in (("true", node.ready), ("false", not node.ready), ("unknown", False)):
-            yield (
-                "kube_node_status_condition",
-                own | {"condition": "Ready", "status": status},
-                holds,
-            )
-        yield "kube_node_spec_unschedulable", own, node.cordoned
-        yield "kube_node_role", own | {"role": node.role}, 1
-        kind = "master" if node.role == "control-plane" else ""
-        yield "kube_node_labels", own | {"label_node_role_kubernetes_io": kind}, 1
-        if node.role == "control-plane":
-            taint = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
-            yield "kube_node_spec_taint", own | taint, 1
 
-    @staticmethod
-    def _state_of_pod(pod):
-        own = {"namespace": "labs", "pod": pod.name}
-        for phase in ("Pending", "Running", "Succeeded", "Failed", "Unknown"):
-            yield "kube_pod_status_phase", own | {"phase": phase}, phase == pod.phase
-        for resource in ("cpu", "memory"):
-            labels, amount = own | {"node": pod.node, "resource": resource}, getattr(pod, resource)
-            for container in ("app", "sidecar"):
-                yield (
-                    "kube_pod_container_resource_requests",
-                    labels | {"container": container},
-                    amount / 2,
-                )
-            # kube-scheduler leaves finished pods out; kube-state-metrics does not.
-            if pod.phase not in ("Succeeded", "Failed"):
-                yield "kube_pod_resource_request", labels, amount
+def host_series(instance, memory, cpu_in_use, memory_in_use):
+    """What node-exporter gives now."""
+    uptime, host = time.monotonic() + 1e6, {"instance": instance}
+    yield "node_memory_MemTotal_bytes", host, memory
+    yield "node_memory_MemAvailable_bytes", host, memory * (1 - memory_in_use)
+    for mode, share in (("user", cpu_in_use), ("idle", 1 - cpu_in_use)):
+        yield "node_cpu_seconds_total", host | {"cpu": 0, "mode": mode}, uptime * share
 
 
 class _Server(Listener):
-    """Answers each GET with `self.get(path, headers)`, which gives (status, body)."""
+    """Answers each GET with `self.get(path, headers)`, which gives (status, body[, headers])."""
 
     tls = None
 
@@ -143,11 +153,13 @@ class _Server(Listener):
             protocol_version = "HTTP/1.1"
 
             def do_GET(self):
-                status, body = owner.get(self.path, self.headers)
+                status, body, *more = owner.get(self.path, self.headers)
                 body = web.encode(body)
                 self.send_response(status)
                 self.send_header("Content-Type", "text/plain; version=0.0.4")
                 self.send_header("Content-Length", str(len(body)))
+                for name, value in dict(*more).items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(body)
 
@@ -167,9 +179,9 @@ class _Exporter(_Server):
 
     def get(self, _path, _headers):
         version, clusters, others = self.shown
-        series = [("exporter_version", {}, version), *others]
+        series = [("exporter_version", {}, version), *(others() if callable(others) else others)]
         for cluster, monitored in clusters.items():
-            series += [(n, has | {"cluster": cluster}, v) for n, has, v in monitored.series()]
+            series += in_cluster(cluster, monitored.series())
         lines = []
         for name, labels, value in series:
             pairs = ",".join(f"{k}={json.dumps(str(v))}" for k, v in labels.items())
@@ -178,17 +190,22 @@ class _Exporter(_Server):
 
 
 class Prometheus:
-    """It holds each series once for each of `replicas`, as a hub of HA pairs does."""
+    """It holds each series once for each of `replicas`, as a hub of HA pairs does.
 
-    def __init__(self, folder, interval="200ms", replicas="ab"):
+    With `rules=False` it records nothing from them. It copies all that it holds to `write_to`.
+    """
+
+    def __init__(self, folder, interval="200ms", replicas="ab", rules=True, write_to=None):
         program = tool("prometheus")
+        self._has_rules = rules
         self._exporter = _Exporter().start()
         self._replicas = len(replicas)
         self.port = reserve_port()
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.address}"
         # The last rule tells when the others have seen a new version.
-        rules = [*_rules(), {"record": "exporter_version:recorded", "expr": "exporter_version"}]
+        last = {"record": "exporter_version:recorded", "expr": "exporter_version"}
+        rules = [*(_rules() if rules else []), last]
         (folder / "rules").write_text(json.dumps({"groups": [{"name": "all", "rules": rules}]}))
         targets = [
             {"targets": [self._exporter.address], "labels": {"prometheus_replica": replica}}
@@ -201,6 +218,13 @@ class Prometheus:
                 {"job_name": "all", "honor_labels": True, "static_configs": targets}
             ],
         }
+        if write_to:
+            config["remote_write"] = [
+                {
+                    "url": f"{write_to}/api/v1/write",
+                    "queue_config": {"batch_send_deadline": "100ms"},
+                }
+            ]
         (folder / "prometheus.yaml").write_text(json.dumps(config))
         self._process = Process(
             [
@@ -225,12 +249,16 @@ class Prometheus:
         """Replaces all that is exported, and returns once queries and rules see it.
 
         `clusters` maps a value of the cluster label ("" for none) to a Monitored. `series` is more,
-        each (name, labels, value).
+        each (name, labels, value), or a function that gives them at each scrape.
         """
         version = self._exporter.shown[0] + 1
-        self._exporter.shown = (version, clusters or {}, list(series))
+        self._exporter.shown = (
+            version,
+            clusters or {},
+            series if callable(series) else list(series),
+        )
         ready = [f"exporter_version:recorded == {version}"]
-        if clusters:
+        if self._has_rules and any(not each.lacks for each in (clusters or {}).values()):
             ready.append("cluster:cpu_usage_cores:sum")
         self._process.wait_until(
             lambda: all(len(self.query(query)) >= self._replicas for query in ready)
@@ -241,11 +269,32 @@ class Prometheus:
         self._exporter.kill()
 
 
+class VictoriaMetrics:
+    """Empty until a Prometheus writes to it."""
+
+    def __init__(self, folder):
+        port = reserve_port()
+        self.url = f"http://127.0.0.1:{port}"
+        self._process = Process(
+            [
+                tool("victoria-metrics"),
+                f"-storageDataPath={folder}/victoria",
+                f"-httpListenAddr=127.0.0.1:{port}",
+                "-search.latencyOffset=1s",
+            ],
+            folder,
+        )
+        self._process.wait_until(lambda: accepts(port))
+
+    def close(self):
+        self._process.kill()
+
+
 class Front(_Server):
     """Passes queries on to Prometheus, as a gateway does.
 
     With `token` set it refuses any other. `edit(query, answer)` may change the parsed answer in
-    place, or return a (status, body) to send instead.
+    place, or return a (status, body[, headers]) to send instead.
     """
 
     def __init__(self, prometheus, tls=None):
@@ -256,6 +305,7 @@ class Front(_Server):
         self.edit = None
         self.queries = []
         self.authorizations = set()
+        self.last = None  # the last request's parameters and headers
         self.flowing = threading.Event()  # while it is clear, answers are held back
         self.flowing.set()
         self._prometheus = prometheus
@@ -265,7 +315,9 @@ class Front(_Server):
         self.flowing.set()
 
     def get(self, path, headers):
-        [query] = parse_qs(urlsplit(path).query)["query"]
+        parameters = parse_qs(urlsplit(path).query)
+        self.last = parameters, headers
+        [query] = parameters["query"]
         self.queries.append(query)
         self.authorizations.add(headers["Authorization"])
         self.flowing.wait()

@@ -70,15 +70,17 @@ TEST(a_clusters_own_section_inherits_queries_but_not_the_hubs_credentials)
     assert_true(east->prometheus->interval == 30 * SECOND);
     assert_true(resource(east, "vms").capacity == 450 && isnan(resource(east, "cpu").capacity));
     assert_string_equal(query(east, "cpu", QUERY_USED), "mine");
-    assert_null(query(east, "cpu", QUERY_UTILIZATION));
-    assert_non_null(query(east, "cpu", QUERY_CAPACITY));
+    assert_true(prometheus_queries_for(east->prometheus, "cpu")->drops_real_use);
+    assert_true(prometheus_facts_cover(east->prometheus, "cpu"));
 
     const struct capacity_entry *west = entry(&file, "west");
-    assert_null(west->prometheus->token_file);
-    assert_null(west->prometheus->ca_file);
+    assert_null(west->prometheus->access.files[ACCESS_TOKEN]);
+    assert_null(west->prometheus->access.files[ACCESS_CA]);
     assert_true(west->prometheus->max_age == HOUR);
     assert_string_equal(query(west, "vms", QUERY_USED), "v");
-    assert_contains(query(west, "cpu", QUERY_USED), "kube_pod_resource_request");
+    assert_null(query(west, "cpu", QUERY_USED));
+    assert_contains(west->prometheus->facts[FACT_REQUESTED].items[0].text,
+                    "kube_pod_resource_request");
 }
 
 TEST(a_section_with_no_url_gives_every_default)
@@ -88,7 +90,7 @@ TEST(a_section_with_no_url_gives_every_default)
                                       "clusters: [{name: a, prometheus: {url: 'http://a'}}]\n",
                                       &arena);
     assert_null(file.unlisted.prometheus);
-    assert_string_equal(entry(&file, "a")->prometheus->ca_file, "ca");
+    assert_string_equal(entry(&file, "a")->prometheus->access.files[ACCESS_CA], "ca");
 }
 
 #define HUB "prometheus: {url: 'http://hub', preset: acm"
@@ -116,6 +118,23 @@ TEST(a_bad_section_is_refused_with_its_line)
         {HUB "}\nclusters: [{name: a, cpu: {}, resources: {cpu: {}}}]", "cpu is given both"},
         {HUB "}\nclusters: [{name: a, labels: {a: [b]}}]", "expected one value"},
         {HUB "}\nclusters: [{name: a, prometheus: {preset: acm}}]", "line 2: \"url\" is missing"},
+        {HUB ", basicAuth: {username: a}}", "basicAuth: needs a passwordFile"},
+        {HUB ", basicAuth: {username: 'a:b', passwordFile: p}}", "a username with no :"},
+        {HUB ", basicAuth: {username: a, password: p}}", "\"password\""},
+        {HUB ", basicAuth: {username: a, passwordFile: p}, tokenFile: t}", "not both"},
+        {HUB ", certFile: c}", "certFile and keyFile go together"},
+        {HUB ", headers: {authorization: Basic x}}", "use tokenFile or basicAuth"},
+        {HUB ", headers: {'a b': c}}", "headers: a name is letters"},
+        {HUB ", headers: {a: \"b\\nHost: c\"}}", "a value is one line"},
+        {HUB ", headers: {a: }}", "each needs a name and a value"},
+        {HUB ", headers: [a]}", "headers: expected a mapping"},
+        {HUB ", params: {query: up}}", "sets \"query\" itself"},
+        {HUB ", ignoreClusters: a}", "ignoreClusters: expected a list"},
+        {HUB ", ignoreClusters: [a]}\nclusters: [{name: a}]", "is in ignoreClusters too"},
+        {HUB ", nodes: {taint: {}}}", "did you mean \"taints\"?"},
+        {HUB ", nodes: {ready: {up: }}}", "up: needs a query"},
+        {"prometheus: {url: 'http://hub', preset: acm, nodes: {allocatable: {}}}",
+         "needs a preset"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_ARENA struct arena arena = {0};

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#include "figures/measurements.h"
-#include "figures/query_result.h"
+#include "figures/stored.h"
 
 #define START (1000 * HOUR)
 #define HUB "prometheus: {url: 'http://hub', queries: {cpu: {capacity: c, used: u}"
@@ -126,7 +125,7 @@ TEST(figures_that_expire_with_no_poll_are_overdue)
     assert_int_equal(percent(&rig, "a"), -1);
 }
 
-TEST(a_cluster_may_lack_another_resource_but_not_lose_it)
+TEST(a_cluster_may_lack_another_resource_or_lose_it)
 {
     RIG(HUB ", gpu: {capacity: gc, used: gu}}}");
     POLL("none=100 zero=100 some=100 half=100", "none=1 zero=1 some=1 half=1", "zero=0 some=8",
@@ -135,14 +134,18 @@ TEST(a_cluster_may_lack_another_resource_but_not_lose_it)
     assert_int_equal(cluster(&rig, "none")->resource_count, 1);
     assert_int_equal(percent(&rig, "zero"), 1);
     assert_int_equal(percent(&rig, "some"), 75);
-    assert_contains(cluster(&rig, "half")->reason, "gpu.capacity has no series");
+    assert_int_equal(percent(&rig, "half"), 1);
 
+    rig.warning = "a store is down";
     POLL("some=100", "some=1", "", "");
     assert_int_equal(percent(&rig, "some"), 75);
-    POLL("some=100", "some=1", "some=0", "");
+    rig.warning = NULL;
+    POLL("some=100", "some=1", "some=8", "some=NaN");
+    assert_int_equal(percent(&rig, "some"), 75);
+    POLL("some=100", "some=1", "", "");
     assert_int_equal(percent(&rig, "some"), 1);
     POLL("some=100", "some=1", "some=0", "some=2");
-    assert_string_equal(cluster(&rig, "some")->reason, "no capacity left: gpu is 0");
+    assert_int_equal(percent(&rig, "some"), 1);
 }
 
 TEST(use_without_a_capacity_does_not_count_and_is_not_missed)
@@ -150,9 +153,12 @@ TEST(use_without_a_capacity_does_not_count_and_is_not_missed)
     RIG(HUB ", vms: {used: v}}}\nclusters: [{name: sized, resources: {vms: {capacity: 10}}}]");
     POLL("a=100 sized=100", "a=1 sized=1", "a=5 sized=5");
     assert_int_equal(percent(&rig, "a"), 1);
-    POLL("a=100 sized=100", "a=2 sized=2", "");
+    POLL("a=100", "a=2", "a=NaN");
     assert_int_equal(percent(&rig, "a"), 2);
     assert_int_equal(percent(&rig, "sized"), 50);
+    /* Its other series show that it is scraped, so its last VM has stopped. */
+    POLL("sized=100", "sized=2", "");
+    assert_int_equal(percent(&rig, "sized"), 2);
 }
 
 TEST(no_capacity_excludes_at_once_even_with_no_use)
@@ -186,6 +192,82 @@ TEST(a_warning_holds_the_last_trusted_figures_as_a_floor)
     rig.warning = "PromQL info: metric might not be a counter";
     POLL("a=100", "a=5");
     assert_int_equal(percent(&rig, "a"), 5);
+}
+
+TEST(the_floor_shows_its_age_and_ends_at_max_age)
+{
+    RIG(HUB "}}");
+    POLL("a=100", "a=90");
+    nanos whole = rig.wall;
+    rig.warning = "a store is down";
+    for (int minute = 1; minute < 15; minute++) {
+        POLL("a=100", "a=10");
+        assert_int_equal(percent(&rig, "a"), 90);
+        assert_true(cluster(&rig, "a")->observed == whole);
+    }
+    POLL("a=100", "a=10");
+    assert_int_equal(percent(&rig, "a"), 10);
+    POLL("a=100", "a=5");
+    assert_int_equal(percent(&rig, "a"), 5);
+    assert_true(cluster(&rig, "a")->observed == rig.wall);
+    assert_contains(cluster(&rig, "a")->doubt, "a store is down");
+}
+
+TEST(a_warning_that_names_a_stores_cluster_spares_the_others)
+{
+    RIG(HUB "}}");
+    POLL("a=100 b=100 c=100", "a=90 b=90 c=90");
+    rig.warning =
+        "receive series from Addr: 10.0.0.7:10901 LabelSets: "
+        "{cluster=\\\"a\\\", my_cluster=\\\"b\\\"},{az=\\\"1\\\", cluster=\\\"c\\\"} MinTime: 0";
+    POLL("a=100 b=100 c=100", "a=10 b=10 c=10");
+    assert_int_equal(percent(&rig, "a"), 90);
+    assert_int_equal(percent(&rig, "b"), 10);
+    assert_null(cluster(&rig, "b")->doubt);
+    assert_int_equal(percent(&rig, "c"), 90);
+}
+
+TEST(stale_clusters_go_last_and_keep_their_order)
+{
+    RIG(HUB "}}");
+    POLL("a=100 b=100 c=100 d=100", "a=10 b=20 c=50 d=80");
+    POLL("c=100 d=100", "c=50 d=80");
+    struct capacity capacity = join(&rig).capacity;
+    const struct candidate all[] = {{.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d"}};
+    struct ranking_rows rows = capacity_rank(&capacity, all, 4, rig.wall, &rig.arena).ranked;
+    static const struct ranking_row expected[] = {{.name = "c", .score = 100},
+                                                  {.name = "d", .score = 70},
+                                                  {.name = "a", .score = 69},
+                                                  {.name = "b", .score = 59}};
+    for (size_t i = 0; i < ARRAY_LEN(expected); i++) {
+        assert_string_equal(rows.items[i].name, expected[i].name);
+        assert_true(rows.items[i].score == expected[i].score);
+    }
+    assert_true(capacity_rank(&capacity, all, 2, rig.wall, &rig.arena).ranked.items[0].score ==
+                100);
+}
+
+TEST(stored_totals_keep_their_age_and_their_server)
+{
+    RIG(HUB "}}");
+    POLL("a=100 b=100", "a=50 b=70");
+    nanos observed = rig.wall;
+    AUTO_JSON cJSON *stored = stored_write(&rig.measurements, &rig.file, rig.wall);
+    cJSON_ReplaceItemInObject(cJSON_GetObjectItem(stored, "b"), "observed", cJSON_CreateNumber(1));
+    measurements_free(&rig.measurements);
+    rig.wall += 5 * MINUTE;
+    stored_read(&rig.measurements, &rig.file, stored, rig.wall);
+    assert_int_equal(join(&rig).capacity.count, 1);
+    assert_int_equal(percent(&rig, "a"), 50);
+    assert_true(cluster(&rig, "a")->observed == observed);
+    rig.warning = "a store is down";
+    POLL("a=100", "a=5");
+    assert_int_equal(percent(&rig, "a"), 50);
+
+    measurements_free(&rig.measurements);
+    load(&rig, "prometheus: {url: 'http://other', preset: acm}");
+    stored_read(&rig.measurements, &rig.file, stored, rig.wall);
+    assert_int_equal(join(&rig).capacity.count, 0);
 }
 
 TEST(the_time_is_the_samples_and_never_goes_back_or_ahead)
@@ -259,7 +341,7 @@ TEST(a_bad_answer_is_refused_in_the_servers_own_words)
         {200, SUCCESS "{\"resultType\":\"matrix\",\"result\":[]}}", "of type \"matrix\""},
         {200, SUCCESS "{\"resultType\":\"vector\",\"result\":[{\"value\":[1,2]}]}}",
          "no plain value"},
-        {200, buf_text(&many), "over 1000 series"},
+        {200, buf_text(&many), "over 100000 series"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_ARENA struct arena arena = {0};
@@ -288,11 +370,15 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(missing_figures_are_kept_whole_until_max_age_and_then_exclude),
         cmocka_unit_test(figures_that_expire_with_no_poll_are_overdue),
-        cmocka_unit_test(a_cluster_may_lack_another_resource_but_not_lose_it),
+        cmocka_unit_test(a_cluster_may_lack_another_resource_or_lose_it),
         cmocka_unit_test(use_without_a_capacity_does_not_count_and_is_not_missed),
         cmocka_unit_test(no_capacity_excludes_at_once_even_with_no_use),
         cmocka_unit_test(the_greater_of_used_and_utilization_counts_and_both_are_needed),
         cmocka_unit_test(a_warning_holds_the_last_trusted_figures_as_a_floor),
+        cmocka_unit_test(the_floor_shows_its_age_and_ends_at_max_age),
+        cmocka_unit_test(a_warning_that_names_a_stores_cluster_spares_the_others),
+        cmocka_unit_test(stale_clusters_go_last_and_keep_their_order),
+        cmocka_unit_test(stored_totals_keep_their_age_and_their_server),
         cmocka_unit_test(the_time_is_the_samples_and_never_goes_back_or_ahead),
         cmocka_unit_test(a_cluster_that_the_file_describes_needs_no_prometheus),
         cmocka_unit_test(figures_outlast_a_new_file_but_not_the_hubs_removal),

@@ -1,0 +1,201 @@
+#include "figures/node_facts.h"
+
+#include <math.h>
+
+#include "base/mem.h"
+#include "base/text.h"
+
+enum {
+    CPU,
+    MEMORY,
+    SLOTS
+};
+
+size_t node_facts_position(const struct nodes *nodes, const char *resource)
+{
+    size_t r = 0;
+    while (r < nodes->resource_count &&
+           (resource == NULL || !work_same_resource(nodes->resources[r], resource))) {
+        r++;
+    }
+    return r;
+}
+
+static void list_resources(struct nodes *nodes, struct fact_series allocatable,
+                           const struct capacity_cluster *named, struct arena *arena)
+{
+    const char **names = arena_array(arena, NODES_RESOURCES_MAX, sizeof *names);
+    names[CPU] = "cpu";
+    names[MEMORY] = "memory";
+    names[SLOTS] = NODES_SLOTS;
+    nodes->resources = names;
+    nodes->resource_count = SLOTS + 1;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < allocatable.count; i++) {
+            const char *name = allocatable.items[i].name;
+            struct error bad_name;
+            if (name != NULL && nodes->resource_count < NODES_RESOURCES_MAX &&
+                node_facts_position(nodes, name) == nodes->resource_count &&
+                capacity_check_resource_name(name, &bad_name) &&
+                (pass > 0 || capacity_find_resource(named, name) != NULL)) {
+                names[nodes->resource_count++] = arena_text(arena, name);
+            }
+        }
+    }
+}
+
+/* Where a cluster has the fact of readiness, a node that lacks its series is not ready. */
+static void list_nodes(struct nodes *nodes, const struct fact_series *facts, struct arena *arena)
+{
+    struct fact_series allocatable = facts[FACT_ALLOCATABLE];
+    AUTO_FREE struct node *found = mem_array(allocatable.count, sizeof *found);
+    for (size_t i = 0; i < allocatable.count; i++) {
+        const char *name = allocatable.items[i].node;
+        if (name != NULL &&
+            (nodes->count == 0 || !text_equal(name, found[nodes->count - 1].name))) {
+            found[nodes->count++] = (struct node){
+                .name = arena_text(arena, name),
+                .is_ready = facts[FACT_READY].count == 0,
+                .allocatable = arena_array(arena, nodes->resource_count, sizeof(double)),
+                .requested = arena_array(arena, nodes->resource_count, sizeof(double))};
+        }
+    }
+    nodes->items = arena_array(arena, nodes->count, sizeof *found);
+    memcpy(nodes->items, found, nodes->count * sizeof *found);
+}
+
+/* A node begins with its name. NULL for a host that is not one of the nodes. */
+static struct node *node_of(const struct nodes *nodes, const struct query_series *series)
+{
+    return series->node != NULL ? bsearch(&series->node, nodes->items, nodes->count,
+                                          sizeof *nodes->items, text_compare_pointers)
+                                : NULL;
+}
+
+static void apply(const struct nodes *nodes, enum fact fact, const struct query_series *series)
+{
+    struct node *node = node_of(nodes, series);
+    size_t r = fact == FACT_PODS ? SLOTS : node_facts_position(nodes, series->name);
+    if (node == NULL) {
+        return;
+    }
+    if (fact == FACT_READY) {
+        node->is_ready = series->value > 0;
+    } else if (fact == FACT_CORDONED) {
+        node->is_cordoned = series->value != 0;
+    } else if (r < nodes->resource_count && fact == FACT_ALLOCATABLE) {
+        node->allocatable[r] = fmax(node->allocatable[r], series->value);
+    } else if (r < nodes->resource_count) {
+        /* Requests that cannot be read must not leave the node looking empty. */
+        node->requested[r] =
+            fmax(node->requested[r], isnan(series->value) ? node->allocatable[r] : series->value);
+    }
+}
+
+/* A node's taints are next to each other. */
+static void add_taints(const struct nodes *nodes, struct fact_series taints, struct arena *arena)
+{
+    const char **keys = arena_array(arena, taints.count, sizeof *keys);
+    for (size_t i = 0; i < taints.count; i++) {
+        struct node *node = node_of(nodes, &taints.items[i]);
+        if (node != NULL && taints.items[i].name != NULL) {
+            node->taints.items = node->taints.count == 0 ? keys : node->taints.items;
+            node->taints.count++;
+            *keys++ = arena_text(arena, taints.items[i].name);
+        }
+    }
+}
+
+/* A pod's requests are next to each other. One that wants what no node has is left out. */
+static void settle(struct node_facts *result, struct fact_series requested)
+{
+    struct nodes *nodes = result->nodes;
+    struct {
+        struct pod *items;
+        size_t count, capacity;
+    } waiting = {0};
+    for (size_t i = 0; i < requested.count && requested.items[i].node == NULL;) {
+        const char *name = requested.items[i].pod;
+        struct pod pod = {0};
+        bool may_fit = name != NULL;
+        for (; i < requested.count && requested.items[i].node == NULL &&
+               text_equal(requested.items[i].pod, name);
+             i++) {
+            size_t r = node_facts_position(nodes, requested.items[i].name);
+            if (r < nodes->resource_count) {
+                pod.requests[r] = fmax(requested.items[i].value, 0);
+            } else {
+                may_fit = may_fit && requested.items[i].value == 0;
+            }
+        }
+        if (may_fit) {
+            *ARRAY_PUSH(&waiting) = pod;
+        }
+    }
+    nodes_settle(nodes, waiting.items, waiting.count, result->totals);
+    free(waiting.items);
+}
+
+/* For a cluster whose requests are known only as sums, or not at all. */
+static void use_sums(struct node_facts *result, struct fact_series requested)
+{
+    for (size_t r = 0; r < result->nodes->resource_count; r++) {
+        result->totals[r].requested = NAN;
+        result->totals[r].queued = 0;
+    }
+    for (size_t i = 0; i < requested.count; i++) {
+        size_t r = node_facts_position(result->nodes, requested.items[i].name);
+        if (r < result->nodes->resource_count) {
+            result->totals[r].requested = requested.items[i].value;
+        }
+    }
+}
+
+/* Over the nodes that count, by their size. */
+static double real_use(const struct nodes *nodes, struct fact_series shares, size_t r)
+{
+    double size = 0;
+    double used = 0;
+    for (size_t i = 0; i < shares.count; i++) {
+        const struct query_series *series = &shares.items[i];
+        const struct node *node = node_of(nodes, series);
+        if (series->node == NULL) {
+            return series->value;
+        }
+        if (node != NULL && node_is_counted(node, nodes->resources[r]) && !isnan(series->value)) {
+            size += node->allocatable[r];
+            used += node->allocatable[r] * series->value;
+        }
+    }
+    return size > 0 ? used / size : NAN;
+}
+
+struct node_facts node_facts_read(const struct fact_series facts[FACT_COUNT],
+                                  const struct capacity_cluster *named, struct arena *arena)
+{
+    static const enum fact by_node[] = {FACT_ALLOCATABLE, FACT_REQUESTED, FACT_PODS, FACT_CORDONED,
+                                        FACT_READY};
+    struct nodes *nodes = arena_alloc(arena, sizeof *nodes);
+    list_resources(nodes, facts[FACT_ALLOCATABLE], named, arena);
+    list_nodes(nodes, facts, arena);
+    for (size_t i = 0; i < ARRAY_LEN(by_node); i++) {
+        for (size_t j = 0; j < facts[by_node[i]].count; j++) {
+            apply(nodes, by_node[i], &facts[by_node[i]].items[j]);
+        }
+    }
+    add_taints(nodes, facts[FACT_TAINTS], arena);
+
+    struct fact_series requested = facts[FACT_REQUESTED];
+    const struct query_series *last =
+        requested.count > 0 ? &requested.items[requested.count - 1] : NULL;
+    struct node_facts result = {.nodes = nodes,
+                                .has_requests_by_node =
+                                    last != NULL && (last->node != NULL || last->pod != NULL)};
+    settle(&result, requested);
+    if (!result.has_requests_by_node) {
+        use_sums(&result, requested);
+    }
+    result.real_use[CPU] = real_use(nodes, facts[FACT_CPU_USE], CPU);
+    result.real_use[MEMORY] = real_use(nodes, facts[FACT_MEMORY_USE], MEMORY);
+    return result;
+}
