@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(
   scoring-proxy
-  VERSION 0.2.0
+  VERSION 0.3.0
   DESCRIPTION "Capacity-aware scores for Poolboy's ResourceHandles"
   LANGUAGES C)
 

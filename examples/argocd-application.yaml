@@ -1,7 +1,4 @@
-# scoring-proxy under Argo CD. Every render of these values is the same.
-#
-# Make the Secret scoring-keys first, with whatever holds your secrets; docs/deploy.md lists its
-# entries. Without it, the chart would make new keys at each sync.
+# scoring-proxy under Argo CD. A Job makes the keys in the cluster, so every render is the same.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -20,14 +17,10 @@ spec:
       valuesObject:
         image:
           repository: registry.example.com/scoring-proxy
-        keys:
-          secretName: scoring-keys
         prometheus:
           url: https://thanos.example.com
           preset: acm
           tokenSecretName: prometheus
-        controller:
-          policy: balanced
   syncPolicy:
-    # Drains and reservations are safe: the chart does not render the ConfigMaps that hold them.
+    # Keys, drains and reservations are safe: the chart does not render the objects that hold them.
     automated: {prune: true, selfHeal: true}

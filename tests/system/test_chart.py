@@ -3,6 +3,8 @@
 import copy
 import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -11,8 +13,12 @@ from harness import ROOT, wait_for
 from harness.chart import CHART, RELEASED_CHART, HelmError, Release, helm, make_parent_chart, render
 from harness.controller import documented_roles
 from harness.kube_api import path_of
+from harness.paths import tool
 
 REMOTE = {"scheduler": {"url": "https://scheduler.example", "secretName": "scheduler"}}
+OWN_KEYS = {"keys": {"secretName": "own-keys"}}
+HUB = {"url": "https://hub.example", "preset": "acm"}
+LOGIN = {"username": "reader", "secretName": "login"}
 GUIDE = [
     yaml.safe_load(block)
     for block in re.findall(r"(?s)```yaml\n(.*?) *```", (ROOT / "docs/deploy.md").read_text())
@@ -163,7 +169,7 @@ def test_the_api_server_accepts_each_object_and_pod_as_restricted(kube, release,
     # Pod Security is enforced on pods only, and no controller here would make any.
     deployments = of_kind(objects, "Deployment")
     assert "scoring-proxy" in deployments
-    for name, deployment in deployments.items():
+    for name, deployment in (deployments | of_kind(objects, "Job")).items():
         pod = {"apiVersion": "v1", "kind": "Pod"} | copy.deepcopy(deployment["spec"]["template"])
         pod["metadata"] |= {"name": name, "namespace": release.namespace}
         response = try_to_create(kube, pod)
@@ -222,19 +228,19 @@ def test_the_autoscaler_alone_sets_the_replicas():
 
 
 @pytest.mark.parametrize(
-    ("version", "action"),
-    [
-        ("1.29.9", {"exec": {"command": ["sleep", "5"]}}),
-        ("1.30.1-eks-1", {"sleep": {"seconds": 5}}),
-    ],
+    "version", [[], ["--kube-version=1.29.9"], ["--kube-version=1.30.1-eks-1"]]
 )
-def test_the_pre_stop_pause_suits_the_version(version, action):
-    [container] = pod_spec(render(REMOTE, kube_version=version), "scoring-proxy")["containers"]
-    assert container["lifecycle"] == {"preStop": action}
+def test_the_pre_stop_pause_needs_no_knowledge_of_the_version(version):
+    """Kubernetes 1.29 drops the `sleep` action, and then refuses the hook as empty."""
+    objects = filter(
+        None, yaml.safe_load_all(helm("template", "scoring", CHART, *version, values=REMOTE))
+    )
+    [container] = pod_spec(objects, "scoring-proxy")["containers"]
+    assert container["lifecycle"] == {"preStop": {"exec": {"command": ["sleep", "5"]}}}
 
 
 def test_the_proxy_has_no_access_to_kubernetes_without_the_filter_or_shared_state():
-    objects = render(VALUES["proxy-alone"])
+    objects = render(VALUES["proxy-alone"] | OWN_KEYS)
     assert not [item for item in objects if "Role" in item["kind"]]
     assert not pod_spec(objects, "scoring-proxy")["automountServiceAccountToken"]
     # Some of the proxy's alerts also cover a controller, if there is one.
@@ -247,7 +253,7 @@ def test_the_controller_gets_the_verbs_of_its_manual_and_no_others():
     def verbs(rules):
         return {(name, verb) for r in rules for name in r["resources"] for verb in r["verbs"]}
 
-    objects = render(REMOTE | {"state": {"enabled": False}})
+    objects = render(REMOTE | OWN_KEYS | {"state": {"enabled": False}})
     for kind, rules in documented_roles(events=True).items():
         granted = [rule for role in of_kind(objects, kind).values() for rule in role["rules"]]
         assert verbs(granted) == verbs(rules)
@@ -303,7 +309,8 @@ def test_a_tag_is_kept_as_typed_or_refused_with_the_fix(tag, tmp_path):
 )
 def test_an_override_renames_every_object(values, prefix):
     def names(objects):
-        return [item["metadata"]["name"].removeprefix("scoring:") for item in objects]
+        found = (item["metadata"]["name"].removeprefix("scoring:") for item in objects)
+        return [re.sub(r"-[0-9a-f]{8}$", "", name) for name in found]
 
     expected = [name.replace("scoring", prefix, 1) for name in names(render(REMOTE))]
     assert names(render(REMOTE | values)) == expected
@@ -344,16 +351,71 @@ def test_the_ingress_and_the_route_carry_grpc_to_the_api_port():
     assert "policy-group.network.openshift.io/ingress" in json.dumps(policy)
 
 
-def test_the_gitops_example_renders_the_same_twice_and_generated_keys_warn():
+@pytest.mark.parametrize("values", [REMOTE, GITOPS], ids=["defaults", "gitops"])
+def test_each_render_is_the_same_and_holds_no_key(values):
     assert ROOT / APPLICATION["spec"]["source"]["path"] == CHART
-    first, second = (helm("template", "scoring", CHART, values=GITOPS) for _ in range(2))
+    first, second = (helm("template", "scoring", CHART, values=values) for _ in range(2))
     assert first == second
-    assert list(of_kind(render(GITOPS), "ConfigMap")) == ["scoring-proxy"]
+    assert list(of_kind(render(values), "ConfigMap")) == ["scoring-proxy"]
     assert "WARNING" not in first
+    assert not of_kind(render(values), "Secret")
 
-    assert "# WARNING: helm template" in helm("template", CHART, values=REMOTE)
-    [secret] = of_kind(render(REMOTE), "Secret").values()
-    assert "keys.secretName" in secret["metadata"]["annotations"]["scoring-proxy/warning"]
+
+def test_a_rollback_works_after_a_rotation_and_keeps_the_new_key(kube, release, tmp_path):
+    release.apply(REMOTE)
+    release.apply(REMOTE | {"commonLabels": {"changed": "yes"}})
+    before = release.entries("Secret", "scoring-keys")["api-keys"]
+    runbook = re.search(
+        r"```sh\n([^`]*>api-keys[^`]*)```", (ROOT / "docs/operations.md").read_text()
+    )
+    script = runbook[1].replace("-n scoring", f"-n {release.namespace}")
+    path = f"{Path(tool('kubectl')).parent}:/usr/bin:/bin"
+    env = {"PATH": path, "HOME": tmp_path, "KUBECONFIG": kube.kubeconfig}
+    subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=env, check=True)
+    rotated = release.entries("Secret", "scoring-keys")
+    assert rotated["api-keys"].startswith(before) and rotated["api-keys"] != before
+
+    release.helm("rollback", "scoring", 1)
+    release.run_jobs()
+    assert "changed" not in release.get("Deployment", "scoring-proxy")["metadata"]["labels"]
+    assert release.entries("Secret", "scoring-keys") == rotated
+    assert rotated["admin-key"] not in release.helm("get", "all", "scoring")
+
+
+@pytest.mark.parametrize("kind", ["LoadBalancer", "NodePort"])
+def test_keys_leave_the_cluster_only_under_tls(kind):
+    with pytest.raises(HelmError, match=r"set tls\.secretName, or proxy\.service\.externalTLS"):
+        render(REMOTE | {"proxy": {"service": {"type": kind}}})
+    for values in [
+        {"proxy": {"service": {"type": kind}}, "tls": {"secretName": "server"}},
+        {"proxy": {"service": {"type": kind, "externalTLS": True}}},
+    ]:
+        assert of_kind(render(REMOTE | values), "Service")["scoring-proxy"]["spec"]["type"] == kind
+
+
+@pytest.mark.parametrize("program", ["proxy", "controller"])
+def test_one_service_account_can_have_annotations_of_its_own(program):
+    annotations = {"eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/reader"}
+    objects = render(REMOTE | {program: {"serviceAccount": {"annotations": annotations}}})
+    annotated = [item for item in objects if "role-arn" in json.dumps(item)]
+    assert annotated == [of_kind(objects, "ServiceAccount")[f"scoring-{program}"]]
+    assert annotated[0]["metadata"]["annotations"] == annotations
+
+
+def test_relabelings_reach_each_service_monitor():
+    rules = {
+        "relabelings": [{"targetLabel": "site", "replacement": "east"}],
+        "metricRelabelings": [{"action": "labeldrop", "regex": "cluster_domain"}],
+    }
+    objects = render(REMOTE | {"monitoring": {"serviceMonitor": rules | {"enabled": True}}})
+    endpoints = [item["spec"]["endpoints"] for item in of_kind(objects, "ServiceMonitor").values()]
+    assert [{key: endpoint[key] for key in rules} for [endpoint] in endpoints] == [rules] * 2
+
+
+def test_the_policy_is_balanced_and_the_guide_starts_with_the_proxy_alone():
+    [container] = pod_spec(render(REMOTE), "scoring-controller")["containers"]
+    assert {"name": "SCORING_POLICY", "value": "balanced"} in container["env"]
+    assert list(of_kind(render(GUIDE[0]), "Deployment")) == ["scoring-proxy"]
 
 
 def test_a_parent_chart_can_turn_it_off_or_hold_it_twice(tmp_path):
@@ -374,9 +436,12 @@ def test_released_values_give_every_object_that_they_gave(name):
         return {
             (item["kind"], item["metadata"]["name"], str(item.get("spec", {}).get("selector")))
             for item in objects
+            if item["kind"] != "Secret"  # a Job makes it, and an upgrade keeps it
         }
 
-    assert identities(render(VALUES[name], chart=RELEASED_CHART)) < identities(render(VALUES[name]))
+    assert identities(render(VALUES[name], chart=RELEASED_CHART)) <= identities(
+        render(VALUES[name])
+    )
 
 
 @pytest.mark.parametrize(("settings", "grace"), [({}, 35), ({"shutdown-timeout": "1m30s"}, 110)])
@@ -405,6 +470,12 @@ def test_settings_cannot_name_a_flag_that_the_chart_sets():
         ({"prometheus": {"url": "http://p", "preset": "amc"}}, "preset"),
         ({"prometheus": {"tokenSecretName": "t"}}, "needs prometheus.url"),
         (GITOPS | {"prometheus": GITOPS["prometheus"] | {"clusterRole": "r"}}, "own token"),
+        ({"prometheus": {"headers": {"X-Scope-OrgID": "a"}}}, "need prometheus.url"),
+        ({"prometheus": {"clientSecretName": "c"}}, "needs prometheus.url"),
+        ({"prometheus": HUB | {"basicAuth": {"username": "u"}}}, "need each other"),
+        ({"prometheus": HUB | {"basicAuth": LOGIN, "tokenSecretName": "t"}}, "not both"),
+        ({"controller": {"settings": {"spread": 5}}}, "has no --spread"),
+        ({"controller": {"settings": {"max-watches": 5}}}, "has no --max-watches"),
         ({"controller": {"policy": "balance"}}, "policy"),
         ({"controller": {"claimSize": "6"}}, "claimSize"),
         ({"ingress": {"enabled": True}}, "needs ingress.host"),

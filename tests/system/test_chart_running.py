@@ -1,8 +1,5 @@
 """The programs, run with just what the installed chart gives them."""
 
-import re
-import subprocess
-
 import pytest
 import yaml
 
@@ -24,7 +21,8 @@ def install(release, scheduler, **values):
     if scheduler.tls:
         release.create("ConfigMap", "scheduler-ca", {"ca.crt": scheduler.tls.ca})
         remote["caConfigMap"] = "scheduler-ca"
-    release.apply({"scheduler": remote} | values)
+    controller = {"policy": "exact"} | values.pop("controller", {})
+    release.apply({"scheduler": remote, "controller": controller} | values)
 
 
 def evaluate(release, key):
@@ -66,20 +64,28 @@ def test_handles_get_scored_and_a_drain_needs_no_restart(kube, scheduler, releas
 
 
 @pytest.mark.parametrize("reuse", [False, True], ids=["values-file", "reuse-values"])
-def test_an_upgrade_from_the_released_chart_keeps_keys_and_scores(kube, scheduler, release, reuse):
+def test_an_upgrade_from_the_released_chart_keeps_keys_scores_and_state(
+    kube, scheduler, release, reuse
+):
     kube.create_all(fleet.sample())
     release.create("Secret", "scheduler", {"api-key": scheduler.key})
     values = {"scheduler": {"url": scheduler.url, "secretName": "scheduler"}}
+    values["scheduler"]["capacity"] = (ROOT / "examples/capacity.yaml").read_text()
     release.apply(values, chart=RELEASED_CHART)
     pods = [release.run("scoring-proxy"), release.run("scoring-controller")]
     wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER)
     keys = release.entries("Secret", "scoring-keys")
+    work = {"resources": {"cpu": 4}, "hold": "1h"}
+    placed = wait_for(lambda: call(release, "POST", "placements", work).json().get("id"))
+    drain = {"reason": "repair", "force": True}
+    assert call(release, "PUT", "drains/spare", drain).status == 200
 
     def generations():
         return [item["metadata"]["generation"] for item in kube.list("ResourceHandle", "poolboy")]
 
     before = generations()
-    release.apply(*((None, "--reuse-values") if reuse else (values,)))
+    exact = values | {"controller": {"policy": "exact"}}
+    release.apply(*((None, "--reuse-values") if reuse else (exact,)))
     for pod in reversed(pods):
         pod.process.stop()
     assert "SCORING_STATE" in str(release.get("Deployment", "scoring-proxy"))
@@ -91,6 +97,8 @@ def test_an_upgrade_from_the_released_chart_keeps_keys_and_scores(kube, schedule
     kube.create(fleet.handle("guid-z", "workshop", placements=["ocpv05"]))
     wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER | {"guid-z": 65.58})
     assert generations()[:-1] == before
+    assert clusters(release)["spare"]["drain"]["reason"] == "repair"
+    assert call(release, "DELETE", f"placements/{placed}").status == 200
     controller.execute("scoring-controller", "check")
 
 
@@ -101,6 +109,7 @@ def test_as_a_subchart_with_its_capacity_in_an_existing_configmap(kube, release,
         "enabled": True,
         "fullnameOverride": "rank",
         "scheduler": {"capacityConfigMap": "fleet", "capacityKey": "sizes"},
+        "controller": {"policy": "exact"},
     }
     release.apply({"scoring-proxy": values}, chart=make_parent_chart(tmp_path / "parent"))
     release.run("rank-proxy")
@@ -162,14 +171,10 @@ def prometheus_front(cleanup, tmp_path_factory, authority):
 
 
 def test_the_gitops_example_gives_balanced_scores_from_prometheus(
-    kube, release, prometheus_front, authority, tmp_path
+    kube, release, prometheus_front, authority
 ):
-    """With its keys made as the guide says, and its render applied as Argo CD would."""
+    """With its render applied as Argo CD would."""
     kube.create_all(fleet.pool_on("lab", ["busy", "idle", "idle"]))
-    guide = (ROOT / "docs/deploy.md").read_text()
-    recipe = re.search(r"(?s)```sh\n(mkdir keys.*?)kubectl", guide)[1]
-    subprocess.run(["bash", "-euc", recipe], cwd=tmp_path, check=True)
-    release.create("Secret", "scoring-keys", {f.name: f for f in (tmp_path / "keys").iterdir()})
     prometheus_front.token = "the-token"
     release.create("Secret", "prometheus", {"token": "the-token\n"})
     release.create("ConfigMap", "ca", {"ca.crt": authority.cert})
@@ -177,6 +182,7 @@ def test_the_gitops_example_gives_balanced_scores_from_prometheus(
     values = application["spec"]["source"]["helm"]["valuesObject"]
     values["prometheus"] |= {"url": prometheus_front.url, "caConfigMap": "ca"}
     kube.kubectl("apply", "-f-", stdin=yaml.safe_dump_all(render(values, release.namespace)))
+    release.run_jobs()
     release.run("scoring-proxy")
     controller = release.run("scoring-controller")
 

@@ -2,6 +2,6 @@ apiVersion: v2
 name: scoring-proxy
 description: Capacity-aware scores for Poolboy's ResourceHandles
 type: application
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0
 keywords: [poolboy, scheduling, capacity]

@@ -25,13 +25,25 @@ prometheus:
   # These two make the capacity file. For anything more, give your own under `scheduler`.
   url: ""
   preset: "" # acm, openshift or kube-prometheus
-  # A capacity file of your own finds the token as `prometheus-token`, and the CA as
-  # `prometheus-ca.crt`. The token is an existing Secret's, or the proxy's own.
+  headers: {} # such as {X-Scope-OrgID: team-a}
+  params: {} # for each query's URL
+  # ignoreClusters: [staging] # for acm, local-cluster unless this is given
+
+  # A capacity file of your own finds what follows as the files prometheus-token,
+  # prometheus-password, prometheus-client.crt, prometheus-client.key and prometheus-ca.crt.
+  # The token is an existing Secret's, or the proxy's own.
   tokenSecretName: ""
   tokenKey: token
   serviceAccountToken: false
   # An existing ClusterRole for the proxy, such as cluster-monitoring-view. Implies its own token.
   clusterRole: ""
+  # In place of a token. The password is an entry of an existing Secret.
+  basicAuth:
+    username: ""
+    secretName: ""
+    passwordKey: password
+  # An existing Secret with a client certificate, as tls.crt and tls.key.
+  clientSecretName: ""
   caConfigMap: ""
   caKey: ca.crt
 
@@ -51,8 +63,8 @@ scheduler:
   capacityConfigMap: ""
   capacityKey: capacity.yaml
 
-# Share drains, reservations and the last rankings between the replicas, in ConfigMaps that the
-# proxy makes. See docs/state.md.
+# Keep drains, reservations and the last rankings in ConfigMaps that the proxy makes, and that its
+# replicas share. With false, each replica has its own, in memory. See docs/state.md.
 state:
   enabled: true
 
@@ -60,8 +72,7 @@ state:
 drain: []
 
 keys:
-  # An existing Secret with these entries. When empty, the chart makes one and keeps it on upgrade.
-  # Set it under `helm template` or Argo CD, which would make new keys at each render.
+  # An existing Secret with these entries. When empty, a Job makes RELEASE-keys unless it exists.
   #   api-keys                            the proxy's key file
   #   controller-key                      one of those keys, if the controller is enabled
   #   metrics-username, metrics-password  if monitoring.basicAuth is on
@@ -88,7 +99,8 @@ proxy:
   # How long a stopping pod goes on serving, while its address is taken out of the Service.
   preStopSeconds: 5
   service:
-    type: ClusterIP # or NodePort or LoadBalancer; then see networkPolicy.apiFrom
+    type: ClusterIP # or NodePort or LoadBalancer, which need TLS; also see networkPolicy.apiFrom
+    externalTLS: false # true if something in front of it ends TLS, in place of tls.secretName
     port: 8080
     annotations: {}
   autoscaling:
@@ -99,6 +111,8 @@ proxy:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 288Mi}
+  serviceAccount:
+    annotations: {}
   env: []
   podAnnotations: {}
   podLabels: {}
@@ -116,7 +130,7 @@ controller:
   replicas: 2
   # balanced spreads a burst of claims; exact gives each handle its cluster's score. See
   # docs/placement.md.
-  policy: exact
+  policy: balanced
   claimSize: "" # the load of one claim, such as cpu=6,memory=24Gi; estimated when empty
   # Flags without their dashes, such as `write-rate: 5`. See docs/settings.md.
   settings:
@@ -132,6 +146,8 @@ controller:
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 128Mi}
+  serviceAccount:
+    annotations: {}
   env: []
   podAnnotations: {}
   podLabels: {}
@@ -186,6 +202,8 @@ monitoring:
   serviceMonitor:
     enabled: false
     interval: 30s
+    relabelings: []
+    metricRelabelings: []
     labels: {}
   alerts:
     enabled: false

@@ -14,7 +14,7 @@ from .files import Volume
 from .kube_api import path_of
 from .paths import ROOT, tool
 from .ports import reserve_port
-from .wait import DEADLINE
+from .wait import DEADLINE, wait_for
 
 CHART = ROOT / "deploy/helm/scoring-proxy"
 RELEASED_CHART = ROOT / "tests/released/chart.tgz"
@@ -67,6 +67,7 @@ class Release:
         self._kube = kube
         self._programs = programs
         self._pods = []
+        self._jobs_done = set()
         labels = {"pod-security.kubernetes.io/enforce": "restricted"}
         made = kube.create(
             {"kind": "Namespace", "metadata": {"generateName": "chart-", "labels": labels}}
@@ -74,13 +75,27 @@ class Release:
         self.namespace = made["metadata"]["name"]
 
     def apply(self, values, *args, chart=CHART):
-        """Installs or upgrades, and returns the notes."""
-        words = ["upgrade", "--install", "scoring", chart, f"--namespace={self.namespace}", *args]
-        return helm(*words, values=values, kubeconfig=self._kube.kubeconfig)
+        """Installs or upgrades, runs any new Job, and returns the notes."""
+        notes = self.helm("upgrade", "--install", "scoring", chart, *args, values=values)
+        self.run_jobs()
+        return notes
 
     def uninstall(self):
-        words = ["uninstall", "scoring", f"--namespace={self.namespace}"]
-        helm(*words, kubeconfig=self._kube.kubeconfig)
+        self.helm("uninstall", "scoring")
+
+    def helm(self, *words, values=None):
+        namespace = f"--namespace={self.namespace}"
+        return helm(*words, namespace, values=values, kubeconfig=self._kube.kubeconfig)
+
+    def jobs(self):
+        return self._kube.call("GET", path_of("Job", self.namespace, None, "batch/v1"))["items"]
+
+    def run_jobs(self):
+        """Runs each Job that has not run, to its end."""
+        for job in self.jobs():
+            if job["metadata"]["uid"] not in self._jobs_done:
+                self._jobs_done.add(job["metadata"]["uid"])
+                Pod(self, self._kube, self._programs, job["spec"]["template"]).complete()
 
     def get(self, kind, name):
         return self._kube.get(kind, self.namespace, name)
@@ -132,8 +147,9 @@ class Pod:
         self._programs = programs
         self._spec = template["spec"]
         [self._container] = self._spec["containers"]
-        [self._mount] = self._container["volumeMounts"]
-        self._ports = {port["containerPort"]: reserve_port() for port in self._container["ports"]}
+        [self._mount] = self._container.get("volumeMounts", [None])
+        ports = self._container.get("ports", [])
+        self._ports = {port["containerPort"]: reserve_port() for port in ports}
         self._volume = Volume(tempfile.mkdtemp(dir=programs.folder), self._files())
         self._env = {item["name"]: self._value(item) for item in self._container.get("env", [])}
         account = Volume(tempfile.mkdtemp(dir=programs.folder), {})
@@ -150,6 +166,15 @@ class Pod:
         for probe in ("livenessProbe", "readinessProbe"):
             self.process.wait_until(lambda probe=probe: self._passes(probe), probe)
         return self
+
+    def complete(self):
+        def is_allowed():
+            """The API server learns of a new role a moment after it is made."""
+            self.process = self._programs.run(*self._command(), env=self._env)
+            return "forbidden" not in self.process.stderr
+
+        wait_for(is_allowed, "the Job's role")
+        assert self.process.returncode == 0, self.process.stderr
 
     def execute(self, *command, status=0):
         """As kubectl exec: the command gets the container's variables, but not its arguments."""
@@ -177,6 +202,8 @@ class Pod:
         return self._release.entries("Secret", reference["name"])[reference["key"]]
 
     def _files(self):
+        if self._mount is None:
+            return {}
         [volume] = [v for v in self._spec["volumes"] if v["name"] == self._mount["name"]]
         files = {}
         for source in volume["projected"]["sources"]:
@@ -197,4 +224,6 @@ class Pod:
         service = rf"([\w-]+)\.{self._release.namespace}\.svc:(\d+)"
         argument = re.sub(service, lambda m: self._release.resolve(m[1], int(m[2])), argument)
         argument = re.sub(r"=:(\d+)$", lambda m: f"=127.0.0.1:{self._ports[int(m[1])]}", argument)
+        if self._mount is None:
+            return argument
         return argument.replace(f"{self._mount['mountPath']}/", f"{self._volume.folder}/")

@@ -2,8 +2,8 @@
 Names and labels. A template that is about one program takes (list $ "proxy") or
 (list $ "controller").
 
-`helm upgrade --reuse-values` keeps the older chart's defaults, so any value that chart 0.1.0 lacks
-may be absent. Read those as (.Values.a).b, and repeat their defaults.
+`helm upgrade --reuse-values` keeps the older chart's defaults, so any value that an older chart
+lacks may be absent. Read those as (.Values.a).b, and repeat their defaults.
 */}}
 
 {{/* Short enough for the longest suffix, "-controller-metrics", to fit in a Service's name. */}}

@@ -1,4 +1,4 @@
-{{/* What the two programs' pods have in common. Each takes (list $ PROGRAM). */}}
+{{/* What the pods have in common. Each takes (list $ PROGRAM). */}}
 
 {{- define "scoring.podMetadata" -}}
 {{- $own := get (first .).Values (last .) -}}
@@ -8,8 +8,6 @@
 {{- define "scoring.podSpec" -}}
 {{- $ := first . -}}
 {{- $own := get $.Values (last .) -}}
-{{- $selector := include "scoring.selector" . -}}
-serviceAccountName: {{ include "scoring.name" . }}
 # A Service's variables could start with SCORING_, and be taken for settings.
 enableServiceLinks: false
 # No user is named: OpenShift assigns one, and elsewhere the image's own is used.
@@ -17,15 +15,6 @@ securityContext:
   runAsNonRoot: true
   seccompProfile:
     type: RuntimeDefault
-topologySpreadConstraints:
-  {{- range $key := list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-  - topologyKey: {{ $key }}
-    maxSkew: 1
-    whenUnsatisfiable: ScheduleAnyway
-    labelSelector:
-      matchLabels:
-        {{- $selector | nindent 8 }}
-  {{- end }}
 {{- with $.Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}
@@ -37,7 +26,22 @@ imagePullSecrets:
 {{ toYaml (dict $field $value) }}
 {{- end }}
 {{- end }}
-{{- with $own.extraInitContainers }}
+{{- end }}
+
+{{- define "scoring.replicaSpec" -}}
+{{- $selector := include "scoring.selector" . -}}
+serviceAccountName: {{ include "scoring.name" . }}
+{{ include "scoring.podSpec" . }}
+topologySpreadConstraints:
+  {{- range $key := list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+  - topologyKey: {{ $key }}
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector:
+      matchLabels:
+        {{- $selector | nindent 8 }}
+  {{- end }}
+{{- with (get (first .).Values (last .)).extraInitContainers }}
 initContainers:
   {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -49,7 +53,6 @@ initContainers:
 {{- $image := $.Values.image -}}
 {{- $tag := hasKey $image "tag" | ternary (include "scoring.text" $image.tag) "" -}}
 {{- $version := print ":" ($tag | default $.Chart.AppVersion) -}}
-{{- $probePort := eq (last .) "proxy" | ternary "metrics" "health" -}}
 name: {{ last . }}
 image: {{ print $image.repository ($image.digest | empty | ternary $version (print "@" $image.digest)) | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
@@ -61,15 +64,19 @@ securityContext:
 terminationMessagePolicy: FallbackToLogsOnError
 resources:
   {{- toYaml ($own.resources | default dict) | nindent 2 }}
+command: [scoring-{{ last . }}]
+{{- end }}
+
+{{- /* Takes a port's name. */}}
+{{- define "scoring.probes" -}}
 livenessProbe:
-  httpGet: {path: /healthz, port: {{ $probePort }}}
+  httpGet: {path: /healthz, port: {{ . }}}
   periodSeconds: 10
   timeoutSeconds: 5
 readinessProbe:
-  httpGet: {path: /readyz, port: {{ $probePort }}}
+  httpGet: {path: /readyz, port: {{ . }}}
   periodSeconds: 5
   timeoutSeconds: 3
-command: [scoring-{{ last . }}]
 {{- end }}
 
 {{- define "scoring.args" -}}

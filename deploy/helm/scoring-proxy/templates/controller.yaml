@@ -14,10 +14,11 @@ spec:
     metadata:
       {{- include "scoring.podMetadata" $controller | nindent 6 }}
     spec:
-      {{- include "scoring.podSpec" $controller | nindent 6 }}
+      {{- include "scoring.replicaSpec" $controller | nindent 6 }}
       automountServiceAccountToken: true
       containers:
         - {{ include "scoring.container" $controller | indent 10 | trim }}
+          {{- include "scoring.probes" "health" | nindent 10 }}
           # These are variables so that check, plan and explain find them under kubectl exec.
           env:
             - {name: SCORING_PROXY_URL, value: {{ include "scoring.proxyUrl" . | quote }}}
@@ -34,7 +35,7 @@ spec:
             {{- with $own.namespace }}
             - {name: SCORING_NAMESPACE, value: {{ quote . }}}
             {{- end }}
-            {{- $policy := pick ($own.settings | default dict) "policy" "claim-size" "scope" "spread" "pool-bias" "excluded" }}
+            {{- $policy := pick ($own.settings | default dict) "policy" "claim-size" "scope" "pool-bias" "excluded" }}
             {{- range $flag, $value := dict "policy" $own.policy "claim-size" $own.claimSize }}
             {{- if and $value (not (hasKey $policy $flag)) }}
             {{- $_ := set $policy $flag $value }}

@@ -1,28 +1,38 @@
+{{- /*
+A Job makes the Secret, unless it exists. The chart never renders it, so each render is the same,
+and no upgrade, rollback or sync can change a key. The programs' pods wait for it to appear.
+*/}}
+{{- define "scoring.keysPod" -}}
+{{- $proxy := list . "proxy" }}
+{{- $own := .Values.proxy -}}
+metadata:
+  {{- include "scoring.labelsAndAnnotations" (list . "keys" (dict "labels" $own.podLabels "annotations" $own.podAnnotations)) | nindent 2 }}
+spec:
+  serviceAccountName: {{ include "scoring.name" (list . "keys") }}
+  automountServiceAccountToken: true
+  restartPolicy: OnFailure
+  {{- include "scoring.podSpec" $proxy | nindent 2 }}
+  containers:
+    - {{ include "scoring.container" $proxy | indent 6 | trim }}
+      args: [{{ print "--make-keys=" (include "scoring.keysSecret" .) | quote }}]
+      env:
+        {{- include "scoring.extra" $own.env | nindent 8 }}
+{{- end }}
+
 {{- if not .Values.keys.secretName }}
-{{- $fresh := dict "metrics-username" "metrics" }}
-{{- range list "controller-key" "client-key" "admin-key" "metrics-password" }}
-{{- $_ := set $fresh . (randAlphaNum 40) }}
-{{- end }}
-{{- $_ := set $fresh "api-keys" (printf "controller %s\nclient %s\nadmin %s admin\n" (get $fresh "controller-key") (get $fresh "client-key") (get $fresh "admin-key")) }}
-{{- $stored := (lookup "v1" "Secret" .Release.Namespace (include "scoring.keysSecret" .)).data }}
-{{- /* A render cannot tell a first install from one that has no cluster to look in. */}}
-{{- $warning := "helm template and Argo CD make new keys at each render. With those, make this Secret yourself and name it in keys.secretName." }}
-{{- /* Without "keep", naming this very Secret in keys.secretName would delete it. */}}
-{{- $annotations := dict "helm.sh/resource-policy" "keep" "scoring-proxy/warning" $warning }}
-{{- if not $stored }}
-# WARNING: {{ $warning }}
-{{- end }}
+{{- $pod := include "scoring.keysPod" . }}
+---
 apiVersion: v1
-kind: Secret
-{{ include "scoring.metadata" (list . "proxy" "keys" (dict "annotations" $annotations)) }}
-type: Opaque
-data:
-  {{- /* What is stored stays as it is, with any key that was added or rotated since. */}}
-  {{- if $stored }}
-  {{- toYaml $stored | nindent 2 }}
-  {{- else }}
-  {{- range $entry, $value := $fresh }}
-  {{ $entry }}: {{ b64enc $value }}
-  {{- end }}
-  {{- end }}
+kind: ServiceAccount
+{{ include "scoring.metadata" (list . "keys" "keys") }}
+automountServiceAccountToken: false
+{{- include "scoring.grant" (dict "root" . "program" "keys" "purpose" "secret" "namespace" .Release.Namespace "rules" (include "scoring.keysRules" .)) }}
+---
+apiVersion: batch/v1
+kind: Job
+{{- /* A Job's pod cannot change, so another pod gets another name. */}}
+{{ include "scoring.metadata" (list . "keys" (print "keys-" (sha256sum $pod | trunc 8))) }}
+spec:
+  template:
+    {{- $pod | nindent 4 }}
 {{- end }}

@@ -13,6 +13,11 @@ spec:
   endpoints:
     - port: metrics
       interval: {{ $monitoring.serviceMonitor.interval }}
+      {{- range $field, $value := pick $monitoring.serviceMonitor "relabelings" "metricRelabelings" }}
+      {{- if $value }}
+      {{- toYaml (dict $field $value) | nindent 6 }}
+      {{- end }}
+      {{- end }}
       {{- if $monitoring.basicAuth }}
       basicAuth:
         {{- range list "username" "password" }}

@@ -4,6 +4,7 @@
 {{- $tls := .Values.tls }}
 {{- $prometheus := .Values.prometheus | default dict }}
 {{- $ownToken := and (not $prometheus.tokenSecretName) (or $prometheus.serviceAccountToken $prometheus.clusterRole) }}
+{{- $basicAuth := $prometheus.basicAuth | default dict }}
 {{- $state := include "scoring.state" . }}
 {{- $shutdownTimeout := get ($own.settings | default dict) "shutdown-timeout" | default "15s" }}
 {{- /* Helm can read a duration only by adding it to a date. */}}
@@ -17,7 +18,18 @@ data:
   capacity.yaml: {{ toJson . }}
   {{- end }}
   {{- if $prometheus.url }}
-  {{- $section := pick $prometheus "url" "preset" }}
+  {{- $section := pick $prometheus "url" "preset" "ignoreClusters" }}
+  {{- range $field, $value := pick $prometheus "headers" "params" }}
+  {{- if $value }}
+  {{- $_ := set $section $field $value }}
+  {{- end }}
+  {{- end }}
+  {{- if $basicAuth.secretName }}
+  {{- $_ := set $section "basicAuth" (dict "username" $basicAuth.username "passwordFile" "prometheus-password") }}
+  {{- end }}
+  {{- if $prometheus.clientSecretName }}
+  {{- $_ := merge $section (dict "certFile" "prometheus-client.crt" "keyFile" "prometheus-client.key") }}
+  {{- end }}
   {{- if or $ownToken $prometheus.tokenSecretName }}
   {{- $_ := set $section "tokenFile" "prometheus-token" }}
   {{- end }}
@@ -46,35 +58,34 @@ spec:
     metadata:
       {{- include "scoring.podMetadata" $proxy | nindent 6 }}
     spec:
-      {{- include "scoring.podSpec" $proxy | nindent 6 }}
+      {{- include "scoring.replicaSpec" $proxy | nindent 6 }}
       automountServiceAccountToken: {{ or .Values.disruption.enabled (not (empty $state)) }}
       terminationGracePeriodSeconds: {{ add $own.preStopSeconds $shutdownSeconds 15 }}
       containers:
         - {{ include "scoring.container" $proxy | indent 10 | trim }}
+          {{- include "scoring.probes" "metrics" | nindent 10 }}
+          # These are variables so that check finds them under kubectl exec.
           env:
-            {{- /* Not a flag: an image of 0.1.0, which values may pin, would refuse to start. */}}
-            {{- with $state }}
-            - {name: SCORING_STATE, value: "configmap:{{ . }}"}
+            - {name: SCORING_STATE, value: {{ empty $state | ternary "memory" (print "configmap:" $state) | quote }}}
+            - {name: SCORING_API_KEYS_FILE, value: /etc/scoring/api-keys}
+            - {name: SCORING_OVERRIDES_FILE, value: /etc/scoring/overrides.yaml}
+            {{- with $scheduler.url }}
+            - {name: CLUSTER_SCHEDULER_URL, value: {{ quote . }}}
+            {{- end }}
+            {{- if $scheduler.secretName }}
+            - {name: SCORING_SCHEDULER_API_KEY_FILE, value: /etc/scoring/scheduler-key}
+            {{- end }}
+            {{- if $scheduler.caConfigMap }}
+            - {name: SCORING_SCHEDULER_CA, value: /etc/scoring/scheduler-ca.crt}
+            {{- end }}
+            {{- if or $scheduler.capacity $scheduler.capacityConfigMap $prometheus.url }}
+            - {name: SCORING_CAPACITY_FILE, value: /etc/scoring/capacity.yaml}
             {{- end }}
             {{- include "scoring.env" $proxy | trim | nindent 12 }}
           args:
             {{- include "scoring.args" $proxy | trim | nindent 12 }}
             - --listen=:8080
             - --admin-listen=:9090
-            - --api-keys-file=/etc/scoring/api-keys
-            - --overrides-file=/etc/scoring/overrides.yaml
-            {{- with $scheduler.url }}
-            - {{ print "--scheduler-url=" . | quote }}
-            {{- end }}
-            {{- if $scheduler.secretName }}
-            - --scheduler-api-key-file=/etc/scoring/scheduler-key
-            {{- end }}
-            {{- if $scheduler.caConfigMap }}
-            - --scheduler-ca=/etc/scoring/scheduler-ca.crt
-            {{- end }}
-            {{- if or $scheduler.capacity $scheduler.capacityConfigMap $prometheus.url }}
-            - --capacity-file=/etc/scoring/capacity.yaml
-            {{- end }}
             {{- if $tls.secretName }}
             - --tls-cert=/etc/scoring/tls.crt
             - --tls-key=/etc/scoring/tls.key
@@ -97,11 +108,8 @@ spec:
           {{- with $own.preStopSeconds }}
           lifecycle:
             preStop:
-              {{- if semverCompare ">=1.30.0-0" $.Capabilities.KubeVersion.Version }}
-              sleep: {seconds: {{ . }}}
-              {{- else }}
+              {{- /* `sleep:` needs Kubernetes 1.30, and `helm template` can only guess the version. */}}
               exec: {command: [sleep, {{ quote . }}]}
-              {{- end }}
           {{- end }}
           volumeMounts:
             - {name: files, mountPath: /etc/scoring, readOnly: true}
@@ -128,6 +136,13 @@ spec:
               {{- end }}
               {{- if $ownToken }}
               - serviceAccountToken: {path: prometheus-token}
+              {{- end }}
+              {{- with $basicAuth.secretName }}
+              {{- include "scoring.secretFile" (list . ($basicAuth.passwordKey | default "password") "prometheus-password") | nindent 14 }}
+              {{- end }}
+              {{- with $prometheus.clientSecretName }}
+              {{- include "scoring.secretFile" (list . "tls.crt" "prometheus-client.crt") | nindent 14 }}
+              {{- include "scoring.secretFile" (list . "tls.key" "prometheus-client.key") | nindent 14 }}
               {{- end }}
               {{- with $prometheus.caConfigMap }}
               {{- include "scoring.configMapFile" (list . ($prometheus.caKey | default "ca.crt") "prometheus-ca.crt") | nindent 14 }}

@@ -64,6 +64,12 @@ subjects:
   verbs: [get, update]
 {{- end }}
 
+{{- define "scoring.keysRules" -}}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+{{- end }}
+
 {{- define "scoring.budgetRules" -}}
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
@@ -88,7 +94,7 @@ put them back as rendered, and lose the drains.
 ---
 apiVersion: v1
 kind: ServiceAccount
-{{ include "scoring.metadata" (list $ . .) }}
+{{ include "scoring.metadata" (list $ . . ((get $.Values .).serviceAccount | default dict)) }}
 automountServiceAccountToken: false
 {{- end }}
 

@@ -17,6 +17,8 @@ apiVersion: v1
 kind: Service
 {{ include "scoring.metadata" (append $proxy "proxy-extender") }}
 spec:
+  # One scheduler's calls follow each other, and are quickest on the replica that had the last.
+  sessionAffinity: ClientIP
   selector:
     {{- include "scoring.selector" $proxy | nindent 4 }}
   ports:

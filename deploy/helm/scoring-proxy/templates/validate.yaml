@@ -23,14 +23,33 @@ number from --set, is safe to print back.
 {{- if ne (empty $prometheus.url) (empty $prometheus.preset) }}
 {{- fail "prometheus.url and prometheus.preset need each other: for queries of your own, use scheduler.capacity" }}
 {{- end }}
-{{- if and (or $prometheus.tokenSecretName $prometheus.serviceAccountToken $prometheus.clusterRole $prometheus.caConfigMap) (not $capacityFiles) }}
-{{- fail "a token, role or CA for Prometheus needs prometheus.url, or a capacity file" }}
+{{- $basicAuth := $prometheus.basicAuth | default dict }}
+{{- $token := or $prometheus.tokenSecretName $prometheus.serviceAccountToken $prometheus.clusterRole }}
+{{- if and (not $prometheus.url) (or $prometheus.headers $prometheus.params $basicAuth.username (hasKey $prometheus "ignoreClusters")) }}
+{{- fail "prometheus.headers, params, ignoreClusters and basicAuth.username need prometheus.url: a capacity file of your own has those fields itself" }}
+{{- end }}
+{{- if and $prometheus.url (ne (empty $basicAuth.username) (empty $basicAuth.secretName)) }}
+{{- fail "prometheus.basicAuth.username and prometheus.basicAuth.secretName need each other" }}
+{{- end }}
+{{- if and $prometheus.url $basicAuth.secretName $token }}
+{{- fail "give Prometheus either a token or prometheus.basicAuth, not both" }}
+{{- end }}
+{{- if and (or $token $basicAuth.secretName $prometheus.clientSecretName $prometheus.caConfigMap) (not $capacityFiles) }}
+{{- fail "a token, role, password, certificate or CA for Prometheus needs prometheus.url, or a capacity file" }}
 {{- end }}
 {{- if and $prometheus.tokenSecretName (or $prometheus.serviceAccountToken $prometheus.clusterRole) }}
 {{- fail "prometheus.serviceAccountToken and prometheus.clusterRole are for the proxy's own token: leave them out with prometheus.tokenSecretName" }}
 {{- end }}
 {{- if and (.ingress).enabled (not (.ingress).host) }}
 {{- fail "ingress.enabled needs ingress.host" }}
+{{- end }}
+{{- with .proxy.service }}
+{{- if and (ne (.type | default "ClusterIP") "ClusterIP") (not $.Values.tls.secretName) (not .externalTLS) }}
+{{- fail (printf "a %s Service with no TLS lets keys leave the cluster in the clear: set tls.secretName, or proxy.service.externalTLS if something in front of it ends TLS" .type) }}
+{{- end }}
+{{- end }}
+{{- range $flag, $_ := pick (.controller.settings | default dict) "spread" "max-watches" }}
+{{- fail (printf "scoring-controller has no --%s: remove controller.settings.%s" $flag $flag) }}
 {{- end }}
 {{- if and (.route).enabled (not .tls.secretName) }}
 {{- fail "route.enabled needs tls.secretName: the Route passes TLS through, so that it carries gRPC" }}
