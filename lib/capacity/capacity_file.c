@@ -393,6 +393,15 @@ bool capacity_parse(struct slice text, struct arena *arena, struct capacity_file
     }
     *file = reader.file;
     mem_sort(file->entries, file->count, sizeof *file->entries, by_name);
+    const struct prometheus_settings *hub = file->unlisted.prometheus;
+    file->servers = arena_array(arena, reader.servers + 1, sizeof(void *));
+    file->servers[0] = hub;
+    file->server_count = hub != NULL ? 1 : 0;
+    for (size_t i = 0; i < file->count; i++) {
+        if (file->entries[i].prometheus != hub) {
+            file->servers[file->server_count++] = file->entries[i].prometheus;
+        }
+    }
     return true;
 }
 

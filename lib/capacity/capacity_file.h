@@ -29,6 +29,8 @@ struct capacity_file {
     size_t count;
     /* The entry, with no name, of any other cluster that the hub finds. Zeroed with no hub. */
     struct capacity_entry unlisted;
+    const struct prometheus_settings **servers; /* a hub comes first */
+    size_t server_count;
 };
 
 /* The result lives in `arena`. Several documents add up. An error names the line. */

@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "base/slice.h"
 
+#define PRESET_COUNT 3
+
+/* Those that know nodes come first. */
+const char *preset_name(size_t index);
 /* The preset's text: fields of a `prometheus` section. An error lists the names. */
 MUST_CHECK bool preset_find(const char *name, struct slice *text, struct error *error);
 

@@ -7,6 +7,8 @@
 #include "figures/query_result.h"
 
 #define POLL_CLUSTERS_MAX 1000
+/* VictoriaMetrics answers as of half a minute ago. */
+#define POLL_CLOCK_LAG_USUAL MINUTE
 
 enum sample_state {
     SAMPLE_ABSENT,

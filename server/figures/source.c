@@ -192,6 +192,9 @@ static void describe_old_clusters(nanos wall, struct figures *figures, struct bu
             buf_printf(problem, "cluster %s: %s", cluster->name, cluster->reason);
         }
     }
+    if (figures->capacity.count == 0 && problem->len == 0) {
+        buf_add_text(problem, "Prometheus has only clusters that ignoreClusters leaves out");
+    }
     if (missing > 1) {
         buf_printf(problem, " (and %zu more with old figures or none)", missing - 1);
     }
@@ -363,15 +366,9 @@ static bool add_servers(struct figures_source *source, struct loaded_file *loade
                         struct error *error)
 {
     const struct capacity_file *file = &loaded->file;
-    const struct prometheus_settings *hub = file->unlisted.prometheus;
-    loaded->servers = arena_array(&loaded->arena, MIN(file->count, CAPACITY_SERVERS_MAX) + 1,
-                                  sizeof *loaded->servers);
-    if (hub != NULL && !add_server(source, loaded, hub, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < file->count; i++) {
-        const struct prometheus_settings *settings = file->entries[i].prometheus;
-        if (settings != hub && !add_server(source, loaded, settings, error)) {
+    loaded->servers = arena_array(&loaded->arena, file->server_count, sizeof *loaded->servers);
+    for (size_t i = 0; i < file->server_count; i++) {
+        if (!add_server(source, loaded, file->servers[i], error)) {
             return false;
         }
     }

@@ -3,9 +3,6 @@
 #include "base/mem.h"
 #include "base/units.h"
 
-/* VictoriaMetrics answers as of half a minute ago. */
-#define CLOCK_LAG_USUAL MINUTE
-
 static bool is_within(const struct reading *reading, nanos max_age, nanos wall)
 {
     return reading != NULL && wall - reading->figures.observed < max_age;
@@ -87,7 +84,7 @@ void trust_add_poll(struct evidence *evidence, const struct poll *poll, const ch
     }
     add_reading(evidence, reading, poll, cluster);
     if (!is_within(latest(evidence), poll->settings->max_age, poll->started)) {
-        evidence->gap = poll->clock_lag > CLOCK_LAG_USUAL
+        evidence->gap = poll->clock_lag > POLL_CLOCK_LAG_USUAL
                             ? mem_format("Prometheus's clock is %s behind the proxy's",
                                          units_format_duration(poll->clock_lag).text)
                             : mem_text("Prometheus has no newer samples");
