@@ -8,6 +8,8 @@
 
 #define DURATION_MAX (10 * 366 * 24 * HOUR)
 #define BYTES_MAX 0x1p60
+/* Kubernetes writes 1.3Gi as 1395864371200m. A person who means mebibytes stays far below this. */
+#define FRACTIONAL_BYTES_MIN 1e4
 
 struct unit {
     const char *suffix;
@@ -112,6 +114,20 @@ bool units_parse_quantity(const char *text, double *value, struct error *error)
     return true;
 }
 
+struct clock_text units_format_quantity(double value)
+{
+    static const char *const units[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi"};
+    size_t unit = 0;
+    for (bool is_bytes = value >= 0x1p20; is_bytes && value >= 1024 && unit + 1 < ARRAY_LEN(units);
+         unit++) {
+        value /= 1024;
+    }
+    struct clock_text result;
+    snprintf(result.text, sizeof result.text, "%.*g%s", value < 1000 ? 4 : 7,
+             value < 1000 ? value : round(value), units[unit]);
+    return result;
+}
+
 bool units_parse_size(const char *text, size_t *bytes, struct error *error)
 {
     double value;
@@ -121,7 +137,7 @@ bool units_parse_size(const char *text, size_t *bytes, struct error *error)
     if (value > BYTES_MAX || value > (double)(SIZE_MAX / 2)) {
         return FAIL(error, "\"%.40s\" is too large", text);
     }
-    if (strpbrk(text, "num") != NULL) {
+    if (strpbrk(text, "num") != NULL && value < FRACTIONAL_BYTES_MIN) {
         return FAIL(error, "\"%.40s\" is in fractions of a byte; mebibytes are Mi", text);
     }
     *bytes = (size_t)round(value);

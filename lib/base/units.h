@@ -12,7 +12,9 @@ struct clock_text units_format_duration(nanos duration);
 
 /* "250m", "64Mi", "1.5G" or "1e3": never negative. */
 MUST_CHECK bool units_parse_quantity(const char *text, double *value, struct error *error);
-/* A quantity of bytes. It refuses "64m", which Kubernetes reads as 0.064 and nobody means. */
+/* For people, and the above reads it: "0.5", "96", "1.3Gi". From 2^20 up, it is taken for bytes. */
+struct clock_text units_format_quantity(double value);
+/* A quantity of bytes. It refuses "64m", which is 0.064 bytes, but takes "1395864371200m". */
 MUST_CHECK bool units_parse_size(const char *text, size_t *bytes, struct error *error);
 
 /* Every spelling that Go's flags or Kubernetes' YAML take: true, yes, on, 1 and the like. */

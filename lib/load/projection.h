@@ -19,7 +19,10 @@ struct projection {
 /* Counts `times` such pieces of work as pending. A resource that the cluster lacks is ignored. */
 void projection_add(struct projection *projection, struct work_size size, double times);
 
-/* The used share of the scarcest resource, with `times` further pieces of work: 1 when full. */
+/*
+ * The used share of the scarcest resource, with `times` further pieces of work: 1 when full. An
+ * optional resource counts only if the work asks for it.
+ */
 double projection_load(const struct projection *projection, struct work_size size, double times);
 
 /*
@@ -44,8 +47,11 @@ struct projection_fit {
     const char *resource; /* the one at fault; if the work fits, the scarcest, or NULL if none */
     double load;          /* that resource's used share, with the work */
     double limit;         /* its limit, in percent */
+    double copies;        /* how many of the work fit: a whole number, or INFINITY */
 };
 
+/* How much of the resource at `index` is left under its limit; 0 if it does not count. */
+double projection_spare(const struct projection *projection, size_t index);
 /* Whether one further piece of work fits. It does not look at the cluster's exclusion. */
 struct projection_fit projection_fit(const struct projection *projection, struct work_size size);
 

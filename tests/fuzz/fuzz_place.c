@@ -30,7 +30,7 @@ static void check(const Scoring__V1__PlaceRequest *message, struct arena *arena)
     struct fleet_table table = {.clusters = rows, .count = ARRAY_LEN(rows)};
     struct placement placement =
         placement_choose(&table, &(struct reservations){0}, &request, arena);
-    fuzz_require(placement.count == (request.candidate_count > 0 ? request.candidate_count : 2));
+    fuzz_require(placement.count == (request.candidates.count > 0 ? request.candidates.count : 2));
     fuzz_require(placement.fitting == 0 ||
                  (placement.fitting == 1 && work_size_amount(request.size, "cpu") < 52.5001 &&
                   work_size_amount(request.size, "memory") < 8.0001e11));
