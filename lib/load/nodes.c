@@ -29,7 +29,7 @@ static bool is_taint_of(const char *key, const char *resource)
     return work_same_resource(key, resource) && strchr(key, '/') != NULL;
 }
 
-static bool tolerates(const struct nodes *nodes, const struct pod *pod, const char *key)
+static bool tolerates(const struct nodes *nodes, const struct pod_request *pod, const char *key)
 {
     for (size_t r = 0; r < nodes->resource_count; r++) {
         if (pod->requests[r] > 0 && is_taint_of(key, nodes->resources[r])) {
@@ -39,7 +39,7 @@ static bool tolerates(const struct nodes *nodes, const struct pod *pod, const ch
     return name_list_has(pod->tolerations, key);
 }
 
-bool node_admits(const struct nodes *nodes, const struct node *node, const struct pod *pod)
+bool node_admits(const struct nodes *nodes, const struct node *node, const struct pod_request *pod)
 {
     for (size_t i = 0; i < node->taints.count; i++) {
         if (!tolerates(nodes, pod, node->taints.items[i])) {
@@ -70,7 +70,7 @@ const char *node_why_left_out(const struct node *node, struct arena *arena)
     return node->taints.count > 0 ? arena_format(arena, "tainted %s", node->taints.items[0]) : NULL;
 }
 
-static void take_slot(const struct nodes *nodes, struct pod *pod)
+static void take_slot(const struct nodes *nodes, struct pod_request *pod)
 {
     size_t slots = nodes_find_resource(nodes, NODES_SLOTS);
     if (slots < nodes->resource_count) {
@@ -78,10 +78,10 @@ static void take_slot(const struct nodes *nodes, struct pod *pod)
     }
 }
 
-struct pod nodes_pod(const struct nodes *nodes, struct work_size size, size_t parts,
-                     struct name_list tolerations)
+struct pod_request nodes_pod(const struct nodes *nodes, struct work_size size, size_t parts,
+                             struct name_list tolerations)
 {
-    struct pod pod = {.tolerations = tolerations};
+    struct pod_request pod = {.tolerations = tolerations};
     for (size_t i = 0; i < size.count; i++) {
         size_t r = nodes_find_resource(nodes, size.items[i].resource);
         if (r < nodes->resource_count) {
@@ -93,7 +93,7 @@ struct pod nodes_pod(const struct nodes *nodes, struct work_size size, size_t pa
 }
 
 static double copies_beside(const struct nodes *nodes, const struct node *node,
-                            const double *requested, const struct pod *pod)
+                            const double *requested, const struct pod_request *pod)
 {
     double copies = COPIES_MAX;
     for (size_t r = 0; r < nodes->resource_count; r++) {
@@ -108,20 +108,21 @@ static double copies_beside(const struct nodes *nodes, const struct node *node,
     return (double)(long)copies;
 }
 
-double node_copies(const struct nodes *nodes, const struct node *node, const struct pod *pod)
+double node_copies(const struct nodes *nodes, const struct node *node,
+                   const struct pod_request *pod)
 {
     return copies_beside(nodes, node, node->requested, pod);
 }
 
 double node_copies_if_empty(const struct nodes *nodes, const struct node *node,
-                            const struct pod *pod)
+                            const struct pod_request *pod)
 {
     static const double nothing[NODES_RESOURCES_MAX];
     return copies_beside(nodes, node, nothing, pod);
 }
 
-static double share_with(const struct nodes *nodes, const struct node *node, const struct pod *pod,
-                         size_t r)
+static double share_with(const struct nodes *nodes, const struct node *node,
+                         const struct pod_request *pod, size_t r)
 {
     bool has_any = r < nodes->resource_count && node->allocatable[r] > 0;
     return has_any ? (node->requested[r] + pod->requests[r]) / node->allocatable[r] : 0;
@@ -131,7 +132,7 @@ static double share_with(const struct nodes *nodes, const struct node *node, con
  * kube-scheduler's default scores for resources are the mean free share of CPU and memory, and one
  * less half the gap between the two shares. Their sum is highest where the greater share is lowest.
  */
-static struct node *choose_node(struct nodes *nodes, const struct pod *pod, size_t cpu,
+static struct node *choose_node(struct nodes *nodes, const struct pod_request *pod, size_t cpu,
                                 size_t memory)
 {
     struct node *best = NULL;
@@ -146,7 +147,7 @@ static struct node *choose_node(struct nodes *nodes, const struct pod *pod, size
     return best;
 }
 
-size_t nodes_pack(struct nodes *nodes, const struct pod *pod, size_t count)
+size_t nodes_pack(struct nodes *nodes, const struct pod_request *pod, size_t count)
 {
     size_t cpu = nodes_find_resource(nodes, "cpu");
     size_t memory = nodes_find_resource(nodes, "memory");
@@ -163,13 +164,16 @@ size_t nodes_pack(struct nodes *nodes, const struct pod *pod, size_t count)
     return count;
 }
 
-/* The pod has no room now. It counts against the first node that could ever hold it. */
-static void queue(const struct nodes *nodes, const struct pod *pod, struct nodes_total *totals)
+/* The pods have no room now. They count against the first node that could ever hold one. */
+static void queue(const struct nodes *nodes, const struct pod_request *pod, size_t count,
+                  struct nodes_total *totals)
 {
     for (const struct node *node = nodes->items; node < nodes->items + nodes->count; node++) {
         if (node_copies_if_empty(nodes, node, pod) > 0 && node_admits(nodes, node, pod)) {
             for (size_t r = 0; r < nodes->resource_count; r++) {
-                double amount = node_is_counted(node, nodes->resources[r]) ? pod->requests[r] : 0;
+                double amount = node_is_counted(node, nodes->resources[r])
+                                    ? (double)count * pod->requests[r]
+                                    : 0;
                 totals[r].requested += amount;
                 totals[r].queued += amount;
             }
@@ -178,15 +182,30 @@ static void queue(const struct nodes *nodes, const struct pod *pod, struct nodes
     }
 }
 
-void nodes_settle(struct nodes *nodes, const struct pod *waiting, size_t waiting_count,
+static bool are_alike(const struct pod_request *a, const struct pod_request *b)
+{
+    bool alike = a->tolerations.count == 0 && b->tolerations.count == 0;
+    for (size_t r = 0; alike && r < NODES_RESOURCES_MAX; r++) {
+        alike = a->requests[r] == b->requests[r];
+    }
+    return alike;
+}
+
+void nodes_settle(struct nodes *nodes, const struct pod_request *waiting, size_t waiting_count,
                   struct nodes_total totals[NODES_RESOURCES_MAX])
 {
     memset(totals, 0, NODES_RESOURCES_MAX * sizeof *totals);
-    for (size_t i = 0; i < waiting_count; i++) {
-        struct pod pod = waiting[i];
+    /* A long queue is mostly replicas, which come next to each other. */
+    for (size_t first = 0, next = 0; first < waiting_count; first = next) {
+        while (next < waiting_count &&
+               (next == first || are_alike(&waiting[first], &waiting[next]))) {
+            next++;
+        }
+        struct pod_request pod = waiting[first];
         take_slot(nodes, &pod);
-        if (nodes_pack(nodes, &pod, 1) > 0) {
-            queue(nodes, &pod, totals);
+        size_t left = nodes_pack(nodes, &pod, next - first);
+        if (left > 0) {
+            queue(nodes, &pod, left, totals);
         }
     }
     for (size_t i = 0; i < nodes->count; i++) {

@@ -28,7 +28,7 @@ struct nodes {
     size_t count;
 };
 
-struct pod {
+struct pod_request {
     double requests[NODES_RESOURCES_MAX];
     struct name_list tolerations; /* keys */
 };
@@ -44,7 +44,7 @@ struct nodes_total {
  * Packs the pods that wait for a node into the nodes' `requested`, and adds up each resource in
  * `totals`. A pod that no node could ever hold adds nothing. Call it once for each set of facts.
  */
-void nodes_settle(struct nodes *nodes, const struct pod *waiting, size_t waiting_count,
+void nodes_settle(struct nodes *nodes, const struct pod_request *waiting, size_t waiting_count,
                   struct nodes_total totals[NODES_RESOURCES_MAX]);
 
 /* A copy that lives wholly in `arena`; NULL for NULL. */
@@ -59,15 +59,16 @@ bool node_is_counted(const struct node *node, const char *resource);
 
 /* One of `parts` equal parts of the work, with its slot. Resources that no node has are left out.
  */
-struct pod nodes_pod(const struct nodes *nodes, struct work_size size, size_t parts,
-                     struct name_list tolerations);
+struct pod_request nodes_pod(const struct nodes *nodes, struct work_size size, size_t parts,
+                             struct name_list tolerations);
 /* Whether the node's state and taints let the pod on, whatever its room. */
-bool node_admits(const struct nodes *nodes, const struct node *node, const struct pod *pod);
+bool node_admits(const struct nodes *nodes, const struct node *node, const struct pod_request *pod);
 /* How many such pods the node has room for: now, and if it were empty. Whole numbers. */
-double node_copies(const struct nodes *nodes, const struct node *node, const struct pod *pod);
+double node_copies(const struct nodes *nodes, const struct node *node,
+                   const struct pod_request *pod);
 double node_copies_if_empty(const struct nodes *nodes, const struct node *node,
-                            const struct pod *pod);
+                            const struct pod_request *pod);
 /* Adds `count` such pods to the nodes' `requested`. Returns how many found no room. */
-size_t nodes_pack(struct nodes *nodes, const struct pod *pod, size_t count);
+size_t nodes_pack(struct nodes *nodes, const struct pod_request *pod, size_t count);
 
 #endif

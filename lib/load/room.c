@@ -79,7 +79,7 @@ static double new_nodes_like(const struct room *room, const struct node *shape)
     return isfinite(count) ? MIN(floor(count), (double)(NEW_NODES_MAX - added)) : 0;
 }
 
-static struct growth find_growth(const struct room *room, const struct pod *pod)
+static struct growth find_growth(const struct room *room, const struct pod_request *pod)
 {
     const struct nodes *shapes = room->firm.cluster->nodes;
     struct growth best = {0};
@@ -95,7 +95,7 @@ static struct growth find_growth(const struct room *room, const struct pod *pod)
 }
 
 /* Adds the nodes that `count` such pods need, as far as it can. */
-static void grow(struct room *room, const struct pod *pod, size_t count)
+static void grow(struct room *room, const struct pod_request *pod, size_t count)
 {
     struct growth growth = find_growth(room, pod);
     double needed = growth.copies > 0 ? ceil((double)count * growth.nodes / growth.copies) : 0;
@@ -113,7 +113,7 @@ static double spare_on(const struct node *node, size_t r)
 }
 
 /* Work in unknown parts takes the same share of each node's free room. */
-static void spread(struct nodes *nodes, const struct pod *whole, size_t count)
+static void spread(struct nodes *nodes, const struct pod_request *whole, size_t count)
 {
     for (size_t r = 0; r < nodes->resource_count; r++) {
         double spare = 0;
@@ -139,7 +139,7 @@ void room_add(struct room *room, const struct promise *promise)
         return;
     }
     size_t parts = MAX(promise->parts, 1);
-    struct pod pod = nodes_pod(&room->nodes, promise->size, parts, promise->tolerations);
+    struct pod_request pod = nodes_pod(&room->nodes, promise->size, parts, promise->tolerations);
     size_t left = nodes_pack(&room->nodes, &pod, promise->count * parts);
     if (left > 0 && room->is_autoscaled) {
         grow(room, &pod, left);
@@ -150,7 +150,7 @@ void room_add(struct room *room, const struct promise *promise)
     }
 }
 
-static void count_nodes(const struct room *room, const struct pod *pod, double enough,
+static void count_nodes(const struct room *room, const struct pod_request *pod, double enough,
                         struct room_fit *fit)
 {
     const struct nodes *nodes = &room->nodes;
@@ -168,8 +168,8 @@ static void count_nodes(const struct room *room, const struct pod *pod, double e
  * The cluster's figures are those of the nodes that ordinary work uses. This adds the others that
  * the pod may use, and takes away what is promised on those that it may not.
  */
-static void adjust_to_pod(const struct room *room, const struct pod *pod, struct growth growth,
-                          struct capacity_resource *resource)
+static void adjust_to_pod(const struct room *room, const struct pod_request *pod,
+                          struct growth growth, struct capacity_resource *resource)
 {
     const struct nodes *measured = room->firm.cluster->nodes;
     size_t r = nodes_find_resource(measured, resource->name);
@@ -212,7 +212,7 @@ struct room_fit room_fit(const struct room *room, const struct promise *work, bo
     struct room_fit fit = {.firm.cluster = seen, .all.cluster = seen};
 
     double parts = (double)MAX(work->parts, 1);
-    struct pod pod = nodes_pod(&room->nodes, work->size, (size_t)parts, work->tolerations);
+    struct pod_request pod = nodes_pod(&room->nodes, work->size, (size_t)parts, work->tolerations);
     struct growth growth = find_growth(room, &pod);
     fit.node_copies = has_nodes(room) ? growth.copies : INFINITY;
     fit.slots = has_nodes(room) && growth.shape == NULL ? 0 : INFINITY;
@@ -269,7 +269,8 @@ struct work_size room_largest(const struct room *room, struct arena *arena)
     if (!has_nodes(room)) {
         consider(room, &fit, NULL, false, largest, &best);
     }
-    struct pod pod = nodes_pod(&room->nodes, (struct work_size){0}, 1, (struct name_list){0});
+    struct pod_request pod =
+        nodes_pod(&room->nodes, (struct work_size){0}, 1, (struct name_list){0});
     for (size_t i = 0; i < room->nodes.count; i++) {
         const struct node *node = &room->nodes.items[i];
         bool has_twin = room->is_autoscaled && new_nodes_like(room, node) > 0;

@@ -111,12 +111,12 @@ static void settle(struct node_facts *result, struct fact_series requested)
 {
     struct nodes *nodes = result->nodes;
     struct {
-        struct pod *items;
+        struct pod_request *items;
         size_t count, capacity;
     } waiting = {0};
     for (size_t i = 0; i < requested.count && requested.items[i].node == NULL;) {
         const char *name = requested.items[i].pod;
-        struct pod pod = {0};
+        struct pod_request pod = {0};
         bool may_fit = name != NULL;
         for (; i < requested.count && requested.items[i].node == NULL &&
                text_equal(requested.items[i].pod, name);
