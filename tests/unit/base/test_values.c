@@ -55,6 +55,12 @@ TEST(quantities_are_read_as_in_kubernetes)
     size_t bytes;
     assert_true(units_parse_size("1.5Ki", &bytes, &error) && bytes == 1536);
     assert_false(units_parse_size("64m", &bytes, &error));
+    assert_false(units_parse_size("65536m", &bytes, &error));
+    assert_true(units_parse_size("1395864371200m", &bytes, &error) && bytes == 1395864371);
+    assert_true(units_parse_size("104857600m", &bytes, &error) && bytes == 104858);
+    assert_string_equal(units_format_quantity(1395864371.2).text, "1.3Gi");
+    assert_string_equal(units_format_quantity(0.5).text, "0.5");
+    assert_string_equal(units_format_quantity(12345).text, "12345");
     assert_false(units_parse_size("1e30", &bytes, &error));
 }
 
