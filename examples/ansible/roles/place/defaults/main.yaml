@@ -11,8 +11,8 @@ place_tolerations: []
 place_labels: {}
 # As long as provisioning takes.
 place_hold: 1h
-# How long the lab will run, to keep it clear of bookings.
-place_lifetime: 8h
+# How long the lab will run, to keep it clear of bookings. Empty is 8h; a seat ends with its booking.
+place_lifetime: ""
 # The id of the workshop's booking, if the lab is one of its seats.
 place_booking: "{{ vars.anarchy_subject.spec.vars.job_vars.scoring_booking | default('') }}"
 # NAMESPACE/NAME of the ResourcePool that the lab is made for, if any.
