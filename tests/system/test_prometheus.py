@@ -1,18 +1,19 @@
 """Figures from a real Prometheus: the presets, the capacity file's section, and every failure."""
 
-import contextlib
 import os
 import time
 from dataclasses import replace
-from datetime import datetime
 
 import pytest
 import yaml
 
 from harness import ROOT, fleet, replace_file, wait_equal, wait_for
 from harness.controller import Controller
+from harness.hub import LOADS, QUERIES, SCORES, clusters, figures, problem, reasons, scores, seconds, simple
 from harness.pki import Authority
-from harness.prometheus import GI, Front, Monitored, Node, Pod, Prometheus
+from harness.prometheus import GI, Front, Monitored, Node, Pod
+
+pytest_plugins = ["harness.hub_fixtures"]
 
 NODES = [
     Node("control", 8, 32 * GI, role="control-plane"),
@@ -36,90 +37,6 @@ WEST = Monitored(NODES, PODS, cpu_in_use=0.75, memory_in_use=0.0625)
 # 20 + 4 GiB. An ACM hub also counts the control plane's node, and the pods on every node.
 WORKERS = {"east": (64, 14, 256, 0.5 * 256), "west": (64, 0.75 * 64, 256, 24)}
 ALL_NODES = {"east": (72, 22, 288, 0.5 * 288), "west": (72, 0.75 * 72, 288, 36)}
-
-QUERIES = {"cpu": {"capacity": "max by (cluster) (size)", "used": "max by (cluster) (taken)"}}
-LOADS = {"a": 20, "b": 50, "c": 80}
-SCORES = {"a": 100, "b": 70, "c": 40}
-
-
-@pytest.fixture(scope="module")
-def prometheus(tmp_path_factory):
-    with contextlib.closing(Prometheus(tmp_path_factory.mktemp("prometheus"))) as server:
-        yield server
-
-
-@pytest.fixture
-def start_front(prometheus, cleanup):
-    def start(**options):
-        front = Front(prometheus, **options)
-        cleanup.callback(front.kill)
-        return front.start()
-
-    return start
-
-
-@pytest.fixture
-def start(start_proxy, tmp_path):
-    """Starts a proxy on a capacity file with this `prometheus` section, and the rest as given."""
-
-    def start(section, clusters=(), limits=None, **settings):
-        content = {"prometheus": {"interval": "200ms"} | section, "clusters": list(clusters)}
-        path = replace_file(tmp_path / "capacity.yaml", yaml.dump(content | {"limits": limits}))
-        return start_proxy(capacity_file=path, **{"cache_ttl": "1h"} | settings)
-
-    return start
-
-
-def simple(loads):
-    """The series of QUERIES, for clusters of 100 cores."""
-    sizes = [("size", {"cluster": name}, 100) for name in loads]
-    return sizes + [("taken", {"cluster": name}, used) for name, used in loads.items()]
-
-
-@pytest.fixture
-def hub(prometheus, start_front):
-    prometheus.show(series=simple(LOADS))
-    return start_front()
-
-
-def listing(proxy):
-    return proxy.http("GET", "/api/v1/clusters").json()
-
-
-def clusters(proxy):
-    return {cluster["name"]: cluster for cluster in listing(proxy).get("clusters", [])}
-
-
-def problem(proxy):
-    return listing(proxy).get("capacity_error", "")
-
-
-def figures(proxy):
-    def of(resources):
-        cpu, memory = resources["cpu"], resources["memory"]
-        amounts = cpu["capacity"], cpu["used"], memory["capacity"] / GI, memory["used"] / GI
-        return tuple(round(amount, 3) for amount in amounts)
-
-    return {n: of(c["resources"]) for n, c in clusters(proxy).items() if c.get("eligible")}
-
-
-def scores(proxy, names=LOADS):
-    answer = proxy.evaluate(names)
-    return answer.scores() if answer.status == 200 else answer.text
-
-
-def reasons(proxy, names=LOADS):
-    rows = proxy.evaluate(names).json().get("excluded", [])
-    return {row["name"]: row["ineligibility_reason"] for row in rows}
-
-
-def seconds(timestamp):
-    return datetime.fromisoformat(timestamp).timestamp()
-
-
-def wait_for_polls(front, count=3):
-    goal = len(front.queries) + 2 * count
-    wait_for(lambda: len(front.queries) >= goal, "more polls")
 
 
 @pytest.mark.parametrize(
@@ -476,5 +393,5 @@ def test_with_a_scheduler_too_it_ranks_and_prometheus_gives_the_load(hub, start,
         }
 
     wait_equal(table, {"c": (30, 80), "b": (20, 50), "a": (10, 20)})
-    wait_for_polls(hub)
+    hub.wait_for_polls()
     assert proxy.evaluate(LOADS).headers["X-Cache"] == "HIT"

@@ -13,6 +13,7 @@ from .listener import Listener
 from .paths import tool
 from .ports import accepts, reserve_port
 from .process import Process
+from .wait import wait_for
 
 GI = 2**30
 _BY = "cluster, prometheus_replica"
@@ -313,6 +314,12 @@ class Front(_Server):
     def kill(self):
         super().kill()
         self.flowing.set()
+
+    def wait_for_polls(self, count=2):
+        """Returns once that many more have begun and ended."""
+        first = wait_for(lambda: self.queries)[0]
+        goal = self.queries.count(first) + count + 1
+        wait_for(lambda: self.queries.count(first) >= goal, "more polls")
 
     def get(self, path, headers):
         parameters = parse_qs(urlsplit(path).query)
