@@ -1,63 +1,174 @@
-"""What following a hub costs the proxy, at the default interval."""
+"""What one poll of a hub costs Prometheus and the proxy, beside asking only for clusters' totals."""
 
-import contextlib
 import json
+import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
+
 from bench.support import Bench, Table, expect
-from harness import wait_for
-from harness.prometheus import Prometheus
+from harness import ROOT, reserve_port, web
+from harness.exporters import cluster_series
+from harness.paths import tool
+from harness.ports import accepts
+from harness.process import Process
+from harness.prometheus import GI, Node, Pod
 
-_RESOURCES = ("cpu", "memory", "vms", "gpus", "storage")
-_QUERIES = "scoring_proxy_prometheus_queries_total"
-_PER_POLL = 2 * len(_RESOURCES) + 1
+_NODES_PER_CLUSTER = 25
+_CORES = 2  # that node-exporter reports for each node; more would favour the presets
+_MODES = ("idle", "iowait", "irq", "nice", "softirq", "steal", "system", "user")
+# A node of OpenShift Virtualization has these.
+_DEVICES = {"ephemeral-storage": 500 * GI, "hugepages-2Mi": 0, "hugepages-1Gi": 0} | {
+    f"devices.kubevirt.io/{name}": 1000 for name in ("kvm", "tun", "vhost-net")
+}
+_CONTROL_PLANE = 'kube_node_spec_taint{key="node-role.kubernetes.io/control-plane"}'
+_WORKER = 'kube_node_role{role="worker"}'
+
+Series = tuple[str, dict[str, object], float]
 
 
-def _measure(bench: Bench, hub: Prometheus, clusters: int) -> list[object]:
-    interval, polls = bench.size((30, 2), (1, 1))
-    hub.show(
-        series=[
-            (f"{resource}_{figure}", {"cluster": f"cluster-{number}"}, value)
-            for number in range(clusters)
-            for resource in _RESOURCES
-            for figure, value in (("capacity", 1000), ("used", 100 + number * 37 % 800))
-        ]
+def _totals(preset: str) -> dict[str, object]:
+    """Queries for one figure of each kind for each cluster, which is what release 0.2 sends."""
+    is_openshift = preset == "openshift"
+    queries = {}
+    for name, unit in (("cpu", "cores"), ("memory", "bytes")):
+        size = f'kube_node_status_allocatable{{resource="{name}"}}'
+        capacity = (
+            f"sum by (cluster) (max by (cluster, node) ({size}) and on (cluster, node) "
+            'kube_node_status_condition{condition="Ready", status="true"} == 1 '
+            "unless on (cluster, node) kube_node_spec_unschedulable == 1 "
+            + (
+                f"and on (cluster, node) {_WORKER})"
+                if is_openshift
+                else f"unless on (cluster, node) {_CONTROL_PLANE})"
+            )
+            + f" or 0 * max by (cluster) ({size})"
+        )
+        if is_openshift:
+            used = (
+                "sum by (cluster) (max by (cluster, namespace, pod, node) "
+                f'(kube_pod_resource_request{{resource="{name}"}}) unless on (cluster, node) '
+                f"(kube_node_role unless on (cluster, node) {_WORKER}))"
+            )
+            share = (
+                f"max by (cluster) (cluster:{name}_usage_{unit}:sum) "
+                f"/ sum by (cluster) (cluster:capacity_{name}_{unit}:sum)"
+            )
+        else:
+            used = (
+                "sum by (cluster) (max by (cluster, namespace, pod, container, node) "
+                f'(kube_pod_container_resource_requests{{resource="{name}"}}) '
+                "and on (cluster, namespace, pod) "
+                'kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1 '
+                f"unless on (cluster, node) {_CONTROL_PLANE})"
+            )
+            share = (
+                '1 - sum by (cluster) (rate(node_cpu_seconds_total{mode="idle"}[5m])) '
+                "/ sum by (cluster) (rate(node_cpu_seconds_total[5m]))"
+                if name == "cpu"
+                else "1 - sum by (cluster) (max by (cluster, instance) (node_memory_MemAvailable_bytes)) "
+                "/ sum by (cluster) (max by (cluster, instance) (node_memory_MemTotal_bytes))"
+            )
+        queries[name] = {"capacity": capacity, "used": used, "utilization": share}
+    timestamps = 'max by (cluster) (timestamp(kube_node_status_allocatable{resource="cpu"}))'
+    return {"timestampQuery": timestamps, "queries": queries}
+
+
+def _gauges(pods_per_node: int) -> Iterator[Series]:
+    nodes = [Node(f"worker-{i}", 64, 256 * GI, devices=_DEVICES) for i in range(_NODES_PER_CLUSTER)]
+    pods = [Pod(f"lab-{n.name}-{i}", n.name, 1, GI) for n in nodes for i in range(pods_per_node)]
+    pods += [Pod(f"waiting-{i}", "", 2, GI, "Pending") for i in range(5)]
+    yield from cluster_series(
+        [n.manifest() for n in nodes], [p.manifest() for p in pods], kubelet=True
     )
-    section = {
-        "url": hub.url,
-        "interval": f"{interval}s",
-        "timestampQuery": "max by (cluster) (timestamp(cpu_used))",
-        "queries": {
-            name: {figure: f"max by (cluster) ({name}_{figure})" for figure in ("capacity", "used")}
-            for name in _RESOURCES
-        },
-    }
-    path = bench.file(json.dumps({"prometheus": section}).encode())
-    proxy = bench.proxy(None, capacity_file=path)
-    # As the controller does, so that each poll's figures are also encoded and sent.
-    watcher = bench.programs.start("scorectl", "clusters", "--watch", env=proxy.client_env)
-    wait_for(lambda: f"cluster-{clusters - 1}" in watcher.stdout, "the first poll")
+    for node in nodes:
+        host = {"instance": node.name}
+        yield "node_memory_MemTotal_bytes", host, node.memory
+        yield "node_memory_MemAvailable_bytes", host, node.memory / 2
+        yield "instance:node_cpu_utilisation:rate1m", host, 0.5
+        yield "instance:node_memory_utilisation:ratio", host, 0.5
+    for name, unit in (("cpu", "cores"), ("memory", "bytes")):
+        yield f"cluster:{name}_usage_{unit}:sum", {}, 1
+        yield f"cluster:capacity_{name}_{unit}:sum", {}, 2
 
-    # From between two polls to between two others.
-    time.sleep(interval / 10)
-    queries, cpu = proxy.metrics().value(_QUERIES), proxy.process.cpu_seconds()
-    time.sleep(polls * interval)
-    cpu = proxy.process.cpu_seconds() - cpu
-    metrics = proxy.metrics()
-    queries = (metrics.value(_QUERIES) - queries) / polls
-    expect(bench.quick or queries == _PER_POLL, f"{queries} queries for each poll")
-    expect(
-        metrics.value("scoring_proxy_clusters", state="eligible") == clusters, "some are missing"
+
+def _samples(pods_per_node: int, now: int) -> Iterator[str]:
+    """One cluster's, named @. Counters have five minutes of scrapes."""
+
+    def line(name: str, labels: dict[str, object], value: float, at: int) -> str:
+        pairs = "".join(f',{key}="{text}"' for key, text in labels.items() if text != "")
+        return f'{name}{{cluster="@"{pairs}}} {float(value)} {at}\n'
+
+    for series in _gauges(pods_per_node):
+        yield line(*series, now)
+    for node in range(_NODES_PER_CLUSTER):
+        for cpu in range(_CORES):
+            for mode in _MODES:
+                labels = {"instance": f"worker-{node}", "cpu": cpu, "mode": mode}
+                for at in range(now - 270, now + 1, 30):
+                    yield line("node_cpu_seconds_total", labels, at / 8, at)
+
+
+def _start_hub(bench: Bench, clusters: int, pods_per_node: int, now: int) -> tuple[Process, str]:
+    """It scrapes nothing, so all of its CPU time goes on queries."""
+    folder = Path(tempfile.mkdtemp(dir=bench.folder))
+    one = "".join(_samples(pods_per_node, now))
+    with (folder / "samples").open("w") as file:
+        file.writelines(one.replace("@", f"cluster-{number}") for number in range(clusters))
+        file.write("# EOF\n")
+    command = [tool("promtool"), "tsdb", "create-blocks-from", "openmetrics", "samples", "data"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    port = reserve_port()
+    address = f"127.0.0.1:{port}"
+    hub = bench.process(
+        tool("prometheus"),
+        f"--config.file={bench.file(b'')}",
+        f"--storage.tsdb.path={folder}/data",
+        f"--web.listen-address={address}",
     )
-    watcher.kill()
+    hub.wait_until(lambda: accepts(port) and web.request(address, "GET", "/-/ready").status == 200)
+    return hub, f"http://{address}"
+
+
+def _poll(bench: Bench, hub: Process, section: dict[str, object], clusters: int) -> list[float]:
+    """Prometheus's CPU seconds, the proxy's CPU milliseconds, and its peak MiB."""
+    before = hub.cpu_seconds()
+    proxy = bench.proxy(
+        None, capacity_file=bench.file(json.dumps({"prometheus": section}).encode())
+    )
+    # Asking more often would add to the proxy's time.
+    while proxy.metrics().value("scoring_proxy_prometheus_queries_total", result="ok") == 0:
+        expect("poll failed" not in proxy.log, proxy.log)
+        time.sleep(0.5)
+    cost = hub.cpu_seconds() - before, 1000 * proxy.process.cpu_seconds()
+    eligible = proxy.metrics().value("scoring_proxy_clusters", state="eligible")
+    expect(eligible == clusters, proxy.log)
+    peak = proxy.process.peak_rss() / 2**20
     proxy.stop()
-    return [clusters, queries, round(100 * cpu / (polls * interval), 2)]
+    return [round(cost[0], 2), round(cost[1]), round(peak)]
+
+
+def _without_scheduler() -> dict[str, object]:
+    """kube-prometheus seldom has kube-scheduler's sums, and adding up containers costs more."""
+    preset = yaml.safe_load((ROOT / "lib/capacity/presets/kube-prometheus.yaml").read_text())
+    del preset["nodes"]["requested"]["kube_pod_resource_request"]
+    return preset
 
 
 def run(bench: Bench) -> list[Table]:
-    folder = Path(tempfile.mkdtemp(dir=bench.folder))
-    hub = bench.enter_context(contextlib.closing(Prometheus(folder, interval="2s", replicas="a")))
-    rows = [_measure(bench, hub, clusters) for clusters in bench.size((10, 200), (20,))]
-    return [Table("Following a hub", ["Clusters", "Queries for each poll", "% of a core"], rows)]
+    rows = []
+    for clusters, pods_per_node in bench.size(((40, 30), (200, 6)), ((2, 5),)):
+        now = int(time.time())
+        hub, url = _start_hub(bench, clusters, pods_per_node, now)
+        server = {"url": url, "interval": "10m", "params": {"time": now}}
+        nodes = clusters * _NODES_PER_CLUSTER
+        for preset, more in (("openshift", {}), ("kube-prometheus", _without_scheduler())):
+            totals, _, _ = _poll(bench, hub, server | _totals(preset), clusters)
+            cost = _poll(bench, hub, server | {"preset": preset} | more, clusters)
+            rows.append([preset, clusters, nodes, nodes * pods_per_node, totals, *cost])
+        hub.kill()
+    columns = ["Preset", "Clusters", "Nodes", "Pods", "Prometheus's CPU s, for totals", "For nodes"]
+    return [Table("One poll of a hub", [*columns, "Proxy's CPU ms", "Proxy's peak MiB"], rows)]

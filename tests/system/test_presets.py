@@ -115,7 +115,9 @@ def test_nodes_and_pods_count_as_the_scheduler_counts_them(prometheus, start, la
         wait_equal(lambda proxy=proxy: cores(proxy), expected_cores())
         found = clusters(proxy)
         assert found["overhead"]["resources"]["memory"]["used"] == 3 * GI
-        assert ("kube_pod_resource_request" in found["fits"].get("missing_series", [])) == bool(lacks)
+        assert ("kube_pod_resource_request" in found["fits"].get("missing_series", [])) == bool(
+            lacks
+        )
         proxy.stop()
 
 
@@ -166,7 +168,9 @@ def test_real_use_is_of_the_nodes_that_count(prometheus, start):
     state = list(cluster_series([by_address], [pod(cpu=1).manifest()]))
 
     def others():
-        hosts = [s for db in ("db-1:9100", "db-2:9100") for s in host_series(db, 512 * GI, 0.9, 0.9)]
+        hosts = [
+            s for db in ("db-1:9100", "db-2:9100") for s in host_series(db, 512 * GI, 0.9, 0.9)
+        ]
         own = host_series("10.0.0.7:9100", 64 * GI, 0.25, 0.5)
         return in_cluster("by-name", hosts) + in_cluster("by-address", [*hosts, *state, *own])
 
@@ -186,7 +190,10 @@ def test_real_use_is_of_the_nodes_that_count(prometheus, start):
 def test_openshift_takes_real_use_by_node_where_it_is_recorded(prometheus, start):
     recorded = [
         (name, {"cluster": "east", "instance": instance}, share)
-        for name in ("instance:node_cpu_utilisation:rate1m", "instance:node_memory_utilisation:ratio")
+        for name in (
+            "instance:node_cpu_utilisation:rate1m",
+            "instance:node_memory_utilisation:ratio",
+        )
         for instance, share in (("a", 0.5), ("b", 1), ("not-a-node", 1))
     ]
     prometheus.show({"east": beside(node("b", role="control-plane"))}, recorded)
@@ -237,7 +244,9 @@ def test_a_pool_may_scale_to_zero_and_the_last_vm_may_stop(prometheus, start):
     wait_equal(used, (True, "", {"cpu": 4, "memory": GI, "vms": 0}))
 
 
-def test_an_autoscaled_cluster_uses_a_share_of_its_nodes_not_of_the_files_capacity(prometheus, start):
+def test_an_autoscaled_cluster_uses_a_share_of_its_nodes_not_of_the_files_capacity(
+    prometheus, start
+):
     prometheus.show({"elastic": Monitored([node()], [pod(cpu=12)], cpu_in_use=0.6)})
     listed = [{"name": "elastic", "cpu": {"capacity": 400}}]
     proxy = start({"url": prometheus.url, "preset": "kube-prometheus"}, listed)
@@ -346,7 +355,9 @@ def test_check_names_the_preset_that_fits(prometheus, programs, tmp_path):
     def check(preset, status):
         path = tmp_path / "capacity.yaml"
         path.write_text(f"prometheus: {{url: '{prometheus.url}', preset: {preset}}}")
-        return programs.run("scoring-proxy", "check", f"--capacity-file={path}", status=status).stdout
+        return programs.run(
+            "scoring-proxy", "check", f"--capacity-file={path}", status=status
+        ).stdout
 
     prometheus.show(series=acm_hub("newer"))
     report = check("openshift", 1)
@@ -413,7 +424,8 @@ def test_a_lost_exporter_never_makes_a_cluster_look_emptier(prometheus, start):
     proxy = start({"url": prometheus.url, "preset": "kube-prometheus"})
     wait_equal(lambda: [_state(proxy, name)[0] for name in whole], [90, 90, 90, 75])
     prometheus.show(
-        dict.fromkeys(names, _ten_pods(count=4)) | {"idle": _ten_pods(cpu=1, lacks=("node_mem",), cpu_in_use=0.75)},
+        dict.fromkeys(names, _ten_pods(count=4))
+        | {"idle": _ten_pods(cpu=1, lacks=("node_mem",), cpu_in_use=0.75)},
         targets("down", 1, 0) + shards("gone", 2) + targets("replica", 1, 0) + shards("replica", 1),
     )
     stale = (90, "no current figures")

@@ -9,7 +9,18 @@ import yaml
 
 from harness import ROOT, fleet, replace_file, wait_equal, wait_for
 from harness.controller import Controller
-from harness.hub import LOADS, QUERIES, SCORES, clusters, figures, problem, reasons, scores, seconds, simple
+from harness.hub import (
+    LOADS,
+    QUERIES,
+    SCORES,
+    clusters,
+    figures,
+    problem,
+    reasons,
+    scores,
+    seconds,
+    simple,
+)
 from harness.pki import Authority
 from harness.prometheus import GI, Front, Monitored, Node, Pod
 

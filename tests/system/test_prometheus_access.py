@@ -62,7 +62,9 @@ def check(programs, tmp_path):
     return check
 
 
-def test_prometheus_takes_the_password_and_the_certificate(guarded, start, check, authority, tmp_path):
+def test_prometheus_takes_the_password_and_the_certificate(
+    guarded, start, check, authority, tmp_path
+):
     client = authority.issue("proxy")
     section = {"url": guarded, "caFile": str(client.ca), "queries": ONE_CLUSTER, "basicAuth": BASIC}
     replace_file(tmp_path / "password", "wrong-s3cret\n")
@@ -101,13 +103,19 @@ def test_a_hubs_tenant_and_secrets_go_only_to_the_hub(hub, start, start_front, t
     assert (parameters["tenant"], parameters["dedup"]) == (["a&query=up #"], ["true"])
     assert headers["X-Scope-OrgID"] == "team-a|team-b"
     parameters, headers = own.last
-    assert (list(parameters), headers["X-Scope-OrgID"], own.authorizations) == (["query"], None, {None})
+    assert (list(parameters), headers["X-Scope-OrgID"], own.authorizations) == (
+        ["query"],
+        None,
+        {None},
+    )
 
 
 def test_an_answer_that_quotes_a_secret_is_shown_nowhere(hub, start, check, tmp_path):
     replace_file(tmp_path / "password", PASSWORD)
     key, encoded = "s3cret-of-a-gateway", base64.b64encode(f"reader:{PASSWORD}".encode()).decode()
-    proxy = start({"url": hub.url, "queries": QUERIES, "basicAuth": BASIC, "headers": {"X-Key": key}})
+    proxy = start(
+        {"url": hub.url, "queries": QUERIES, "basicAuth": BASIC, "headers": {"X-Key": key}}
+    )
     for status, secret in enumerate((PASSWORD, encoded, key), 501):
         hub.edit = lambda *_, answer=(status, f"you sent {secret}"): answer
         wait_for(lambda status=status: f"HTTP {status}" in problem(proxy))

@@ -48,7 +48,9 @@ def test_under_a_lasting_warning_the_true_age_shows_until_the_caution_ends(prome
     def has_fallen():
         c = clusters(proxy)["c"]
         is_held = c["resources"]["cpu"]["used"] == 80
-        assert c["eligible"] and not (is_held and "held" in c["figures_warning"] and seconds(c["observed_at"]) > warned)
+        assert c["eligible"] and not (
+            is_held and "held" in c["figures_warning"] and seconds(c["observed_at"]) > warned
+        )
         return not is_held
 
     wait_for(has_fallen)
