@@ -1,4 +1,4 @@
-"""What one poll of a hub costs Prometheus and the proxy, beside asking only for clusters' totals."""
+"""What one poll of a hub costs Prometheus and the proxy, beside asking only for totals."""
 
 import json
 import subprocess
@@ -69,7 +69,8 @@ def _totals(preset: str) -> dict[str, object]:
                 '1 - sum by (cluster) (rate(node_cpu_seconds_total{mode="idle"}[5m])) '
                 "/ sum by (cluster) (rate(node_cpu_seconds_total[5m]))"
                 if name == "cpu"
-                else "1 - sum by (cluster) (max by (cluster, instance) (node_memory_MemAvailable_bytes)) "
+                else "1 - sum by (cluster) "
+                "(max by (cluster, instance) (node_memory_MemAvailable_bytes)) "
                 "/ sum by (cluster) (max by (cluster, instance) (node_memory_MemTotal_bytes))"
             )
         queries[name] = {"capacity": capacity, "used": used, "utilization": share}

@@ -5,6 +5,7 @@
 #include "base/program.h"
 #include "base/stderr_queue.h"
 #include "capacity/presets.h"
+#include "figures/check.h"
 #include "make_keys.h"
 #include "proxy.h"
 #include "settings.h"
@@ -20,10 +21,19 @@ static int print_preset(const char *name)
     return program_finish(&proxy_program, EXIT_SUCCESS);
 }
 
+static int run(struct settings *settings, struct error *error)
+{
+    if (settings->command == PROXY_SERVE) {
+        return proxy_run(settings, error);
+    }
+    return settings->capacity_file != NULL ? figures_check(settings->capacity_file, error)
+                                           : EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
     struct settings settings = {0};
-    program_start(&proxy_program, argc, argv, &settings);
+    settings.command = program_start(&proxy_program, argc, argv, &settings).command;
     stderr_queue_start();
     if (settings.print_preset != NULL) {
         return print_preset(settings.print_preset);
@@ -35,7 +45,7 @@ int main(int argc, char **argv)
                    ? program_finish(&proxy_program, EXIT_SUCCESS)
                    : program_failure(&proxy_program, "--make-keys: %s", error.message);
     }
-    int status = settings_check(&settings, &error) ? proxy_run(&settings, &error) : EXIT_USAGE;
+    int status = settings_check(&settings, &error) ? run(&settings, &error) : EXIT_USAGE;
     if (status == EXIT_USAGE) {
         return program_usage_error(&proxy_program, "%s", error.message);
     }

@@ -174,8 +174,10 @@ static const struct option admin_options[] = {
     {.flag = "state",
      .offset = FIELD(state),
      .value_name = "LOCATION",
-     .help = "Where drains, reservations and the last good rankings are kept, for other replicas "
-             "and for restarts: file:PATH, or configmap:[NAMESPACE/]NAME. The default is memory."},
+     .help =
+         "Where drains, reservations and the last good rankings are kept, for other replicas "
+         "and for restarts: file:PATH, configmap:[NAMESPACE/]NAME or memory. The default is a file "
+         "under $STATE_DIRECTORY, else $XDG_STATE_HOME or ~/.local/state, named after --listen."},
     {.flag = "admin-listen",
      .kind = OPTION_ADDRESS,
      .offset = FIELD(admin_listen),
@@ -207,6 +209,14 @@ static const struct option_group groups[] = {
     {0},
 };
 
+static const struct command commands[] = {
+    [PROXY_SERVE] = {"", NULL, 0, 0, "Serve until stopped."},
+    [PROXY_CHECK] = {"check", NULL, 0, 0,
+                     "Read the settings and files, poll Prometheus once, and say what to fix. It "
+                     "fails if no cluster could be ranked."},
+    {0},
+};
+
 const struct program proxy_program = {
     .name = "scoring-proxy",
     .summary = "rank clusters by free capacity, through a cache",
@@ -216,6 +226,7 @@ const struct program proxy_program = {
         "the cache while the scheduler fails. It also lists the fleet, drains clusters and chooses "
         "one for new work. The files that it is given for keys, certificates, "
         "capacity, overrides and disruption are reread when they change.",
+    .commands = commands,
     .groups = groups,
 };
 

@@ -8,7 +8,13 @@
 #include "scheduler/remote.h"
 #include "serve/server.h"
 
+enum proxy_command {
+    PROXY_SERVE,
+    PROXY_CHECK,
+};
+
 struct settings {
+    enum proxy_command command;
     const char *listen;
     size_t workers; /* 0 for the CPUs that it may use */
     struct server_tls tls;

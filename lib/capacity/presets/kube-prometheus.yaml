@@ -1,6 +1,6 @@
 # For kube-prometheus or kube-prometheus-stack, or a hub that has the same series.
 # Each fact lists its sources, best first, by the series that they need.
-# "max by" inside each sum drops the duplicates of an HA pair.
+# "max by" drops the duplicates of an HA pair.
 timestampQuery: |
   max by ($clusterLabel) (timestamp(kube_node_status_allocatable{resource="cpu"}))
 nodes:
@@ -14,8 +14,8 @@ nodes:
   requested:
     # kube-scheduler's own sums, which leave out finished pods.
     kube_pod_resource_request: |
-      sum by ($clusterLabel, node, resource) (
-        max by ($clusterLabel, node, namespace, pod, resource) (kube_pod_resource_request{node!=""})
+      max by ($clusterLabel, node, resource) (
+        sum without (namespace, pod, uid, scheduler, priority) (kube_pod_resource_request{node!=""})
       )
       or max by ($clusterLabel, namespace, pod, resource) (kube_pod_resource_request{node=""})
     # A pod asks for the greater of its containers and its largest init container, plus its sidecars
@@ -24,11 +24,7 @@ nodes:
       sum by ($clusterLabel, node, resource) (
         (
           max by ($clusterLabel, node, namespace, pod, resource) (
-            sum by ($clusterLabel, node, namespace, pod, resource) (
-              max by ($clusterLabel, node, namespace, pod, container, resource) (
-                kube_pod_container_resource_requests{node!=""}
-              )
-            )
+            sum without (container) (kube_pod_container_resource_requests{node!=""})
             or kube_pod_init_container_resource_requests{node!=""}
               unless on ($clusterLabel, namespace, pod, container)
                 kube_pod_init_container_info{restart_policy="Always"}
@@ -47,11 +43,7 @@ nodes:
         and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1
       )
       or max by ($clusterLabel, namespace, pod, resource) (
-        sum by ($clusterLabel, namespace, pod, resource) (
-          max by ($clusterLabel, namespace, pod, container, resource) (
-            kube_pod_container_resource_requests{node=""}
-          )
-        )
+        sum without (container) (kube_pod_container_resource_requests{node=""})
         or kube_pod_init_container_resource_requests{node=""}
       )
       and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase="Pending"} == 1
