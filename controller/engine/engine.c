@@ -5,6 +5,7 @@
 #include "engine/bind_log.h"
 #include "engine/resources.h"
 #include "kube/informer.h"
+#include "model/lab.h"
 #include "model/objects.h"
 
 struct engine {
@@ -49,11 +50,10 @@ static void put_handle(struct engine *engine, const char *key, struct handle *fr
                        const char *flaw, const char *uid)
 {
     store_note_malformed(&engine->store, KIND_HANDLE, key, flaw);
-    /* The handle itself gives only a guess, which Poolboy's later edits move forward. */
     const struct handle *known = store_handle(&engine->store, key);
     bool is_bound = known != NULL && fresh != NULL && fresh->bound;
     if (is_bound) {
-        fresh->bound_at = known->bound ? known->bound_at : clock_wall();
+        lab_follow(fresh, known, clock_wall());
     }
     AUTO_FREE struct handle *old = store_swap_handle(&engine->store, key, fresh);
     if (engine->reconciler == NULL) {

@@ -17,9 +17,21 @@ static bool may_hide_clusters(const struct handle *handle)
     return handle->subjects.count > 1 && cache_origin(handle) != SOURCE_SUBJECTS;
 }
 
+/* As when it was made on demand, and is still being provisioned. */
+static bool only_subjects_know(const struct handle *handle)
+{
+    return handle->subjects.count > 0 && handle->record.clusters.count == 0 &&
+           handle->cached.count == 0 && !handle->is_provisioned;
+}
+
 enum subject_need location_need(const struct handle *handle, const struct pool *pool)
 {
-    if (pool == NULL || handle->bound || handle->deleting || handle->subjects.count == 0 ||
+    if (handle->bound) {
+        /* No pass waits for them, so that a bound handle never holds up a score. */
+        return !handle->deleting && only_subjects_know(handle) ? SUBJECTS_TO_VERIFY
+                                                               : SUBJECTS_UNUSED;
+    }
+    if (pool == NULL || handle->deleting || handle->subjects.count == 0 ||
         handle->record.state == RECORD_LATER || handle_is_unhealthy(handle, pool) ||
         handle_is_ignored(handle, pool)) {
         return SUBJECTS_UNUSED;
@@ -178,8 +190,12 @@ struct location location_find(const struct handle *handle, const struct map *sub
     return location;
 }
 
-struct clusters location_of_bound(const struct handle *handle, struct arena *arena)
+struct clusters location_of_bound(const struct handle *handle, const struct map *subjects,
+                                  struct arena *arena)
 {
+    if (only_subjects_know(handle)) {
+        return clusters_in(ask_subjects(handle, subjects, arena).placements, arena);
+    }
     if (handle->record.clusters.count > 0) {
         return handle->record.clusters;
     }

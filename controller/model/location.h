@@ -38,7 +38,8 @@ struct location {
 struct location location_find(const struct handle *handle, const struct map *subjects,
                               struct arena *arena);
 
-/* A bound handle's clusters, by what the handle itself says: its subjects are never read. */
-struct clusters location_of_bound(const struct handle *handle, struct arena *arena);
+/* A bound handle's clusters. Its subjects count only while the handle itself can name none. */
+struct clusters location_of_bound(const struct handle *handle, const struct map *subjects,
+                                  struct arena *arena);
 
 #endif

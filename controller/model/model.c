@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/mem.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 uint64_t provider_id(const char *namespace, const char *name)
 {
@@ -17,6 +18,13 @@ struct subject *subject_absent(enum subject_state state)
     struct subject *subject = mem_alloc(sizeof *subject);
     subject->state = state;
     return subject;
+}
+
+int handle_compare_ages(const struct handle *a, const struct handle *b)
+{
+    int order = COMPARE(a->created, b->created);
+    order = order != 0 ? order : text_compare(a->name, b->name);
+    return order != 0 ? order : text_compare(a->namespace, b->namespace);
 }
 
 static bool is_among(const char *name, const char *const *names, size_t count)

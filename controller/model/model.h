@@ -85,8 +85,16 @@ struct record {
     struct score previous;        /* what the spec held just before that write */
     struct score original;        /* the last score that was not ours */
     int64_t generation;           /* metadata.generation just before that write */
+    int64_t serial;               /* its place among all that its pool has made, from 1; or 0 */
+    bool is_past_limit;           /* binding it would take its cluster past a limit */
     struct clusters clusters;     /* those of its clusters that we saw ranked or closed */
     struct references subjects;   /* what it ran when status.placements was last right */
+};
+
+enum lab_state {
+    LAB_RUNNING, /* or there is no sign that it is not */
+    LAB_STARTING,
+    LAB_STOPPED,
 };
 
 struct handle {
@@ -99,9 +107,12 @@ struct handle {
     bool bound, deleting;
     bool ignored;           /* it has Poolboy's ignore label */
     struct reference claim; /* of a bound handle; either part may be NULL */
-    /* By metadata.managedFields: the last write by whoever bound it, so no earlier than the bind.
-     * Poolboy records no better time. Without one it is `created`; 0 if unbound. */
-    nanos bound_at;
+    /* Of a bound handle; see lab.h. Poolboy records no time for a bind or a start, so `started_at`
+     * is the later of its last writes of the two, by metadata.managedFields, or else `created`. */
+    enum lab_state state;
+    nanos started_at;
+    nanos stops_at;         /* the scheduled end of its present, next or last run; 0 for none */
+    bool is_provisioned;    /* it has provision_data */
     enum condition healthy; /* as Poolboy works it out from status.resources */
     enum condition ready;
     uint64_t provider; /* a hash of spec.provider, with its parameters; 0 for none */
@@ -142,6 +153,9 @@ struct subject {
 NEVER_NULL struct subject *subject_absent(enum subject_state state);
 
 uint64_t provider_id(const char *namespace, const char *name);
+
+/* The older first, and then by name. */
+int handle_compare_ages(const struct handle *a, const struct handle *b);
 
 bool pool_lists(const struct pool *pool, const struct handle *handle);
 /* By the handle's own status or by its pool's entry for it. `pool` may be NULL. */

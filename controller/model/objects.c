@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "model/lab.h"
 #include "model/record.h"
 #include "model/template.h"
 
@@ -135,16 +136,33 @@ static nanos optional_time(const cJSON *parent, const char *path)
     return text != NULL && clock_parse(text, &time) ? time : 0;
 }
 
-static nanos read_bound_at(const cJSON *object, nanos created)
+/* The last write by whoever first set the field at `path`, so no earlier than that; or 0. */
+static nanos read_written_at(const cJSON *object, const char *path)
 {
     nanos earliest = 0;
     JSON_EACH (manager, json_at(object, "metadata.managedFields")) {
-        if (json_at(manager, "fieldsV1.f:spec.f:resourceClaim") != NULL) {
+        if (json_at(manager, path) != NULL) {
             nanos time = optional_time(manager, "time");
             earliest = earliest == 0 || (time != 0 && time < earliest) ? time : earliest;
         }
     }
-    return earliest != 0 ? earliest : created;
+    return earliest;
+}
+
+static void read_lab(const cJSON *object, struct handle *handle)
+{
+    handle->state = lab_state_of(json_text(object, "status.summary.state"), handle->ready);
+    nanos bound_at = read_written_at(object, "fieldsV1.f:spec.f:resourceClaim");
+    handle->started_at = bound_at != 0 ? bound_at : handle->created;
+    if (handle->state == LAB_RUNNING) {
+        nanos changed_at = read_written_at(object, "fieldsV1.f:status.f:summary.f:state");
+        handle->started_at = MAX(handle->started_at, changed_at);
+    }
+    JSON_EACH (entry, json_at(object, "spec.resources")) {
+        nanos stop = optional_time(entry, "template.spec.vars.action_schedule.stop");
+        handle->stops_at = MAX(handle->stops_at, stop);
+    }
+    handle->is_provisioned = json_first(json_at(object, "status.summary.provision_data")) != NULL;
 }
 
 /*
@@ -187,7 +205,6 @@ static void fill_handle(struct reader *reader, const cJSON *object, void *result
     const cJSON *claim = json_get(reader_object(reader, object, "spec"), "resourceClaim");
     if (claim != NULL) {
         handle->bound = true;
-        handle->bound_at = read_bound_at(object, handle->created);
         handle->claim.namespace = read_shown_name(reader, claim, "namespace");
         handle->claim.name = read_shown_name(reader, claim, "name");
     }
@@ -208,6 +225,9 @@ static void fill_handle(struct reader *reader, const cJSON *object, void *result
         handle->provisioned = read_provisioned(reader, object);
         handle->subjects = read_subjects(reader, object, self.namespace);
         handle->record = record_read(reader, object);
+    }
+    if (handle->bound) {
+        read_lab(object, handle);
     }
 }
 

@@ -63,6 +63,9 @@ struct record record_read(struct reader *reader, const cJSON *handle)
     record.previous = reader_score(reader, handle, "status.scoring.previous");
     record.original = reader_score(reader, handle, "status.scoring.original");
     record.generation = reader_whole(reader, handle, "status.scoring.generation");
+    record.serial = reader_whole(reader, handle, "status.scoring.serial");
+    record.is_past_limit =
+        reader_condition(reader, handle, "status.scoring.pastLimit") == CONDITION_TRUE;
     record.source = read_source(handle);
     record.clusters = read_clusters(reader, handle);
     record.subjects = read_references(reader, handle);
@@ -99,6 +102,10 @@ cJSON *record_json(const struct record *record)
     cJSON_AddItemToObject(json, "previous", score_json(record->previous));
     cJSON_AddItemToObject(json, "original", score_json(record->original));
     cJSON_AddNumberToObject(json, "generation", (double)record->generation);
+    cJSON_AddItemToObject(json, "serial",
+                          score_json((struct score){record->serial > 0, (double)record->serial}));
+    cJSON_AddItemToObject(json, "pastLimit",
+                          record->is_past_limit ? cJSON_CreateTrue() : cJSON_CreateNull());
     cJSON *clusters = cJSON_AddArrayToObject(json, "clusters");
     for (size_t i = 0; i < record->clusters.count; i++) {
         cJSON_AddItemToArray(clusters, cJSON_CreateString(record->clusters.items[i]));
@@ -115,7 +122,9 @@ bool record_equal(const struct record *a, const struct record *b)
 {
     return a->state == b->state && a->source == b->source && score_equal(a->score, b->score) &&
            score_equal(a->previous, b->previous) && score_equal(a->original, b->original) &&
-           a->generation == b->generation && clusters_compare(a->clusters, b->clusters) == 0 &&
+           a->generation == b->generation && a->serial == b->serial &&
+           a->is_past_limit == b->is_past_limit &&
+           clusters_compare(a->clusters, b->clusters) == 0 &&
            references_cover(a->subjects, b->subjects) && references_cover(b->subjects, a->subjects);
 }
 
@@ -136,9 +145,8 @@ bool record_is_current(const struct handle *handle)
                                          score_equal(handle->score, handle->record.score));
 }
 
-struct record record_announce(const struct handle *handle, struct score score)
+struct record record_announce(const struct handle *handle, struct record record, struct score score)
 {
-    struct record record = handle->record;
     if (!record_is_current(handle)) {
         record.original = handle->score;
     } else if (score_equal(score, record.score) && score_equal(score, handle->score)) {

@@ -22,7 +22,8 @@ bool record_equal(const struct record *a, const struct record *b);
 bool record_is_pending(const struct handle *handle);
 /* Whether the spec is as we left it. */
 bool record_is_current(const struct handle *handle);
-/* The handle's record, with the scores and generation that announce `score`. */
-struct record record_announce(const struct handle *handle, struct score score);
+/* Gives `record`, the handle's, the scores and generation that announce `score`. */
+struct record record_announce(const struct handle *handle, struct record record,
+                              struct score score);
 
 #endif

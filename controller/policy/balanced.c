@@ -12,55 +12,60 @@
 #include "model/lists.h"
 #include "model/record.h"
 #include "policy/reorder.h"
+#include "policy/upkeep.h"
 
 /* Past this load, in percent, handles tie. */
 #define LOAD_MAX 5000.0
 /* Scores that would fall below this are squeezed between it and 0, ahead of closed clusters. */
 #define SQUEEZE_BELOW 10.0
 
-struct member {
-    struct target *target;
-    const struct handle *handle;
-    uint64_t provider;
-    const struct claim_size *claim;
-    double bias;
-    const struct cluster_load *cluster; /* the fullest of its clusters */
-    struct score held;                  /* a score of ours that it may keep */
-    bool is_ready;
-    size_t step;
-};
-
 static double score_floor(const struct policy_settings *settings)
 {
     return settings->pool_bias ? CLOSED_SCORE : 0;
 }
 
-static struct member member_of(const struct policy_settings *settings, struct load_model *model,
-                               struct target *target)
+static bool is_worse(const struct cluster_load *a, const struct cluster_load *b,
+                     const struct claim_size *claim)
+{
+    int order = COMPARE(strain_overshoot(load_strain(a, claim, 1)) > 0,
+                        strain_overshoot(load_strain(b, claim, 1)) > 0);
+    return order != 0 ? order > 0 : load_after(a, claim, 1) > load_after(b, claim, 1);
+}
+
+static struct member member_of(const struct pass *pass, const struct load_model *model,
+                               const struct pass_pool *pool, struct target *target,
+                               struct load_forecast *forecast)
 {
     const struct handle *handle = target->decision->handle;
-    struct member member = {
-        .target = target,
-        .handle = handle,
-        .provider = handle->resources.count > 0 ? handle->resources.items[0].provider : 0,
-        .is_ready = handle->ready == CONDITION_TRUE,
-        .claim = load_model_claim(model, target->pool),
-        .bias = settings->pool_bias ? target->pool->score.value : 0,
-        .cluster = load_model_find(model, target->clusters.items[0]),
-    };
+    forecast->claim = &model->claims[pool - pass->pools.items];
+    forecast->cluster = load_model_find(model, target->clusters.items[0]);
     for (size_t i = 1; i < target->clusters.count; i++) {
         const struct cluster_load *other = load_model_find(model, target->clusters.items[i]);
-        if (load_model_after(model, other, member.claim, 1, 0) >
-            load_model_after(model, member.cluster, member.claim, 1, 0)) {
-            member.cluster = other;
+        if (is_worse(other, forecast->cluster, forecast->claim)) {
+            forecast->cluster = other;
         }
     }
-    target->decision->row = member.cluster->row;
+    target->decision->row = forecast->cluster->row;
+    target->decision->forecast = forecast;
     struct score ours = handle->record.score;
-    if (record_is_current(handle) && ours.present && ours.value > score_floor(settings)) {
-        member.held = ours;
-    }
-    return member;
+    bool may_keep = record_is_current(handle) && ours.value > score_floor(&pass->settings);
+    return (struct member){
+        .target = target,
+        .handle = handle,
+        .pool = pool,
+        .provider = handle->resources.count > 0 ? handle->resources.items[0].provider : 0,
+        .held = may_keep ? ours : (struct score){0},
+        .is_ready = handle->ready == CONDITION_TRUE,
+        .forecast = forecast,
+    };
+}
+
+bool member_is_past_limit(const struct member *member, size_t claims, double tolerance)
+{
+    /* One that is past stays so until it is well within, or jitter would keep moving it. */
+    double margin = member->handle->record.is_past_limit ? tolerance : 0;
+    const struct load_forecast *forecast = member->forecast;
+    return strain_overshoot(load_strain(forecast->cluster, forecast->claim, claims)) > -margin;
 }
 
 static int compare_pools(const struct pool *a, const struct pool *b)
@@ -74,7 +79,7 @@ static int compare_queues(const struct member *a, const struct member *b)
 {
     int order = COMPARE(a->provider, b->provider);
     order = order != 0 ? order : compare_pools(a->target->pool, b->target->pool);
-    return order != 0 ? order : COMPARE(a->cluster, b->cluster);
+    return order != 0 ? order : COMPARE(a->forecast->cluster, b->forecast->cluster);
 }
 
 /* 0 for two handles of one queue between which the score decides. */
@@ -85,13 +90,6 @@ static int compare_tiers(const struct member *a, const struct member *b)
     return order != 0 ? order : COMPARE(b->is_ready, a->is_ready);
 }
 
-static int compare_ages(const struct handle *a, const struct handle *b)
-{
-    int order = COMPARE(a->created, b->created);
-    order = order != 0 ? order : text_compare(a->name, b->name);
-    return order != 0 ? order : text_compare(a->namespace, b->namespace);
-}
-
 /* Within a queue, in the order that Poolboy takes them, and those with no score of ours last. */
 static int compare_members(const void *left, const void *right)
 {
@@ -100,7 +98,7 @@ static int compare_members(const void *left, const void *right)
     int order = compare_tiers(a, b);
     order = order != 0 ? order : COMPARE(b->held.present, a->held.present);
     order = order != 0 ? order : COMPARE(b->held.value, a->held.value);
-    return order != 0 ? order : compare_ages(a->handle, b->handle);
+    return order != 0 ? order : handle_compare_ages(a->handle, b->handle);
 }
 
 /*
@@ -114,10 +112,10 @@ static void number_tier(struct member *members, size_t count, size_t step)
         held_count++;
     }
     for (size_t held = 0, unscored = held_count; held < held_count || unscored < count;) {
-        bool takes_held =
-            unscored == count ||
-            (held < held_count && compare_ages(members[held].handle, members[unscored].handle) < 0);
-        members[takes_held ? held++ : unscored++].step = step++;
+        bool takes_held = unscored == count ||
+                          (held < held_count &&
+                           handle_compare_ages(members[held].handle, members[unscored].handle) < 0);
+        members[takes_held ? held++ : unscored++].forecast->step = step++;
     }
 }
 
@@ -130,6 +128,26 @@ static void number_steps(struct member *members, size_t count)
         }
         number_tier(members + first, end - first, first - queue + 1);
     }
+}
+
+/* Makes a promoted handle the first of its queue. Returns it; or NULL. */
+static const struct member *step_to_front(struct member *members, size_t count)
+{
+    const struct member *promoted = NULL;
+    for (size_t i = 0; i < count; i++) {
+        promoted = members[i].forecast->is_promoted ? &members[i] : promoted;
+    }
+    for (size_t i = 0; promoted != NULL && i < count; i++) {
+        struct load_forecast *other = members[i].forecast;
+        if (other->cluster == promoted->forecast->cluster &&
+            other->step < promoted->forecast->step) {
+            other->step++;
+        }
+    }
+    if (promoted != NULL) {
+        promoted->forecast->step = 1;
+    }
+    return promoted;
 }
 
 /* The room that would be left, in percent. */
@@ -145,74 +163,107 @@ static double ideal_score(const struct policy_settings *settings, double load)
     return round(SQUEEZE_BELOW * SQUEEZE_BELOW / (2 * SQUEEZE_BELOW - score) * 1e6) / 1e6;
 }
 
-static void fill_items(const struct policy_settings *settings, const struct load_model *model,
-                       const struct member *members, size_t count, size_t lag,
-                       struct reorder_item *items)
+/* Fills in the items of one pool's members. */
+static void line_up_pool(const struct pass *pass, const struct load_model *model,
+                         struct member *members, size_t count, struct reorder_item *items)
 {
-    for (size_t i = 0, pool = 0; i < count; i++) {
-        const struct member *member = &members[i];
-        pool += i > 0 && member->target->pool != members[i - 1].target->pool ? 1 : 0;
-        double load = load_model_after(model, member->cluster, member->claim, member->step, lag);
-        load = fmin(load, LOAD_MAX) - member->bias;
-        items[i] = (struct reorder_item){.pool = pool,
-                                         .is_ready = member->is_ready,
-                                         .held = member->held,
-                                         .load = load_model_weigh(model, load),
-                                         .ideal = ideal_score(settings, load),
-                                         .position = i};
-    }
-}
-
-/*
- * The scores in place were right before the latest figures. So of the guesses at how much of the
- * recent binds those figures show, the one that disturbs the order least is taken for true.
- */
-static void order_rivals(const struct policy_settings *settings, const struct load_model *model,
-                         const struct member *members, size_t count, struct arena *arena)
-{
-    AUTO_FREE struct reorder_item *items = mem_array(count, sizeof *items);
-    AUTO_FREE struct reorder_item *trial = mem_array(count, sizeof *trial);
-    size_t newcomers = 0;
+    number_steps(members, count);
+    const struct member *promoted = step_to_front(members, count);
+    double bias = pass->settings.pool_bias ? members->pool->pool->score.value : 0;
+    double lowest = INFINITY;
+    double top_score = -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        newcomers += members[i].held.present ? 0 : 1;
-    }
-    size_t fewest = SIZE_MAX;
-    size_t chosen = 0;
-    for (size_t lag = 0; lag < load_model_lags(model) && fewest > newcomers; lag++) {
-        fill_items(settings, model, members, count, lag, trial);
-        size_t changes = reorder_choose(trial, count, load_model_tolerance(model));
-        if (changes < fewest) {
-            fewest = changes;
-            chosen = lag;
-            memcpy(items, trial, count * sizeof *items);
+        struct member *member = &members[i];
+        struct load_forecast *forecast = member->forecast;
+        forecast->projected = load_after(forecast->cluster, forecast->claim, forecast->step);
+        forecast->is_past_limit = member_is_past_limit(member, forecast->step, model->tolerance);
+        member->target->decision->record.is_past_limit = forecast->is_past_limit;
+        items[i].is_ready = member->is_ready;
+        items[i].held = member->held;
+        items[i].load = fmin(forecast->projected, LOAD_MAX) - bias;
+        lowest = fmin(lowest, items[i].load);
+        if (member != promoted && member->is_ready && member->held.present) {
+            top_score = fmax(top_score, member->held.value);
         }
     }
-    reorder_assign(items, count, score_floor(settings));
-
-    struct load_forecast *forecasts = arena_array(arena, count, sizeof *forecasts);
-    for (size_t i = 0; i < count; i++) {
-        const struct member *member = &members[items[i].position];
-        forecasts[i] =
-            load_model_forecast(model, member->cluster, member->claim, member->step, chosen);
-        member->target->decision->forecast = &forecasts[i];
-        member->target->score = items[i].score;
-        member->target->reason = items[i].is_kept ? REASON_IN_ORDER : REASON_RANKED;
+    if (promoted != NULL) {
+        struct reorder_item *item = &items[promoted - members];
+        item->load = nextafter(lowest, -INFINITY);
+        item->held.present &= item->held.value > top_score;
     }
 }
 
-void balanced_targets(const struct policy_settings *settings, struct load_model *model,
-                      struct target *targets, size_t count, struct arena *arena)
+/* Raises the loads of those that are past a limit, to be `gap` or more above all others. */
+static void put_past_limit_last(const struct member *members, struct reorder_item *items,
+                                size_t count, double gap)
 {
-    AUTO_FREE struct member *members = mem_array(count, sizeof *members);
+    double highest_within = -INFINITY;
+    double lowest_past = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        members[i] = member_of(settings, model, &targets[i]);
+        if (members[i].forecast->is_past_limit) {
+            lowest_past = fmin(lowest_past, items[i].load);
+        } else {
+            highest_within = fmax(highest_within, items[i].load);
+        }
+    }
+    double rise = fmax(highest_within + gap - lowest_past, 0);
+    for (size_t i = 0; i < count; i++) {
+        items[i].load += members[i].forecast->is_past_limit ? rise : 0;
+    }
+}
+
+static void order_rivals(const struct pass *pass, const struct load_model *model,
+                         struct upkeep *upkeep, struct member *members, size_t count)
+{
+    AUTO_FREE struct reorder_item *items = mem_array(count, sizeof *items);
+    for (size_t first = 0, end = 0, pool = 0; first < count; first = end, pool++) {
+        for (; end < count && members[end].pool == members[first].pool; end++) {
+            items[end] = (struct reorder_item){.pool = pool, .position = end};
+        }
+        upkeep_pool(upkeep, members + first, end - first);
+        line_up_pool(pass, model, members + first, end - first, items + first);
+    }
+    /* The next handle matters most. */
+    struct tolerance tolerance = {.first = model->tolerance * (model->has_binds ? 0.5 : 1),
+                                  .rest = 2 * model->tolerance};
+    tolerance.first += model->doubt;
+    tolerance.rest += model->doubt;
+    put_past_limit_last(members, items, count, 2 * tolerance.rest);
+    for (size_t i = 0; i < count; i++) {
+        items[i].ideal = ideal_score(&pass->settings, items[i].load);
+        double knee = model->fullest - 2 * model->tolerance;
+        if (items[i].load < knee)
+            items[i].load =
+                knee - 0.4 * (knee - items[i].load) - (members[i].forecast->is_promoted ? 1e-9 : 0);
+    }
+    reorder_choose(items, count, tolerance);
+    reorder_assign(items, count, score_floor(&pass->settings));
+    for (size_t i = 0; i < count; i++) {
+        struct target *target = members[items[i].position].target;
+        target->score = items[i].score;
+        target->reason = items[i].is_kept ? REASON_IN_ORDER : REASON_RANKED;
+    }
+}
+
+void balanced_targets(struct pass *pass, const struct ranking_index *ranking,
+                      struct target *targets, const size_t *starts)
+{
+    size_t count = starts[pass->pools.count];
+    struct load_model model = load_model_of(pass, ranking, &pass->arena);
+    struct load_forecast *forecasts = arena_array(&pass->arena, count, sizeof *forecasts);
+    AUTO_FREE struct member *members = mem_array(count, sizeof *members);
+    for (size_t pool = 0; pool < pass->pools.count; pool++) {
+        for (size_t i = starts[pool]; i < starts[pool + 1]; i++) {
+            members[i] =
+                member_of(pass, &model, &pass->pools.items[pool], &targets[i], &forecasts[i]);
+        }
     }
     mem_sort(members, count, sizeof *members, compare_members);
-    number_steps(members, count);
+    struct upkeep *upkeep = upkeep_new(pass, &model, &pass->arena);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && members[end].provider == members[first].provider) {
             end++;
         }
-        order_rivals(settings, model, members + first, end - first, arena);
+        order_rivals(pass, &model, upkeep, members + first, end - first);
     }
 }

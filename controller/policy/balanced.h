@@ -8,8 +8,25 @@
 
 #include "policy/load_model.h"
 
-/* Fills in `score` and `reason` for the ranked handles of all pools, and their forecasts. */
-void balanced_targets(const struct policy_settings *settings, struct load_model *model,
-                      struct target *targets, size_t count, struct arena *arena);
+/* A handle in line. */
+struct member {
+    struct target *target;
+    const struct handle *handle;
+    const struct pass_pool *pool;
+    uint64_t provider;
+    struct score held; /* a score of ours that it may keep */
+    bool is_ready;
+    struct load_forecast *forecast; /* its cluster is the fullest of the handle's */
+};
+
+/*
+ * Fills in `score` and `reason` for the ranked handles of all pools, and their forecasts. Those of
+ * pool `i` run from `starts[i]` to `starts[i + 1]`.
+ */
+void balanced_targets(struct pass *pass, const struct ranking_index *ranking,
+                      struct target *targets, const size_t *starts);
+
+/* Whether its cluster would be past a limit after so many claims. */
+bool member_is_past_limit(const struct member *member, size_t claims, double tolerance);
 
 #endif

@@ -20,24 +20,16 @@ static void rank(struct pass *pass)
 static void score(struct pass *pass)
 {
     const struct pass_pool *first = pass->pools.items;
-    const struct pass_pool *end = first + pass->pools.count;
     const struct ranking_index *own = first->ranking.index;
     struct ranking_index index = fleet_view_ranking(&pass->fleet, own, &pass->arena);
     const struct ranking_index *ranking = index.count > 0 ? &index : own;
-    struct load_model *model =
-        load_model_new(&pass->settings, &pass->fleet, &index, pass->wall, &pass->arena);
-    size_t total = 0;
-    for (const struct pass_pool *pool = first; pool < end; pool++) {
-        total += pool->count;
-        load_model_add_binds(model, pool->pool, pool->decisions, pool->count);
-    }
-    AUTO_FREE struct target *targets = mem_array(total, sizeof *targets);
+    AUTO_FREE struct target *targets = mem_array(pass_handle_count(pass), sizeof *targets);
     AUTO_FREE size_t *starts = mem_array(pass->pools.count + 1, sizeof *starts);
     for (size_t i = 0; i < pass->pools.count; i++) {
         struct pool_decisions decisions = pass_decisions(pass, &first[i], ranking);
         starts[i + 1] = starts[i] + decide_targets(&decisions, targets + starts[i]);
     }
-    balanced_targets(&pass->settings, model, targets, starts[pass->pools.count], &pass->arena);
+    balanced_targets(pass, &index, targets, starts);
     for (size_t i = 0; i < pass->pools.count; i++) {
         struct pass_pool *pool = &pass->pools.items[i];
         struct pool_decisions decisions = pass_decisions(pass, pool, ranking);

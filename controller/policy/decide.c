@@ -41,6 +41,11 @@ struct decision decide_start(const struct handle *handle, const struct pool *poo
         reason = REASON_UNHEALTHY;
     }
     struct decision decision = untouched(handle, reason_to_leave(handle, reason));
+    if (handle->bound && !handle->deleting) {
+        decision.bound_on = location_of_bound(handle, subjects, arena);
+        decision.retry = decision.bound_on.count == 0 && handle->ready != CONDITION_TRUE &&
+                         location_need(handle, pool) != SUBJECTS_UNUSED;
+    }
     if (!decide_needs_ranking(&decision)) {
         return decision;
     }
@@ -83,7 +88,7 @@ static void give(struct decision *decision, struct score score, enum reason reas
     decision->action = score_equal(score, decision->handle->score) ? ACTION_KEEP : ACTION_PATCH;
     decision->reason = reason;
     decision->score = score;
-    decision->record = record_announce(decision->handle, score);
+    decision->record = record_announce(decision->handle, decision->record, score);
     cache_location(decision);
 }
 

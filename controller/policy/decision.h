@@ -42,7 +42,8 @@ enum reason {
 /* Points into the handle, its subjects, the ranking and the arena that it was made with. */
 struct decision {
     const struct handle *handle;
-    struct location location;
+    struct location location; /* of a handle that needs a ranking */
+    struct clusters bound_on; /* of one that is bound */
     enum action action;
     enum reason reason;
     struct score score; /* what the handle holds afterwards */
@@ -65,6 +66,11 @@ struct target {
     double score;
     enum reason reason; /* REASON_RANKED; or why it keeps the score that it has */
 };
+
+static inline struct clusters decision_clusters(const struct decision *decision)
+{
+    return decision->handle->bound ? decision->bound_on : decision->location.clusters;
+}
 
 /* Whether its score comes from a ranking, be it new or kept. */
 bool decision_is_ranked(const struct decision *decision);

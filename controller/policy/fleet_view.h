@@ -22,6 +22,7 @@ struct cluster_view {
 struct fleet_view {
     struct cluster_view *clusters; /* sorted by name, with strcmp */
     size_t count;
+    nanos scored_at;
 };
 
 void fleet_view_sort(struct fleet_view *view);

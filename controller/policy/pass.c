@@ -39,6 +39,15 @@ void pass_add_pool(struct pass *pass, const struct pool *pool, const struct hand
     };
 }
 
+size_t pass_handle_count(const struct pass *pass)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        count += pass->pools.items[i].count;
+    }
+    return count;
+}
+
 static struct set_answer ask(struct pass *pass, struct set_ranking *set, struct clusters clusters)
 {
     static const struct ranking empty;

@@ -69,6 +69,7 @@ struct pass {
 void pass_add_pool(struct pass *pass, const struct pool *pool, const struct handle *const *handles,
                    size_t count, const struct map *subjects);
 bool pass_ask(struct pass *pass);
+size_t pass_handle_count(const struct pass *pass);
 void pass_decide(struct pass *pass);
 void pass_free(struct pass *pass);
 

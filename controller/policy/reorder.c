@@ -134,7 +134,7 @@ static bool mend_fronts(struct reorder_item *items, size_t count, double toleran
     return has_moved;
 }
 
-size_t reorder_choose(struct reorder_item *items, size_t count, struct tolerance tolerance)
+void reorder_choose(struct reorder_item *items, size_t count, struct tolerance tolerance)
 {
     mem_sort(items, count, sizeof *items, compare_held);
     size_t held = 0;
@@ -152,11 +152,6 @@ size_t reorder_choose(struct reorder_item *items, size_t count, struct tolerance
     while (mend_fronts(items, count, tolerance.first)) {
         /* Moving one item can change where another pool's will land. */
     }
-    size_t changes = 0;
-    for (size_t i = 0; i < count; i++) {
-        changes += items[i].is_kept ? 0 : 1;
-    }
-    return changes;
 }
 
 static int compare_loads(const void *left, const void *right)

@@ -24,10 +24,10 @@ struct reorder_item {
 
 /*
  * A handle is out of order if it ties with or leads one whose load is lower by over the tolerance.
- * Sets `is_kept` so that no two kept items are, and returns how many are not kept. It sorts the
- * items by held score, the highest first.
+ * Sets `is_kept` so that no two kept items are. It sorts the items by held score, the highest
+ * first.
  */
-size_t reorder_choose(struct reorder_item *items, size_t count, struct tolerance tolerance);
+void reorder_choose(struct reorder_item *items, size_t count, struct tolerance tolerance);
 
 /* After reorder_choose: sets each `score`, fitting the rest between the kept and above `floor`. */
 void reorder_assign(struct reorder_item *items, size_t count, double floor);

@@ -64,7 +64,7 @@ static const char *claim_text(const struct claim_size *claim, struct arena *aren
     static const char *const sources[] = {
         [CLAIM_FROM_ANNOTATION] = "from the pool's annotation",
         [CLAIM_FROM_FLAG] = "from --claim-size",
-        [CLAIM_ESTIMATED] = "estimated; the first on a cluster counts for less",
+        [CLAIM_ESTIMATED] = "estimated",
         [CLAIM_FROM_SCORES] = "estimated from the range of the scores",
     };
     AUTO_BUF struct buf text = {0};
@@ -96,22 +96,30 @@ static void add_forecast(struct table *table, const char *cluster,
     const char *start = NULL;
     if (forecast->claim->source == CLAIM_FROM_SCORES) {
         start = "100 less the score, since no cluster has figures";
-    } else if (forecast->is_borrowed) {
+    } else if (forecast->cluster->is_borrowed) {
         start = arena_format(
             arena, "percent in use on the fullest cluster, since %s has no figures", cluster);
     } else {
         start = arena_format(arena, "percent of %s is in use", cluster);
     }
-    add_term(table, "Load", ' ', forecast->measured, start);
-    if (forecast->reserved > forecast->measured) {
-        add_term(table, "", '+', forecast->reserved - forecast->measured, "reserved by Place");
+    const struct cluster_load *load = forecast->cluster;
+    struct projection figures = {.cluster = load->reserved.cluster};
+    double measured = 100 * projection_load(&figures, forecast->claim->size, 0);
+    double reserved = 100 * projection_load(&load->reserved, forecast->claim->size, 0);
+    double pending = load_after(load, forecast->claim, 0);
+    add_term(table, "Load", ' ', measured, start);
+    if (reserved > measured) {
+        add_term(table, "", '+', reserved - measured, "reserved by Place");
     }
-    add_term(table, "", '+', forecast->pending - forecast->reserved,
-             arena_format(arena, "for binds that do not show yet: %.3g", forecast->binds));
-    add_term(table, "", '+', forecast->projected - forecast->pending,
+    add_term(table, "", '+', pending - reserved,
+             arena_format(arena, "for binds that do not show yet: %.3g", load->binds));
+    add_term(table, "", '+', forecast->projected - pending,
              arena_format(arena, "for this handle, and %zu ahead of it on %s", forecast->step - 1,
                           cluster));
     add_term(table, "", '=', forecast->projected, "once it is bound; the lowest goes first");
+    if (forecast_remark(forecast) != NULL) {
+        add_fact(table, "But", forecast_remark(forecast));
+    }
 }
 
 static void add_ranking(struct table *table, const struct pass *pass, const struct pass_pool *pool,
@@ -194,14 +202,15 @@ static void add_place(struct table *table, const struct stock *stock, const stru
 }
 
 /* A bound handle is never written, so it still holds the score that it was bound with. */
-static void add_bind(struct table *table, const struct handle *handle)
+static void add_bind(struct table *table, const struct decision *decision)
 {
+    const struct handle *handle = decision->handle;
     struct arena *arena = &table->arena;
     add_fact(table, "Claim",
              handle->claim.name != NULL
                  ? object_key(handle->claim.namespace, handle->claim.name).text
                  : "unnamed");
-    struct clusters clusters = location_of_bound(handle, arena);
+    struct clusters clusters = decision->bound_on;
     add_fact(table, "Clusters", clusters.count > 0 ? clusters_text(clusters, arena) : "unknown");
     bool is_ours = handle->record.state == RECORD_PRESENT && handle->score.present &&
                    score_equal(handle->score, handle->record.score);
@@ -218,7 +227,7 @@ static void explain(struct buf *out, const struct inventory *inventory, const st
     add_fact(&table, "Handle", object_key(handle->namespace, handle->name).text);
     add_fact(&table, "Pool", handle->pool.name != NULL ? handle->pool.name : "none");
     if (handle->bound) {
-        add_bind(&table, handle);
+        add_bind(&table, decision);
     } else {
         add_location(&table, decision);
         add_ranking(&table, pass, pool, decision);

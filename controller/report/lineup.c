@@ -147,6 +147,14 @@ const char *lineup_describe(const struct decision *decision, const struct pool *
                : text;
 }
 
+const char *forecast_remark(const struct load_forecast *forecast)
+{
+    if (forecast->is_promoted) {
+        return "first, so that the pool does not fill up with this cluster";
+    }
+    return forecast->is_past_limit ? "past a limit, so after all that are within theirs" : NULL;
+}
+
 struct number_text score_text(struct score score)
 {
     return score.present ? number_format(score.value) : (struct number_text){"none"};

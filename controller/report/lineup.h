@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "model/line.h"
 #include "policy/inventory.h"
+#include "policy/load_model.h"
 
 struct place {
     struct line_entry entry; /* first, so that line_compare sorts places */
@@ -42,6 +43,9 @@ const char *lineup_describe(const struct decision *decision, const struct pool *
 
 #define LINEUP_ASSUMPTION                                                                          \
     "a template that differs does not match, since its ResourceProvider was not read"
+
+/* Why a handle is not where its load would put it; or NULL. */
+const char *forecast_remark(const struct load_forecast *forecast);
 
 /* "none" for a score that is absent. */
 struct number_text score_text(struct score score);

@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "base/mem.h"
 #include "base/table.h"
-#include "policy/load_model.h"
+#include "policy/outlook.h"
 #include "report/lineup.h"
 
 #define BOLD "1"
@@ -39,8 +39,10 @@ static void add_decision(struct table *table, const struct decision *decision, b
     table_add(table, "%s", action_name(decision->action));
     table_style(table, color ? style : NULL);
     if (decision->forecast != NULL) {
-        table_add(table, "%s; load would be %.1f", reason_text(decision->reason),
-                  decision->forecast->projected);
+        const char *remark = forecast_remark(decision->forecast);
+        table_add(table, "%s; load would be %.1f%s%s", reason_text(decision->reason),
+                  decision->forecast->projected, remark != NULL ? "; " : "",
+                  remark != NULL ? remark : "");
     } else {
         table_add(table, "%s", reason_text(decision->reason));
     }
@@ -104,7 +106,7 @@ static void add_warnings(struct buf *out, const struct pass_pool *pool, struct a
 }
 
 static void add_pool(struct buf *out, const struct stock *stock, const struct pass_pool *pool,
-                     bool color)
+                     const struct pool_outlook *outlook, bool color)
 {
     AUTO_ARENA struct arena arena = {0};
     add_line(out, arena_format(&arena, "Pool %s/%s", pool->pool->namespace, pool->pool->name));
@@ -116,6 +118,10 @@ static void add_pool(struct buf *out, const struct stock *stock, const struct pa
         buf_add_text(out, "  It has no handles.\n");
     }
     add_next_claim(out, &line, pool->pool, &arena);
+    if (outlook->exposure != NULL) {
+        add_line(out,
+                 arena_format(&arena, "  Warning: %s.", outlook_exposure_text(outlook, &arena)));
+    }
     buf_add_char(out, '\n');
 }
 
@@ -124,11 +130,12 @@ void plan_table(struct buf *out, const struct inventory *inventory, const struct
 {
     AUTO_ARENA struct arena arena = {0};
     struct stock stock = stock_of(inventory, pass, &arena);
+    const struct pool_outlook *outlook = outlook_of(pass, &arena).pools;
     size_t actions[ACTION_PATCH + 1] = {0};
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         if (pool->pool != NULL) {
-            add_pool(out, &stock, pool, color);
+            add_pool(out, &stock, pool, outlook++, color);
         } else {
             buf_printf(out, "Handles in no known pool: %zu\n\n", pool->count);
         }
@@ -174,10 +181,22 @@ static void add_row(cJSON *rows, const struct decision *decision, const char *re
     }
 }
 
+static void add_exposure(cJSON *row, const struct holding *holding)
+{
+    cJSON *exposure = cJSON_AddObjectToObject(row, "exposure");
+    cJSON_AddStringToObject(exposure, "cluster", holding->cluster);
+    cJSON_AddStringToObject(exposure, "resource", holding->strain.resource);
+    cJSON_AddNumberToObject(exposure, "load", round(holding->strain.load * 100) / 100);
+    cJSON_AddNumberToObject(exposure, "limit", holding->strain.limit);
+    cJSON_AddNumberToObject(exposure, "handles", (double)holding->count);
+    cJSON_AddNumberToObject(exposure, "excessHandles", (double)holding->excess);
+}
+
 static void add_pool_rows(cJSON *rows, const struct inventory *inventory, const struct pass *pass)
 {
     AUTO_ARENA struct arena arena = {0};
     struct stock stock = stock_of(inventory, pass, &arena);
+    struct outlook outlook = outlook_of(pass, &arena);
     for (size_t i = 0; i < pass->pools.count && pass->pools.items[i].pool != NULL; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         struct lineup line = lineup_of(&stock, pool, &arena);
@@ -189,6 +208,9 @@ static void add_pool_rows(cJSON *rows, const struct inventory *inventory, const 
                                                 : cJSON_CreateNull());
         if (line.assumed) {
             cJSON_AddStringToObject(row, "assumed", LINEUP_ASSUMPTION);
+        }
+        if (outlook.pools[i].exposure != NULL) {
+            add_exposure(row, outlook.pools[i].exposure);
         }
     }
 }

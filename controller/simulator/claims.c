@@ -26,8 +26,37 @@ static void add_claim(struct claims *claims, const struct scenario *scenario,
     struct claim *claim = ARRAY_PUSH(claims);
     claim->demand = demand;
     claim->start = demand->start + (nanos)offset;
-    claim->end = claim->start + 1 + (nanos)((0.5 + random_unit(random)) * (double)demand->lifetime);
+    nanos lifetime = 1 + (nanos)((0.5 + random_unit(random)) * (double)demand->lifetime);
     claim->pool = draw_pool(scenario, demand->pools, random);
+    claim->runs_at =
+        claim->start + (demand->is_on_demand ? scenario->pools[claim->pool].provisioning : 0);
+    if (demand->stopped_until > 0) {
+        claim->runs_at = MAX(claim->runs_at, demand->stopped_until);
+    }
+    claim->end = claim->runs_at + lifetime;
+}
+
+double claim_follow(const struct scenario *scenario, const struct claim *claim, nanos now,
+                    struct handle *handle)
+{
+    const struct demand *demand = claim->demand;
+    nanos age = now - claim->runs_at;
+    if (demand->runtime > 0 && demand->pause > 0 && age > 0) {
+        age %= demand->runtime + demand->pause;
+    }
+    nanos began = scenario_wall_time(scenario, now - age);
+    handle->stops_at = demand->runtime > 0 ? began + demand->runtime : 0;
+    if (age < 0 || (demand->runtime > 0 && age >= demand->runtime)) {
+        handle->state = LAB_STOPPED;
+        return 0;
+    }
+    if (age < scenario->ramp) {
+        handle->state = LAB_STARTING;
+        return (double)age / (double)scenario->ramp;
+    }
+    handle->state = LAB_RUNNING;
+    handle->started_at = began + scenario->ramp;
+    return 1;
 }
 
 static int compare_starts(const void *a, const void *b)

@@ -7,6 +7,7 @@
 
 struct claim {
     nanos start, end;
+    nanos runs_at; /* when its lab first starts */
     const struct demand *demand;
     size_t pool;    /* it asks for what this pool makes */
     size_t cluster; /* where it landed */
@@ -18,6 +19,10 @@ struct claims {
     size_t count, capacity;
     struct claim **by_end;
 };
+
+/* Sets the state and times of the claim's handle as of `now`. Returns the share that runs. */
+double claim_follow(const struct scenario *scenario, const struct claim *claim, nanos now,
+                    struct handle *handle);
 
 struct claims claims_draw(const struct scenario *scenario, struct random *random);
 

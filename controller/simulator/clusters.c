@@ -34,8 +34,9 @@ struct world_clusters clusters_start(const struct scenario *scenario, struct ran
     return (struct world_clusters){
         .scenario = scenario,
         .settled = settled,
-        .truth = scenario->ramp > 0 ? capacity_copy(&settled, arena) : settled,
+        .truth = capacity_copy(&settled, arena),
         .seen = capacity_copy(&settled, arena),
+        .moved_at = -scenario->warm_up,
         .seen_at = -scenario->warm_up,
     };
 }
@@ -50,7 +51,7 @@ void clusters_add_load(struct capacity_cluster *cluster, const struct demand *de
 
 static void copy_loads(struct capacity *to, const struct capacity *from)
 {
-    for (size_t i = 0; to->clusters != from->clusters && i < from->count; i++) {
+    for (size_t i = 0; i < from->count; i++) {
         memcpy(to->clusters[i].resources, from->clusters[i].resources,
                from->clusters[i].resource_count * sizeof(struct capacity_resource));
     }
@@ -86,6 +87,7 @@ bool clusters_refresh(struct world_clusters *clusters, nanos now)
         }
     }
     clusters->seen_at = now;
+    clusters->moved_at = has_changed ? now : clusters->moved_at;
     return has_changed;
 }
 

@@ -8,10 +8,10 @@
 /* The same clusters three times over, in the scenario's order. */
 struct world_clusters {
     const struct scenario *scenario;
-    struct capacity settled; /* as they will be once every claim has ramped up */
-    struct capacity truth;   /* as they are; with no ramp, it shares `settled`'s memory */
+    struct capacity settled; /* as they will be once every lab runs in full */
+    struct capacity truth;   /* as they are */
     struct capacity seen;    /* the truth at the last refresh */
-    nanos seen_at;
+    nanos seen_at, moved_at;
 };
 
 /* Draws the fleet, if the scenario's is random. It lives in `arena`. */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/mem.h"
-#include "load/projection.h"
 
 /* The sandbox API passes over a cluster from this load on. */
 #define SANDBOX_LIMIT 0.8
@@ -110,4 +109,20 @@ size_t refill_choose(struct refiller *refiller, enum refill rule, const struct s
     default:
         return pick(&open, ticket);
     }
+}
+
+size_t refill_steer(const struct capacity *seen, const struct refill_outlook *clusters,
+                    const struct scenario_pool *pool, struct work_size claim)
+{
+    struct choices open;
+    find_open(seen, pool->clusters, INFINITY, &open);
+    size_t best = pool->clusters.items[0] % seen->count;
+    double lowest = INFINITY;
+    for (size_t i = 0; i < open.count; i++) {
+        const struct refill_outlook *cluster = &clusters[open.items[i]];
+        double load = projection_refill_load(&cluster->promised, claim, cluster->waiting);
+        best = load < lowest ? open.items[i] : best;
+        lowest = fmin(load, lowest);
+    }
+    return best;
 }

@@ -2,6 +2,7 @@
 #ifndef SIMULATOR_REFILL_H
 #define SIMULATOR_REFILL_H
 
+#include "load/projection.h"
 #include "simulator/clusters.h"
 
 /* What Place has reserved for one new handle. */
@@ -25,5 +26,15 @@ struct refiller {
 /* An open cluster, unless the pool has none. */
 size_t refill_choose(struct refiller *refiller, enum refill rule, const struct scenario_pool *pool,
                      struct random *random, nanos now);
+
+/* What Place knows of one cluster, when it is asked for a pool. */
+struct refill_outlook {
+    struct projection promised;
+    double waiting; /* the pool's handles there */
+};
+
+/* For REFILL_POOL. `clusters` has an entry for each of `seen`. */
+size_t refill_steer(const struct capacity *seen, const struct refill_outlook *clusters,
+                    const struct scenario_pool *pool, struct work_size claim);
 
 #endif

@@ -10,6 +10,7 @@ enum column {
     COLUMN_STRATEGY,
     COLUMN_PEAK,
     COLUMN_P95,
+    COLUMN_NONE,
     COLUMN_GAP,
     COLUMN_GO,
     COLUMN_OVERLOADED,
@@ -19,7 +20,8 @@ enum column {
 };
 
 static const char *const titles[RESULTS_COLUMNS] = {
-    "STRATEGY", "PEAK %", "P95 %", "GAP CLOSED", "VS GO", "OVERLOADED", "CLOSED", "CHANGES", "WHAT",
+    "STRATEGY", "PEAK %",     "P95 %",  "VS NONE", "GAP CLOSED",
+    "VS GO",    "OVERLOADED", "CLOSED", "CHANGES", "WHAT",
 };
 
 static bool is_ever_above_0(const struct study *study, enum measure measure)
@@ -77,6 +79,13 @@ static const char *statistic_text(const struct study *study, struct statistic st
                        arena);
 }
 
+static const char *difference_text(const struct study *study, struct difference difference,
+                                   struct arena *arena)
+{
+    return with_spread(study, arena_format(arena, "%+.1f", difference.mean), difference.error,
+                       arena);
+}
+
 struct results_row results_row(const struct study *study, const struct finding *finding,
                                struct arena *arena)
 {
@@ -85,9 +94,9 @@ struct results_row results_row(const struct study *study, const struct finding *
         finding->strategy->name,
         statistic_text(study, measures[MEASURE_PEAK], arena),
         statistic_text(study, measures[MEASURE_P95], arena),
+        difference_text(study, finding->versus_none, arena),
         finding->has_gap_closed ? arena_format(arena, "%.0f%%", finding->gap_closed) : "-",
-        with_spread(study, arena_format(arena, "%+.1f", finding->versus_go.mean),
-                    finding->versus_go.error, arena),
+        difference_text(study, finding->versus_go, arena),
         statistic_text(study, measures[MEASURE_OVERLOADED], arena),
         statistic_text(study, measures[MEASURE_CLOSED], arena),
         statistic_text(study, measures[MEASURE_CHANGES], arena),
@@ -123,10 +132,10 @@ const char *results_scope(const struct study *study, struct arena *arena)
 const char *results_key(const struct study *study, struct arena *arena)
 {
     const char *const notes[RESULTS_COLUMNS] = {
+        [COLUMN_NONE] =
+            "PEAK and P95 are cluster load. VS is the difference in peak, with its standard error.",
         [COLUMN_GAP] =
-            ("PEAK and P95 are cluster load. GAP CLOSED is the share of the way from none "
-             "to the oracle."),
-        [COLUMN_GO] = "VS GO is the difference in peak, with its standard error.",
+            "GAP CLOSED is the share of the way from none to the oracle, if that does better.",
         [COLUMN_OVERLOADED] = arena_format(
             arena, "OVERLOADED counts claims that landed on a cluster at %g%% or more.",
             100 * study->scenario->overload),
@@ -156,7 +165,7 @@ void results_table(struct buf *out, const struct study *study)
     buf_printf(out, "\n%s\n\n", results_scope(study, &arena));
     struct results_row heading = results_titles(study);
     struct table table = {.align =
-                              arena_format(&arena, "l%.*sl", (int)heading.count - 2, "rrrrrrr")};
+                              arena_format(&arena, "l%.*sl", (int)heading.count - 2, "rrrrrrrr")};
     for (size_t i = 0; i <= study->count; i++) {
         struct results_row row =
             i == 0 ? heading : results_row(study, &study->findings[i - 1], &arena);

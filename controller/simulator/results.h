@@ -11,7 +11,7 @@ void results_json(struct buf *out, const struct study *study);
 void results_page(struct buf *out, const struct study *study);
 
 /* What the table and the page share. The texts live in `arena`. */
-#define RESULTS_COLUMNS 9
+#define RESULTS_COLUMNS 10
 
 struct results_row {
     const char *cells[RESULTS_COLUMNS];

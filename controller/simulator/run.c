@@ -8,6 +8,8 @@
 /* Loads are tallied in tenths of a percent, up to ten times full. */
 #define TALLY_BINS 10001
 #define NEVER INT64_MAX
+/* Enough for the writes of a pass. */
+#define LANDING_TIME (10 * SECOND)
 
 struct run {
     struct world world;
@@ -65,8 +67,20 @@ static double percentile(const struct run *run, double share)
     return (double)bin / 10;
 }
 
+static nanos next_start(const struct run *run)
+{
+    return run->started < run->claims.count ? run->claims.items[run->started].start : NEVER;
+}
+
 static void score(struct run *run, nanos now, bool resync)
 {
+    /* Days of warm-up would be mostly passes that no claim sees, as another follows in time. */
+    const struct strategy *strategy = run->world.strategy;
+    nanos period = run->world.scenario->staleness + LANDING_TIME +
+                   (strategy->kind == STRATEGY_PERIODIC ? strategy->resync_interval : 0);
+    if (now + period < MIN(next_start(run), 0)) {
+        return;
+    }
     size_t changes = world_score(&run->world, resync, now);
     run->outcome.measures[MEASURE_CHANGES] += now >= 0 ? (double)changes : 0;
 }
@@ -113,9 +127,8 @@ static void start_claim(struct run *run, struct claim *claim)
 static bool advance(struct run *run)
 {
     const struct claims *claims = &run->claims;
-    nanos start = run->started < claims->count ? claims->items[run->started].start : NEVER;
     nanos end = run->ended < claims->count ? claims->by_end[run->ended]->end : NEVER;
-    nanos now = MIN(run->next_refresh, MIN(start, end));
+    nanos now = MIN(run->next_refresh, MIN(next_start(run), end));
     world_advance(&run->world, MIN(now, run->world.scenario->duration));
     observe(run, MIN(now, run->world.scenario->duration));
     if (now > run->world.scenario->duration) {

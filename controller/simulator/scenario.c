@@ -8,7 +8,7 @@ void scenario_link_demands(struct scenario *scenario)
     }
     for (size_t i = scenario->demand_count; i-- > 0;) {
         const struct demand *demand = &scenario->demands[i];
-        for (size_t j = 0; j < demand->pools.count; j++) {
+        for (size_t j = 0; !demand->is_on_demand && j < demand->pools.count; j++) {
             scenario->pools[demand->pools.items[j]].demand = demand;
         }
     }

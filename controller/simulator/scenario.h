@@ -39,6 +39,9 @@ struct demand {
     nanos start, within;
     struct work_size size; /* of each claim */
     nanos lifetime;
+    nanos stopped_until;  /* its labs start no earlier; 0 for at once */
+    nanos runtime, pause; /* a lab runs and stops for these in turn; 0 for to its end */
+    bool is_on_demand;    /* each claim gets a new handle, and none of its pool's */
 };
 
 struct closure {
@@ -82,6 +85,12 @@ struct scenario {
     struct closure *closures;
     size_t closure_count;
 };
+
+/* The policy takes a time of 0 for none, and the warm-up comes before the scenario's time 0. */
+static inline nanos scenario_wall_time(const struct scenario *scenario, nanos now)
+{
+    return now + scenario->warm_up + SECOND;
+}
 
 /* Gives each pool its `demand`, once the demands are all there. */
 void scenario_link_demands(struct scenario *scenario);

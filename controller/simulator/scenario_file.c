@@ -49,8 +49,9 @@ static bool read_rules(const cJSON *root, struct scenario *scenario, struct erro
     size_t formula = FORMULA_LINEAR;
     const cJSON *compare = NULL;
     bool read =
-        read_word(root, "refill", FIELDS("random", "best", "sandbox", "two-choices", "place"),
-                  "random or best, or else place, sandbox or two-choices", &refill, error) &&
+        read_word(root, "refill",
+                  FIELDS("random", "best", "sandbox", "two-choices", "place", "pool"),
+                  "random or best, or else place, pool, sandbox or two-choices", &refill, error) &&
         read_word(root, "formula", FIELDS("linear", "stretched"), "linear or stretched", &formula,
                   error) &&
         field_list(root, "compare", &compare, error);
@@ -196,7 +197,7 @@ static bool read_demand(const cJSON *entry, const struct scenario *scenario, str
     demand->size = (struct work_size){amounts, 2};
     bool read = field_known(entry,
                             FIELDS("pool", "perHour", "count", "start", "within", "cpu", "memory",
-                                   "lifetime"),
+                                   "lifetime", "stoppedUntil", "runtime", "pause", "onDemand"),
                             error) &&
                 field_required(entry, FIELDS("cpu", "memory", "lifetime"), error) &&
                 read_demand_pools(entry, scenario, arena, &demand->pools, error) &&
@@ -205,6 +206,10 @@ static bool read_demand(const cJSON *entry, const struct scenario *scenario, str
                 field_quantity(entry, "cpu", &amounts[0].amount, error) &&
                 field_quantity(entry, "memory", &amounts[1].amount, error) &&
                 read_positive_duration(entry, "lifetime", &demand->lifetime, error) &&
+                field_duration(entry, "stoppedUntil", &demand->stopped_until, error) &&
+                field_duration(entry, "runtime", &demand->runtime, error) &&
+                field_duration(entry, "pause", &demand->pause, error) &&
+                field_bool(entry, "onDemand", &demand->is_on_demand, error) &&
                 read_start(entry, scenario, &demand->start, error);
     if (!read) {
         return false;

@@ -7,24 +7,21 @@
 #define REACTION SECOND
 #define WRITE_TIME (SECOND / 50)
 
-/* The policy takes a time of 0 for none, and the warm-up comes before the scenario's time 0. */
-static nanos wall_time(const struct world *world, nanos now)
-{
-    return now + world->scenario->warm_up + SECOND;
-}
-
 /* What the proxy would say of the fleet. */
 static struct fleet_view view_of(const struct world *world, struct arena *arena)
 {
     const struct capacity *seen = &world->clusters.seen;
-    struct fleet_view view = {arena_array(arena, seen->count, sizeof *view.clusters), seen->count};
+    struct fleet_view view = {.clusters = arena_array(arena, seen->count, sizeof *view.clusters),
+                              .count = seen->count};
+    view.scored_at = scenario_wall_time(world->scenario, world->clusters.moved_at);
     const char **names = arena_array(arena, seen->count, sizeof *names);
     for (size_t i = 0; i < seen->count; i++) {
         view.clusters[i].name = names[i] = seen->clusters[i].name;
         view.clusters[i].is_closed = seen->clusters[i].exclusion != CAPACITY_ELIGIBLE;
         if (world->strategy->knowledge != KNOWS_ONLY_SCORES) {
             view.clusters[i].figures = seen->clusters[i];
-            view.clusters[i].figures.observed = wall_time(world, world->clusters.seen_at);
+            view.clusters[i].figures.observed =
+                scenario_wall_time(world->scenario, world->clusters.seen_at);
         }
     }
     struct ranking_rows rows =
@@ -78,17 +75,17 @@ static bool apply(struct world *world, const struct decision *decision, struct s
     return true;
 }
 
-static void add_bound_handles(const struct world *world, struct pass *pass)
+/* Its waiting handles come first, in the order of its slots. */
+static void add_pool(struct pass *pass, const struct world_pool *pool)
 {
-    for (size_t i = 0; i < world->binds.count; i++) {
-        const struct bound_claim *bind = &world->binds.items[i];
-        struct handle *handle = arena_alloc(&pass->arena, sizeof *handle);
-        handle->bound = true;
-        handle->bound_at = wall_time(world, bind->claim.start);
-        handle->cached = (struct placements){&world->placements[bind->claim.cluster], 1};
-        pass_add_pool(pass, &bind->pool->pool, (const struct handle *[]){handle}, 1,
-                      &(struct map){0});
+    size_t waiting = pool->pool.min_available;
+    size_t labs = policy_of(&pass->settings)->goes_by_fleet ? pool->labs.count : 0;
+    const struct handle **handles = arena_array(&pass->arena, waiting + labs, sizeof *handles);
+    for (size_t i = 0; i < waiting + labs; i++) {
+        handles[i] = i < waiting ? &pool->slots[i].handle : &pool->labs.items[i - waiting].handle;
     }
+    pass_add_pool(pass, pool->plan != NULL ? &pool->pool : NULL, handles, waiting + labs,
+                  &(struct map){0});
 }
 
 struct scheduler {
@@ -106,35 +103,31 @@ static struct set_answer rank(void *context, struct clusters set)
 
 size_t world_score(struct world *world, bool resync, nanos now)
 {
-    bool goes_by_fleet = policy_of(&world->strategy->policy)->goes_by_fleet;
-    /* New figures show more of the recent binds. Scores alone come only when they change. */
-    bool has_binds = world->binds.count > 0 && world->strategy->knowledge != KNOWS_ONLY_SCORES;
-    if (!world->has_changed && !resync && !(goes_by_fleet && has_binds)) {
+    if (!world->has_changed && !resync) {
         return 0;
     }
     world->has_changed = false;
     AUTO_PASS struct pass pass = {.settings = world->strategy->policy,
                                   .resync = resync,
-                                  .wall = wall_time(world, now),
+                                  .wall = scenario_wall_time(world->scenario, now),
                                   .rank = rank};
     pass.context = &(struct scheduler){&world->clusters, &pass.arena};
-    for (size_t i = 0; i < world->scenario->pool_count; i++) {
-        struct world_pool *pool = &world->pools[i];
-        pass_add_pool(&pass, &pool->pool, pool->handles, pool->pool.min_available,
-                      &(struct map){0});
+    const struct world_pool *on_demand = &world->pools[world->scenario->pool_count];
+    if (on_demand->pool.claim_size != NULL) {
+        pass.settings.claim_size = on_demand->pool.claim_size;
+    }
+    for (const struct world_pool *pool = world->pools; pool <= on_demand; pool++) {
+        add_pool(&pass, pool);
     }
     if (world->strategy->kind == STRATEGY_WATCHING) {
         pass.fleet = view_of(world, &pass.arena);
-    }
-    if (goes_by_fleet) {
-        add_bound_handles(world, &pass);
     }
     pass_decide(&pass);
 
     size_t changes = 0;
     for (size_t i = 0; i < world->scenario->pool_count; i++) {
         const struct pass_pool *pool = &pass.pools.items[i];
-        for (size_t j = 0; j < pool->count; j++) {
+        for (size_t j = 0; j < pool->pool->min_available; j++) {
             changes += apply(world, &pool->decisions[j], &world->pools[i].slots[j], now) ? 1 : 0;
         }
     }

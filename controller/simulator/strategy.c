@@ -30,7 +30,10 @@ static const struct strategy built_in[] = {
     {"sandbox", "new handles go anywhere under 80%", .refill = REFILL_SANDBOX},
     {"two-choices", "new handles go to the better of two", .refill = REFILL_TWO_CHOICES},
     {"place", "new handles go where Place says", .refill = REFILL_PLACE},
-    {"oracle", "knows the true load", .kind = STRATEGY_ORACLE},
+    {"steered", "Place steers the refills, with no scores", .refill = REFILL_POOL},
+    {"steered-balanced", "Place steers the refills, with balanced", BALANCED,
+     .knowledge = KNOWS_CLAIM_SIZES, .refill = REFILL_POOL},
+    {"oracle", "greedy: the lowest true load first", .kind = STRATEGY_ORACLE},
 };
 _Static_assert(ARRAY_LEN(built_in) < STRATEGIES_MAX, "there must be room for yours");
 

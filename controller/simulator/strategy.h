@@ -28,6 +28,7 @@ enum refill {
     REFILL_SANDBOX,
     REFILL_TWO_CHOICES,
     REFILL_PLACE,
+    REFILL_POOL,
     REFILL_ORACLE,
 };
 
@@ -41,7 +42,7 @@ struct strategy {
     enum refill refill;
 };
 
-#define STRATEGIES_MAX 16
+#define STRATEGIES_MAX 20
 
 /* "none" is first and "oracle" last. */
 struct strategies {

@@ -1,8 +1,8 @@
 #include "simulator/world.h"
 
 #include "base/mem.h"
+#include "model/lab.h"
 #include "model/line.h"
-#include "policy/load_model.h"
 
 /* Larger than any load, and so last in the oracle's line. */
 #define CLOSED_PENALTY 1e6
@@ -48,29 +48,69 @@ static enum refill refill_rule(const struct world *world)
                                                                               : rule;
 }
 
+/* As Place chooses for a pool, from the figures and the controller's report. */
+static size_t steer(const struct world *world, const struct world_pool *pool,
+                    const struct scenario_pool *plan, nanos now)
+{
+    const struct scenario *scenario = world->scenario;
+    const struct capacity *seen = &world->clusters.seen;
+    AUTO_FREE struct refill_outlook *clusters = mem_array(seen->count, sizeof *clusters);
+    for (size_t i = 0; i < seen->count; i++) {
+        clusters[i].promised.cluster = &seen->clusters[i];
+    }
+    nanos observed = scenario_wall_time(scenario, world->clusters.seen_at);
+    for (const struct world_pool *other = world->pools;
+         other <= world->pools + scenario->pool_count; other++) {
+        for (size_t i = 0; i < other->labs.count; i++) {
+            const struct lab *lab = &other->labs.items[i];
+            double share =
+                lab_unseen_share(&lab->handle, observed, scenario_wall_time(scenario, now));
+            if (share > 0) {
+                projection_add(&clusters[lab->claim.cluster].promised, other->size, share);
+            }
+        }
+    }
+    for (size_t i = 0; i < pool->pool.min_available; i++) {
+        clusters[pool->slots[i].cluster].waiting += pool->slots[i].handle.deleting ? 0 : 1;
+    }
+    return refill_steer(seen, clusters, plan, pool->size);
+}
+
+/* The cluster for a new handle of `pool`, among those of `plan`. */
+static size_t choose_cluster(struct world *world, struct world_pool *pool,
+                             const struct scenario_pool *plan, nanos now)
+{
+    enum refill rule = refill_rule(world);
+    return rule == REFILL_POOL ? steer(world, pool, plan, now)
+                               : refill_choose(&world->refiller, rule, plan, &pool->random, now);
+}
+
 static void refill(struct world *world, struct world_pool *pool, struct slot *slot, nanos now)
 {
     load_idle(world, pool, slot->cluster, -1);
-    fill(world, pool, slot,
-         refill_choose(&world->refiller, refill_rule(world), pool->plan, &pool->random, now), now);
+    slot->handle.deleting = true;
+    fill(world, pool, slot, choose_cluster(world, pool, pool->plan, now), now);
 }
 
-/* What a bind adds to the load that its handle already carried, as an annotation. */
-static const char *claim_size_text(struct world *world, struct work_size size)
+/* Gives the pool the size of its claims, and tells the policy if it is to know. */
+static void set_size(struct world *world, struct world_pool *pool, const struct demand *demand)
 {
-    double share = 1 - world->scenario->idle;
-    return arena_format(&world->arena, "cpu=%.9g,memory=%.0f",
-                        share * work_size_amount(size, "cpu"),
-                        share * work_size_amount(size, "memory"));
+    struct work_amount *amounts = arena_array(&world->arena, demand->size.count, sizeof *amounts);
+    for (size_t i = 0; i < demand->size.count; i++) {
+        amounts[i] = demand->size.items[i];
+        amounts[i].amount *= 1 - world->scenario->idle;
+    }
+    pool->size = (struct work_size){amounts, demand->size.count};
+    if (world->strategy->knowledge == KNOWS_CLAIM_SIZES) {
+        pool->pool.claim_size =
+            arena_format(&world->arena, "cpu=%.9g,memory=%.0f", work_size_amount(pool->size, "cpu"),
+                         work_size_amount(pool->size, "memory"));
+    }
 }
 
 static struct pool pool_for_policy(struct world *world, size_t index)
 {
-    const struct scenario_pool *plan = &world->scenario->pools[index];
-    struct pool pool = plan->pool;
-    if (world->strategy->knowledge == KNOWS_CLAIM_SIZES) {
-        pool.claim_size = claim_size_text(world, plan->demand->size);
-    }
+    struct pool pool = world->scenario->pools[index].pool;
     if (pool.resources.count == 0) {
         /* It serves only its own claims, which a provider of its own tells the policy. */
         struct resource *resource = arena_alloc(&world->arena, sizeof *resource);
@@ -86,7 +126,6 @@ static void stock(struct world *world, struct world_pool *pool, nanos now)
     const struct scenario_pool *plan = pool->plan;
     size_t size = plan->pool.min_available;
     pool->slots = arena_array(&world->arena, size, sizeof *pool->slots);
-    pool->handles = arena_array(&world->arena, size, sizeof *pool->handles);
     double span = (double)MAX(plan->unclaimed - plan->provisioning, SECOND);
     for (size_t i = 0; i < size; i++) {
         nanos age = plan->provisioning + (nanos)(random_unit(&pool->random) * span);
@@ -94,7 +133,6 @@ static void stock(struct world *world, struct world_pool *pool, nanos now)
                                                : refill_choose(&world->refiller, REFILL_RANDOM,
                                                                plan, &pool->random, now);
         fill(world, pool, &pool->slots[i], cluster, now - age);
-        pool->handles[i] = &pool->slots[i].handle;
     }
 }
 
@@ -111,46 +149,63 @@ void world_start(struct world *world, const struct scenario *scenario,
     for (size_t i = 0; i < clusters->count; i++) {
         world->placements[i].cluster = clusters->clusters[i].name;
     }
-    world->pools = arena_array(arena, scenario->pool_count, sizeof *world->pools);
+    world->pools = arena_array(arena, scenario->pool_count + 1, sizeof *world->pools);
     for (size_t i = 0; i < scenario->pool_count; i++) {
         world->pools[i].plan = &scenario->pools[i];
         world->pools[i].pool = pool_for_policy(world, i);
         world->pools[i].random = (struct random){random_next(random)};
+        set_size(world, &world->pools[i], scenario->pools[i].demand);
         stock(world, &world->pools[i], -scenario->warm_up);
+    }
+    struct world_pool *on_demand = &world->pools[scenario->pool_count];
+    for (size_t i = 0; on_demand->size.count == 0 && i < scenario->demand_count; i++) {
+        if (scenario->demands[i].is_on_demand) {
+            set_size(world, on_demand, &scenario->demands[i]);
+            on_demand->random = (struct random){random_next(random)};
+        }
     }
 }
 
 void world_free(struct world *world)
 {
-    free(world->binds.items);
+    for (size_t i = 0; i <= world->scenario->pool_count; i++) {
+        free(world->pools[i].labs.items);
+    }
     free(world->refiller.holds.items);
     arena_free(&world->arena);
 }
 
-void world_advance(struct world *world, nanos now)
+static void advance_labs(struct world *world, struct world_pool *pool, nanos now)
 {
     const struct scenario *scenario = world->scenario;
-    clusters_settle(&world->clusters, now);
-    /* With no sizes, the policy counts every bound handle; otherwise only the recent ones. */
-    nanos memory = world->strategy->knowledge == KNOWS_ONLY_SCORES
-                       ? INT64_MAX
-                       : MAX(scenario->ramp, scenario->staleness + LOAD_LAG_MAX);
-    size_t kept = 0;
-    for (size_t i = 0; i < world->binds.count; i++) {
-        const struct claim *claim = &world->binds.items[i].claim;
-        nanos age = now - claim->start;
+    for (size_t i = pool->labs.count; i-- > 0;) {
+        struct lab *lab = &pool->labs.items[i];
         /* A claim that ends just now still has its load. */
-        if (claim->end < now || age > memory) {
+        if (lab->claim.end < now) {
+            *lab = pool->labs.items[--pool->labs.count];
+            world->has_changed = true;
             continue;
         }
-        if (age < scenario->ramp) {
-            double to_come = (1 - scenario->idle) * (1 - (double)age / (double)scenario->ramp);
-            clusters_add_load(&world->clusters.truth.clusters[claim->cluster], claim->demand,
-                              -to_come);
+        enum lab_state before = lab->handle.state;
+        double to_come = 1 - claim_follow(scenario, &lab->claim, now, &lab->handle);
+        if (to_come > 0) {
+            clusters_add_load(&world->clusters.truth.clusters[lab->claim.cluster],
+                              lab->claim.demand, -(1 - scenario->idle) * to_come);
         }
-        world->binds.items[kept++] = world->binds.items[i];
+        /* New figures show more of a recent start. Scores alone come only when they change. */
+        nanos age = scenario_wall_time(scenario, world->clusters.seen_at) - lab->handle.started_at;
+        world->has_changed |=
+            lab->handle.state != before ||
+            (age < LAB_SHOW_TIME && world->strategy->knowledge != KNOWS_ONLY_SCORES);
     }
-    world->binds.count = kept;
+}
+
+void world_advance(struct world *world, nanos now)
+{
+    clusters_settle(&world->clusters, now);
+    for (size_t i = 0; i <= world->scenario->pool_count; i++) {
+        advance_labs(world, &world->pools[i], now);
+    }
 }
 
 static void check_ready(struct world *world, const struct world_pool *pool, struct slot *slot,
@@ -196,9 +251,27 @@ static double score_in_line(const struct world *world, const struct slot *slot,
            (is_closed ? CLOSED_PENALTY : 0);
 }
 
+static void add_lab(struct world *world, struct world_pool *pool, const struct claim *claim,
+                    struct handle handle)
+{
+    handle.bound = true;
+    handle.cached = (struct placements){&world->placements[claim->cluster], 1};
+    handle.started_at = scenario_wall_time(world->scenario, claim->start);
+    claim_follow(world->scenario, claim, claim->start, &handle);
+    *ARRAY_PUSH(&pool->labs) = (struct lab){*claim, handle};
+    world_load(world, claim, 1);
+    world->has_changed = true;
+}
+
 void world_bind(struct world *world, struct claim *claim)
 {
     const struct scenario_pool *wanted = &world->scenario->pools[claim->pool];
+    if (claim->demand->is_on_demand) {
+        struct world_pool *pool = &world->pools[world->scenario->pool_count];
+        claim->cluster = choose_cluster(world, pool, wanted, claim->start);
+        add_lab(world, pool, claim, (struct handle){0});
+        return;
+    }
     struct world_pool *first_pool = &world->pools[claim->pool];
     struct slot *first_slot = &first_pool->slots[0];
     struct line_entry first = {0};
@@ -217,8 +290,7 @@ void world_bind(struct world *world, struct claim *claim)
         }
     }
     claim->cluster = first_slot->cluster;
-    *ARRAY_PUSH(&world->binds) = (struct bound_claim){*claim, first_pool};
-    world_load(world, claim, 1);
+    add_lab(world, first_pool, claim, first_slot->handle);
     refill(world, first_pool, first_slot, claim->start);
 }
 

@@ -14,18 +14,22 @@ struct slot {
     nanos write_lands;
 };
 
-struct world_pool {
-    const struct scenario_pool *plan;
-    struct pool pool; /* as the policy sees it */
-    struct slot *slots;
-    const struct handle **handles; /* of the slots */
-    struct random random;          /* its own, so that its refills do not depend on other pools' */
+/* A claim that is bound. */
+struct lab {
+    struct claim claim;
+    struct handle handle;
 };
 
-/* A claim whose load is still ramping up, or that the policy may still count. */
-struct bound_claim {
-    struct claim claim;
-    const struct world_pool *pool; /* of the handle */
+struct world_pool {
+    const struct scenario_pool *plan;
+    struct pool pool;      /* as the policy sees it */
+    struct work_size size; /* what a bind adds to the load that its handle already had */
+    struct slot *slots;
+    struct {
+        struct lab *items;
+        size_t count, capacity;
+    } labs;
+    struct random random; /* its own, so that its refills do not depend on other pools' */
 };
 
 struct world {
@@ -35,20 +39,16 @@ struct world {
     struct world_clusters clusters;
     struct refiller refiller;
     struct placement *placements; /* one for each cluster */
-    struct world_pool *pools;
-    struct {
-        struct bound_claim *items;
-        size_t count, capacity;
-    } binds;
-    nanos writer_free; /* when the writes in line will all have landed */
-    bool has_changed;  /* a handle or the scheduler's view, since the last scoring */
+    struct world_pool *pools;     /* and one more, with only the labs that were made on demand */
+    nanos writer_free;            /* when the writes in line will all have landed */
+    bool has_changed; /* a handle, a lab or the scheduler's view, since the last scoring */
 };
 
 void world_start(struct world *world, const struct scenario *scenario,
                  const struct strategy *strategy, struct random *random);
 void world_free(struct world *world);
 
-/* Brings the truth up to `now`: the loads that are ramping up, and maintenance. */
+/* Brings the truth up to `now`: the labs that start and stop, and maintenance. */
 void world_advance(struct world *world, nanos now);
 /* Shows the scheduler the truth, and replaces expired handles. */
 void world_refresh(struct world *world, nanos now);

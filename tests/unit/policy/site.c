@@ -211,7 +211,8 @@ static struct set_answer answer(void *context, struct clusters set)
 static struct fleet_view read_view(const struct site *site, struct arena *arena)
 {
     struct slice rest = slice_of(site->view);
-    struct fleet_view view = {arena_array(arena, rest.len, sizeof *view.clusters), 0};
+    struct fleet_view view = {.clusters = arena_array(arena, rest.len, sizeof *view.clusters),
+                              .scored_at = site->observed};
     while (rest.len > 0) {
         struct slice entry = slice_split(&rest, ' ');
         struct cluster_view *cluster = &view.clusters[view.count++];
@@ -222,7 +223,7 @@ static struct fleet_view read_view(const struct site *site, struct arena *arena)
         cluster->has_score = number_parse(arena_copy(arena, score), &cluster->score);
         if (entry.len > 0) {
             struct capacity_resource *cpu = arena_alloc(arena, sizeof *cpu);
-            cpu->name = "cpu";
+            *cpu = (struct capacity_resource){.name = "cpu", .limit = CAPACITY_NO_LIMIT};
             require(number_parse(arena_copy(arena, slice_split(&entry, '/')), &cpu->used));
             require(number_parse(arena_copy(arena, entry), &cpu->capacity));
             cluster->figures = (struct capacity_cluster){

@@ -206,7 +206,7 @@ SITE_TEST(a_cluster_with_no_figures_counts_as_the_fullest)
     start(site, "abc");
     site->view = TWO " c=100";
     site_pass(site, NULL);
-    assert_true(site_decision(site, "c2")->forecast->is_borrowed);
+    assert_true(site_decision(site, "c2")->forecast->cluster->is_borrowed);
     assert_score(site, "c2", 59);
 }
 

@@ -137,7 +137,7 @@ SITE_TEST(a_bound_handle_gives_its_claim_and_the_time_of_the_bind)
     const struct handle *handle = site_decision(site, "h")->handle;
     assert_string_equal(handle->claim.namespace, "user");
     assert_string_equal(handle->claim.name, "c");
-    assert_int_equal(handle->bound_at, 2 * MINUTE);
+    assert_int_equal(handle->started_at, 2 * MINUTE);
 }
 
 int main(void)

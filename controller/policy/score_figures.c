@@ -1,0 +1,36 @@
+#include "policy/score_figures.h"
+
+#include <math.h>
+
+#define RANGE_MIN 10.0
+#define CLAIM_SHARE 0.1
+#define TOLERANCE_SHARE 0.15
+
+struct score_figures score_figures_of(const struct ranking_index *ranking, struct arena *arena)
+{
+    struct fleet_view fleet = {.clusters =
+                                   arena_array(arena, ranking->count, sizeof *fleet.clusters)};
+    double best = -INFINITY;
+    double worst = INFINITY;
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct ranking_row *row = ranking->items[i].row;
+        if (ranking->items[i].excluded) {
+            continue;
+        }
+        best = fmax(best, row->score);
+        worst = fmin(worst, row->score);
+        struct capacity_resource *points = arena_alloc(arena, sizeof *points);
+        *points = (struct capacity_resource){
+            .name = "points", .capacity = 100, .used = 100 - row->score, .limit = INFINITY};
+        fleet.clusters[fleet.count++] = (struct cluster_view){
+            .name = row->name, .figures = {.resources = points, .resource_count = 1}};
+    }
+    double range = fmax(best - worst, RANGE_MIN);
+    struct work_amount *amount = arena_alloc(arena, sizeof *amount);
+    *amount = (struct work_amount){"points", CLAIM_SHARE * range};
+    return (struct score_figures){
+        .fleet = fleet,
+        .claim = {.size = {amount, 1}, .source = CLAIM_FROM_SCORES},
+        .tolerance = TOLERANCE_SHARE * range,
+    };
+}

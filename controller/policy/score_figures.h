@@ -1,0 +1,18 @@
+/*
+ * Private: with no capacity file, the scheduler's scores stand in for figures. Their scale is not
+ * known, so a claim's size and the tolerance are shares of their range. Pure.
+ */
+#ifndef POLICY_SCORE_FIGURES_H
+#define POLICY_SCORE_FIGURES_H
+
+#include "policy/claim_size.h"
+
+struct score_figures {
+    struct fleet_view fleet; /* the ranked clusters, each with a load of 100 less its score */
+    struct claim_size claim;
+    double tolerance;
+};
+
+struct score_figures score_figures_of(const struct ranking_index *ranking, struct arena *arena);
+
+#endif
