@@ -16,6 +16,7 @@ install(DIRECTORY proto/scoring DESTINATION "${CMAKE_INSTALL_DATADIR}/scoring-pr
 install(DIRECTORY examples/ DESTINATION "${CMAKE_INSTALL_DATADIR}/scoring-proxy/examples"
         PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/ TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 
 # Each program writes its own manual page, which a cross build cannot ask it to do.
 if(NOT CMAKE_CROSSCOMPILING)
