@@ -10,13 +10,14 @@
 #include "base/program.h"
 #include "disruption/extender.h"
 #include "disruption/routes.h"
-#include "fleet/metrics.h"
-#include "fleet/routes.h"
+#include "fleet/place.h"
+#include "fleet/placements.h"
+#include "fleet/sharing.h"
+#include "fleet/watchers.h"
 #include "io/loop.h"
 #include "io/watched_file.h"
 #include "scheduler/builtin.h"
 #include "serve/probes.h"
-#include "state/state.h"
 
 /* How long past --shutdown-timeout a stuck thread may delay the exit. */
 #define EXIT_TIMEOUT (10 * SECOND)
@@ -31,6 +32,7 @@ struct proxy {
     struct fleet *fleet;
     struct fleet_watchers *fleet_watchers;
     struct state *state;
+    struct sharing *sharing;
     struct api *api;
     struct watched_file *keys_file, *overrides_file;
     struct tls *tls;
@@ -55,13 +57,25 @@ static bool load_keys(void *context, const struct slice *texts, struct error *er
 static bool load_overrides(void *context, const struct slice *texts, struct error *error)
 {
     struct proxy *proxy = context;
-    return state_load_overrides(proxy->state, texts[0], error);
+    return sharing_load_overrides(proxy->sharing, texts[0], error);
+}
+
+static void update_readiness(void *context)
+{
+    struct proxy *proxy = context;
+    bool is_blind = !has_remote_scheduler(proxy) && proxy->figures != NULL &&
+                    figures_current(proxy->figures)->is_blind;
+    enum api_readiness readiness = is_blind ? API_AWAITS_FIGURES : API_READY;
+    bool has_drains = sync_has_read(state_sync(proxy->state, DOCUMENT_DRAINS));
+    api_set_readiness(proxy->api, has_drains ? readiness : API_AWAITS_DRAINS);
 }
 
 static void on_figures_changed(void *context)
 {
     struct proxy *proxy = context;
     fleet_set_figures(proxy->fleet, figures_current(proxy->figures));
+    sharing_store_figures(proxy->sharing, false);
+    update_readiness(proxy);
     /* The built-in scheduler costs nothing to ask, so its answers follow the figures at once. */
     if (!has_remote_scheduler(proxy)) {
         broker_refresh(proxy->broker);
@@ -116,19 +130,27 @@ static bool load_tls(struct proxy *proxy, struct error *error)
                                            files->client_ca != NULL ? ", --tls-client-ca" : "");
 }
 
-static bool open_state(struct proxy *proxy, struct error *error)
+static bool open_fleet(struct proxy *proxy, struct error *error)
 {
     const struct settings *settings = proxy->settings;
-    struct state_options options = {
-        .location = settings->state,
-        .kube = &settings->kube,
+    struct state_options state = {settings->state, settings->listen, &settings->kube};
+    proxy->state = state_new(&proxy->loop, &state, error);
+    if (proxy->state == NULL) {
+        return FAIL_WRAP(error, "--state");
+    }
+    struct fleet_options fleet = {proxy->broker, workers_main_message_queue(proxy->workers),
+                                  &settings->cache, proxy->state, has_remote_scheduler(proxy)};
+    proxy->fleet = fleet_new(&proxy->loop, &fleet);
+    proxy->fleet_watchers = fleet_watchers_new(&proxy->loop, proxy->fleet);
+    struct sharing_options sharing = {
+        .state = proxy->state,
         .broker = proxy->broker,
         .fleet = proxy->fleet,
         .ranking_lifetime = settings->cache.ttl + settings->cache.stale_if_error,
         .learns_clusters = has_remote_scheduler(proxy),
     };
-    proxy->state = state_new(&proxy->loop, &options, error);
-    return proxy->state != NULL || FAIL_WRAP(error, "--state");
+    proxy->sharing = sharing_new(&proxy->loop, &sharing);
+    return true;
 }
 
 /* Each failure here is a wrong setting, and exits 2. */
@@ -137,11 +159,7 @@ static bool configure(struct proxy *proxy, struct error *error)
     const struct settings *settings = proxy->settings;
     struct message_queue *queue = workers_main_message_queue(proxy->workers);
     proxy->broker = broker_new(&proxy->loop, queue, &settings->cache);
-    struct fleet_options fleet = {proxy->broker, queue, &settings->cache,
-                                  has_remote_scheduler(proxy)};
-    proxy->fleet = fleet_new(&proxy->loop, &fleet);
-    proxy->fleet_watchers = fleet_watchers_new(&proxy->loop, proxy->fleet);
-    if (!open_state(proxy, error)) {
+    if (!open_fleet(proxy, error)) {
         return false;
     }
     if (settings->disruption.config != NULL) {
@@ -151,15 +169,18 @@ static bool configure(struct proxy *proxy, struct error *error)
             return false;
         }
     }
-    const struct route_table tables[] = {{fleet_routes, proxy->fleet},
-                                         {fleet_watch_routes, proxy->fleet_watchers},
-                                         state_routes(proxy->state),
+    const struct route_table tables[] = {{place_routes, proxy->fleet},
+                                         {cluster_routes, proxy->fleet_watchers},
+                                         sharing_routes(proxy->sharing),
                                          {disruption_routes, disruption_store(proxy->disruption)},
                                          {0}};
     proxy->api = api_new(&(struct api_options){.workers = proxy->workers,
                                                .broker = proxy->broker,
                                                .tables = tables,
                                                .access_log = settings->access_log});
+    update_readiness(proxy);
+    sync_listen(state_sync(proxy->state, DOCUMENT_DRAINS),
+                &(struct sync_listener){.on_merged = update_readiness, .context = proxy});
     struct watched_file_options keys = {.paths = {settings->api_keys_file},
                                         .limit = KEYRING_FILE_MAX,
                                         .load = load_keys,
@@ -183,7 +204,8 @@ static const char *why_unhealthy(void *context)
 static const char *why_unready(void *context)
 {
     struct proxy *proxy = context;
-    return api_is_shutting_down(proxy->api) ? "shutting down" : why_unhealthy(proxy);
+    const char *why = api_why_unready(proxy->api);
+    return why != NULL ? why : why_unhealthy(proxy);
 }
 
 static struct snapshot_sources admin_sources(const struct proxy *proxy)
@@ -196,7 +218,9 @@ static void write_metrics(void *context, struct buf *out)
     struct proxy *proxy = context;
     struct snapshot_sources sources = admin_sources(proxy);
     proxy_metrics_write(out, &sources);
-    fleet_write_metrics(out, proxy->fleet, proxy->fleet_watchers);
+    metrics_gauge(out, "scoring_proxy_cluster_watchers", "Open WatchClusters streams.",
+                  (double)fleet_watchers_count(proxy->fleet_watchers));
+    placements_write_metrics(out, proxy->fleet);
     state_write_metrics(proxy->state, out);
     struct server *servers[] = {proxy->server, extender_server(proxy->extender)};
     server_write_metrics(out, "scoring_proxy", servers, ARRAY_LEN(servers));
@@ -308,8 +332,10 @@ static int serve(struct proxy *proxy, struct error *error)
     if (!configure(proxy, error)) {
         return EXIT_USAGE;
     }
-    /* The first caller must not get a ranking that ignores a stored drain. */
     state_flush(proxy->state);
+    if (proxy->figures != NULL) {
+        sharing_restore_figures(proxy->sharing, proxy->figures);
+    }
     if (api_is_shutting_down(proxy->api)) {
         return EXIT_SUCCESS;
     }
@@ -321,6 +347,7 @@ static int serve(struct proxy *proxy, struct error *error)
              LOG_TEXT("scheduler", broker_health(proxy->broker)->kind),
              LOG_INT("workers", workers_count(proxy->workers)));
     uv_run(&proxy->loop, UV_RUN_DEFAULT);
+    sharing_store_figures(proxy->sharing, true);
     state_flush(proxy->state);
     workers_stop(proxy->workers);
     return EXIT_SUCCESS;
@@ -349,6 +376,7 @@ int proxy_run(const struct settings *settings, struct error *error)
     /* This delivers the last messages, which still need the API and the broker. */
     workers_free(proxy.workers);
     api_free(proxy.api);
+    sharing_free(proxy.sharing);
     state_free(proxy.state);
     fleet_free(proxy.fleet);
     broker_free(proxy.broker);

@@ -189,8 +189,9 @@ static void write_cluster(struct buf *out, struct fleet *fleet, const struct fle
     buf_add_text(out, "<div class=resources>");
     for (size_t i = 0; row->figures != NULL && i < row->figures->resource_count; i++) {
         const struct capacity_resource *resource = &row->figures->resources[i];
-        write_resource(out, resource,
-                       reservations_total(fleet_reservations(fleet), row->name, resource->name));
+        write_resource(
+            out, resource,
+            work_size_amount(ledger_reserved(fleet_ledger(fleet), row->name), resource->name));
     }
     write_why(out, row, wall);
     buf_add_text(out, "</div>");

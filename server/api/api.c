@@ -129,6 +129,20 @@ bool api_load_keys(struct api *api, struct slice text, struct error *error)
     return true;
 }
 
+void api_set_readiness(struct api *api, enum api_readiness readiness)
+{
+    api->readiness = readiness;
+}
+
+const char *api_why_unready(const struct api *api)
+{
+    static const char *const causes[] = {
+        [API_AWAITS_FIGURES] = "waiting for the first figures",
+        [API_AWAITS_DRAINS] = "the drains have not been read from the state's store yet",
+    };
+    return api->is_shutting_down ? "shutting down" : causes[api->readiness];
+}
+
 void api_start_shutdown(struct api *api)
 {
     api->is_shutting_down = true;

@@ -33,6 +33,15 @@ void api_free(struct api *api);
  */
 MUST_CHECK bool api_load_keys(struct api *api, struct slice text, struct error *error);
 
+enum api_readiness {
+    API_READY,
+    API_AWAITS_FIGURES, /* health checks fail */
+    API_AWAITS_DRAINS,  /* and so does each call that offers clusters */
+};
+
+void api_set_readiness(struct api *api, enum api_readiness readiness);
+const char *api_why_unready(const struct api *api); /* or NULL; from any thread */
+
 /* Health checks fail from now on. */
 void api_start_shutdown(struct api *api);
 bool api_is_shutting_down(const struct api *api); /* from any thread */

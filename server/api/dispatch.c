@@ -103,6 +103,10 @@ static void on_head(void *context, struct http_exchange *exchange)
         return;
     }
     const struct route *route = state->call.route;
+    if (route->offers_clusters && worker->api->readiness == API_AWAITS_DRAINS) {
+        call_refuse(&state->call, FAILURE_HELD_BACK, api_why_unready(worker->api));
+        return;
+    }
     if (route->is_endless && route->access != ROUTE_OPEN) {
         state->is_keyed_stream = true;
         LIST_INSERT_HEAD(&worker->keyed_streams, state, link);

@@ -19,7 +19,7 @@ static serving_status status_of(const struct api *api, const char *service)
     if (!is_known) {
         return STATUS(SERVICE_UNKNOWN);
     }
-    return api_is_shutting_down(api) ? STATUS(NOT_SERVING) : STATUS(SERVING);
+    return api_why_unready(api) != NULL ? STATUS(NOT_SERVING) : STATUS(SERVING);
 }
 
 /* False if it has ended the call. */
@@ -67,5 +67,9 @@ void serve_health_watch(struct call *call, struct slice body)
     if (read_status(call, body, &status)) {
         call->send_last = status == STATUS(SERVING) ? send_not_serving : NULL;
         grpc_send(call->exchange, encode_status(call, status));
+        /* A watcher then asks again, and so learns when the proxy has become ready. */
+        if (status == STATUS(NOT_SERVING)) {
+            grpc_finish(call->exchange, GRPC_UNAVAILABLE, "the proxy is not ready");
+        }
     }
 }

@@ -204,7 +204,8 @@ void serve_unary(struct call *call, struct slice body)
     struct unary *unary = mem_alloc(sizeof *unary);
     *unary = (struct unary){.handled = {.context = call->context,
                                         .caller = call->caller->name,
-                                        .is_admin = call->is_admin},
+                                        .is_admin = call->is_admin,
+                                        .is_reader = call->is_reader},
                             .message.deliver = run_handler,
                             .call = call,
                             .route = call->route,

@@ -20,6 +20,7 @@ struct unary_call {
     void *context;          /* of the route's table */
     const char *caller;     /* the key's name */
     bool is_admin;          /* also when the proxy has no keys */
+    bool is_reader;         /* its key may change nothing */
     _Atomic bool has_ended; /* the caller has hung up, or its deadline has passed */
     struct arena arena;     /* holds the request, and is free for the handler's use */
 };

@@ -25,6 +25,7 @@ struct api {
     struct message_queue *main_queue;
     bool access_log;
     _Atomic bool is_shutting_down;
+    _Atomic enum api_readiness readiness;
     struct served_route routes[STATS_ROUTES_MAX];
     size_t route_count; /* in the statistics, an unknown route comes after these */
     struct caller *anonymous;

@@ -5,7 +5,7 @@
 #include "base/metrics.h"
 #include "disruption/routes.h"
 #include "disruption/shared_offers.h"
-#include "state/documents.h"
+#include "state/state.h"
 
 #define BODY_MAX (16 * MIB)
 /* Room for one request of the largest size, and its answer. */
@@ -151,7 +151,7 @@ static bool open_offers(struct extender *extender, const struct extender_options
         if (extender->client == NULL) {
             return false;
         }
-        store = documents_store_beside(extender->client, options->state, "offers.json");
+        store = state_store_beside(extender->client, options->state, "offers.json");
     }
     extender->offers = shared_offers_new(extender->store, store);
     return true;

@@ -1,1 +1,1 @@
-scoring_module(fleet DEPENDS api figures load)
+scoring_module(fleet DEPENDS api figures load state)

@@ -32,9 +32,9 @@ struct fleet {
     struct arena table_arena;
     struct history history;
 
-    struct reservations reservations;
-    void (*on_reservation)(void *context, const struct reservation *record);
-    void *reservation_context;
+    struct state *state;
+    struct ledger *ledger;
+    struct placement_cache cache;
 };
 
 static void note_change(void *context)
@@ -83,14 +83,15 @@ static void tick(void *context)
         rank_figures(fleet);
     }
     ranker_expire(&fleet->ranker, now);
-    nanos wall = clock_wall();
-    if (wall >= fleet->reservations.next_lapse &&
-        reservations_expire(&fleet->reservations, fleet->inputs.capacity, wall)) {
-        fleet->version++;
-    }
+    ledger_advance(fleet->ledger, clock_wall());
     if (now / HISTORY_STEP != fleet->history.step) {
         history_record(&fleet->history, fleet_table(fleet), now);
     }
+}
+
+static void prune(void *context, struct records *draft)
+{
+    ledger_prune(context, draft);
 }
 
 struct fleet *fleet_new(uv_loop_t *loop, const struct fleet_options *options)
@@ -103,6 +104,13 @@ struct fleet *fleet_new(uv_loop_t *loop, const struct fleet_options *options)
                                     .changed = on_ranking,
                                     .context = fleet};
     fleet->version = 1;
+    fleet->state = options->state;
+    fleet->ledger = ledger_new();
+    ledger_advance(fleet->ledger, clock_wall());
+    struct sync *sync = state_sync(options->state, DOCUMENT_RESERVATIONS);
+    struct record_index index = ledger_index(fleet->ledger);
+    sync_set_index(sync, &index);
+    sync_listen(sync, &(struct sync_listener){.prune = prune, .context = fleet->ledger});
     fleet->tick = timer_new(loop, tick, fleet);
     timer_repeat(fleet->tick, TICK_INTERVAL);
     return fleet;
@@ -114,7 +122,6 @@ void fleet_stop(struct fleet *fleet)
         timer_free(fleet->tick);
         pending_result_cancel(fleet->ranker.pending);
         fleet->ranker.pending = NULL;
-        fleet->on_reservation = NULL;
         resume_waiting(fleet);
     }
 }
@@ -129,7 +136,8 @@ void fleet_free(struct fleet *fleet)
     arena_free(&fleet->drains_arena);
     arena_free(&fleet->table_arena);
     history_free(&fleet->history);
-    reservations_free(&fleet->reservations);
+    ledger_free(fleet->ledger);
+    placement_cache_clear(&fleet->cache);
     free(fleet);
 }
 
@@ -143,7 +151,8 @@ void fleet_set_figures(struct fleet *fleet, const struct figures *figures)
 {
     fleet->figures = *figures;
     fleet->inputs.capacity = &fleet->figures.capacity;
-    reservations_expire(&fleet->reservations, fleet->inputs.capacity, clock_wall());
+    ledger_set_figures(fleet->ledger, fleet->inputs.capacity, clock_wall());
+    placement_cache_clear(&fleet->cache);
     note_change(fleet);
     if (!fleet->is_remote) {
         rank_figures(fleet);
@@ -169,6 +178,20 @@ void fleet_set_known(struct fleet *fleet, const char *const *names, size_t count
     fleet->inputs.known_count = count;
     set_clusters(fleet);
     note_change(fleet);
+}
+
+void fleet_note_waiting(struct fleet *fleet, const struct report *report)
+{
+    if (!fleet->is_remote) {
+        return;
+    }
+    nanos until = clock_now() + report->lifetime;
+    MAP_EACH (entry, &report->pools) {
+        const struct report_pool *pool = entry.value;
+        for (size_t i = 0; i < pool->waiting.count; i++) {
+            ranker_also_ask(&fleet->ranker, pool->waiting.items[i].cluster, until);
+        }
+    }
 }
 
 void fleet_set_drains(struct fleet *fleet, const struct fleet_drain *drains, size_t count)
@@ -228,7 +251,7 @@ const struct fleet_table *fleet_table(struct fleet *fleet)
 
 uint64_t fleet_version(const struct fleet *fleet)
 {
-    return fleet->version;
+    return fleet->version + ledger_version(fleet->ledger);
 }
 
 const struct capacity *fleet_capacity(const struct fleet *fleet)
@@ -236,9 +259,22 @@ const struct capacity *fleet_capacity(const struct fleet *fleet)
     return fleet->inputs.capacity;
 }
 
-const struct reservations *fleet_reservations(const struct fleet *fleet)
+struct ledger *fleet_ledger(const struct fleet *fleet)
 {
-    return &fleet->reservations;
+    return fleet->ledger;
+}
+
+struct state *fleet_state(const struct fleet *fleet)
+{
+    return fleet->state;
+}
+
+struct placement_inputs fleet_placement_inputs(struct fleet *fleet)
+{
+    nanos now = clock_wall() / MILLISECOND * MILLISECOND;
+    ledger_advance(fleet->ledger, now);
+    return (struct placement_inputs){fleet_table(fleet), now, ledger_promised, fleet->ledger,
+                                     &fleet->cache};
 }
 
 const struct cluster_history *fleet_history(struct fleet *fleet, const char *cluster)
@@ -263,28 +299,4 @@ void fleet_await(struct fleet *fleet, void (*ready)(struct fleet *fleet, struct 
     } else {
         *ARRAY_PUSH(&fleet->waiting) = (struct waiting_call){ready, call};
     }
-}
-
-void fleet_on_reservation(struct fleet *fleet,
-                          void (*changed)(void *context, const struct reservation *record),
-                          void *context)
-{
-    fleet->on_reservation = changed;
-    fleet->reservation_context = context;
-}
-
-void fleet_merge_reservation(struct fleet *fleet, const struct reservation *record)
-{
-    if (reservations_merge(&fleet->reservations, record, fleet->inputs.capacity, clock_wall())) {
-        fleet->version++;
-    }
-}
-
-void fleet_put_reservation(struct fleet *fleet, const struct reservation *record)
-{
-    /* First, since a release points into the record that it replaces. */
-    if (fleet->on_reservation != NULL) {
-        fleet->on_reservation(fleet->reservation_context, record);
-    }
-    fleet_merge_reservation(fleet, record);
 }

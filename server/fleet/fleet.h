@@ -11,14 +11,15 @@
 #include "broker/broker.h"
 #include "figures/source.h"
 #include "fleet/history.h"
-#include "fleet/reservations.h"
-#include "fleet/table.h"
+#include "fleet/ledger.h"
+#include "state/state.h"
 
 struct fleet_options {
     struct broker *broker;
     struct message_queue *queue; /* the main loop's */
     const struct cache_settings *cache;
-    bool is_remote; /* a remote scheduler ranks */
+    struct state *state; /* the fleet keeps its ledger there */
+    bool is_remote;      /* a remote scheduler ranks */
 };
 
 struct fleet;
@@ -32,17 +33,19 @@ void fleet_free(struct fleet *fleet); /* NULL is fine, here and in fleet_stop */
 void fleet_set_figures(struct fleet *fleet, const struct figures *figures);
 /* The clusters that a remote scheduler has ranked lately. */
 void fleet_set_known(struct fleet *fleet, const char *const *names, size_t count);
+/* The remote scheduler's next ranking will also be of the clusters where these handles wait. */
+void fleet_note_waiting(struct fleet *fleet, const struct report *report);
 /* Every drain in force, from commands and from the overrides file. */
 void fleet_set_drains(struct fleet *fleet, const struct fleet_drain *drains, size_t count);
 
 /* Each result is valid until the caller returns to the loop, or changes the fleet. */
 NEVER_NULL const struct fleet_table *fleet_table(struct fleet *fleet);
-NEVER_NULL const struct reservations *fleet_reservations(const struct fleet *fleet);
+struct placement_inputs fleet_placement_inputs(struct fleet *fleet);
 const struct capacity *fleet_capacity(const struct fleet *fleet); /* NULL with no capacity file */
 /* NULL for a cluster that is not in the table. */
 const struct cluster_history *fleet_history(struct fleet *fleet, const char *cluster);
 
-/* It rises with each change to the table or the reservations, and with each attempt to rank. */
+/* It rises with each change to the table or the ledger, and with each attempt to rank. */
 uint64_t fleet_version(const struct fleet *fleet);
 /*
  * Asks a remote scheduler for the ranking, if that is due. False while callers should wait: for
@@ -54,14 +57,7 @@ bool fleet_refresh(struct fleet *fleet);
 void fleet_await(struct fleet *fleet, void (*ready)(struct fleet *fleet, struct unary_call *call),
                  struct unary_call *call);
 
-/* `changed` gets the record of each Place and Release on this replica. It must not use the fleet.
- */
-void fleet_on_reservation(struct fleet *fleet,
-                          void (*changed)(void *context, const struct reservation *record),
-                          void *context);
-/* Takes a copy of another replica's record, unless it is old news, has lapsed or is not valid. */
-void fleet_merge_reservation(struct fleet *fleet, const struct reservation *record);
-/* The same for a Place or a Release on this replica. */
-void fleet_put_reservation(struct fleet *fleet, const struct reservation *record);
+NEVER_NULL struct ledger *fleet_ledger(const struct fleet *fleet);
+NEVER_NULL struct state *fleet_state(const struct fleet *fleet);
 
 #endif

@@ -21,6 +21,7 @@ static void add_labels(Scoring__V1__Cluster *cluster, const struct capacity_clus
 
 static Scoring__V1__ClusterResource *resource_message(const struct capacity_resource *figures,
                                                       struct work_size reserved,
+                                                      struct work_size committed,
                                                       struct arena *arena)
 {
     Scoring__V1__ClusterResource *resource =
@@ -35,21 +36,25 @@ static Scoring__V1__ClusterResource *resource_message(const struct capacity_reso
         resource->used = figures->used;
     }
     resource->reserved = work_size_amount(reserved, figures->name);
+    resource->committed = work_size_amount(committed, figures->name);
     resource->limit = figures->limit;
     resource->optional = figures->is_optional;
     return resource;
 }
 
 static void add_resources(Scoring__V1__Cluster *cluster, const struct capacity_cluster *figures,
-                          struct work_size reserved, struct arena *arena)
+                          struct ledger *ledger, struct arena *arena)
 {
+    struct work_size reserved = ledger_reserved(ledger, figures->name);
+    struct work_size committed = ledger_committed(ledger, figures->name);
     cluster->n_resources = figures->resource_count;
     cluster->resources = arena_array(arena, figures->resource_count, sizeof(void *));
     for (size_t i = 0; i < figures->resource_count; i++) {
         cluster->resources[i] =
             proto_new(&scoring__v1__cluster__resources_entry__descriptor, arena);
         cluster->resources[i]->key = proto_text(figures->resources[i].name);
-        cluster->resources[i]->value = resource_message(&figures->resources[i], reserved, arena);
+        cluster->resources[i]->value =
+            resource_message(&figures->resources[i], reserved, committed, arena);
     }
 }
 
@@ -90,8 +95,7 @@ Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain, struct
     return message;
 }
 
-static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row,
-                                             const struct reservations *reservations,
+static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row, struct ledger *ledger,
                                              struct arena *arena)
 {
     Scoring__V1__Cluster *cluster = proto_new(&scoring__v1__cluster__descriptor, arena);
@@ -115,7 +119,7 @@ static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row,
         cluster->missing_series = (char **)row->figures->lacks.items;
         cluster->nodes =
             row->figures->nodes != NULL ? listing_nodes(row->figures->nodes, arena) : NULL;
-        add_resources(cluster, row->figures, reservations_sum(reservations, row->name), arena);
+        add_resources(cluster, row->figures, ledger, arena);
     }
     cluster->drain = row->drain != NULL ? listing_drain(row->drain, arena) : NULL;
     return cluster;
@@ -124,13 +128,12 @@ static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row,
 Scoring__V1__ListClustersResponse *listing_clusters(struct fleet *fleet, struct arena *arena)
 {
     const struct fleet_table *table = fleet_table(fleet);
-    const struct reservations *reservations = fleet_reservations(fleet);
     Scoring__V1__ListClustersResponse *listing =
         proto_new(&scoring__v1__list_clusters_response__descriptor, arena);
     listing->n_clusters = table->count;
     listing->clusters = arena_array(arena, table->count, sizeof(void *));
     for (size_t i = 0; i < table->count; i++) {
-        listing->clusters[i] = cluster_message(&table->clusters[i], reservations, arena);
+        listing->clusters[i] = cluster_message(&table->clusters[i], fleet_ledger(fleet), arena);
     }
     return listing;
 }

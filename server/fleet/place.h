@@ -1,10 +1,10 @@
-/* The handlers of Place and Release. Their context is the fleet. */
+/* The routes of FleetService, except Drain and Undrain. */
 #ifndef FLEET_PLACE_H
 #define FLEET_PLACE_H
 
-#include "api/unary.h"
+#include "api/route.h"
 
-void handle_place(void *context, struct unary_call *call);
-void handle_release(void *context, struct unary_call *call);
+extern const struct route place_routes[];   /* their context is the fleet */
+extern const struct route cluster_routes[]; /* theirs is the watchers */
 
 #endif

@@ -255,11 +255,3 @@ bool place_request_take_seat(struct placement_request *request,
     request->booking_end = end;
     return true;
 }
-
-bool place_request_read(const Scoring__V1__PlaceRequest *message, struct arena *arena,
-                        struct placement_request *request, nanos *hold, struct error *error)
-{
-    bool is_good = place_request_parse(message, arena, request, error);
-    *hold = request->hold != 0 ? request->hold : PLACE_HOLD_DEFAULT;
-    return is_good;
-}

@@ -29,8 +29,4 @@ MUST_CHECK bool place_request_take_seat(struct placement_request *request,
                                         struct cluster_counts seats, nanos end,
                                         struct error *error);
 
-MUST_CHECK bool place_request_read(const Scoring__V1__PlaceRequest *message, struct arena *arena,
-                                   struct placement_request *request, nanos *hold,
-                                   struct error *error);
-
 #endif

@@ -459,24 +459,3 @@ struct placement_room placement_room_of(const struct placement_inputs *inputs,
     }
     return (struct placement_room){.largest = largest};
 }
-
-static struct promise_list sum_of(void *context, const char *cluster)
-{
-    static struct promise promise;
-    static const struct promise *const items[] = {&promise};
-    promise =
-        (struct promise){.size = reservations_sum(context, cluster), .count = 1, .is_firm = true};
-    return (struct promise_list){items, 1};
-}
-
-struct placement placement_choose(const struct fleet_table *table,
-                                  const struct reservations *reservations,
-                                  const struct placement_request *request, struct arena *arena)
-{
-    struct placement_cache cache = {0};
-    struct placement_inputs inputs = {table, clock_wall(), sum_of, (void *)(uintptr_t)reservations,
-                                      &cache};
-    struct placement placement = placement_decide(&inputs, request, arena);
-    placement_cache_clear(&cache);
-    return placement;
-}

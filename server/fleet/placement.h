@@ -5,7 +5,6 @@
 #ifndef FLEET_PLACEMENT_H
 #define FLEET_PLACEMENT_H
 
-#include "fleet/reservations.h"
 #include "fleet/table.h"
 #include "load/timeline.h"
 
@@ -122,9 +121,5 @@ struct placement_room {
 
 struct placement_room placement_room_of(const struct placement_inputs *inputs,
                                         const struct fleet_cluster *cluster, struct arena *arena);
-
-struct placement placement_choose(const struct fleet_table *table,
-                                  const struct reservations *reservations,
-                                  const struct placement_request *request, struct arena *arena);
 
 #endif

@@ -1,5 +1,6 @@
 #include "fleet/ranker.h"
 
+#include "base/mem.h"
 #include "ranking/candidate_set.h"
 
 /* Whatever the TTL, attempts are this far apart at least, and at most that far after a failure. */
@@ -48,6 +49,39 @@ void ranker_set_clusters(struct ranker *ranker, const struct capacity *capacity,
     }
 }
 
+void ranker_also_ask(struct ranker *ranker, const char *cluster, nanos until)
+{
+    size_t len = strlen(cluster);
+    bool has_room = map_count(&ranker->others) < CANDIDATES_MAX ||
+                    map_get(&ranker->others, slice_of(cluster)) != NULL;
+    if (len > 0 && len <= CANDIDATE_NAME_MAX && has_room) {
+        *(nanos *)map_get_or_add(&ranker->others, slice_of(cluster), sizeof until) = until;
+    }
+}
+
+/* The key of the clusters, with as many of the others as there is room for. */
+static void make_asked_key(struct ranker *ranker, nanos now)
+{
+    struct candidate items[CANDIDATES_MAX];
+    struct candidates list = {items, 0};
+    struct slice rest = buf_slice(&ranker->key);
+    while (list.count < CANDIDATES_MAX && candidate_set_next(&rest, &items[list.count])) {
+        list.count++;
+    }
+    MAP_EACH (other, &ranker->others) {
+        if (*(const nanos *)other.value <= now) {
+            free(map_remove(&ranker->others, slice_of(other.key)));
+        } else if (list.count < CANDIDATES_MAX) {
+            items[list.count++] = (struct candidate){.name = other.key};
+        }
+    }
+    struct error no_clusters;
+    ranker->asked.len = 0;
+    if (!candidate_set_key(list, &ranker->asked, &no_clusters)) {
+        ranker->asked.len = 0;
+    }
+}
+
 static void set_answer(struct ranker *ranker, struct answer *answer)
 {
     answer_release(ranker->answer);
@@ -71,7 +105,7 @@ static void on_result(void *context, struct cache_result *result)
     ranker->pending = NULL;
     /* The ranking of an earlier set is better than none. */
     if (result->answer != NULL ||
-        (ranker->answer != NULL && slice_equal(ranker->answer->key, buf_slice(&ranker->key)))) {
+        (ranker->answer != NULL && slice_equal(ranker->answer->key, buf_slice(&ranker->asked)))) {
         set_answer(ranker, result->answer);
     }
     struct failure failure = result->failure;
@@ -91,13 +125,17 @@ void ranker_ask(struct ranker *ranker, nanos now)
 {
     bool is_due = ranker->is_cached ? !broker_hit(ranker->broker, ranker->answer, 0, now)
                                     : now >= ranker->due;
-    if (!is_due || ranker->pending != NULL || ranker->key.len == 0) {
+    if (!is_due || ranker->pending != NULL) {
+        return;
+    }
+    make_asked_key(ranker, now);
+    if (ranker->asked.len == 0) {
         return;
     }
     ranker->due = now;
     /* With a maximum age the call waits for the refresh, where it would else get the stale answer.
      */
-    struct cache_query query = {.key = buf_slice(&ranker->key), .max_age = interval(ranker)};
+    struct cache_query query = {.key = buf_slice(&ranker->asked), .max_age = interval(ranker)};
     struct recipient recipient = {ranker->queue, on_result, ranker};
     struct cache_result result;
     ranker->pending = broker_get(ranker->broker, &query, &recipient, now, &result);
@@ -151,4 +189,6 @@ void ranker_free(struct ranker *ranker)
     pending_result_cancel(ranker->pending);
     answer_release(ranker->answer);
     buf_free(&ranker->key);
+    buf_free(&ranker->asked);
+    map_free(&ranker->others, free);
 }

@@ -20,14 +20,17 @@ struct ranker {
     struct failure failure; /* of the last attempt */
     struct pending_result *pending;
 
-    struct buf key;
-    bool is_cached; /* the cache had `answer` as fresh, so it says when that ends */
-    nanos due;      /* otherwise, when to ask again */
+    struct buf key, asked; /* of the clusters; and of the last call, with the others */
+    struct map others;     /* by name, until when to ask about each as well; of nanos */
+    bool is_cached;        /* the cache had `answer` as fresh, so it says when that ends */
+    nanos due;             /* otherwise, when to ask again */
 };
 
 /* Sets the clusters to rank. Those past CANDIDATES_MAX are left out. */
 void ranker_set_clusters(struct ranker *ranker, const struct capacity *capacity,
                          const char *const *known, size_t known_count);
+/* Adds a name to the rankings that are fetched until then, but makes none due. */
+void ranker_also_ask(struct ranker *ranker, const char *cluster, nanos until);
 /* Asks the remote scheduler if that is due, unless a call is `pending` already. */
 void ranker_ask(struct ranker *ranker, nanos now);
 /* Ranks the clusters that no outage puts in doubt. If that leaves none to score, it has failed. */

@@ -1,1 +1,1 @@
-scoring_module(state DEPENDS api fleet kube)
+scoring_module(state DEPENDS kube)

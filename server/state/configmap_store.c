@@ -21,13 +21,35 @@ struct configmap_store {
     char *namespace, *name;
     bool is_binary;
     const char *section, *key;
-    cJSON *object;     /* as last read, less the document; NULL if there was none */
-    char *own_version; /* of our last write */
+    cJSON *object;         /* as last read or written, less the document; NULL if there was none */
+    char *watched_version; /* the latest that the watch showed during the call under way; or NULL */
 };
+
+/* An event only prompts a read, since it can be older than our last one. */
+static void check_version(struct configmap_store *self, const char *watched)
+{
+    if (!text_equal(watched, json_text(self->object, "metadata.resourceVersion"))) {
+        self->store.listener.on_change(self->store.listener.context);
+    }
+}
+
+/* Returns the document, which the caller owns; or NULL. */
+static cJSON *keep_object(struct configmap_store *self, const cJSON *object)
+{
+    cJSON_Delete(self->object);
+    self->object = cJSON_Duplicate(object, true);
+    return cJSON_DetachItemFromObjectCaseSensitive(
+        cJSON_GetObjectItemCaseSensitive(self->object, self->section), self->key);
+}
 
 static void finish(struct configmap_store *self, struct store_result result)
 {
     self->call = NULL;
+    AUTO_FREE char *watched = self->watched_version;
+    self->watched_version = NULL;
+    if (watched != NULL) {
+        check_version(self, watched);
+    }
     self->store.listener.on_done(self->store.listener.context, &result);
 }
 
@@ -47,9 +69,7 @@ static void on_read(void *context, const struct kube_response *response)
         finish(self, (struct store_result){.outcome = STORE_FAILED, .failure = failure});
         return;
     }
-    self->object = cJSON_Duplicate(response->object, true);
-    AUTO_JSON cJSON *value = cJSON_DetachItemFromObjectCaseSensitive(
-        cJSON_GetObjectItemCaseSensitive(self->object, self->section), self->key);
+    AUTO_JSON cJSON *value = keep_object(self, response->object);
     struct slice bytes = slice_of(cJSON_GetStringValue(value));
     AUTO_BUF struct buf decoded = {0};
     if (self->is_binary && base64_decode(&decoded, bytes)) {
@@ -69,8 +89,7 @@ static void on_written(void *context, const struct kube_response *response)
         const char *failure = response->failure ? response->failure : "the answer is no ConfigMap";
         finish(self, (struct store_result){.outcome = STORE_FAILED, .failure = failure});
     } else {
-        free(self->own_version);
-        self->own_version = mem_text(version);
+        cJSON_Delete(keep_object(self, response->object));
         finish(self, (struct store_result){.outcome = STORE_DONE});
     }
 }
@@ -123,12 +142,16 @@ static void start_write(struct store *store, struct slice bytes)
     start_call(self, self->object != NULL ? KUBE_UPDATE : KUBE_CREATE, object);
 }
 
-/* An event only prompts a read, since it can be older than our last one. */
+/* The event for a write of ours can come before its answer. */
 static void on_object(void *context, const cJSON *object)
 {
     struct configmap_store *self = context;
-    if (!text_equal(json_text(object, "metadata.resourceVersion"), self->own_version)) {
-        self->store.listener.on_change(self->store.listener.context);
+    const char *version = json_text(object, "metadata.resourceVersion");
+    if (self->call == NULL) {
+        check_version(self, version);
+    } else {
+        free(self->watched_version);
+        self->watched_version = mem_text(version);
     }
 }
 
@@ -152,7 +175,7 @@ static void free_store(struct store *store)
     kube_call_cancel(self->call);
     kube_informer_free(self->informer);
     cJSON_Delete(self->object);
-    free(self->own_version);
+    free(self->watched_version);
     free(self->namespace);
     free(self->name);
     free(self->store.name);

@@ -125,7 +125,9 @@ static void do_write(uv_work_t *work)
 {
     struct file_store *self = work->data;
     self->outcome = replace_if_unchanged(self);
-    buf_free(&self->to_write);
+    buf_free(&self->last_read);
+    self->last_read = self->to_write;
+    self->to_write = (struct buf){0};
 }
 
 static void destroy_if_idle(struct file_store *self)

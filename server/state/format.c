@@ -2,10 +2,12 @@
 
 #include "base/field.h"
 #include "base/gzip.h"
+#include "base/hash.h"
 #include "base/mem.h"
 
 #define FORMAT_NAME "scoring-proxy-state"
 #define HEADER_MAX (16 * KIB)
+#define RUN_LENGTH 128 /* records, on average */
 
 static bool read_header(struct slice line, struct document *document, size_t *count,
                         struct error *error)
@@ -35,11 +37,26 @@ static bool read_header(struct slice line, struct document *document, size_t *co
     return true;
 }
 
-static bool read_lines(struct slice text, struct document *document, struct error *error)
+static struct slice digest_key(const uint64_t *digest)
+{
+    return (struct slice){(const char *)digest, sizeof *digest};
+}
+
+static struct record *read_record(struct slice line, const struct map *by_digest,
+                                  struct error *error)
+{
+    uint64_t digest = hash_bytes(line.data, line.len);
+    const struct record *known = map_get(by_digest, digest_key(&digest));
+    return known != NULL ? record_copy(known) : record_parse(line, error);
+}
+
+static bool read_lines(struct slice text, const struct map *by_digest, struct document *document,
+                       struct error *error)
 {
     size_t expected = 0;
     if (!read_header(slice_split(&text, '\n'), document, &expected, error)) {
-        document_free(document);
+        cJSON_Delete(document->extras);
+        document->extras = NULL;
         return false;
     }
     size_t found = 0;
@@ -50,7 +67,7 @@ static bool read_lines(struct slice text, struct document *document, struct erro
             continue;
         }
         struct error cause;
-        struct record *record = record_parse(line, &cause);
+        struct record *record = read_record(line, by_digest, &cause);
         if (record != NULL) {
             records_merge(&document->records, record);
         } else if (is_sound) {
@@ -64,7 +81,8 @@ static bool read_lines(struct slice text, struct document *document, struct erro
     return is_sound;
 }
 
-bool format_read(struct slice bytes, bool is_gzip, struct document *document, struct error *error)
+bool format_read(struct slice bytes, bool is_gzip, const struct records *known,
+                 struct document *document, struct error *error)
 {
     if (bytes.len == 0) {
         return true;
@@ -76,10 +94,16 @@ bool format_read(struct slice bytes, bool is_gzip, struct document *document, st
     if (is_gzip && gzip_inflate(&inflated, bytes, FORMAT_INFLATED_MAX) != GZIP_OK) {
         return FAIL(error, "it is not gzip that holds at most %zu MiB", FORMAT_INFLATED_MAX / MIB);
     }
-    return read_lines(is_gzip ? buf_slice(&inflated) : bytes, document, error);
+    struct map by_digest = {0};
+    RECORDS_EACH (entry, known) {
+        map_put(&by_digest, digest_key(&((const struct record *)entry.value)->digest), entry.value);
+    }
+    bool is_sound = read_lines(is_gzip ? buf_slice(&inflated) : bytes, &by_digest, document, error);
+    map_free(&by_digest, NULL);
+    return is_sound;
 }
 
-static void write_lines(struct buf *out, const struct document *document, nanos now)
+static void write_header(struct buf *out, const struct document *document)
 {
     AUTO_JSON cJSON *header = cJSON_CreateObject();
     cJSON_AddStringToObject(header, "format", FORMAT_NAME);
@@ -90,11 +114,48 @@ static void write_lines(struct buf *out, const struct document *document, nanos 
     }
     json_write(out, header);
     buf_add_char(out, '\n');
-    AUTO_FREE struct record **sorted = records_sorted(&document->records, now);
-    for (struct record **next = sorted; *next != NULL; next++) {
-        buf_add_slice(out, (*next)->line);
+}
+
+static void write_lines(struct buf *out, struct record *const *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buf_add_slice(out, records[i]->line);
         buf_add_char(out, '\n');
     }
+}
+
+static void free_member(void *member)
+{
+    buf_free(member);
+    free(member);
+}
+
+/*
+ * Each run of records is a gzip member of its own, which is kept for the next write. A record's
+ * digest says whether it starts a run, so a change to one record compresses only its own run again.
+ */
+static void write_members(struct buf *out, struct document *document, struct record *const *sorted)
+{
+    struct map members = {0};
+    while (*sorted != NULL) {
+        uint64_t digest = 0;
+        size_t count = 0;
+        do {
+            digest = digest * 31 + sorted[count++]->digest;
+        } while (sorted[count] != NULL && sorted[count]->digest % RUN_LENGTH != 0);
+        struct buf *member = map_remove(&document->members, digest_key(&digest));
+        if (member == NULL) {
+            AUTO_BUF struct buf text = {0};
+            write_lines(&text, sorted, count);
+            member = mem_alloc(sizeof *member);
+            gzip_deflate(member, buf_slice(&text));
+        }
+        buf_add_slice(out, buf_slice(member));
+        map_put(&members, digest_key(&digest), member);
+        sorted += count;
+    }
+    map_free(&document->members, free_member);
+    document->members = members;
 }
 
 size_t format_write(struct buf *out, struct document *document, bool is_gzip,
@@ -103,10 +164,14 @@ size_t format_write(struct buf *out, struct document *document, bool is_gzip,
     struct record_limits room = *limits;
     for (size_t lost = 0;;) {
         lost += records_trim(&document->records, &room, now);
-        AUTO_BUF struct buf text = {0};
-        write_lines(is_gzip ? &text : out, document, now);
+        AUTO_FREE struct record **sorted = records_sorted(&document->records, now);
+        AUTO_BUF struct buf header = {0};
+        write_header(is_gzip ? &header : out, document);
         if (is_gzip) {
-            gzip_deflate(out, buf_slice(&text));
+            gzip_deflate(out, buf_slice(&header));
+            write_members(out, document, sorted);
+        } else {
+            write_lines(out, sorted, document->records.count);
         }
         if (out->len <= FORMAT_STORED_MAX) {
             return lost;
@@ -122,4 +187,5 @@ void document_free(struct document *document)
     cJSON_Delete(document->extras);
     document->extras = NULL;
     records_free(&document->records);
+    map_free(&document->members, free_member);
 }

@@ -17,14 +17,16 @@
 struct document {
     cJSON *extras; /* the header's fields that a later release added; or NULL */
     struct records records;
+    struct map members; /* what the last write compressed */
 };
 
 /*
  * Fills the empty `document`, which the caller frees. No bytes at all are an empty document. After
- * a failure it has the records that are intact, if the first line is one that we know.
+ * a failure it has the records that are intact, if the first line is one that we know. A line
+ * that `known` has is not parsed again.
  */
-MUST_CHECK bool format_read(struct slice bytes, bool is_gzip, struct document *document,
-                            struct error *error);
+MUST_CHECK bool format_read(struct slice bytes, bool is_gzip, const struct records *known,
+                            struct document *document, struct error *error);
 /*
  * Fills the empty `out`, first trimming the records to `limits` and to what a document may take.
  * It returns what records_trim does.

@@ -1,7 +1,9 @@
 #include "state/records.h"
 
 #include "base/field.h"
-#include "base/mem.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/text.h"
 
 #define RECORD_VALUES_MAX 4096
 /* Later times are refused, so that sums of times cannot overflow. It is in the year 2200. */
@@ -9,7 +11,8 @@
 
 static const struct json_rules rules = {.max_values = RECORD_VALUES_MAX};
 
-static struct record *assemble(struct record_head head, struct slice line, bool is_deletion)
+static struct record *assemble(struct record_head head, struct slice line, uint64_t digest,
+                               bool is_deletion)
 {
     size_t kind_size = strlen(head.kind) + 1;
     size_t key_size = strlen(head.key) + 1;
@@ -21,6 +24,7 @@ static struct record *assemble(struct record_head head, struct slice line, bool 
     record->head.kind = record->bytes;
     record->head.key = key;
     record->line = (struct slice){text, line.len};
+    record->digest = digest;
     record->is_deletion = is_deletion;
     return record;
 }
@@ -57,12 +61,12 @@ struct record *record_new(struct record_head head, cJSON *value)
     }
     AUTO_BUF struct buf line = {0};
     json_write(&line, object);
-    return assemble(head, buf_slice(&line), value == NULL);
+    return assemble(head, buf_slice(&line), hash_bytes(line.data, line.len), value == NULL);
 }
 
 struct record *record_copy(const struct record *record)
 {
-    return assemble(record->head, record->line, record->is_deletion);
+    return assemble(record->head, record->line, record->digest, record->is_deletion);
 }
 
 static bool read_head(const cJSON *object, struct record_head *head, struct error *error)
@@ -89,13 +93,19 @@ struct record *record_parse(struct slice line, struct error *error)
     if (object == NULL || !read_head(object, &head, error)) {
         return NULL;
     }
-    return assemble(head, line, json_get(object, "value") == NULL);
+    return assemble(head, line, hash_bytes(line.data, line.len), json_get(object, "value") == NULL);
 }
 
 const cJSON *record_value(const struct record *record, struct arena *arena)
 {
     struct error unused; /* the line was checked when the record was made */
     return json_get(json_parse_in(arena, record->line, &rules, &unused), "value");
+}
+
+void record_log_unreadable(const struct record *record, const struct error *error)
+{
+    log_warn("skipped a stored record", LOG_TEXT("kind", record->head.kind),
+             LOG_TEXT("key", record->head.key), LOG_TEXT("error", error->message));
 }
 
 bool record_is_live(const struct record *record, nanos now)
@@ -128,8 +138,20 @@ nanos records_next_time(const struct records *records, const char *kind, const c
     return MAX(now - now % MILLISECOND, last != NULL ? last->head.written + MILLISECOND : 0);
 }
 
+static void note_change(struct records *records, const struct record *record, bool is_addition)
+{
+    if (records->journal != NULL) {
+        *ARRAY_PUSH(records->journal) = (struct record_change){record_copy(record), is_addition};
+    }
+    const struct record_index *index = &records->index;
+    if (index->context != NULL) {
+        (is_addition ? index->added : index->removed)(index->context, record);
+    }
+}
+
 static void remove_record(struct records *records, struct record *record)
 {
+    note_change(records, record, false);
     struct slice kind = slice_of(record->head.kind);
     struct map *keys = map_get(&records->kinds, kind);
     map_remove(keys, slice_of(record->head.key));
@@ -151,7 +173,7 @@ static bool wins(const struct record *a, const struct record *b)
 bool records_wants(const struct records *records, const struct record *record)
 {
     const struct record *old = records_get(records, record->head.kind, record->head.key);
-    return old == NULL || wins(record, old);
+    return old == NULL || (old->digest != record->digest && wins(record, old));
 }
 
 bool records_merge(struct records *records, struct record *record)
@@ -172,14 +194,54 @@ bool records_merge(struct records *records, struct record *record)
     records->count++;
     records->bytes += record->line.len;
     map_put(keys, slice_of(record->head.key), record);
+    note_change(records, record, true);
     return true;
 }
 
-void records_merge_all(struct records *records, const struct records *from)
+void records_remove(struct records *records, const char *kind, const char *key)
 {
-    RECORDS_EACH (entry, from) {
-        records_merge(records, record_copy(entry.value));
+    struct record *record = records_get(records, kind, key);
+    if (record != NULL) {
+        remove_record(records, record);
     }
+}
+
+void records_begin(struct records *records, struct record_changes *journal)
+{
+    records->journal = journal;
+}
+
+void records_roll_back(struct records *records)
+{
+    const struct record_changes *journal = records->journal;
+    records->journal = NULL;
+    for (size_t i = journal->count; i-- > 0;) {
+        const struct record_change *change = &journal->items[i];
+        records_redo(records, &(struct record_change){change->record, !change->is_addition});
+    }
+}
+
+bool records_redo(struct records *records, const struct record_change *change)
+{
+    const struct record *record = change->record;
+    if (change->is_addition) {
+        return records_merge(records, record_copy(record));
+    }
+    struct record *held = records_get(records, record->head.kind, record->head.key);
+    bool is_held = held != NULL && held->digest == record->digest;
+    if (is_held) {
+        remove_record(records, held);
+    }
+    return is_held;
+}
+
+void record_changes_free(struct record_changes *changes)
+{
+    for (size_t i = 0; i < changes->count; i++) {
+        free(changes->items[i].record);
+    }
+    free(changes->items);
+    *changes = (struct record_changes){0};
 }
 
 static void free_kind(void *keys)
@@ -219,20 +281,33 @@ struct record **records_sorted(const struct records *records, nanos now)
     return sorted;
 }
 
+bool records_are_within(const struct records *records, const struct record_limits *limits,
+                        size_t times)
+{
+    return records->bytes <= times * limits->bytes &&
+           (limits->counted_kind == NULL ||
+            map_count(records_of(records, limits->counted_kind)) <= times * limits->count);
+}
+
 size_t records_trim(struct records *records, const struct record_limits *limits, nanos now)
 {
+    RECORDS_EACH (entry, records) {
+        if (record_has_expired(entry.value, limits, now)) {
+            remove_record(records, entry.value);
+        }
+    }
+    if (records_are_within(records, limits, 1)) {
+        return 0;
+    }
     AUTO_FREE struct record **sorted = records_sorted(records, now);
     size_t bytes = 0;
     size_t counted = 0;
     size_t lost = 0;
     for (struct record **next = sorted; *next != NULL; next++) {
         struct record *record = *next;
-        bool is_counted =
-            limits->counted_kind != NULL && strcmp(record->head.kind, limits->counted_kind) == 0;
-        bool is_kept = !record_has_expired(record, limits, now) &&
-                       (!is_counted || ++counted <= limits->count) &&
-                       (bytes += record->line.len) <= limits->bytes;
-        if (!is_kept) {
+        bool is_counted = text_equal(record->head.kind, limits->counted_kind);
+        if ((is_counted && ++counted > limits->count) ||
+            (bytes += record->line.len) > limits->bytes) {
             lost += record_is_live(record, now) && record->head.priority > 0;
             remove_record(records, record);
         }

@@ -26,6 +26,7 @@ struct record_head {
 struct record {
     struct record_head head;
     struct slice line; /* all of it as JSON, with any fields that a later release added */
+    uint64_t digest;   /* of the line; it means nothing to another process */
     bool is_deletion;  /* it has no value, and is not live whatever the time */
     char bytes[];
 };
@@ -38,14 +39,35 @@ MUST_CHECK struct record *record_parse(struct slice line, struct error *error);
 const cJSON *record_value(const struct record *record, struct arena *arena);
 bool record_is_live(const struct record *record, nanos now); /* false for NULL */
 
+void record_log_unreadable(const struct record *record, const struct error *error);
+
 /* Times in a record are RFC 3339. 0 is left out, and a time that cannot be read is 0. */
 void record_add_time(cJSON *object, const char *key, nanos wall);
 nanos record_time(const cJSON *object, const char *key);
+
+/* Mirrors a set, through drafts that are rolled back too. A record stays valid until `removed`. */
+struct record_index {
+    void (*added)(void *context, const struct record *record);
+    void (*removed)(void *context, const struct record *record);
+    void *context;
+};
+
+struct record_change {
+    struct record *record; /* a copy */
+    bool is_addition;      /* or else a removal */
+};
+
+struct record_changes {
+    struct record_change *items;
+    size_t count, capacity;
+};
 
 /* Zeroed, it is empty and ready. */
 struct records {
     struct map kinds; /* of maps from key to record */
     size_t count, bytes;
+    struct record_index index;
+    struct record_changes *journal; /* between records_begin and records_roll_back */
 };
 
 /* The records of one kind, by key. */
@@ -59,9 +81,16 @@ nanos records_next_time(const struct records *records, const char *kind, const c
 bool records_wants(const struct records *records, const struct record *record);
 /* Takes `record` over. False if the set does not want it; it is then freed. */
 bool records_merge(struct records *records, struct record *record);
-/* Merges a copy of each record of `from`. */
-void records_merge_all(struct records *records, const struct records *from);
-void records_free(struct records *records); /* leaves it empty and ready */
+/* Leaves no deletion behind, so a merge can bring the record back. */
+void records_remove(struct records *records, const char *kind, const char *key);
+void records_free(struct records *records); /* leaves it empty and ready; tells the index nothing */
+
+/* Notes each change in the empty `journal`, until records_roll_back undoes them all. */
+void records_begin(struct records *records, struct record_changes *journal);
+void records_roll_back(struct records *records);
+/* Makes a change from a journal again. False if a later record has overtaken it. */
+bool records_redo(struct records *records, const struct record_change *change);
+void record_changes_free(struct record_changes *changes); /* leaves it empty and ready */
 
 /* Visits the records in no stated order. The one being visited may be removed. */
 #define RECORDS_EACH(cursor, records)                                                              \
@@ -80,6 +109,8 @@ struct record_limits {
     size_t count;
 };
 
+bool records_are_within(const struct records *records, const struct record_limits *limits,
+                        size_t times);
 bool record_has_expired(const struct record *record, const struct record_limits *limits, nanos now);
 /*
  * Removes what has expired and what is past a limit. Says how many of those were a loss: live, and

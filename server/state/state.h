@@ -1,24 +1,28 @@
 /*
- * What replicas share and what outlives them: drains, invalidations, known clusters, the last good
- * rankings and reservations. It listens to the broker and the fleet, keeps what they report in
- * memory and in the store that --state names, and gives them what other replicas stored. All of it
- * belongs to the main thread.
+ * The records that replicas share, and that outlive them, in the store that --state names. They are
+ * kept as three documents, each with its own limits and rate, so that a flood of rankings or
+ * reservations cannot hold up a drain. Main thread only.
  */
 #ifndef STATE_STATE_H
 #define STATE_STATE_H
 
-#include "api/route.h"
-#include "broker/broker.h"
-#include "fleet/fleet.h"
 #include "kube/options.h"
+#include "state/sync.h"
+
+enum document_id {
+    DOCUMENT_DRAINS,       /* small and urgent */
+    DOCUMENT_RANKINGS,     /* large, and can be made again */
+    DOCUMENT_RESERVATIONS, /* large, and changed only by transactions */
+    DOCUMENT_COUNT,
+};
+
+extern const struct sync_rules document_rules[DOCUMENT_COUNT];
 
 struct state_options {
-    const char *location; /* "file:PATH" or "configmap:[NAMESPACE/]NAME"; NULL for memory alone */
+    /* "memory", "file:PATH" or "configmap:[NAMESPACE/]NAME"; NULL for the default file */
+    const char *location;
+    const char *listen; /* the address that names the default file */
     const struct kube_options *kube;
-    struct broker *broker;
-    struct fleet *fleet;
-    nanos ranking_lifetime; /* for how long after its fetch a ranking can be served */
-    bool learns_clusters;   /* from its rankings, as it must with a remote scheduler */
 };
 
 struct state;
@@ -26,21 +30,22 @@ struct state;
 /* Fails only for a wrong setting. It does not wait for the store. */
 MUST_CHECK struct state *state_new(uv_loop_t *loop, const struct state_options *options,
                                    struct error *error);
-/* Call between broker_stop and workers_free, which delivers the answers to drains under way. */
+/* Call between broker_stop and workers_free, which delivers the answers to changes under way. */
 void state_stop(struct state *state);
 void state_free(struct state *state); /* NULL is fine, here and in state_stop */
+
+NEVER_NULL struct sync *state_sync(const struct state *state, enum document_id document);
+bool state_is_persistent(const struct state *state);
 
 /*
  * Runs the loop until the store has been read and has all our records, or has failed, or a few
  * seconds have passed. Call it before serving and after, and never from a callback.
  */
 void state_flush(struct state *state);
-
-/* Puts an overrides file in force, beside the drains that were commanded. */
-MUST_CHECK bool state_load_overrides(struct state *state, struct slice text, struct error *error);
-
-/* Drain and Undrain. */
-struct route_table state_routes(struct state *state);
 void state_write_metrics(const struct state *state, struct buf *out);
+
+/* Another key, in plain text, of the ConfigMap that a checked `location` names. `key` is static. */
+NEVER_NULL struct store *state_store_beside(struct kube_client *client, const char *location,
+                                            const char *key);
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * Where one document is kept: a file or a ConfigMap. A store moves bytes, and refuses a write if
- * somebody else wrote since our last read. It belongs to the loop's thread, takes one operation at
- * a time, and never calls back from inside a call to it.
+ * somebody else wrote since our last read or write. It belongs to the loop's thread, takes one
+ * operation at a time, and never calls back from inside a call to it.
  */
 #ifndef STATE_STORE_H
 #define STATE_STORE_H
@@ -38,7 +38,7 @@ struct store {
     bool is_blind;                  /* on_change may be missing changes; the store has logged why */
     struct store_listener listener; /* the owner sets it before the loop runs */
     void (*read)(struct store *store);
-    /* Follows a read that succeeded. It copies `bytes`. */
+    /* Follows a read or a write that succeeded. It copies `bytes`. */
     void (*write)(struct store *store, struct slice bytes);
     /* Abandons what is under way, with no further callback. */
     void (*free)(struct store *store);

@@ -5,6 +5,12 @@
 #include "ranking/proto_json.h"
 #include "ranking/unpack.h"
 
+static struct promise_list nothing_promised(void *context, const char *cluster)
+{
+    (void)context, (void)cluster;
+    return (struct promise_list){0};
+}
+
 static void check(const Scoring__V1__PlaceRequest *message, struct arena *arena)
 {
     static struct capacity_resource resources[] = {
@@ -21,15 +27,16 @@ static void check(const Scoring__V1__PlaceRequest *message, struct arena *arena)
         {.name = "west", .eligibility = FLEET_ELIGIBLE},
     };
     struct placement_request request;
-    nanos hold = 0;
     struct error error;
-    if (message == NULL || !place_request_read(message, arena, &request, &hold, &error)) {
+    if (message == NULL || !place_request_parse(message, arena, &request, &error)) {
         return;
     }
-    fuzz_require(hold > 0 && hold <= RESERVATION_HOLD_MAX);
+    fuzz_require(request.hold >= 0 && request.hold <= PLACE_HOLD_MAX);
     struct fleet_table table = {.clusters = rows, .count = ARRAY_LEN(rows)};
-    struct placement placement =
-        placement_choose(&table, &(struct reservations){0}, &request, arena);
+    struct placement_cache cache = {0};
+    struct placement_inputs inputs = {&table, clock_wall(), nothing_promised, .cache = &cache};
+    struct placement placement = placement_decide(&inputs, &request, arena);
+    placement_cache_clear(&cache);
     fuzz_require(placement.count == (request.candidates.count > 0 ? request.candidates.count : 2));
     fuzz_require(placement.fitting == 0 ||
                  (placement.fitting == 1 && work_size_amount(request.size, "cpu") < 52.5001 &&

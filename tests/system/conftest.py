@@ -83,10 +83,10 @@ def proxy(start_proxy):
 
 @pytest.fixture
 def start_relay(cleanup):
-    """Takes the port to relay to."""
+    """Takes the port to relay to, and the kind of relay."""
 
-    def start(port):
-        relay = Relay(port)
+    def start(port, kind=Relay):
+        relay = kind(port)
         cleanup.callback(relay.kill)
         return relay.start()
 

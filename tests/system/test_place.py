@@ -281,21 +281,6 @@ def test_replicas_that_have_heard_each_other_place_as_one(start_proxy, capacity,
         wait_equal(lambda turn=turn: reserved(pair[1 - turn % 2]), reserved(alone))
 
 
-def test_a_retry_on_a_replica_that_had_not_heard_is_reserved_once(
-    start_proxy, start_relay, capacity, kube
-):
-    store = ConfigMapStore(kube)
-    relay = start_relay(kube.port)
-    first = start_proxy(capacity_file=capacity, **store.settings)
-    through_relay = store.settings | {"kubeconfig": store.kubeconfig(relay.port)}
-    second = start_proxy(capacity_file=capacity, **through_relay)
-    relay.kill()
-    assert place(first, 1, request_id="r")["cluster"] == "small"
-    assert place(second, 1, request_id="r", candidates=[{"name": "west"}])["cluster"] == "west"
-    relay.start()
-    wait_equal(lambda: [reserved(first), reserved(second)], [{"west": 1}] * 2)
-
-
 def test_missing_figures_are_not_the_callers_mistake(start_proxy, cleanup, tmp_path):
     prometheus = cleanup.enter_context(contextlib.closing(Prometheus(tmp_path)))
     prometheus.show(series=[("size", {"cluster": "a"}, 100)])

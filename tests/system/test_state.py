@@ -276,7 +276,6 @@ def test_serving_goes_on_while_the_api_server_is_away(kube, start_proxy, start_r
     assert gauge(far, "up") == 0
     assert far.admin("/readyz").status == 200
     undrain(near, "ocpv06")
-    far.restart()
     assert far.evaluate(["ocpv10"]).status == 200
 
     drain(near, "ocpv10", reason="meanwhile", force=True)

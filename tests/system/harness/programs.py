@@ -8,7 +8,7 @@ from .wait import DEADLINE
 
 _SANITIZER_STATUS = 86
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY|FATAL): \w+Sanitizer|: runtime error: ")
-_SANITIZER_OPTIONS = {
+SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": f"exitcode={_SANITIZER_STATUS}:detect_stack_use_after_return=1",
     "UBSAN_OPTIONS": f"exitcode={_SANITIZER_STATUS}:print_stacktrace=1",
     "TSAN_OPTIONS": f"exitcode={_SANITIZER_STATUS}:halt_on_error=1:second_deadlock_stack=1",
@@ -35,7 +35,7 @@ class Programs:
         """Starts bin/`program` (or an absolute path), behind a `prefix` such as prlimit."""
         path = BUILD / "bin" / program
         assert path.exists(), f"{path} is not built; SCORING_BUILD_DIR names the build to test"
-        clean = {"PATH": "/usr/bin:/bin", "HOME": self.folder, **_SANITIZER_OPTIONS, **(env or {})}
+        clean = {"PATH": "/usr/bin:/bin", "HOME": self.folder, **SANITIZER_OPTIONS, **(env or {})}
         variables = {name: str(value) for name, value in clean.items() if value is not None}
         process = Process([*prefix, path, *args], self.folder, variables, stdin, cwd, path.name)
         self.processes.append(process)

@@ -1,8 +1,10 @@
 """A TCP relay to another loopback port, for making the network between two programs misbehave."""
 
 import contextlib
+import queue
 import socket
 import threading
+import time
 
 from .listener import Listener, hang_up
 
@@ -57,6 +59,30 @@ class Relay(Listener):
                     self.forward(data, sink)
         if caller not in self._silenced:
             hang_up(sink)
+
+
+class SlowRelay(Relay):
+    """Each byte arrives `delay` seconds after it was sent, either way. Bytes overlap in flight."""
+
+    delay = 0
+
+    def _pump(self, _caller, source, sink):
+        in_flight = queue.SimpleQueue()
+
+        def deliver():
+            with contextlib.suppress(OSError):
+                for due, data in iter(in_flight.get, None):
+                    time.sleep(max(0, due - time.monotonic()))
+                    sink.sendall(data)
+            hang_up(sink)
+
+        courier = threading.Thread(target=deliver, daemon=True)
+        courier.start()
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                in_flight.put((time.monotonic() + self.delay, data))
+        in_flight.put(None)
+        courier.join()
 
 
 class Tunnel(Relay):

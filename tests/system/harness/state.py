@@ -111,6 +111,12 @@ def clusters(proxy):
     return {row["name"]: row for row in proxy.http("GET", "/api/v1/clusters").json()["clusters"]}
 
 
+def cores(proxy, field="reserved"):
+    """The cores that are reserved or committed, on each cluster that has any."""
+    amounts = {name: row["resources"]["cpu"].get(field) for name, row in clusters(proxy).items()}
+    return {name: amount for name, amount in amounts.items() if amount}
+
+
 def drains(proxy):
     """The reason of each drain in force, by cluster."""
     return {name: row["drain"]["reason"] for name, row in clusters(proxy).items() if "drain" in row}

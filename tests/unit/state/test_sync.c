@@ -3,8 +3,9 @@
 
 #include "base/mem.h"
 #include "io/loop.h"
-#include "state/drain_records.h"
 #include "state/sync.h"
+
+#define KIND_DRAIN "drain"
 
 static const struct sync_rules rules = {.name = "test",
                                         .limits = {.retention = HOUR, .bytes = 64 * KIB},
@@ -24,8 +25,8 @@ static struct rig {
 
 struct drain_command {
     struct transaction transaction;
-    const char *cluster;
-    bool is_done;
+    const char *cluster; /* NULL changes nothing */
+    bool is_done, saw_west;
     struct error failure;
 };
 
@@ -81,6 +82,14 @@ static void read_and_write(void)
     finish('w', STORE_DONE);
 }
 
+static void await_write(void)
+{
+    while (rig.operation == 0) {
+        uv_run(&rig.loop, UV_RUN_NOWAIT);
+    }
+    assert_int_equal(rig.operation, 'w');
+}
+
 static void change_store(const char *text)
 {
     set_stored(text);
@@ -90,8 +99,11 @@ static void change_store(const char *text)
 static void apply(struct transaction *transaction, struct records *draft, nanos now)
 {
     struct drain_command *command = CONTAINER_OF(transaction, struct drain_command, transaction);
-    struct fleet_drain drain = {command->cluster, "why", "who", .since = now};
-    assert_true(drain_start(draft, &drain, now));
+    command->saw_west = records_get(draft, KIND_DRAIN, "west") != NULL;
+    if (command->cluster != NULL) {
+        struct record_head head = {KIND_DRAIN, command->cluster, .written = now, .priority = 1};
+        records_merge(draft, record_new(head, cJSON_CreateObject()));
+    }
 }
 
 static void done(struct transaction *transaction, const char *failure)
@@ -126,15 +138,19 @@ static bool has(const char *cluster)
 
 static int set_up(void **state)
 {
-    (void)state;
+    struct sync_rules chosen = rules;
+    if (*state != NULL) {
+        chosen.is_exact = true;
+        chosen.write_interval = 0;
+    }
     rig = (struct rig){.store = {.name = (char *)"the store",
                                  .read = start_read,
                                  .write = start_write,
                                  .free = free_store}};
     struct error error;
     require(loop_open(&rig.loop, &error));
-    rig.sync =
-        sync_new(&rig.loop, &rules, &rig.store, &(struct sync_listener){.on_record = on_record});
+    rig.sync = sync_new(&rig.loop, &chosen, &rig.store);
+    sync_listen(rig.sync, &(struct sync_listener){.on_record = on_record});
     finish('r', STORE_DONE);
     return 0;
 }
@@ -154,14 +170,14 @@ TEST(a_change_counts_only_once_it_is_stored)
     struct drain_command first;
     struct drain_command second;
     commit(&first, "east");
-    finish('r', STORE_DONE);
+    await_write();
     commit(&second, "north");
     assert_false(first.is_done || has("east"));
     finish('w', STORE_DONE);
     assert_true(first.is_done && has("east"));
     assert_string_equal(first.failure.message, "");
     assert_false(second.is_done || has("north"));
-    read_and_write();
+    finish('w', STORE_DONE);
     assert_true(second.is_done && has("north"));
 }
 
@@ -169,7 +185,7 @@ TEST(after_a_conflict_both_changes_are_stored)
 {
     struct drain_command command;
     commit(&command, "east");
-    finish('r', STORE_DONE);
+    await_write();
     set_stored(HEADER(1, 1) WEST);
     finish('w', STORE_CONFLICT);
     assert_false(command.is_done);
@@ -183,7 +199,6 @@ TEST(a_failed_change_counts_only_if_it_landed_after_all)
 {
     struct drain_command command;
     commit(&command, "east");
-    finish('r', STORE_DONE);
     finish('w', STORE_FAILED);
     assert_string_equal(command.failure.message, "the store: it is away");
     AUTO_FREE char *late = mem_text(buf_text(&rig.sent));
@@ -208,7 +223,6 @@ TEST(a_store_that_refused_a_write_is_down_until_it_takes_one)
 {
     struct drain_command command;
     commit(&command, "east");
-    finish('r', STORE_DONE);
     finish('w', STORE_FAILED);
     finish('r', STORE_DONE);
     assert_up("0");
@@ -224,7 +238,7 @@ TEST(a_deletion_past_its_retention_still_ends_the_drain_that_we_hold)
                               "\"written\":\"2020-01-02T00:00:00Z\"}\n");
     finish('r', STORE_DONE);
     put("north");
-    read_and_write();
+    finish('w', STORE_DONE);
     assert_false(has("west"));
 }
 
@@ -261,7 +275,7 @@ TEST(writes_wait_once_the_burst_is_spent_but_for_a_flush)
 {
     for (const char *key = "abc"; *key != '\0'; key++) {
         put(key);
-        read_and_write();
+        finish('w', STORE_DONE);
     }
     put("late");
     change_store(buf_text(&rig.sent));
@@ -280,10 +294,10 @@ TEST(a_flush_does_not_wait_for_the_write_that_was_under_way)
 {
     for (const char *key = "ab"; *key != '\0'; key++) {
         put(key);
-        read_and_write();
+        finish('w', STORE_DONE);
     }
     put("c");
-    finish('r', STORE_DONE);
+    await_write();
     put("late");
     sync_flush(rig.sync);
     finish('w', STORE_DONE);
@@ -315,6 +329,70 @@ TEST(stopping_fails_the_changes_under_way_and_later_ones)
     assert_false(has("east") || has("west"));
 }
 
+TEST(a_decision_that_changes_nothing_waits_for_a_read_that_began_after_it)
+{
+    struct drain_command first;
+    struct drain_command second;
+    set_stored(HEADER(1, 1) WEST); /* and the watch has not said so yet */
+    commit(&first, NULL);
+    while (rig.operation == 0) {
+        uv_run(&rig.loop, UV_RUN_NOWAIT);
+    }
+    commit(&second, NULL);
+    finish('r', STORE_DONE);
+    assert_true(first.is_done && first.saw_west);
+    assert_false(second.is_done);
+    finish('r', STORE_DONE);
+    assert_true(second.is_done);
+    assert_int_equal(rig.sent.len, 0);
+}
+
+#define EXACT(lineage, serial, count)                                                              \
+    "{\"format\":\"scoring-proxy-state\",\"version\":1,\"records\":" #count                        \
+    ",\"lineage\":" #lineage ",\"serial\":" #serial "}\n"
+
+TEST(an_exact_document_is_replaced_by_its_descendant)
+{
+    change_store(EXACT(7, 1, 1) WEST);
+    finish('r', STORE_DONE);
+    change_store(EXACT(7, 5, 0));
+    finish('r', STORE_DONE);
+    assert_false(has("west"));
+    assert_int_equal(rig.operation, 0);
+}
+
+TEST(an_exact_document_that_was_restored_deleted_or_begun_again_is_repaired)
+{
+    static const char *const losses[] = {EXACT(7, 4, 0), "", EXACT(8, 9, 0)};
+    change_store(EXACT(7, 5, 1) WEST);
+    finish('r', STORE_DONE);
+    for (size_t i = 0; i < ARRAY_LEN(losses); i++) {
+        change_store(losses[i]);
+        read_and_write();
+        assert_contains(buf_text(&rig.stored), WEST);
+        assert_null(strstr(buf_text(&rig.stored), "\"lineage\":7,"));
+    }
+}
+
+TEST(a_full_exact_document_refuses_the_change_and_drops_nothing)
+{
+    size_t stored = 0;
+    for (struct drain_command command = {0}; command.failure.message[0] == '\0';) {
+        AUTO_FREE char *key = mem_format("%04000zu", stored);
+        commit(&command, key);
+        while (!command.is_done) {
+            uv_run(&rig.loop, UV_RUN_NOWAIT);
+            if (rig.operation == 'w') {
+                finish('w', STORE_DONE);
+                stored++;
+            }
+        }
+        assert_int_equal(sync_records(rig.sync)->count, stored);
+    }
+    assert_in_range(stored, 10, 16);
+}
+
+#define WITH_EXACT(test) cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, &rig)
 #define WITH_RIG(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -331,6 +409,10 @@ int main(void)
         WITH_RIG(a_flush_does_not_wait_for_the_write_that_was_under_way),
         WITH_RIG(memory_is_bounded_while_the_store_stalls),
         WITH_RIG(stopping_fails_the_changes_under_way_and_later_ones),
+        WITH_RIG(a_decision_that_changes_nothing_waits_for_a_read_that_began_after_it),
+        WITH_EXACT(an_exact_document_is_replaced_by_its_descendant),
+        WITH_EXACT(an_exact_document_that_was_restored_deleted_or_begun_again_is_repaired),
+        WITH_EXACT(a_full_exact_document_refuses_the_change_and_drops_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

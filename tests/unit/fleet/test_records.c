@@ -5,7 +5,7 @@
 
 #include "base/mem.h"
 #include "base/random.h"
-#include "state/drain_records.h"
+#include "fleet/drain_records.h"
 #include "state/format.h"
 
 #define NOW (1777213800 * SECOND)
@@ -36,6 +36,13 @@ static struct document random_document(struct random *random)
     return document;
 }
 
+static void merge_all(struct records *records, const struct records *from)
+{
+    RECORDS_EACH (entry, from) {
+        records_merge(records, record_copy(entry.value));
+    }
+}
+
 static void assert_same(struct document *a, struct document *b)
 {
     AUTO_BUF struct buf left = {0};
@@ -54,15 +61,15 @@ TEST(merging_ignores_order_grouping_and_repeats)
         struct document b = random_document(&random);
         struct document c = random_document(&random);
         struct document forwards = {0};
-        records_merge_all(&forwards.records, &a.records);
-        records_merge_all(&forwards.records, &b.records);
-        records_merge_all(&forwards.records, &c.records);
+        merge_all(&forwards.records, &a.records);
+        merge_all(&forwards.records, &b.records);
+        merge_all(&forwards.records, &c.records);
 
-        records_merge_all(&c.records, &b.records);
-        records_merge_all(&a.records, &c.records);
+        merge_all(&c.records, &b.records);
+        merge_all(&a.records, &c.records);
         assert_same(&forwards, &a);
-        records_merge_all(&c.records, &a.records);
-        records_merge_all(&c.records, &b.records);
+        merge_all(&c.records, &a.records);
+        merge_all(&c.records, &b.records);
         assert_same(&forwards, &c);
         document_free(&a);
         document_free(&b);
@@ -74,7 +81,7 @@ TEST(merging_ignores_order_grouping_and_repeats)
 static void replace(struct records *to, const struct records *from)
 {
     records_free(to);
-    records_merge_all(to, from);
+    merge_all(to, from);
 }
 
 /* Replicas with skewed clocks change a store that is now and then deleted or restored. */
@@ -92,7 +99,7 @@ TEST(the_last_acknowledged_command_wins_through_skew_and_restores)
             size_t who = random_below(&random, 2);
             size_t which = random_below(&random, ARRAY_LEN(clusters));
             uint64_t step = random_below(&random, 10);
-            records_merge_all(&replicas[who], &store);
+            merge_all(&replicas[who], &store);
             if (step < 4) {
                 struct fleet_drain drain = {clusters[which], "why", "who", .since = now};
                 assert_true(drain_start(&replicas[who], &drain, now + skews[who]));
@@ -107,7 +114,7 @@ TEST(the_last_acknowledged_command_wins_through_skew_and_restores)
                 replace(&backup, &store);
             } else if (step == 9) {
                 replace(&store, &backup);
-                records_merge_all(&store, &replicas[who]);
+                merge_all(&store, &replicas[who]);
             }
             for (size_t i = 0; i < ARRAY_LEN(clusters); i++) {
                 const struct record *record = records_get(&store, KIND_DRAIN, clusters[i]);
@@ -138,7 +145,7 @@ TEST(trimming_keeps_the_most_valuable_and_is_stable)
         struct random random = {seed};
         struct document all = random_document(&random);
         struct records kept = {0};
-        records_merge_all(&kept, &all.records);
+        merge_all(&kept, &all.records);
         struct record_limits limits = {.retention = HOUR, .bytes = random_below(&random, 600)};
         size_t lost = records_trim(&kept, &limits, NOW);
         assert_true(kept.bytes <= limits.bytes);

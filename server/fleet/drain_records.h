@@ -1,6 +1,6 @@
 /* Drains and invalidations as records. Both are kept in one small document. Pure. */
-#ifndef STATE_DRAIN_RECORDS_H
-#define STATE_DRAIN_RECORDS_H
+#ifndef FLEET_DRAIN_RECORDS_H
+#define FLEET_DRAIN_RECORDS_H
 
 #include "fleet/table.h"
 #include "state/records.h"
@@ -14,6 +14,8 @@
 
 /* The drain that a record holds, with its texts in `arena`. A field that is unreadable is empty. */
 struct fleet_drain drain_of_record(const struct record *record, struct arena *arena);
+/* It rises with each drain and undrain, whatever the clocks say. 0 before the first. */
+nanos drains_version(const struct records *records);
 /* Starts `drain`, or replaces the one in force and keeps its `since`. False past a limit. */
 MUST_CHECK bool drain_start(struct records *records, const struct fleet_drain *drain, nanos now);
 /*

@@ -1,4 +1,4 @@
-#include "state/nearest.h"
+#include "fleet/nearest.h"
 
 #include <ctype.h>
 

@@ -1,15 +1,13 @@
-#include "state/drain_routes.h"
+#include "fleet/drain_routes.h"
 
 #include "api/unary.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "fleet/drain_records.h"
 #include "fleet/listing.h"
+#include "fleet/nearest.h"
 #include "ranking/proto_json.h"
 #include "scoring/v1/fleet.pb-c.h"
-#include "state/drain_records.h"
-#include "state/nearest.h"
-
-#define WAITING_MAX 1024
 
 /* A Drain or an Undrain that waits for the store. It lives in its call's arena. */
 struct drain_command {
@@ -33,22 +31,16 @@ static bool check_name(const char *cluster, struct failure *failure)
 static void submit(struct drain_service *service, struct unary_call *call,
                    struct drain_command command)
 {
-    if (service->waiting == WAITING_MAX) {
-        unary_fail(call, failure_of(FAILURE_HELD_BACK, "too many drains are waiting to be stored"));
-        return;
-    }
     struct drain_command *kept = arena_alloc(&call->arena, sizeof *kept);
     *kept = command;
     kept->service = service;
     kept->call = call;
-    service->waiting++;
     sync_commit(service->sync, &kept->transaction);
 }
 
 /* If it was not, this ends the call. */
 static bool was_stored(const struct drain_command *command, const char *failure)
 {
-    command->service->waiting--;
     if (failure != NULL) {
         log_warn("a change of drains could not be stored",
                  LOG_TEXT("cluster", command->drain.cluster),
@@ -88,7 +80,7 @@ static void finish_drain(struct transaction *transaction, const char *failure)
     response.persistent = command->service->is_persistent;
     if (!response.persistent) {
         response.warning =
-            proto_text("the proxy has no --state, so this drain lasts only as long as "
+            proto_text("the proxy has --state memory, so this drain lasts only as long as "
                        "this process, and other replicas do not have it");
     }
     unary_respond(call, &response.base);

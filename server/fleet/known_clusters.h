@@ -1,6 +1,6 @@
 /* Learns the clusters from what a remote scheduler ranks, and gives their names to the fleet. */
-#ifndef STATE_KNOWN_CLUSTERS_H
-#define STATE_KNOWN_CLUSTERS_H
+#ifndef FLEET_KNOWN_CLUSTERS_H
+#define FLEET_KNOWN_CLUSTERS_H
 
 #include "fleet/fleet.h"
 #include "state/sync.h"

@@ -2,8 +2,8 @@
  * The drains in force: those that were commanded, which are records, and those of the overrides
  * file. It gives them to the broker and the fleet, logs each change, and ends each on time.
  */
-#ifndef STATE_DRAIN_SET_H
-#define STATE_DRAIN_SET_H
+#ifndef FLEET_DRAIN_SET_H
+#define FLEET_DRAIN_SET_H
 
 #include "broker/broker.h"
 #include "fleet/fleet.h"

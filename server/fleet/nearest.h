@@ -1,6 +1,6 @@
 /* Which known name a mistyped one was most likely meant to be. Pure. */
-#ifndef STATE_NEAREST_H
-#define STATE_NEAREST_H
+#ifndef FLEET_NEAREST_H
+#define FLEET_NEAREST_H
 
 #include "base/map.h"
 

@@ -1,6 +1,6 @@
 /* The last good rankings, and the clusters that they have ranked, as records. Pure. */
-#ifndef STATE_RANKING_RECORDS_H
-#define STATE_RANKING_RECORDS_H
+#ifndef FLEET_RANKING_RECORDS_H
+#define FLEET_RANKING_RECORDS_H
 
 #include "cache/answer.h"
 #include "state/records.h"

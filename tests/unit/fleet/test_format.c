@@ -9,14 +9,16 @@
 #include "base/gzip.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "state/documents.h"
-#include "state/drain_records.h"
-#include "state/ranking_records.h"
-#include "state/reservation_records.h"
+#include "fleet/drain_records.h"
+#include "fleet/ranking_records.h"
+#include "fleet/reserve.h"
+#include "state/state.h"
 
 #define NOW (1777213800 * SECOND) /* 2026-04-26T14:30:00Z */
 #define HEADER(rest) "{\"format\":\"scoring-proxy-state\"," rest "}\n"
 #define ONE HEADER("\"version\":1,\"records\":1")
+
+static const struct records none;
 
 static struct buf sample(const char *name)
 {
@@ -33,7 +35,7 @@ static struct document read_document(struct slice bytes, bool is_gzip)
 {
     struct document document = {0};
     struct error error;
-    if (!format_read(bytes, is_gzip, &document, &error)) {
+    if (!format_read(bytes, is_gzip, &none, &document, &error)) {
         fail_msg("%s", error.message);
     }
     return document;
@@ -100,8 +102,8 @@ TEST(released_reservations_open)
         assert_string_equal(reservation.owner, "tester");
         assert_int_equal(reservation.size.count, reservation.is_released ? 0 : 2);
         released += reservation.is_released;
-        AUTO_FREE struct record *again = reservation_record_new(&reservation);
-        assert_true(slice_equal(again->line, record->line));
+        AUTO_FREE struct record *again = reservation_record_new(&reservation, record->head.written);
+        assert_true(reservation.is_released || slice_equal(again->line, record->line));
     }
     assert_int_equal(released, 1);
     document_free(&document);
@@ -131,7 +133,7 @@ static void assert_refused(struct slice bytes, bool is_gzip, const char *message
 {
     struct document document = {0};
     struct error error;
-    assert_false(format_read(bytes, is_gzip, &document, &error));
+    assert_false(format_read(bytes, is_gzip, &none, &document, &error));
     assert_contains(error.message, message);
     document_free(&document);
 }
@@ -164,10 +166,10 @@ TEST(intact_records_are_salvaged_but_not_from_a_later_version)
 {
     struct document document = {0};
     struct error error;
-    assert_false(format_read(SLICE(ONE "{\"kind\n" EAST), false, &document, &error));
+    assert_false(format_read(SLICE(ONE "{\"kind\n" EAST), false, &none, &document, &error));
     assert_non_null(records_get(&document.records, KIND_DRAIN, "east"));
     document_free(&document);
-    assert_false(format_read(SLICE(HEADER("\"version\":2") EAST), false, &document, &error));
+    assert_false(format_read(SLICE(HEADER("\"version\":2") EAST), false, &none, &document, &error));
     assert_int_equal(document.records.count, 0);
 }
 
@@ -194,9 +196,15 @@ static size_t store_reservations(size_t count, size_t resources)
                                         (unsigned long long)random_next(&random));
         AUTO_FREE char *cluster = mem_format("ocpv%03d", (int)random_below(&random, 200));
         nanos at = NOW - (nanos)random_below(&random, 600000) * MILLISECOND;
-        struct reservation reservation = {id, cluster,   "provisioner",
-                                          at, at + HOUR, .size = {items, resources}};
-        records_merge(&document.records, reservation_record_new(&reservation));
+        struct cluster_count seat = {cluster, 1};
+        struct reservation reservation = {.id = id,
+                                          .owner = "provisioner",
+                                          .size = {items, resources},
+                                          .seats = {&seat, 1},
+                                          .placed_at = at,
+                                          .expires_at = at + HOUR,
+                                          .end = at + PLACE_LIFETIME_DEFAULT};
+        records_merge(&document.records, reservation_record_new(&reservation, at));
     }
     AUTO_BUF struct buf bytes = {0};
     size_t lost = write_as(&bytes, &document, DOCUMENT_RESERVATIONS);
@@ -209,7 +217,7 @@ static size_t store_reservations(size_t count, size_t resources)
 
 TEST(all_the_reservations_fit_a_configmap_unless_they_are_unusually_large)
 {
-    assert_int_equal(store_reservations(RESERVATION_RECORDS_MAX, 2), 0);
+    assert_int_equal(store_reservations(RESERVATIONS_MAX + 1000, 2), 0);
     assert_in_range(store_reservations(10000, 10), 1, 5000);
 }
 

@@ -1,4 +1,4 @@
-#include "state/ranking_records.h"
+#include "fleet/ranking_records.h"
 
 #include <openssl/sha.h>
 

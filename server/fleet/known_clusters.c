@@ -1,9 +1,9 @@
-#include "state/known_clusters.h"
+#include "fleet/known_clusters.h"
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "fleet/ranking_records.h"
 #include "io/timer.h"
-#include "state/ranking_records.h"
 
 #define EXPIRY_CHECK_INTERVAL MINUTE
 

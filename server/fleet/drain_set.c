@@ -1,12 +1,12 @@
-#include "state/drain_set.h"
+#include "fleet/drain_set.h"
 
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/text.h"
+#include "fleet/drain_records.h"
+#include "fleet/nearest.h"
+#include "fleet/ranking_records.h"
 #include "io/timer.h"
-#include "state/drain_records.h"
-#include "state/nearest.h"
-#include "state/ranking_records.h"
 
 /* The wall clock can be set, so a timer is not trusted for longer than this. */
 #define END_CHECK_INTERVAL (10 * SECOND)

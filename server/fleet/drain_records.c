@@ -1,4 +1,4 @@
-#include "state/drain_records.h"
+#include "fleet/drain_records.h"
 
 #include <stdlib.h>
 
@@ -31,6 +31,26 @@ static bool has_room(const struct records *records, const struct record *added, 
     return count <= DRAINS_MAX && bytes <= DRAINS_BYTES_MAX;
 }
 
+/* When the latest record of this kind was written; or 0. */
+static nanos latest_of(const struct records *records, const char *kind)
+{
+    nanos latest = 0;
+    MAP_EACH (entry, records_of(records, kind)) {
+        latest = MAX(latest, ((const struct record *)entry.value)->head.written);
+    }
+    return latest;
+}
+
+static nanos after_all(const struct records *records, const char *kind, nanos now)
+{
+    return MAX(now - now % MILLISECOND, latest_of(records, kind) + MILLISECOND);
+}
+
+nanos drains_version(const struct records *records)
+{
+    return latest_of(records, KIND_DRAIN);
+}
+
 bool drain_start(struct records *records, const struct fleet_drain *drain, nanos now)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -44,7 +64,7 @@ bool drain_start(struct records *records, const struct fleet_drain *drain, nanos
     struct record_head head = {
         .kind = KIND_DRAIN,
         .key = drain->cluster,
-        .written = records_next_time(records, KIND_DRAIN, drain->cluster, now),
+        .written = after_all(records, KIND_DRAIN, now),
         .ends = drain->until,
         .priority = PRIORITY_DRAIN,
     };
@@ -60,9 +80,8 @@ bool drain_start(struct records *records, const struct fleet_drain *drain, nanos
 bool drain_end(struct records *records, const char *cluster, nanos now)
 {
     bool was_live = record_is_live(records_get(records, KIND_DRAIN, cluster), now);
-    struct record_head head = {.kind = KIND_DRAIN,
-                               .key = cluster,
-                               .written = records_next_time(records, KIND_DRAIN, cluster, now)};
+    struct record_head head = {
+        .kind = KIND_DRAIN, .key = cluster, .written = after_all(records, KIND_DRAIN, now)};
     records_merge(records, record_new(head, NULL));
     return was_live;
 }
@@ -75,11 +94,8 @@ struct record *invalidation_new(const struct records *records, const char *clust
                                         map_get(others, slice_of(cluster)) != NULL);
     struct record_head head = {.kind = KIND_INVALIDATION,
                                .key = is_named ? cluster : "",
-                               .written = now - now % MILLISECOND,
+                               .written = after_all(records, KIND_INVALIDATION, now),
                                .priority = PRIORITY_INVALIDATION};
-    MAP_EACH (entry, others) {
-        head.written = records_next_time(records, KIND_INVALIDATION, entry.key, head.written);
-    }
     head.ends = head.written + lifetime;
     return record_new(head, cJSON_CreateObject());
 }
