@@ -19,7 +19,7 @@ void call_fail(struct scoring_call *call, const struct scoring_error *error)
     call->over = true;
     call->failure.error = *error;
     /* A watch still gives the result that came before its end. */
-    if (!call->reply.rpc->streams) {
+    if (!rpcs[call->reply.rpc].streams) {
         reply_free(&call->reply);
     }
 }
@@ -41,14 +41,14 @@ bool call_is_waiting(const struct scoring_call *call)
 
 nanos call_deadline(const struct scoring_call *call)
 {
-    return call->over || (call->reply.rpc->streams && call->reply.answered) ? NEVER
-                                                                            : call->deadline;
+    return call->over || (rpcs[call->reply.rpc].streams && call->reply.answered) ? NEVER
+                                                                                 : call->deadline;
 }
 
 bool call_has_result(const struct scoring_call *call)
 {
     if (call->reply.latest != NULL) {
-        return call->over || call->reply.rpc->streams;
+        return call->over || rpcs[call->reply.rpc].streams;
     }
     return call->failure.error.code != SCORING_OK && !call->failure_given;
 }

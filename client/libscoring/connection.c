@@ -26,7 +26,7 @@ static void end(struct connection *connection)
 {
     connection->state = CONNECTION_ENDED;
     struct scoring_error *failure = &connection->failure;
-    if (failure->cause == SCORING_CAUSE_LOST && !session_is_greeted(connection->session)) {
+    if (failure->cause == SCORING_CAUSE_LOST && !connection->session->greeted) {
         failure_set(failure, SCORING_CAUSE_CONNECT, "%s hung up with no HTTP/2 greeting",
                     connection->settings->endpoint.authority);
     }
@@ -186,7 +186,7 @@ static void check_silence(struct connection *connection, nanos now)
     if (now < connection_deadline(connection)) {
         return;
     }
-    if (!session_is_greeted(connection->session)) {
+    if (!connection->session->greeted) {
         failure_set(&connection->failure, SCORING_CAUSE_CONNECT,
                     "%s took the connection but sent no HTTP/2 greeting",
                     settings->endpoint.authority);
@@ -261,13 +261,13 @@ void connection_flush(struct connection *connection)
 bool connection_is_open(const struct connection *connection)
 {
     return connection->state != CONNECTION_ENDED && !connection->retired &&
-           (!session_is_greeted(connection->session) || session_is_open(connection->session));
+           (!connection->session->greeted || session_is_open(connection->session));
 }
 
 bool connection_is_finished(const struct connection *connection)
 {
     return connection->state == CONNECTION_ENDED ||
-           (!connection_is_open(connection) && !session_has_calls(connection->session));
+           (!connection_is_open(connection) && connection->session->call_count == 0);
 }
 
 nanos connection_deadline(const struct connection *connection)
@@ -275,10 +275,10 @@ nanos connection_deadline(const struct connection *connection)
     if (connection->state == CONNECTION_DIALING) {
         return connection->dial_by;
     }
-    if (!session_is_greeted(connection->session)) {
+    if (!connection->session->greeted) {
         return connection->greet_by;
     }
-    if (connection->pong_by != NEVER || !session_has_calls(connection->session)) {
+    if (connection->pong_by != NEVER || connection->session->call_count == 0) {
         return connection->pong_by;
     }
     return connection->heard_at + connection->settings->keepalive;

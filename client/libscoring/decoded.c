@@ -1,10 +1,8 @@
-#include "decoded.h"
-
 #include <stdlib.h>
 
-#include "failure.h"
 #include "message.h"
 #include "ranking/inspect.h"
+#include "rpc.h"
 
 static void *allocate(void *arena, size_t size)
 {
@@ -17,43 +15,46 @@ static void leave_to_arena(void *arena, void *allocation)
     (void)allocation;
 }
 
-static bool unpack(struct decoded *answer, const struct rpc *rpc, struct slice bytes,
-                   const struct decoder *decoder)
+static bool decode(struct decoded *answer, enum rpc_id rpc, struct slice bytes, size_t asked,
+                   struct scoring_error *error)
 {
+    size_t limit = answer->arena.room;
     ProtobufCAllocator allocator = {allocate, leave_to_arena, &answer->arena};
-    const ProtobufCMessage *message =
-        protobuf_c_message_unpack(rpc->answer, &allocator, bytes.len, (const uint8_t *)bytes.data);
-    if (message == NULL) {
-        return FAILURE(decoder->error, SCORING_CAUSE_ANSWER,
-                       "malformed answer: it does not decode");
-    }
-    const ProtobufCFieldDescriptor *bad = inspect_message(message, bounded_arena_size_of);
-    if (bad != NULL) {
-        return FAILURE(decoder->error, SCORING_CAUSE_ANSWER, "malformed answer: %s %s", bad->name,
+    answer->message = protobuf_c_message_unpack(rpcs[rpc].answer, &allocator, bytes.len,
+                                                (const uint8_t *)bytes.data);
+    const ProtobufCFieldDescriptor *bad = NULL;
+    if (answer->message == NULL) {
+        answer->fault = "it does not decode";
+    } else if ((bad = inspect_message(answer->message, bounded_arena_size_of)) != NULL) {
+        return FAILURE(error, SCORING_CAUSE_ANSWER, "malformed answer: %s %s", bad->name,
                        inspect_fault(bad));
+    } else {
+        rpc_fill_result(rpc, answer, asked);
     }
-    answer->message = message;
-    return rpc->decode == NULL || rpc->decode(decoder, message, &answer->result);
+    if (answer->arena.out_of_memory) {
+        return FAILURE_MEMORY(error);
+    }
+    if (answer->arena.over_limit) {
+        return FAILURE(error, SCORING_CAUSE_ANSWER, "the answer takes over %zu bytes to decode",
+                       limit);
+    }
+    return answer->fault == NULL || MALFORMED(error, answer->fault);
 }
 
-struct decoded *decoded_new(const struct rpc *rpc, struct slice message, size_t asked,
+struct decoded *decoded_new(enum rpc_id rpc, struct slice message, size_t asked,
                             size_t memory_limit, struct scoring_error *error)
 {
     struct decoded *answer = calloc(1, sizeof *answer);
-    if (answer != NULL) {
-        answer->arena.room = memory_limit;
-        if (unpack(answer, rpc, message, &(struct decoder){&answer->arena, asked, error})) {
-            return answer;
-        }
+    if (answer == NULL) {
+        (void)FAILURE_MEMORY(error);
+        return NULL;
     }
-    if (answer == NULL || answer->arena.out_of_memory) {
-        failure_set(error, SCORING_CAUSE_SYSTEM, "out of memory");
-    } else if (answer->arena.over_limit) {
-        failure_set(error, SCORING_CAUSE_ANSWER, "the answer takes over %zu bytes to decode",
-                    memory_limit);
+    answer->arena.room = memory_limit;
+    if (!decode(answer, rpc, message, asked, error)) {
+        decoded_free(answer);
+        return NULL;
     }
-    decoded_free(answer);
-    return NULL;
+    return answer;
 }
 
 void decoded_free(struct decoded *answer)

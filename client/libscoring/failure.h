@@ -18,5 +18,6 @@ void failure_from_proxy(struct scoring_error *error, int64_t code, struct slice 
 
 #define FAILURE(error, ...) (failure_set((error), __VA_ARGS__), false)
 #define FAILURE_MEMORY(error) FAILURE((error), SCORING_CAUSE_SYSTEM, "out of memory")
+#define MALFORMED(error, what) FAILURE((error), SCORING_CAUSE_ANSWER, "malformed answer: %s", what)
 
 #endif

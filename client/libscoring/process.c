@@ -22,14 +22,14 @@ enum {
  */
 static void charge_waiting_calls(struct scoring_client *client, const struct connection *finished)
 {
-    if (finished->retired || session_was_used(finished->session)) {
+    if (finished->retired || finished->session->used) {
         return;
     }
     EACH_CALL (call, client) {
         if (!call_is_waiting(call) || !call->has_waited) {
             continue;
         }
-        if (session_is_greeted(finished->session)) {
+        if (finished->session->greeted) {
             call_refuse(call);
         } else {
             call_fail(call, &finished->failure);
@@ -81,7 +81,7 @@ static bool may_connect(const struct scoring_client *client)
     size_t count = 0;
     EACH_CONNECTION (each, client) {
         if (connection_is_open(each)) {
-            if (!session_is_greeted(each->session)) {
+            if (!each->session->greeted) {
                 return false;
             }
             count++;

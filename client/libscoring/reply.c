@@ -41,15 +41,15 @@ static bool begin_message(struct reply *reply, struct scoring_error *error)
     struct grpc_prefix prefix;
     if (!grpc_prefix_read((struct slice){reply->prefix, reply->prefix_len}, &prefix) ||
         prefix.flags != 0) {
-        return FAILURE(error, SCORING_CAUSE_ANSWER, "malformed answer: it is marked as compressed");
+        return MALFORMED(error, "it is marked as compressed");
     }
     size_t size = prefix.len;
     if (size > reply->max_bytes) {
         return FAILURE(error, SCORING_CAUSE_ANSWER, "the answer has %zu bytes; the limit is %zu",
                        size, reply->max_bytes);
     }
-    if (reply->answered && !reply->rpc->streams) {
-        return FAILURE(error, SCORING_CAUSE_ANSWER, "malformed answer: it has two messages");
+    if (reply->answered && !rpcs[reply->rpc].streams) {
+        return MALFORMED(error, "it has two messages");
     }
     reply->message = malloc(MAX(size, 1));
     reply->message_size = size;
@@ -118,16 +118,15 @@ bool reply_end(const struct reply *reply, struct scoring_error *error)
         return false;
     }
     if (!reply->has_status) {
-        return FAILURE(error, SCORING_CAUSE_ANSWER, "malformed answer: it has no grpc-status");
+        return MALFORMED(error, "it has no grpc-status");
     }
     if (reply->prefix_len > 0) {
-        return FAILURE(error, SCORING_CAUSE_ANSWER, "malformed answer: it ends inside a message");
+        return MALFORMED(error, "it ends inside a message");
     }
-    if (reply->rpc->streams) {
+    if (rpcs[reply->rpc].streams) {
         return FAILURE(error, SCORING_CAUSE_LOST, "the proxy ended the watch");
     }
-    return reply->answered ||
-           FAILURE(error, SCORING_CAUSE_ANSWER, "malformed answer: it has no message");
+    return reply->answered || MALFORMED(error, "it has no message");
 }
 
 void reply_free(struct reply *reply)

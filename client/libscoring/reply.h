@@ -5,13 +5,13 @@
 #ifndef LIBSCORING_REPLY_H
 #define LIBSCORING_REPLY_H
 
-#include "decoded.h"
 #include "http/grpc_wire.h"
+#include "rpc.h"
 
 /* Start with the first three fields set and the rest zero. */
 struct reply {
-    const struct rpc *rpc;
-    size_t asked; /* as in struct decoder */
+    enum rpc_id rpc;
+    size_t asked; /* as for decoded_new */
     size_t max_bytes;
 
     struct decoded *latest; /* the caller may take it */

@@ -1,224 +1,357 @@
-/* The RPCs for rankings, victims and health, and how their answers are decoded. */
+/*
+ * Each function that ends in _of makes one struct of scoring.h from its message, and points into
+ * that. None stops at a failure: it is noted in `answer`, which is then thrown away whole. A field
+ * that the message lacks is zero, in a oneof too.
+ */
 #include "rpc.h"
 
 #include <grpc/health/v1/health.pb-c.h>
 #include <scoring/v1/disruption.pb-c.h>
-#include <scoring/v1/scoring.pb-c.h>
+#include <scoring/v1/fleet.pb-c.h>
 
-#include "failure.h"
+#include "base/clock.h"
 
-static bool decode_part(const struct decoder *decoder, const void *message, void *item)
-{
-    (void)decoder;
-    const Scoring__V1__ClusterScore__ScoresEntry *entry = message;
-    *(struct scoring_part *)item = (struct scoring_part){entry->key, entry->value};
-    return true;
-}
+#define SCORING "/scoring.v1.ScoringService/"
+#define FLEET "/scoring.v1.FleetService/"
+#define RESPONSE(name) &scoring__v1__##name##_response__descriptor
 
-static bool decode_row(const struct decoder *decoder, const void *message, void *item)
-{
-    const Scoring__V1__ClusterScore *score = message;
-    struct scoring_row *row = item;
-    if (score->name[0] == '\0') {
-        return MALFORMED(decoder, "a row has no name");
-    }
-    row->name = score->name;
-    row->handle_name = score->handle_name;
-    row->handle_namespace = score->handle_namespace;
-    row->has_score = score->optional_score_case == SCORING__V1__CLUSTER_SCORE__OPTIONAL_SCORE_SCORE;
-    row->score = row->has_score ? score->score : 0;
-    row->eligible = score->eligible;
-    row->ineligibility_reason = score->ineligibility_reason;
-    return DECODE_EACH(decoder, score, scores, row->parts, row->part_count, decode_part);
-}
-
-static bool decode_ranked_row(const struct decoder *decoder, const void *message, void *item)
-{
-    return decode_row(decoder, message, item) && (((struct scoring_row *)item)->has_score ||
-                                                  MALFORMED(decoder, "a ranked row has no score"));
-}
-
-static bool decode_ranking(const struct decoder *decoder,
-                           const Scoring__V1__EvaluateResponse *response,
-                           struct scoring_ranking *ranking)
-{
-    if (response == NULL) {
-        return MALFORMED(decoder, "a ranking is missing");
-    }
-    ranking->strategy = response->strategy;
-    ranking->generated_at = response->generated_at;
-    ranking->observed_at = response->observed_at;
-    return DECODE_EACH(decoder, response, ranked, ranking->ranked, ranking->ranked_count,
-                       decode_ranked_row) &&
-           DECODE_EACH(decoder, response, excluded, ranking->excluded, ranking->excluded_count,
-                       decode_row) &&
-           DECODE_CACHE(decoder, response->cache, ranking);
-}
-
-static struct scoring_ranking *new_ranking(const struct decoder *decoder,
-                                           const Scoring__V1__EvaluateResponse *response)
-{
-    struct scoring_ranking *ranking = bounded_arena_array(decoder->arena, 1, sizeof *ranking);
-    return ranking != NULL && decode_ranking(decoder, response, ranking) ? ranking : NULL;
-}
-
-static bool decode_evaluate(const struct decoder *decoder, const void *message,
-                            struct scoring_result *result)
-{
-    result->ranking = new_ranking(decoder, message);
-    return result->ranking != NULL &&
-           (result->ranking->ranked_count + result->ranking->excluded_count > 0 ||
-            MALFORMED(decoder, "the ranking has no rows"));
-}
-
-static bool decode_watch(const struct decoder *decoder, const void *message,
-                         struct scoring_result *result)
-{
-    const Scoring__V1__WatchRankingsResponse *update = message;
-    return decode_evaluate(decoder, update->response, result);
-}
-
-static bool decode_outcome(const struct decoder *decoder, const void *message, void *item)
-{
-    const Scoring__V1__BatchResult *result = message;
-    struct scoring_outcome *outcome = item;
-    if (result->result_case == SCORING__V1__BATCH_RESULT__RESULT_ERROR) {
-        failure_from_proxy(&outcome->error, result->error->code, slice_of(result->error->message));
-        return true;
-    }
-    bool ranked = result->result_case == SCORING__V1__BATCH_RESULT__RESULT_RESPONSE;
-    outcome->ranking = new_ranking(decoder, ranked ? result->response : NULL);
-    return outcome->ranking != NULL;
-}
-
-static bool decode_batch(const struct decoder *decoder, const void *message,
-                         struct scoring_result *result)
-{
-    const Scoring__V1__BatchEvaluateResponse *batch = message;
-    if (batch->n_results != decoder->asked) {
-        return MALFORMED(decoder, "the number of results is not the number of sets");
-    }
-    return DECODE_EACH(decoder, batch, results, result->outcomes, result->outcome_count,
-                       decode_outcome);
-}
-
-static bool decode_candidate(const struct decoder *decoder, const void *message, void *item)
-{
-    const Scoring__V1__Candidate *candidate = message;
-    *(struct scoring_candidate *)item = (struct scoring_candidate){
-        .name = candidate->name,
-        .handle_name = candidate->handle_name,
-        .handle_namespace = candidate->handle_namespace,
-    };
-    return candidate->name[0] != '\0' || MALFORMED(decoder, "a candidate has no name");
-}
-
-static bool decode_listed(const struct decoder *decoder, const void *message, void *item)
-{
-    const Scoring__V1__Ranking *listed = message;
-    struct scoring_ranking *ranking = item;
-    return decode_ranking(decoder, listed->response, ranking) &&
-           DECODE_EACH(decoder, listed, candidates, ranking->candidates, ranking->candidate_count,
-                       decode_candidate);
-}
-
-static bool decode_list(const struct decoder *decoder, const void *message,
-                        struct scoring_result *result)
-{
-    const Scoring__V1__ListRankingsResponse *page = message;
-    result->next_page_token = page->next_page_token;
-    return DECODE_EACH(decoder, page, rankings, result->rankings, result->ranking_count,
-                       decode_listed);
-}
-
-static bool decode_invalidate(const struct decoder *decoder, const void *message,
-                              struct scoring_result *result)
-{
-    (void)decoder;
-    result->removed = ((const Scoring__V1__InvalidateResponse *)message)->removed;
-    return true;
-}
-
-static bool decode_victim(const struct decoder *decoder, const void *message, void *item)
-{
-    const Scoring__V1__Pod *pod = message;
-    if (pod == NULL || pod->namespace_[0] == '\0' || pod->name[0] == '\0') {
-        return MALFORMED(decoder, "a pod has no name or no namespace");
-    }
-    *(struct scoring_verdict *)item = (struct scoring_verdict){pod->namespace_, pod->name, "", ""};
-    return true;
-}
-
-static bool decode_protected(const struct decoder *decoder, const void *message, void *item)
-{
-    const Scoring__V1__ProtectedPod *kept = message;
-    struct scoring_verdict *verdict = item;
-    if (!decode_victim(decoder, kept->pod, verdict)) {
-        return false;
-    }
-    verdict->budget = kept->budget;
-    verdict->reason = kept->reason;
-    return true;
-}
-
-static bool decode_victims(const struct decoder *decoder, const void *message,
-                           struct scoring_result *result)
-{
-    const Scoring__V1__FilterVictimsResponse *split = message;
-    if (split->n_victims + split->n_protected_ > decoder->asked) {
-        return MALFORMED(decoder, "it has more pods than the request");
-    }
-    result->filtered = split->filtered;
-    return DECODE_EACH(decoder, split, victims, result->victims, result->victim_count,
-                       decode_victim) &&
-           DECODE_EACH(decoder, split, protected_, result->protected_pods, result->protected_count,
-                       decode_protected);
-}
-
-static bool decode_health(const struct decoder *decoder, const void *message,
-                          struct scoring_result *result)
-{
-    (void)decoder;
-    const Grpc__Health__V1__HealthCheckResponse *health = message;
-    result->serving =
-        health->status == GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__SERVING_STATUS__SERVING;
-    return true;
-}
-
-const struct rpc rpc_evaluate = {
-    .path = "/scoring.v1.ScoringService/Evaluate",
-    .answer = &scoring__v1__evaluate_response__descriptor,
-    .decode = decode_evaluate,
+const struct rpc rpcs[RPC_COUNT] = {
+    [RPC_EVALUATE] = {SCORING "Evaluate", RESPONSE(evaluate), false},
+    [RPC_BATCH_EVALUATE] = {SCORING "BatchEvaluate", RESPONSE(batch_evaluate), false},
+    [RPC_LIST_RANKINGS] = {SCORING "ListRankings", RESPONSE(list_rankings), false},
+    [RPC_WATCH_RANKINGS] = {SCORING "WatchRankings", RESPONSE(watch_rankings), true},
+    [RPC_INVALIDATE] = {SCORING "Invalidate", RESPONSE(invalidate), false},
+    [RPC_FILTER_VICTIMS] = {"/scoring.v1.DisruptionService/FilterVictims", RESPONSE(filter_victims),
+                            false},
+    [RPC_CHECK_HEALTH] = {"/grpc.health.v1.Health/Check",
+                          &grpc__health__v1__health_check_response__descriptor, false},
+    [RPC_LIST_CLUSTERS] = {FLEET "ListClusters", RESPONSE(list_clusters), false},
+    /* WatchClustersResponse has the same fields. */
+    [RPC_WATCH_CLUSTERS] = {FLEET "WatchClusters", RESPONSE(list_clusters), true},
+    [RPC_DRAIN] = {FLEET "Drain", RESPONSE(drain), false},
+    [RPC_UNDRAIN] = {FLEET "Undrain", RESPONSE(undrain), false},
+    [RPC_PLACE] = {FLEET "Place", RESPONSE(place), false},
+    [RPC_RELEASE] = {FLEET "Release", RESPONSE(release), false},
+    [RPC_SET_HOLD] = {FLEET "SetHold", RESPONSE(set_hold), false},
+    [RPC_LIST_PLACEMENTS] = {FLEET "ListPlacements", RESPONSE(list_placements), false},
+    [RPC_REPORT] = {FLEET "Report", RESPONSE(report), false},
 };
-const struct rpc rpc_batch_evaluate = {
-    .path = "/scoring.v1.ScoringService/BatchEvaluate",
-    .answer = &scoring__v1__batch_evaluate_response__descriptor,
-    .decode = decode_batch,
-};
-const struct rpc rpc_list_rankings = {
-    .path = "/scoring.v1.ScoringService/ListRankings",
-    .answer = &scoring__v1__list_rankings_response__descriptor,
-    .decode = decode_list,
-};
-const struct rpc rpc_watch_rankings = {
-    .path = "/scoring.v1.ScoringService/WatchRankings",
-    .answer = &scoring__v1__watch_rankings_response__descriptor,
-    .streams = true,
-    .decode = decode_watch,
-};
-const struct rpc rpc_invalidate = {
-    .path = "/scoring.v1.ScoringService/Invalidate",
-    .answer = &scoring__v1__invalidate_response__descriptor,
-    .decode = decode_invalidate,
-};
-const struct rpc rpc_filter_victims = {
-    .path = "/scoring.v1.DisruptionService/FilterVictims",
-    .answer = &scoring__v1__filter_victims_response__descriptor,
-    .decode = decode_victims,
-};
-const struct rpc rpc_check_health = {
-    .path = "/grpc.health.v1.Health/Check",
-    .answer = &grpc__health__v1__health_check_response__descriptor,
-    .keyless = true,
-    .decode = decode_health,
-};
+
+static bool require(struct decoded *answer, bool holds, const char *fault)
+{
+    answer->fault = holds || answer->fault != NULL ? answer->fault : fault;
+    return holds;
+}
+
+static const void *keep(struct decoded *answer, const void *item, size_t size)
+{
+    void *copy = bounded_arena_array(&answer->arena, 1, size);
+    return copy != NULL ? memcpy(copy, item, size) : NULL;
+}
+
+/* These macros use the `answer` and the `given` message of the function that they stand in. */
+#define KEEP(item) keep(answer, &(item), sizeof(item))
+/* Results hold arrays of pointers, so that what they point to can gain fields. */
+#define EACH(list, count, field, item_of)                                                          \
+    do {                                                                                           \
+        const void **items = bounded_arena_array(&answer->arena, given->n_##field, sizeof *items); \
+        for (size_t i = 0; items != NULL && i < given->n_##field; i++) {                           \
+            items[i] = item_of(answer, given->field[i]);                                           \
+        }                                                                                          \
+        (list) = (const void *)items;                                                              \
+        (count) = given->n_##field;                                                                \
+    } while (false)
+#define TIME(field) time_of(answer, given->field, #field " is out of range")
+
+#define PART_OF(answer, entry) KEEP(((struct scoring_part){(entry)->key, (entry)->value}))
+#define LABEL_OF(answer, entry) KEEP(((struct scoring_label){(entry)->key, (entry)->value}))
+#define SIZE_OF(answer, entry) KEEP(((struct scoring_size){(entry)->key, (entry)->value}))
+#define COUNT_OF(answer, each) KEEP(((struct scoring_cluster_count){(each)->name, (each)->count}))
+#define REJECTION_OF(answer, each) KEEP(((struct scoring_rejection){(each)->name, (each)->reason}))
+
+static int64_t time_of(struct decoded *answer, const Google__Protobuf__Timestamp *given,
+                       const char *fault)
+{
+    int64_t ns = 0;
+    bool overflows = given != NULL && (__builtin_mul_overflow(given->seconds, SECOND, &ns) ||
+                                       __builtin_add_overflow(ns, given->nanos, &ns));
+    require(answer, !overflows, fault);
+    return ns;
+}
+
+static void read_cache(struct decoded *answer, const Scoring__V1__CacheInfo *given,
+                       enum scoring_cache_state *state, uint32_t *age_seconds, int64_t *fetched_at)
+{
+    if (given != NULL) {
+        bool is_known = (unsigned)given->state <= SCORING_CACHE_STALE;
+        *state = is_known ? (enum scoring_cache_state)given->state : SCORING_CACHE_UNSPECIFIED;
+        *age_seconds = given->age_seconds;
+        *fetched_at = TIME(fetched_at);
+    }
+}
+
+static const void *row_of(struct decoded *answer, const Scoring__V1__ClusterScore *given)
+{
+    require(answer, given->name[0] != '\0', "a row has no name");
+    struct scoring_row row = {.name = given->name,
+                              .handle_name = given->handle_name,
+                              .handle_namespace = given->handle_namespace,
+                              .has_score = given->optional_score_case != 0,
+                              .eligible = given->eligible,
+                              .score = given->score,
+                              .ineligibility_reason = given->ineligibility_reason};
+    EACH(row.parts, row.part_count, scores, PART_OF);
+    return KEEP(row);
+}
+
+static struct scoring_ranking read_ranking(struct decoded *answer,
+                                           const Scoring__V1__EvaluateResponse *given)
+{
+    if (!require(answer, given != NULL, "a ranking is missing")) {
+        return (struct scoring_ranking){0};
+    }
+    struct scoring_ranking ranking = {.strategy = given->strategy,
+                                      .generated_at = given->generated_at,
+                                      .observed_at = given->observed_at};
+    EACH(ranking.ranked, ranking.ranked_count, ranked, row_of);
+    EACH(ranking.excluded, ranking.excluded_count, excluded, row_of);
+    for (size_t i = 0; i < given->n_ranked; i++) {
+        require(answer, given->ranked[i]->optional_score_case != 0, "a ranked row has no score");
+    }
+    read_cache(answer, given->cache, &ranking.cache_state, &ranking.age_seconds,
+               &ranking.fetched_at_ns);
+    return ranking;
+}
+
+static const void *ranking_of(struct decoded *answer, const Scoring__V1__EvaluateResponse *given)
+{
+    struct scoring_ranking ranking = read_ranking(answer, given);
+    require(answer, ranking.ranked_count + ranking.excluded_count > 0, "the ranking has no rows");
+    return KEEP(ranking);
+}
+
+static const void *outcome_of(struct decoded *answer, const Scoring__V1__BatchResult *given)
+{
+    struct scoring_outcome outcome = {0};
+    if (given->result_case == SCORING__V1__BATCH_RESULT__RESULT_ERROR) {
+        failure_from_proxy(&outcome.error, given->error->code, slice_of(given->error->message));
+    } else {
+        struct scoring_ranking ranking = read_ranking(answer, given->response);
+        outcome.ranking = KEEP(ranking);
+    }
+    return KEEP(outcome);
+}
+
+static const void *candidate_of(struct decoded *answer, const Scoring__V1__Candidate *given)
+{
+    require(answer, given->name[0] != '\0', "a candidate has no name");
+    struct scoring_candidate each = {given->name, given->handle_name, given->handle_namespace, {0}};
+    return KEEP(each);
+}
+
+static const void *listed_of(struct decoded *answer, const Scoring__V1__Ranking *given)
+{
+    struct scoring_ranking ranking = read_ranking(answer, given->response);
+    EACH(ranking.candidates, ranking.candidate_count, candidates, candidate_of);
+    return KEEP(ranking);
+}
+
+static const void *verdict_of(struct decoded *answer, const Scoring__V1__Pod *given,
+                              const char *budget, const char *reason)
+{
+    bool is_named = given != NULL && given->namespace_[0] != '\0' && given->name[0] != '\0';
+    return require(answer, is_named, "a pod has no name or no namespace")
+               ? KEEP(((struct scoring_verdict){given->namespace_, given->name, budget, reason}))
+               : NULL;
+}
+
+#define VICTIM_OF(answer, pod) verdict_of(answer, pod, "", "")
+#define PROTECTED_OF(answer, kept) verdict_of(answer, (kept)->pod, (kept)->budget, (kept)->reason)
+
+static const void *resource_of(struct decoded *answer,
+                               const Scoring__V1__Cluster__ResourcesEntry *entry)
+{
+    static const Scoring__V1__ClusterResource absent = SCORING__V1__CLUSTER_RESOURCE__INIT;
+    const Scoring__V1__ClusterResource *given = entry->value != NULL ? entry->value : &absent;
+    struct scoring_resource resource = {.name = entry->key,
+                                        .has_capacity = given->optional_capacity_case != 0,
+                                        .has_used = given->optional_used_case != 0,
+                                        .capacity = given->capacity,
+                                        .used = given->used,
+                                        .reserved = given->reserved,
+                                        .limit = given->limit,
+                                        .committed = given->committed,
+                                        .optional = given->optional};
+    return KEEP(resource);
+}
+
+static const void *drain_of(struct decoded *answer, const Scoring__V1__ClusterDrain *given)
+{
+    struct scoring_cluster_drain drain = {given->reason, given->by, TIME(since), TIME(until)};
+    return KEEP(drain);
+}
+
+static const void *left_out_of(struct decoded *answer, const Scoring__V1__LeftOutNodes *given)
+{
+    return KEEP(((struct scoring_left_out){given->reason, given->count,
+                                           (const char *const *)given->names, given->n_names}));
+}
+
+static const void *nodes_of(struct decoded *answer, const Scoring__V1__ClusterNodes *given)
+{
+    struct scoring_nodes nodes = {.usable = given->usable};
+    EACH(nodes.left_out, nodes.left_out_count, left_out, left_out_of);
+    return KEEP(nodes);
+}
+
+static const void *cluster_of(struct decoded *answer, const Scoring__V1__Cluster *given)
+{
+    require(answer, given->name[0] != '\0', "a cluster has no name");
+    struct scoring_cluster cluster = {
+        .name = given->name,
+        .has_score = given->optional_score_case != 0,
+        .has_eligible = given->optional_eligible_case != 0,
+        .eligible = given->eligible,
+        .score = given->score,
+        .ineligibility_reason = given->ineligibility_reason,
+        .observed_at_ns = TIME(observed_at),
+        .drain = given->drain != NULL ? drain_of(answer, given->drain) : NULL,
+        .figures_error = given->figures_error,
+        .figures_warning = given->figures_warning,
+        .figures_stale = given->figures_stale,
+        .missing_series = (const char *const *)given->missing_series,
+        .missing_series_count = given->n_missing_series,
+        .nodes = given->nodes != NULL ? nodes_of(answer, given->nodes) : NULL,
+        .placement_error = given->placement_error};
+    EACH(cluster.labels, cluster.label_count, labels, LABEL_OF);
+    EACH(cluster.resources, cluster.resource_count, resources, resource_of);
+    EACH(cluster.largest_work, cluster.largest_work_count, largest_work, SIZE_OF);
+    return KEEP(cluster);
+}
+
+static const void *fleet_of(struct decoded *answer, const Scoring__V1__ListClustersResponse *given)
+{
+    struct scoring_fleet fleet = {.ranking_error = given->ranking_error,
+                                  .capacity_error = given->capacity_error};
+    EACH(fleet.clusters, fleet.cluster_count, clusters, cluster_of);
+    read_cache(answer, given->cache, &fleet.cache_state, &fleet.age_seconds, &fleet.fetched_at_ns);
+    return KEEP(fleet);
+}
+
+static const void *placement_of(struct decoded *answer, const Scoring__V1__PlaceResponse *given)
+{
+    require(answer, given->cluster[0] != '\0', "the placement has no cluster");
+    struct scoring_placement placement = {.cluster = given->cluster,
+                                          .id = given->id,
+                                          .expires_at_ns = TIME(expires_at),
+                                          .alternatives = (const char *const *)given->alternatives,
+                                          .alternative_count = given->n_alternatives,
+                                          .has_fits_node = given->optional_fits_node_case != 0,
+                                          .fits_node = given->fits_node};
+    EACH(placement.rejected, placement.rejected_count, rejected, REJECTION_OF);
+    EACH(placement.clusters, placement.cluster_count, clusters, COUNT_OF);
+    return KEEP(placement);
+}
+
+static const void *reservation_of(struct decoded *answer, const Scoring__V1__Placement *given)
+{
+    struct scoring_reservation held = {.id = given->id,
+                                       .cluster = given->cluster,
+                                       .owner = given->owner,
+                                       .request_id = given->request_id,
+                                       .start_ns = TIME(start),
+                                       .expires_at_ns = TIME(expires_at),
+                                       .count = given->count,
+                                       .booking = given->booking,
+                                       .pool = given->pool,
+                                       .fit_error = given->fit_error};
+    EACH(held.resources, held.resource_count, resources, SIZE_OF);
+    EACH(held.clusters, held.cluster_count, clusters, COUNT_OF);
+    return KEEP(held);
+}
+
+void rpc_fill_result(enum rpc_id rpc, struct decoded *answer, size_t asked)
+{
+    struct scoring_result *result = &answer->result;
+    const void *message = answer->message;
+    switch (rpc) {
+    case RPC_EVALUATE:
+        result->ranking = ranking_of(answer, message);
+        break;
+    case RPC_WATCH_RANKINGS: {
+        const Scoring__V1__WatchRankingsResponse *given = message;
+        result->ranking = ranking_of(answer, given->response);
+        break;
+    }
+    case RPC_BATCH_EVALUATE: {
+        const Scoring__V1__BatchEvaluateResponse *given = message;
+        require(answer, given->n_results == asked,
+                "the number of results is not the number of sets");
+        EACH(result->outcomes, result->outcome_count, results, outcome_of);
+        break;
+    }
+    case RPC_LIST_RANKINGS: {
+        const Scoring__V1__ListRankingsResponse *given = message;
+        result->next_page_token = given->next_page_token;
+        EACH(result->rankings, result->ranking_count, rankings, listed_of);
+        break;
+    }
+    case RPC_INVALIDATE:
+        result->removed = ((const Scoring__V1__InvalidateResponse *)message)->removed;
+        break;
+    case RPC_FILTER_VICTIMS: {
+        const Scoring__V1__FilterVictimsResponse *given = message;
+        require(answer, given->n_victims + given->n_protected_ <= asked,
+                "it has more pods than the request");
+        result->filtered = given->filtered;
+        EACH(result->victims, result->victim_count, victims, VICTIM_OF);
+        EACH(result->protected_pods, result->protected_count, protected_, PROTECTED_OF);
+        break;
+    }
+    case RPC_CHECK_HEALTH:
+        result->serving = ((const Grpc__Health__V1__HealthCheckResponse *)message)->status ==
+                          GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__SERVING_STATUS__SERVING;
+        break;
+    case RPC_LIST_CLUSTERS:
+    case RPC_WATCH_CLUSTERS:
+        result->fleet = fleet_of(answer, message);
+        break;
+    case RPC_DRAIN: {
+        const Scoring__V1__DrainResponse *given = message;
+        result->cluster = given->cluster;
+        result->persistent = given->persistent;
+        result->warning = given->warning;
+        if (require(answer, given->drain != NULL, "the drain is missing")) {
+            result->drain = drain_of(answer, given->drain);
+        }
+        break;
+    }
+    case RPC_UNDRAIN: {
+        const Scoring__V1__UndrainResponse *given = message;
+        result->cluster = given->cluster;
+        result->removed = given->removed ? 1 : 0;
+        result->warning = given->warning;
+        break;
+    }
+    case RPC_PLACE:
+        result->placement = placement_of(answer, message);
+        break;
+    case RPC_RELEASE:
+        result->cluster = ((const Scoring__V1__ReleaseResponse *)message)->cluster;
+        break;
+    case RPC_SET_HOLD: {
+        const Scoring__V1__SetHoldResponse *given = message;
+        result->cluster = given->cluster;
+        result->expires_at_ns = TIME(expires_at);
+        break;
+    }
+    case RPC_LIST_PLACEMENTS: {
+        const Scoring__V1__ListPlacementsResponse *given = message;
+        EACH(result->reservations, result->reservation_count, placements, reservation_of);
+        break;
+    }
+    case RPC_REPORT:
+    case RPC_COUNT:
+        break;
+    }
+}

@@ -1,7 +1,6 @@
 #include "session.h"
 
 #include <malloc.h>
-#include <nghttp2/nghttp2.h>
 #include <stdlib.h>
 
 #include "failure.h"
@@ -9,17 +8,6 @@
 enum {
     STREAMS_MAX = 256,
     WINDOW = 4 * 1024 * 1024
-};
-
-struct session {
-    nghttp2_session *http2;
-    LIST_HEAD(, scoring_call) calls;
-    size_t call_count;
-    bool greeted;
-    bool used;
-    bool violated; /* the peer broke the protocol, and nghttp2 has said goodbye */
-    char *out;     /* during session_produce */
-    size_t out_room;
 };
 
 /* Calls are found by stream id, so nghttp2 never holds a pointer to one that may be freed. */
@@ -263,11 +251,6 @@ void session_free(struct session *session, const struct scoring_error *why)
     free(session);
 }
 
-bool session_is_greeted(const struct session *session)
-{
-    return session->greeted;
-}
-
 bool session_is_open(const struct session *session)
 {
     return nghttp2_session_check_request_allowed(session->http2) != 0;
@@ -281,16 +264,6 @@ bool session_has_room(const struct session *session)
            session->call_count < MIN(allowed, STREAMS_MAX);
 }
 
-bool session_has_calls(const struct session *session)
-{
-    return session->call_count > 0;
-}
-
-bool session_was_used(const struct session *session)
-{
-    return session->used;
-}
-
 static nghttp2_nv header(const char *name, const char *value, uint8_t flags)
 {
     return (nghttp2_nv){(uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value), flags};
@@ -299,7 +272,7 @@ static nghttp2_nv header(const char *name, const char *value, uint8_t flags)
 void session_start(struct session *session, struct scoring_call *call,
                    const struct endpoint *endpoint, const char *api_key, nanos now)
 {
-    const struct rpc *rpc = call->reply.rpc;
+    const struct rpc *rpc = &rpcs[call->reply.rpc];
     struct clock_text timeout = grpc_timeout_format(call->deadline - now);
     nghttp2_nv headers[9];
     size_t count = 0;
@@ -313,7 +286,7 @@ void session_start(struct session *session, struct scoring_call *call,
     headers[count++] = header("te", "trailers", 0);
     headers[count++] = header("content-type", "application/grpc", 0);
     headers[count++] = header("user-agent", "libscoring/" SCORING_VERSION, 0);
-    if (api_key != NULL && !rpc->keyless) {
+    if (api_key != NULL && call->reply.rpc != RPC_CHECK_HEALTH) {
         headers[count++] = header("x-api-key", api_key, NGHTTP2_NV_FLAG_NO_INDEX);
     }
 

@@ -2,22 +2,30 @@
 #ifndef LIBSCORING_SESSION_H
 #define LIBSCORING_SESSION_H
 
+#include <nghttp2/nghttp2.h>
+
 #include "call.h"
 #include "endpoint.h"
 
-struct session;
+/* Only session.c changes it. */
+struct session {
+    nghttp2_session *http2;
+    LIST_HEAD(, scoring_call) calls;
+    size_t call_count;
+    bool greeted;  /* the peer's SETTINGS have come */
+    bool used;     /* it has had a call */
+    bool violated; /* the peer broke the protocol, and nghttp2 has said goodbye */
+    char *out;     /* during session_produce */
+    size_t out_room;
+};
 
 MUST_CHECK struct session *session_new(void);
 /* Calls that never left wait again; the others fail with `why`. NULL is fine. */
 void session_free(struct session *session, const struct scoring_error *why);
 
-/* Whether the peer's SETTINGS have come. */
-bool session_is_greeted(const struct session *session);
 /* Whether it can ever take another call. */
 bool session_is_open(const struct session *session);
 bool session_has_room(const struct session *session);
-bool session_has_calls(const struct session *session);
-bool session_was_used(const struct session *session);
 
 /* Sends a waiting call, or fails it. `api_key` may be NULL. */
 void session_start(struct session *session, struct scoring_call *call,

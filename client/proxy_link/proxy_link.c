@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "base/file.h"
 #include "base/mem.h"
 #include "base/secret.h"
 #include "io/watched_file.h"
@@ -43,7 +42,7 @@ const struct option proxy_link_options[] = {
 struct proxy_link {
     const struct proxy_link_settings *settings;
     struct scoring_client *client;
-    uv_loop_t *loop; /* or NULL */
+    uv_loop_t *loop;
     uv_poll_t poll;
     bool polling;
     struct watched_file *key_file;
@@ -83,32 +82,6 @@ static bool load_tls(void *context, const struct slice *texts, struct error *err
     return loaded || FAIL(error, "%s", failure.message);
 }
 
-static bool load_once(const struct watched_file_options *files, struct error *error)
-{
-    struct buf contents[WATCHED_FILES_MAX] = {0};
-    struct slice texts[WATCHED_FILES_MAX] = {0};
-    bool loaded = true;
-    for (size_t i = 0; loaded && i < WATCHED_FILES_MAX && files->paths[i] != NULL; i++) {
-        loaded = file_read_text(files->paths[i], files->limit, &contents[i], error);
-        texts[i] = buf_slice(&contents[i]);
-    }
-    loaded = loaded && files->load(files->context, texts, error);
-    for (size_t i = 0; i < WATCHED_FILES_MAX; i++) {
-        buf_wipe(&contents[i]);
-    }
-    return loaded;
-}
-
-static bool load(struct proxy_link *link, const struct watched_file_options *files,
-                 struct watched_file **watched, struct error *error)
-{
-    if (link->loop == NULL) {
-        return load_once(files, error);
-    }
-    *watched = watched_file_new(link->loop, files, error);
-    return *watched != NULL;
-}
-
 static bool set_up_key(struct proxy_link *link, struct error *error)
 {
     const struct proxy_link_settings *settings = link->settings;
@@ -117,7 +90,8 @@ static bool set_up_key(struct proxy_link *link, struct error *error)
                                                   .limit = SECRET_MAX,
                                                   .load = load_key,
                                                   .context = link};
-        return load(link, &file, &link->key_file, error) || FAIL_WRAP(error, "--api-key-file");
+        link->key_file = watched_file_new(link->loop, &file, error);
+        return link->key_file != NULL || FAIL_WRAP(error, "--api-key-file");
     }
     struct slice key = slice_of(settings->api_key);
     return key.len == 0 || load_key(link, &key, error) || FAIL_WRAP(error, "SCORING_API_KEY");
@@ -140,8 +114,8 @@ static bool set_up_tls(struct proxy_link *link, struct error *error)
     }
     static const char *const flags[] = {"", "--proxy-ca", "--tls-cert or --tls-key",
                                         "--proxy-ca, --tls-cert or --tls-key"};
-    return count == 0 || load(link, &files, &link->tls_files, error) ||
-           FAIL_WRAP(error, "%s", flags[count]);
+    link->tls_files = count > 0 ? watched_file_new(link->loop, &files, error) : NULL;
+    return count == 0 || link->tls_files != NULL || FAIL_WRAP(error, "%s", flags[count]);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)
@@ -175,8 +149,7 @@ struct proxy_link *proxy_link_new(const struct proxy_link_settings *settings, uv
     link->settings = settings;
     link->client = client;
     link->loop = loop;
-    if (!set_up_key(link, error) || !set_up_tls(link, error) ||
-        (loop != NULL && !start_polling(link, error))) {
+    if (!set_up_key(link, error) || !set_up_tls(link, error) || !start_polling(link, error)) {
         proxy_link_free(link);
         return NULL;
     }

@@ -27,10 +27,9 @@ extern const struct option proxy_link_options[];
 struct proxy_link;
 
 /*
- * With a `loop`, the loop drives the client (use scoring_notify), key and certificate files are
- * read again when they change, and the link keeps the loop running until it is freed. With NULL,
- * the files are read once (use scoring_wait). A failure is a wrong setting, and names its flag.
- * `settings` must outlive the link.
+ * While the loop runs, it drives the client, and key and certificate files are read again when they
+ * change. The link keeps it running until it is freed. A failure is a wrong setting, and names its
+ * flag. `settings` must outlive the link.
  */
 MUST_CHECK struct proxy_link *proxy_link_new(const struct proxy_link_settings *settings,
                                              uv_loop_t *loop, struct error *error);

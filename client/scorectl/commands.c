@@ -1,9 +1,8 @@
-/* `scorectl rank`, `list`, `invalidate` and `health`. */
-#include "commands.h"
-
+/* The commands that need no more than their call, and a way to show its result. */
 #include "base/mem.h"
 #include "base/text.h"
-#include "format_ranking.h"
+#include "base/units.h"
+#include "job.h"
 
 #define PAGE_SIZE_MAX 1000
 
@@ -14,41 +13,13 @@ static const char *optional_argument(const struct job *job)
 
 int command_rank(const struct job *job)
 {
-    AUTO_FREE struct scoring_candidate *candidates = job_candidates(job);
-    AUTO_CALL struct scoring_call *call =
-        scoring_evaluate(job->client, candidates, job->argument_count, job->timeout_ms);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
-    }
-    if (job->settings->output == OUTPUT_JSON) {
-        return job_print_json(format_ranking_json(result->ranking));
-    }
-    struct buf text = {0};
-    format_ranking(&text, result->ranking, job->color);
-    return job_print(&text);
+    AUTO_FREE struct scoring_candidate *set = job_candidates(job);
+    return job_finish(job, scoring_evaluate(job->client, set, job->argument_count, job->timeout_ms),
+                      format_ranking);
 }
 
-/* One of the two is filled. */
-struct listing {
-    cJSON *array;
-    struct buf text;
-};
-
-static void add_page(const struct job *job, struct listing *listing,
-                     const struct scoring_result *page)
-{
-    for (size_t i = 0; i < page->ranking_count; i++) {
-        if (job->settings->output == OUTPUT_JSON) {
-            cJSON_AddItemToArray(listing->array, format_listed_json(page->rankings[i]));
-        } else {
-            buf_add_text(&listing->text, listing->text.len > 0 ? "\n" : "");
-            format_ranking(&listing->text, page->rankings[i], job->color);
-        }
-    }
-}
-
-static int read_pages(const struct job *job, struct listing *listing)
+/* Adds each cached ranking to `array`, or if that is NULL, to `text`. */
+static int read_pages(const struct job *job, cJSON *array, struct buf *text)
 {
     AUTO_FREE char *token = NULL;
     for (;;) {
@@ -56,9 +27,15 @@ static int read_pages(const struct job *job, struct listing *listing)
             job->client, optional_argument(job), PAGE_SIZE_MAX, token, job->timeout_ms);
         const struct scoring_result *page = scoring_wait(call);
         if (page->error.code != SCORING_OK) {
-            return job_fail(job, &page->error);
+            return job_fail(job, &page->error, NULL);
         }
-        add_page(job, listing, page);
+        AUTO_JSON cJSON *tree = array != NULL ? job_result_json(page) : NULL;
+        cJSON *rankings = cJSON_GetObjectItemCaseSensitive(tree, "rankings");
+        while (cJSON_AddItemToArray(array, cJSON_DetachItemFromArray(rankings, 0))) {
+        }
+        if (array == NULL) {
+            format_rankings(text, page, job->color);
+        }
         if (page->next_page_token[0] == '\0') {
             return EXIT_SUCCESS;
         }
@@ -72,19 +49,20 @@ static int read_pages(const struct job *job, struct listing *listing)
 
 int command_list(const struct job *job)
 {
-    cJSON *document = cJSON_CreateObject();
-    struct listing listing = {.array = cJSON_AddArrayToObject(document, "rankings")};
-    int status = read_pages(job, &listing);
-    if (status == EXIT_SUCCESS && job->settings->output == OUTPUT_JSON) {
-        return job_print_json(document);
+    AUTO_BUF struct buf text = {0};
+    cJSON *document = job->settings->output == OUTPUT_JSON ? cJSON_CreateObject() : NULL;
+    if (read_pages(job, cJSON_AddArrayToObject(document, "rankings"), &text) != EXIT_SUCCESS) {
+        cJSON_Delete(document);
+        return EXIT_FAILURE;
     }
-    cJSON_Delete(document);
-    if (status != EXIT_SUCCESS) {
-        buf_free(&listing.text);
-        return status;
-    }
-    buf_add_text(&listing.text, listing.text.len == 0 ? "No ranking is cached.\n" : "");
-    return job_print(&listing.text);
+    buf_add_text(&text, text.len == 0 ? "No ranking is cached.\n" : "");
+    return document != NULL ? job_print_json(document, false) : job_print(&text);
+}
+
+static void format_dropped(struct buf *out, const struct scoring_result *result, bool color)
+{
+    (void)color;
+    format_line(out, "Dropped %u ranking%s.", result->removed, result->removed == 1 ? "" : "s");
 }
 
 int command_invalidate(const struct job *job)
@@ -94,33 +72,98 @@ int command_invalidate(const struct job *job)
     if (cluster != NULL && cluster[0] == '\0') {
         return program_usage_error(job->program, "NAME is empty; leave it out to drop everything");
     }
-    AUTO_CALL struct scoring_call *call = scoring_invalidate(job->client, cluster, job->timeout_ms);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
-    }
-    struct buf text = {0};
-    buf_printf(&text, "Dropped %u ranking%s.\n", result->removed, result->removed == 1 ? "" : "s");
-    return job_print_result(job, result, &text);
+    return job_finish(job, scoring_invalidate(job->client, cluster, job->timeout_ms),
+                      format_dropped);
+}
+
+static void format_health(struct buf *out, const struct scoring_result *result, bool color)
+{
+    (void)color;
+    format_line(out, "%s", result->serving ? "SERVING" : "NOT_SERVING");
 }
 
 int command_health(const struct job *job)
 {
-    AUTO_CALL struct scoring_call *call = scoring_check_health(job->client, NULL, job->timeout_ms);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
+    struct scoring_call *call = scoring_check_health(job->client, NULL, job->timeout_ms);
+    bool is_serving = scoring_wait(call)->serving;
+    int status = job_finish(job, call, format_health);
+    return is_serving ? status : EXIT_FAILURE;
+}
+
+int command_clusters(const struct job *job)
+{
+    return job->settings->watch
+               ? command_watch(job)
+               : job_finish(job, scoring_list_clusters(job->client, job->timeout_ms), format_fleet);
+}
+
+int command_drain(const struct job *job)
+{
+    const struct drain_settings *drain = &job->settings->drain;
+    if (drain->reason == NULL) {
+        return program_usage_error(job->program,
+                                   "drain needs --reason, for whoever finds it later");
     }
-    const char *state = result->serving ? "SERVING" : "NOT_SERVING";
-    int status = EXIT_SUCCESS;
-    if (job->settings->output == OUTPUT_JSON) {
-        cJSON *document = cJSON_CreateObject();
-        cJSON_AddStringToObject(document, "status", state);
-        status = job_print_json(document);
-    } else {
-        struct buf text = {0};
-        buf_printf(&text, "%s\n", state);
-        status = job_print(&text);
+    struct scoring_call *call =
+        scoring_drain(job->client, job->arguments[0], drain->reason,
+                      (uint32_t)(drain->duration / SECOND), drain->force, job->timeout_ms);
+    return job_finish(job, call, format_drained);
+}
+
+static void format_undrained(struct buf *out, const struct scoring_result *result, bool color)
+{
+    (void)color;
+    format_line(out, "%s %s.", result->cluster,
+                result->removed > 0 ? "is undrained" : "had no drain to end");
+}
+
+int command_undrain(const struct job *job)
+{
+    return job_finish(job, scoring_undrain(job->client, job->arguments[0], job->timeout_ms),
+                      format_undrained);
+}
+
+static void format_released(struct buf *out, const struct scoring_result *result, bool color)
+{
+    (void)color;
+    format_line(out, "Released the reservation on %s.", result->cluster);
+}
+
+int command_release(const struct job *job)
+{
+    return job_finish(job, scoring_release(job->client, job->arguments[0], job->timeout_ms),
+                      format_released);
+}
+
+static void format_held(struct buf *out, const struct scoring_result *result, bool color)
+{
+    (void)color;
+    format_line(out, "The reservation on %s is held until %s.", result->cluster,
+                clock_format(result->expires_at_ns, 0).text);
+}
+
+static void format_started(struct buf *out, const struct scoring_result *result, bool color)
+{
+    (void)color;
+    format_line(out, "The reservation on %s ends with the next figures.", result->cluster);
+}
+
+int command_hold(const struct job *job)
+{
+    nanos hold = 0;
+    struct error error;
+    if (!units_parse_duration(job->arguments[1], &hold, &error)) {
+        return program_usage_error(job->program, "TIME: %s", error.message);
     }
-    return result->serving ? status : EXIT_FAILURE;
+    /* Rounded up, since 0 has a meaning of its own. */
+    uint32_t seconds = (uint32_t)((hold + SECOND - 1) / SECOND);
+    return job_finish(job,
+                      scoring_set_hold(job->client, job->arguments[0], seconds, job->timeout_ms),
+                      hold > 0 ? format_held : format_started);
+}
+
+int command_placements(const struct job *job)
+{
+    return job_finish(job, scoring_list_placements(job->client, job->timeout_ms),
+                      format_reservations);
 }

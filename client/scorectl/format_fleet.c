@@ -1,16 +1,38 @@
-#include "format_fleet.h"
-
 #include <ctype.h>
 
-#include "base/escape.h"
 #include "base/map.h"
-#include "base/number.h"
-#include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "format_ranking.h"
+#include "format.h"
 
-void format_drain(struct buf *out, const struct scoring_cluster_drain *drain)
+static const char *or_dash(const char *text)
+{
+    return text[0] != '\0' ? text : "-";
+}
+
+/* Nothing, if `text` is empty. */
+static void add_line(struct buf *out, const char *lead, const char *text)
+{
+    if (text[0] != '\0') {
+        format_line(out, "%s%s", lead, text);
+    }
+}
+
+static void add_names(struct buf *out, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buf_printf(out, "%s%s", i > 0 ? ", " : "", names[i]);
+    }
+}
+
+/* Adds a cell, and empties `text` for the next. */
+static void add_cell(struct table *table, struct buf *text)
+{
+    table_add(table, "%s", or_dash(buf_text(text)));
+    text->len = 0;
+}
+
+static void add_drain(struct buf *out, const struct scoring_cluster_drain *drain)
 {
     buf_add_text(out, "drained");
     if (drain->by[0] != '\0') {
@@ -24,11 +46,19 @@ void format_drain(struct buf *out, const struct scoring_cluster_drain *drain)
     }
 }
 
+void format_drained(struct buf *out, const struct scoring_result *result, bool color)
+{
+    (void)color;
+    AUTO_BUF struct buf state = {0};
+    add_drain(&state, result->drain);
+    format_line(out, "%s is %s", result->cluster, buf_text(&state));
+}
+
 static void add_size(struct buf *out, const struct scoring_size *const *sizes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         buf_printf(out, "%s%s=%s", i > 0 ? "," : "", sizes[i]->resource,
-                   number_format(sizes[i]->amount).text);
+                   units_format_quantity(sizes[i]->amount).text);
     }
 }
 
@@ -42,11 +72,7 @@ static void add_load(struct table *table, const struct scoring_cluster *cluster,
         }
         double used = 100 * resource->used / resource->capacity;
         double reserved = 100 * (resource->reserved + resource->committed) / resource->capacity;
-        if (reserved > 0) {
-            table_add(table, "%.0f+%.0f%%", used, reserved);
-        } else {
-            table_add(table, "%.0f%%", used);
-        }
+        table_add(table, reserved > 0 ? "%.0f+%.0f%%" : "%.0f%%", used, reserved);
         table_style(table, color && used + reserved >= resource->limit ? "31" : NULL);
         return;
     }
@@ -58,48 +84,24 @@ static void add_status(struct table *table, const struct scoring_cluster *cluste
     AUTO_BUF struct buf status = {0};
     const char *reason = cluster->ineligibility_reason;
     if (cluster->drain != NULL) {
-        format_drain(&status, cluster->drain);
+        add_drain(&status, cluster->drain);
     } else if (cluster->has_eligible && !cluster->eligible) {
         buf_printf(&status, "excluded%s%s", reason[0] != '\0' ? ": " : "", reason);
+    } else if (cluster->has_eligible && cluster->placement_error[0] != '\0') {
+        buf_printf(&status, "no placements: %s", cluster->placement_error);
     } else {
-        buf_add_text(&status, cluster->has_eligible ? "open" : "not ranked");
-        if (cluster->figures_error[0] != '\0') {
-            buf_printf(&status, "; %s", cluster->figures_error);
-        }
+        const char *doubt =
+            cluster->figures_error[0] != '\0' ? cluster->figures_error : cluster->figures_warning;
+        const char *state = cluster->figures_stale ? "stale" : "open";
+        buf_printf(&status, "%s%s%s", cluster->has_eligible ? state : "not ranked",
+                   doubt[0] != '\0' ? "; " : "", doubt);
     }
     table_add(table, "%s", buf_text(&status));
-    table_style(table, color && !cluster->eligible ? "33" : NULL);
+    table_style(table, color && !text_equal(buf_text(&status), "open") ? "33" : NULL);
 }
 
-static void add_cluster(struct table *table, const struct scoring_cluster *cluster,
-                        const struct map *resources, nanos wall, bool color)
-{
-    table_add(table, "%s", cluster->name);
-    if (cluster->has_score) {
-        table_add(table, "%.2f", cluster->score);
-    } else {
-        table_add(table, "-");
-    }
-    MAP_EACH (resource, resources) {
-        add_load(table, cluster, resource.key, color);
-    }
-    table_add(table, "%s",
-              cluster->observed_at_ns > 0 ? format_time_since(cluster->observed_at_ns, wall).text
-                                          : "-");
-    add_status(table, cluster, color);
-}
-
-static void add_title(struct table *table, const char *title, bool color)
-{
-    AUTO_BUF struct buf capitals = {0};
-    for (const char *at = title; *at != '\0'; at++) {
-        buf_add_char(&capitals, (char)toupper((unsigned char)*at));
-    }
-    table_add(table, "%s", buf_text(&capitals));
-    table_style(table, color ? "1" : NULL);
-}
-
-static void add_table(struct buf *out, const struct scoring_fleet *fleet, nanos wall, bool color)
+/* A row for each cluster, with a column for each resource. */
+static void add_loads(struct buf *out, const struct scoring_fleet *fleet, bool color)
 {
     struct map resources = {0};
     for (size_t i = 0; i < fleet->cluster_count; i++) {
@@ -107,45 +109,85 @@ static void add_table(struct buf *out, const struct scoring_fleet *fleet, nanos 
             map_put(&resources, slice_of(fleet->clusters[i]->resources[j]->name), &resources);
         }
     }
-    AUTO_BUF struct buf align = {0};
-    buf_add_text(&align, "lr");
+    AUTO_BUF struct buf text = {0};
+    struct table table = {0};
+    format_titles(&table, "CLUSTER,SCORE", color);
     MAP_EACH (resource, &resources) {
-        buf_add_char(&align, 'r');
+        for (const char *at = resource.key; *at != '\0'; at++) {
+            buf_add_char(&text, (char)toupper((unsigned char)*at));
+        }
+        add_cell(&table, &text);
+        table_style(&table, color ? "1" : NULL);
     }
-    buf_add_text(&align, "rl");
+    format_titles(&table, "AGE,STATUS", color);
+    for (size_t i = 0; i < table.cells.count; i++) {
+        buf_add_char(&text, i == 0 || i + 1 == table.cells.count ? 'l' : 'r');
+    }
+    table.align = buf_text(&text);
 
-    struct table table = {.align = buf_text(&align)};
-    add_title(&table, "cluster", color);
-    add_title(&table, "score", color);
-    MAP_EACH (resource, &resources) {
-        add_title(&table, resource.key, color);
-    }
-    add_title(&table, "age", color);
-    add_title(&table, "status", color);
+    nanos wall = clock_wall();
     for (size_t i = 0; i < fleet->cluster_count; i++) {
-        add_cluster(&table, fleet->clusters[i], &resources, wall, color);
+        const struct scoring_cluster *cluster = fleet->clusters[i];
+        table_add(&table, "%s", cluster->name);
+        table_add(&table, cluster->has_score ? "%.2f" : "-", cluster->score);
+        MAP_EACH (resource, &resources) {
+            add_load(&table, cluster, resource.key, color);
+        }
+        nanos observed = cluster->observed_at_ns;
+        table_add(&table, "%s", observed > 0 ? format_time_since(observed, wall).text : "-");
+        add_status(&table, cluster, color);
     }
     table_finish(&table, out);
     map_free(&resources, NULL);
 }
 
-/* Nothing, if `text` is empty. */
-static void add_line(struct buf *out, const char *lead, const char *text)
+static void add_room(struct table *table, const struct scoring_cluster *cluster)
 {
-    if (text[0] != '\0') {
-        buf_add_text(out, lead);
-        escape_terminal(out, slice_of(text));
+    const struct scoring_nodes *nodes = cluster->nodes;
+    AUTO_BUF struct buf text = {0};
+    table_add(table, "%s", cluster->name);
+    add_size(&text, cluster->largest_work, cluster->largest_work_count);
+    add_cell(table, &text);
+    table_add(table, nodes != NULL ? "%u" : "not known", nodes != NULL ? nodes->usable : 0);
+    for (size_t i = 0; nodes != NULL && i < nodes->left_out_count; i++) {
+        const struct scoring_left_out *group = nodes->left_out[i];
+        buf_printf(&text, "%s%u %s (", i > 0 ? "; " : "", group->count, group->reason);
+        add_names(&text, group->names, group->name_count);
+        buf_add_text(&text, group->count > group->name_count ? ", ...)" : ")");
+    }
+    add_cell(table, &text);
+    add_names(&text, cluster->missing_series, cluster->missing_series_count);
+    add_cell(table, &text);
+}
+
+/* Nothing, if the totals in the first table are all that is known. */
+static void add_rooms(struct buf *out, const struct scoring_fleet *fleet, bool color)
+{
+    bool says_more = false;
+    for (size_t i = 0; i < fleet->cluster_count; i++) {
+        says_more |=
+            fleet->clusters[i]->nodes != NULL || fleet->clusters[i]->missing_series_count > 0;
+    }
+    if (says_more) {
+        struct table table = {.align = "llrll"};
+        format_titles(&table, "CLUSTER,LARGEST THAT FITS,NODES,LEFT OUT,MISSING SERIES", color);
+        for (size_t i = 0; i < fleet->cluster_count; i++) {
+            add_room(&table, fleet->clusters[i]);
+        }
         buf_add_char(out, '\n');
+        table_finish(&table, out);
     }
 }
 
-void format_fleet(struct buf *out, const struct scoring_fleet *fleet, nanos wall, bool color)
+void format_fleet(struct buf *out, const struct scoring_result *result, bool color)
 {
+    const struct scoring_fleet *fleet = result->fleet;
     if (fleet->cluster_count == 0) {
         buf_add_text(out, "No cluster is known yet. One is once the scheduler has ranked it, or "
                           "the capacity file gives it.\n");
     } else {
-        add_table(out, fleet, wall, color);
+        add_loads(out, fleet, color);
+        add_rooms(out, fleet, color);
         add_line(out, "No scores: ", fleet->ranking_error);
     }
     if (fleet->cache_state == SCORING_CACHE_STALE) {
@@ -163,8 +205,10 @@ static void add_counts(struct buf *out, const struct scoring_cluster_count *cons
     }
 }
 
-void format_placement(struct buf *out, const struct scoring_placement *placement)
+void format_placement(struct buf *out, const struct scoring_result *result, bool color)
 {
+    (void)color;
+    const struct scoring_placement *placement = result->placement;
     AUTO_BUF struct buf text = {0};
     add_counts(&text, placement->clusters, placement->cluster_count);
     add_line(out, "Clusters:      ", buf_text(&text));
@@ -180,31 +224,25 @@ void format_placement(struct buf *out, const struct scoring_placement *placement
         add_line(out, "Held until:    ", clock_format(placement->expires_at_ns, 0).text);
     }
     text.len = 0;
-    for (size_t i = 0; i < placement->alternative_count; i++) {
-        buf_printf(&text, "%s%s", i > 0 ? ", " : "", placement->alternatives[i]);
-    }
+    add_names(&text, placement->alternatives, placement->alternative_count);
     add_line(out, "Alternatives:  ", buf_text(&text));
     for (size_t i = 0; i < placement->rejected_count; i++) {
-        text.len = 0;
-        buf_printf(&text, "%s: %s", placement->rejected[i]->name, placement->rejected[i]->reason);
-        add_line(out, i == 0 ? "Rejected:      " : "               ", buf_text(&text));
+        format_line(out, "%-15s%s: %s", i == 0 ? "Rejected:" : "", placement->rejected[i]->name,
+                    placement->rejected[i]->reason);
     }
 }
 
 static void add_reservation(struct table *table, const struct scoring_reservation *held, bool color)
 {
-    AUTO_BUF struct buf where = {0};
-    AUTO_BUF struct buf size = {0};
-    add_counts(&where, held->clusters, held->cluster_count);
-    add_size(&size, held->resources, held->resource_count);
+    AUTO_BUF struct buf text = {0};
     table_add(table, "%s", held->id);
     table_add(table, "%s", held->owner);
-    table_add(table, "%s", held->request_id[0] != '\0' ? held->request_id : "-");
-    table_add(table, "%s",
-              where.len > 0     ? buf_text(&where)
-              : held->count > 0 ? "-"
-                                : held->cluster);
-    table_add(table, "%s", buf_text(&size));
+    table_add(table, "%s", or_dash(held->request_id));
+    add_counts(&text, held->clusters, held->count > 0 ? held->cluster_count : 0);
+    buf_add_text(&text, held->count > 0 ? "" : held->cluster);
+    add_cell(table, &text);
+    add_size(&text, held->resources, held->resource_count);
+    add_cell(table, &text);
     table_add(table, "%s", held->start_ns != 0 ? clock_format(held->start_ns, 0).text : "-");
     table_add(table, "%s", clock_format(held->expires_at_ns, 0).text);
 
@@ -224,21 +262,16 @@ static void add_reservation(struct table *table, const struct scoring_reservatio
     }
 }
 
-void format_reservations(struct buf *out, const struct scoring_reservation *const *reservations,
-                         size_t count, bool color)
+void format_reservations(struct buf *out, const struct scoring_result *result, bool color)
 {
-    static const char *const titles[] = {"id",   "key",   "request", "cluster",
-                                         "size", "start", "until",   "status"};
-    if (count == 0) {
+    if (result->reservation_count == 0) {
         buf_add_text(out, "Nothing is reserved or booked.\n");
         return;
     }
     struct table table = {.align = "llllllll"};
-    for (size_t i = 0; i < ARRAY_LEN(titles); i++) {
-        add_title(&table, titles[i], color);
-    }
-    for (size_t i = 0; i < count; i++) {
-        add_reservation(&table, reservations[i], color);
+    format_titles(&table, "ID,KEY,REQUEST,CLUSTER,SIZE,START,UNTIL,STATUS", color);
+    for (size_t i = 0; i < result->reservation_count; i++) {
+        add_reservation(&table, result->reservations[i], color);
     }
     table_finish(&table, out);
 }

@@ -1,13 +1,28 @@
-#include "format_ranking.h"
-
 #include "base/escape.h"
-#include "base/mem.h"
-#include "base/table.h"
 #include "base/units.h"
+#include "format.h"
 
-enum {
-    BAR_CELLS = 20
-};
+#define BAR_CELLS 20
+
+void format_line(struct buf *out, const char *format, ...)
+{
+    AUTO_BUF struct buf raw = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&raw, format, args);
+    va_end(args);
+    escape_terminal(out, buf_slice(&raw));
+    buf_add_char(out, '\n');
+}
+
+void format_titles(struct table *table, const char *titles, bool color)
+{
+    for (struct slice rest = slice_of(titles); rest.len > 0;) {
+        struct slice title = slice_split(&rest, ',');
+        table_add(table, "%.*s", SLICE_ARGS(title));
+        table_style(table, color ? "1" : NULL);
+    }
+}
 
 static void add_bar(struct table *table, double score, bool color)
 {
@@ -55,21 +70,13 @@ static void format_age(struct buf *out, const struct scoring_ranking *ranking, b
         (void)__builtin_add_overflow(ranking->fetched_at_ns, ranking->age_seconds * SECOND, &now);
         buf_printf(out, "; load measured %s ago", format_time_since(observed, now).text);
     }
-    if (ranking->strategy[0] != '\0') {
-        buf_add_text(out, "; strategy ");
-        escape_terminal(out, slice_of(ranking->strategy));
-    }
-    buf_add_text(out, ".\n");
+    format_line(out, "%s%s.", ranking->strategy[0] != '\0' ? "; strategy " : "", ranking->strategy);
 }
 
-void format_ranking(struct buf *out, const struct scoring_ranking *ranking, bool color)
+static void add_ranking(struct buf *out, const struct scoring_ranking *ranking, bool color)
 {
     struct table table = {.align = "lrl"};
-    const char *const titles[] = {"CLUSTER", "SCORE", ""};
-    for (size_t i = 0; i < ARRAY_LEN(titles); i++) {
-        table_add(&table, "%s", titles[i]);
-        table_style(&table, color && titles[i][0] != '\0' ? "1" : NULL);
-    }
+    format_titles(&table, "CLUSTER,SCORE,,", color);
     for (size_t i = 0; i < ranking->ranked_count; i++) {
         const struct scoring_row *row = ranking->ranked[i];
         add_name(&table, row);
@@ -88,68 +95,15 @@ void format_ranking(struct buf *out, const struct scoring_ranking *ranking, bool
     format_age(out, ranking, color);
 }
 
-static void add_unless_empty(cJSON *object, const char *key, const char *text)
+void format_ranking(struct buf *out, const struct scoring_result *result, bool color)
 {
-    if (text[0] != '\0') {
-        cJSON_AddStringToObject(object, key, text);
-    }
+    add_ranking(out, result->ranking, color);
 }
 
-static cJSON *add_candidate(cJSON *array, const char *name, const char *handle_name,
-                            const char *handle_namespace)
+void format_rankings(struct buf *out, const struct scoring_result *result, bool color)
 {
-    cJSON *object = json_add_object(array);
-    cJSON_AddStringToObject(object, "name", name);
-    add_unless_empty(object, "handle_name", handle_name);
-    add_unless_empty(object, "handle_namespace", handle_namespace);
-    return object;
-}
-
-static void add_rows(cJSON *array, const struct scoring_row *const *rows, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const struct scoring_row *row = rows[i];
-        cJSON *object = add_candidate(array, row->name, row->handle_name, row->handle_namespace);
-        if (row->has_score) {
-            cJSON_AddNumberToObject(object, "score", row->score);
-        }
-        cJSON *parts = row->part_count > 0 ? cJSON_AddObjectToObject(object, "scores") : NULL;
-        for (size_t j = 0; j < row->part_count; j++) {
-            cJSON_AddNumberToObject(parts, row->parts[j]->name, row->parts[j]->value);
-        }
-        cJSON_AddBoolToObject(object, "eligible", row->eligible);
-        add_unless_empty(object, "ineligibility_reason", row->ineligibility_reason);
+    for (size_t i = 0; i < result->ranking_count; i++) {
+        buf_add_text(out, out->len > 0 ? "\n" : "");
+        add_ranking(out, result->rankings[i], color);
     }
-}
-
-cJSON *format_ranking_json(const struct scoring_ranking *ranking)
-{
-    static const char *const states[] = {"UNSPECIFIED", "MISS", "HIT", "STALE"};
-    cJSON *object = mem_check(cJSON_CreateObject());
-    add_rows(cJSON_AddArrayToObject(object, "ranked"), ranking->ranked, ranking->ranked_count);
-    add_rows(cJSON_AddArrayToObject(object, "excluded"), ranking->excluded,
-             ranking->excluded_count);
-    cJSON_AddStringToObject(object, "strategy", ranking->strategy);
-    cJSON_AddStringToObject(object, "generated_at", ranking->generated_at);
-    if (ranking->observed_at[0] != '\0') {
-        cJSON_AddStringToObject(object, "observed_at", ranking->observed_at);
-    }
-    cJSON *cache = cJSON_AddObjectToObject(object, "cache");
-    size_t state = (size_t)ranking->cache_state;
-    cJSON_AddStringToObject(cache, "state", states[state < ARRAY_LEN(states) ? state : 0]);
-    cJSON_AddStringToObject(cache, "fetched_at", clock_format(ranking->fetched_at_ns, 3).text);
-    cJSON_AddNumberToObject(cache, "age_seconds", ranking->age_seconds);
-    return object;
-}
-
-cJSON *format_listed_json(const struct scoring_ranking *ranking)
-{
-    cJSON *object = mem_check(cJSON_CreateObject());
-    cJSON *candidates = cJSON_AddArrayToObject(object, "candidates");
-    for (size_t i = 0; i < ranking->candidate_count; i++) {
-        const struct scoring_candidate *each = ranking->candidates[i];
-        add_candidate(candidates, each->name, each->handle_name, each->handle_namespace);
-    }
-    cJSON_AddItemToObject(object, "response", format_ranking_json(ranking));
-    return object;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "ranking/proto_json.h"
 
 struct scoring_candidate *job_candidates(const struct job *job)
@@ -14,27 +15,19 @@ struct scoring_candidate *job_candidates(const struct job *job)
     return candidates;
 }
 
-void job_advise(const struct job *job, const struct scoring_error *failure, const char *advice)
+int job_fail(const struct job *job, const struct scoring_error *failure, const char *advice)
 {
+    advice = advice == NULL && failure->code == SCORING_NOT_FOUND ? job->if_not_found : advice;
     fprintf(stderr, "%s: %s (%s)\n  next: %s\n", job->program->name, failure->message,
-            scoring_code_name(failure->code), advice);
-}
-
-int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice)
-{
-    job_advise(job, failure, advice);
+            scoring_code_name(failure->code),
+            advice != NULL ? advice : proxy_link_advice(job->link, failure));
     if (job->settings->output == OUTPUT_JSON) {
-        AUTO_JSON cJSON *refusal = cJSON_CreateObject();
+        cJSON *refusal = cJSON_CreateObject();
         cJSON_AddStringToObject(refusal, "code", scoring_code_name(failure->code));
         cJSON_AddStringToObject(refusal, "detail", failure->message);
-        job_print_json_line(refusal);
+        job_print_json(refusal, true);
     }
     return EXIT_FAILURE;
-}
-
-int job_fail(const struct job *job, const struct scoring_error *failure)
-{
-    return job_fail_with(job, failure, proxy_link_advice(job->link, failure));
 }
 
 int job_print(struct buf *text)
@@ -44,34 +37,57 @@ int job_print(struct buf *text)
     return printed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int job_print_json(cJSON *value)
+int job_print_json(cJSON *value, bool on_one_line)
 {
     struct buf text = {0};
-    json_write_pretty(&text, value);
+    (on_one_line ? json_write : json_write_pretty)(&text, value);
+    buf_add_text(&text, on_one_line ? "\n" : "");
     cJSON_Delete(value);
     return job_print(&text);
 }
 
-int job_print_json_line(const cJSON *value)
+/* A ranking leaves out its empty texts, as the cluster-scheduler does, but for these two. */
+static void drop_empty_texts(cJSON *parent)
 {
-    struct buf text = {0};
-    json_write(&text, value);
-    buf_add_char(&text, '\n');
-    return job_print(&text);
+    for (cJSON *field = parent->child, *next; field != NULL; field = next) {
+        next = field->next;
+        drop_empty_texts(field);
+        if (cJSON_IsString(field) && field->valuestring[0] == '\0' &&
+            !text_equal(field->string, "strategy") && !text_equal(field->string, "generated_at")) {
+            cJSON_Delete(cJSON_DetachItemViaPointer(parent, field));
+        }
+    }
 }
 
 cJSON *job_result_json(const struct scoring_result *result)
 {
-    return proto_json_tree(result_message(result));
+    const ProtobufCMessage *message = result_message(result);
+    if (message->descriptor == &scoring__v1__watch_rankings_response__descriptor) {
+        message = &((const Scoring__V1__WatchRankingsResponse *)message)->response->base;
+    }
+    cJSON *tree = proto_json_tree(message);
+    if (result->ranking != NULL || result->rankings != NULL) {
+        drop_empty_texts(tree);
+    }
+    return tree;
 }
 
-int job_print_result(const struct job *job, const struct scoring_result *result, struct buf *text)
+int job_finish(const struct job *job, struct scoring_call *call, formatter *format)
 {
-    if (job->settings->output != OUTPUT_JSON) {
-        return job_print(text);
+    AUTO_CALL struct scoring_call *owned = call;
+    const struct scoring_result *result = scoring_wait(owned);
+    if (result->error.code != SCORING_OK) {
+        return job_fail(job, &result->error, NULL);
     }
-    buf_free(text);
-    return job_print_json(job_result_json(result));
+    if (!text_equal(result->warning, "")) {
+        program_failure(job->program, "warning: %s", result->warning);
+    }
+    if (job->settings->output == OUTPUT_JSON) {
+        return job_print_json(job_result_json(result), false);
+    }
+    struct buf text = {0};
+    format(&text, result, job->color);
+    return job_print(&text);
 }
 
 void job_free_call(struct scoring_call **call)

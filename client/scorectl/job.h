@@ -2,14 +2,12 @@
 #ifndef SCORECTL_JOB_H
 #define SCORECTL_JOB_H
 
-#include "base/clock.h"
 #include "base/json.h"
 #include "base/program.h"
+#include "format.h"
 #include "proxy_link/proxy_link.h"
 
-enum {
-    EXIT_NO_ROOM = 3
-};
+#define EXIT_NO_ROOM 3
 
 enum output {
     OUTPUT_TABLE,
@@ -19,10 +17,6 @@ enum action {
     ACTION_RECLAIM,
     ACTION_PREEMPT,
     ACTION_SHUFFLE
-};
-
-struct clusters_settings {
-    bool watch;
 };
 
 struct drain_settings {
@@ -45,7 +39,7 @@ struct settings {
     enum output output;
     nanos timeout;
     enum action action;
-    struct clusters_settings clusters;
+    bool watch;
     struct drain_settings drain;
     struct place_settings place;
 };
@@ -56,29 +50,34 @@ struct job {
     const struct settings *settings;
     char **arguments;
     size_t argument_count;
-    uv_loop_t *loop; /* drives the link for a watch; else NULL */
+    const char *if_not_found; /* the advice for NOT_FOUND, or NULL */
+    uv_loop_t *loop;          /* only a watch runs it */
     struct proxy_link *link;
     struct scoring_client *client;
     uint32_t timeout_ms;
     bool color;
 };
 
+/* Each command prints its own results and errors, and returns the exit status. */
+typedef int job_runner(const struct job *job);
+job_runner command_rank, command_list, command_watch, command_invalidate, command_health,
+    command_clusters, command_drain, command_undrain, command_place, command_release, command_hold,
+    command_placements, command_victims;
+
 /* The arguments as candidates, for the caller to free(). */
 NEVER_NULL struct scoring_candidate *job_candidates(const struct job *job);
-/* Says on stderr what failed, and what to do next. */
-void job_advise(const struct job *job, const struct scoring_error *failure, const char *advice);
-/* These two do that, print the failure too with --output json, and return EXIT_FAILURE. */
-int job_fail(const struct job *job, const struct scoring_error *failure);
-int job_fail_with(const struct job *job, const struct scoring_error *failure, const char *advice);
+/* Waits for the call, prints its result or its failure, and frees it. Returns the exit status. */
+int job_finish(const struct job *job, struct scoring_call *call, formatter *format);
+/*
+ * Says on stderr what failed and what to do next, and with --output json on stdout too. NULL gives
+ * the usual advice. Returns EXIT_FAILURE.
+ */
+int job_fail(const struct job *job, const struct scoring_error *failure, const char *advice);
+/* The answer with the fields of its message, for the caller to delete. */
+NEVER_NULL cJSON *job_result_json(const struct scoring_result *result);
 /* These two free what they print, and return EXIT_FAILURE if it could not be written. */
 int job_print(struct buf *text);
-int job_print_json(cJSON *value);
-/* On one line, as a watch needs. The caller keeps `value`. */
-int job_print_json_line(const cJSON *value);
-/* Prints `text`, or with --output json the proxy's answer as its HTTP route gives it. Frees it. */
-int job_print_result(const struct job *job, const struct scoring_result *result, struct buf *text);
-/* That JSON, for the caller to delete. */
-NEVER_NULL cJSON *job_result_json(const struct scoring_result *result);
+int job_print_json(cJSON *value, bool on_one_line);
 
 void job_free_call(struct scoring_call **call);
 #define AUTO_CALL CLEANUP(job_free_call)

@@ -5,71 +5,9 @@
 
 #include "base/help.h"
 #include "base/mem.h"
-#include "commands.h"
+#include "base/text.h"
 #include "io/loop.h"
-
-enum {
-    CLUSTERS,
-    DRAIN,
-    UNDRAIN,
-    PLACE,
-    PLACEMENTS,
-    HOLD,
-    RELEASE,
-    RANK,
-    LIST,
-    WATCH,
-    INVALIDATE,
-    VICTIMS,
-    HEALTH,
-    COMMAND_COUNT
-};
-
-static const struct command commands[COMMAND_COUNT + 1] = {
-    [CLUSTERS] = {"clusters", NULL, 0, 0,
-                  "Show the fleet, best first: each cluster's score, its load and what is "
-                  "reserved, the age of those figures, and why it is excluded."},
-    [DRAIN] = {"drain", "NAME", 1, 1,
-               "Send no new work to a cluster. Needs --reason, and an admin key."},
-    [UNDRAIN] = {"undrain", "NAME", 1, 1, "End a cluster's drain. Needs an admin key."},
-    [PLACE] = {"place", "[NAME...]", 0, SIZE_MAX,
-               "Choose the cluster for new work, of these or of all, and reserve its load there. "
-               "The exit status is 3 if nothing fits."},
-    [PLACEMENTS] = {"placements", NULL, 0, 0, "Show who holds what, where, and until when."},
-    [HOLD] = {"hold", "ID TIME", 2, 2,
-              "Set the time that a reservation has left. 0s says that the work has started, so the "
-              "next figures end it. Needs the key that placed it, or an admin key."},
-    [RELEASE] = {"release", "ID", 1, 1,
-                 "End a reservation. Needs the key that placed it, or an admin key."},
-    [RANK] = {"rank", "NAME...", 1, SIZE_MAX, "Rank these clusters against each other."},
-    [LIST] = {"list", "[NAME]", 0, 1, "Show the cached rankings, or those that hold one cluster."},
-    [WATCH] = {"watch", "NAME...", 1, SIZE_MAX,
-               "Show the ranking now and after each change, until interrupted. It reconnects when "
-               "the proxy restarts. As JSON, each ranking is one line."},
-    [INVALIDATE] =
-        {"invalidate", "[NAME]", 0, 1,
-         "Drop the cached rankings, or those that hold one cluster. Needs an admin key."},
-    [VICTIMS] = {"victims", "FILE", 1, 1,
-                 "Say which pods may be evicted, in the order given, within their disruption "
-                 "budgets. FILE is the output of kubectl get pods -o json or -o yaml; - is stdin."},
-    [HEALTH] = {"health", NULL, 0, 0, "Exit 0 if the proxy is serving. Needs no key."},
-};
-
-static int (*const runners[COMMAND_COUNT])(const struct job *) = {
-    [CLUSTERS] = command_clusters,
-    [DRAIN] = command_drain,
-    [UNDRAIN] = command_undrain,
-    [PLACE] = command_place,
-    [RELEASE] = command_release,
-    [RANK] = command_rank,
-    [LIST] = command_list,
-    [WATCH] = command_watch,
-    [INVALIDATE] = command_invalidate,
-    [VICTIMS] = command_victims,
-    [HEALTH] = command_health,
-    [HOLD] = command_hold,
-    [PLACEMENTS] = command_placements,
-};
+#include "job.h"
 
 static const struct option options[] = {
     {.flag = "output",
@@ -101,7 +39,6 @@ static const struct option victims_options[] = {
 static const struct option clusters_options[] = {
     {.flag = "watch",
      .kind = OPTION_BOOL,
-     .offset = offsetof(struct clusters_settings, watch),
      .help = "Show the fleet again after each change, until interrupted. As JSON, each fleet is "
              "one line."},
     {0},
@@ -222,15 +159,71 @@ static const struct option place_options[] = {
 static const struct option_group groups[] = {
     {"Reaching the proxy", proxy_link_options, offsetof(struct settings, proxy)},
     {"Running a command", options, 0},
-    {"For clusters", clusters_options, offsetof(struct settings, clusters)},
+    {"For clusters", clusters_options, offsetof(struct settings, watch)},
     {"For drain", drain_options, offsetof(struct settings, drain)},
     {"For place", place_options, offsetof(struct settings, place)},
     {"For victims", victims_options, 0},
     {0},
 };
 
-static const struct option_group *const own_groups[COMMAND_COUNT] = {
-    [CLUSTERS] = &groups[2], [DRAIN] = &groups[3], [PLACE] = &groups[4], [VICTIMS] = &groups[5]};
+static const struct verb {
+    struct command command;
+    job_runner *run;
+    const struct option_group *own; /* or NULL */
+    size_t own_size;                /* of that group's fields, if other commands refuse them */
+    const char *if_not_found;
+} verbs[] = {
+    {{"clusters", NULL, 0, 0,
+      "Show the fleet, best first: each cluster's score, its load and what is promised, the age of "
+      "those figures, why it is excluded, and the largest work that fits on its nodes."},
+     .run = command_clusters,
+     .own = &groups[2],
+     .own_size = sizeof(bool)},
+    {{"drain", "NAME", 1, 1, "Send no new work to a cluster. Needs --reason, and an admin key."},
+     .run = command_drain,
+     .own = &groups[3],
+     .own_size = sizeof(struct drain_settings),
+     .if_not_found = "check the name with scorectl clusters, or add --force"},
+    {{"undrain", "NAME", 1, 1, "End a cluster's drain. Needs an admin key."},
+     .run = command_undrain},
+    {{"place", "[NAME...]", 0, SIZE_MAX,
+      "Choose the cluster for new work, of these or of all, and reserve its load there. The exit "
+      "status is 3 if nothing fits."},
+     .run = command_place,
+     .own = &groups[4],
+     .own_size = sizeof(struct place_settings),
+     .if_not_found = "check --booking with scorectl placements, or that --pool has a controller"},
+    {{"placements", NULL, 0, 0, "Show who holds what, where, and until when."},
+     .run = command_placements},
+    {{"hold", "ID TIME", 2, 2,
+      "Set the time that a reservation has left. 0s says that the work has started, so the next "
+      "figures end it. Needs the key that placed it, or an admin key."},
+     .run = command_hold,
+     .if_not_found = "check the id with scorectl placements"},
+    {{"release", "ID", 1, 1, "End a reservation. Needs the key that placed it, or an admin key."},
+     .run = command_release,
+     .if_not_found = "check the id; a reservation that has ended needs no release"},
+    {{"rank", "NAME...", 1, SIZE_MAX, "Rank these clusters against each other."},
+     .run = command_rank},
+    {{"list", "[NAME]", 0, 1, "Show the cached rankings, or those that hold one cluster."},
+     .run = command_list},
+    {{"watch", "NAME...", 1, SIZE_MAX,
+      "Show the ranking now and after each change, until interrupted. It reconnects when the proxy "
+      "restarts. As JSON, each ranking is one line."},
+     .run = command_watch},
+    {{"invalidate", "[NAME]", 0, 1,
+      "Drop the cached rankings, or those that hold one cluster. Needs an admin key."},
+     .run = command_invalidate},
+    {{"victims", "FILE", 1, 1,
+      "Say which pods may be evicted, in the order given, within their disruption budgets. FILE is "
+      "the output of kubectl get pods -o json or -o yaml; - is stdin."},
+     .run = command_victims,
+     .own = &groups[5]},
+    {{"health", NULL, 0, 0, "Exit 0 if the proxy is serving. Needs no key."},
+     .run = command_health},
+};
+
+static struct command commands[ARRAY_LEN(verbs) + 1]; /* main fills it from `verbs` */
 
 static const struct program scorectl = {
     .name = "scorectl",
@@ -251,13 +244,12 @@ static int run(const struct invocation *invocation, const struct settings *setti
     if (link == NULL) {
         return program_usage_error(&scorectl, "%s", error.message);
     }
-    int (*runner)(const struct job *) =
-        settings->clusters.watch ? command_watch_clusters : runners[invocation->command];
-    int status = runner(&(struct job){
+    int status = verbs[invocation->command].run(&(struct job){
         .program = &scorectl,
         .settings = settings,
         .arguments = invocation->arguments,
         .argument_count = invocation->argument_count,
+        .if_not_found = verbs[invocation->command].if_not_found,
         .loop = loop,
         .link = link,
         .client = proxy_link_client(link),
@@ -268,56 +260,24 @@ static int run(const struct invocation *invocation, const struct settings *setti
     return status;
 }
 
-static int run_on_loop(const struct invocation *invocation, const struct settings *settings)
+/* Whether any of the command's own flags was given. */
+static bool has_flags_of(const struct verb *verb, const struct settings *settings)
 {
-    uv_loop_t loop;
-    struct error error;
-    if (!loop_open(&loop, &error)) {
-        return program_failure(&scorectl, "%s", error.message);
-    }
-    int status = run(invocation, settings, &loop);
-    loop_close(&loop);
-    return status;
+    static const struct settings unset;
+    return verb->own != NULL &&
+           memcmp((const char *)settings + verb->own->offset, &unset, verb->own_size) != 0;
 }
 
-static bool is_zero(const void *bytes, size_t size)
-{
-    static const char zeros[sizeof(struct settings)];
-    return memcmp(bytes, zeros, size) == 0;
-}
-
-/* The command whose flags were given to another, or NULL. Ignored, --dry-run would do harm. */
-static const char *misplaced_flags(size_t command, const struct settings *settings)
-{
-    const bool given[COMMAND_COUNT] = {
-        [CLUSTERS] = settings->clusters.watch,
-        [DRAIN] = !is_zero(&settings->drain, sizeof settings->drain),
-        [PLACE] = !is_zero(&settings->place, sizeof settings->place),
-    };
-    for (size_t i = 0; i < COMMAND_COUNT; i++) {
-        if (given[i] && i != command) {
-            return commands[i].name;
-        }
-    }
-    return NULL;
-}
-
-/* The command that stands before --help, or COMMAND_COUNT. */
-static size_t command_to_explain(int argc, char **argv)
+/* The word that stands before --help, or NULL. */
+static const char *word_to_explain(int argc, char **argv)
 {
     AUTO_FREE char **words = mem_array((size_t)argc + 1, sizeof *words); /* parsing reorders them */
     memcpy(words, argv, (size_t)argc * sizeof *words);
     struct invocation asked;
     struct error error;
-    if (!options_parse(&scorectl, argc, words, &(struct settings){0}, &asked, &error) ||
-        asked.request != OPTIONS_HELP || asked.argument_count == 0) {
-        return COMMAND_COUNT;
-    }
-    size_t command = 0;
-    while (command < COMMAND_COUNT && strcmp(commands[command].name, asked.arguments[0]) != 0) {
-        command++;
-    }
-    return command;
+    bool is_asked = options_parse(&scorectl, argc, words, &(struct settings){0}, &asked, &error) &&
+                    asked.request == OPTIONS_HELP && asked.argument_count > 0;
+    return is_asked ? asked.arguments[0] : NULL;
 }
 
 static int explain(const struct command *command, const struct option_group *own)
@@ -335,19 +295,28 @@ static int explain(const struct command *command, const struct option_group *own
 
 int main(int argc, char **argv)
 {
-    size_t asked = command_to_explain(argc, argv);
-    if (asked < COMMAND_COUNT) {
-        return program_finish(&scorectl, explain(&commands[asked], own_groups[asked]));
+    const char *asked = word_to_explain(argc, argv);
+    for (size_t i = 0; i < ARRAY_LEN(verbs); i++) {
+        commands[i] = verbs[i].command;
+        if (text_equal(asked, commands[i].name)) {
+            return program_finish(&scorectl, explain(&commands[i], verbs[i].own));
+        }
     }
     static struct settings settings; /* so that its padding is zero too */
     struct invocation invocation = program_start(&scorectl, argc, argv, &settings);
-    const char *owner = misplaced_flags(invocation.command, &settings);
-    if (owner != NULL) {
-        return program_usage_error(&scorectl, "a flag that is only for %s was given to %s", owner,
-                                   commands[invocation.command].name);
+    /* Ignored, a flag such as --dry-run would do harm. */
+    for (size_t i = 0; i < ARRAY_LEN(verbs); i++) {
+        if (i != invocation.command && has_flags_of(&verbs[i], &settings)) {
+            return program_usage_error(&scorectl, "a flag that is only for %s was given to %s",
+                                       commands[i].name, commands[invocation.command].name);
+        }
     }
-    int status = invocation.command == WATCH || settings.clusters.watch
-                     ? run_on_loop(&invocation, &settings)
-                     : run(&invocation, &settings, NULL);
+    uv_loop_t loop;
+    struct error error;
+    if (!loop_open(&loop, &error)) {
+        return program_failure(&scorectl, "%s", error.message);
+    }
+    int status = run(&invocation, &settings, &loop);
+    loop_close(&loop);
     return program_finish(&scorectl, status);
 }

@@ -1,12 +1,9 @@
-/* `scorectl place`, `release`, `hold` and `placements`. */
+/* `scorectl place`. */
 #include <inttypes.h>
 
-#include "base/escape.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "base/units.h"
-#include "commands.h"
-#include "format_fleet.h"
+#include "job.h"
 
 #define WAIT_PAUSE_FIRST (250 * MILLISECOND)
 #define WAIT_PAUSE_MOST (5 * SECOND)
@@ -144,79 +141,13 @@ int command_place(const struct job *job)
                     &work.prefer_label_count, &error)) {
         return program_usage_error(job->program, "%s", error.message);
     }
-    AUTO_CALL struct scoring_call *call =
-        place_until(job, work, &options, clock_now() + settings->wait);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code == SCORING_FAILED_PRECONDITION) {
-        job_fail_with(
-            job, &result->error,
-            "see the loads with scorectl clusters; then ask for less, or --wait for room");
-        return EXIT_NO_ROOM;
+    struct scoring_call *call = place_until(job, work, &options, clock_now() + settings->wait);
+    const struct scoring_error *failure = &scoring_wait(call)->error;
+    if (failure->code != SCORING_FAILED_PRECONDITION) {
+        return job_finish(job, call, format_placement);
     }
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
-    }
-    struct buf text = {0};
-    format_placement(&text, result->placement);
-    return job_print_result(job, result, &text);
-}
-
-int command_release(const struct job *job)
-{
-    AUTO_CALL struct scoring_call *call =
-        scoring_release(job->client, job->arguments[0], job->timeout_ms);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code == SCORING_NOT_FOUND) {
-        return job_fail_with(job, &result->error,
-                             "check the id; a reservation that has ended needs no release");
-    }
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
-    }
-    struct buf text = {0};
-    buf_add_text(&text, "Released the reservation on ");
-    escape_terminal(&text, slice_of(result->cluster));
-    buf_add_text(&text, ".\n");
-    return job_print_result(job, result, &text);
-}
-
-int command_hold(const struct job *job)
-{
-    nanos hold = 0;
-    struct error error;
-    if (!units_parse_duration(job->arguments[1], &hold, &error)) {
-        return program_usage_error(job->program, "TIME: %s", error.message);
-    }
-    /* Rounded up, since 0 has a meaning of its own. */
-    uint32_t seconds = (uint32_t)((hold + SECOND - 1) / SECOND);
-    AUTO_CALL struct scoring_call *call =
-        scoring_set_hold(job->client, job->arguments[0], seconds, job->timeout_ms);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code == SCORING_NOT_FOUND) {
-        return job_fail_with(job, &result->error, "check the id with scorectl placements");
-    }
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
-    }
-    struct buf text = {0};
-    buf_add_text(&text, "The reservation on ");
-    escape_terminal(&text, slice_of(result->cluster));
-    if (hold == 0) {
-        buf_add_text(&text, " ends with the next figures.\n");
-    } else {
-        buf_printf(&text, " is held until %s.\n", clock_format(result->expires_at_ns, 0).text);
-    }
-    return job_print_result(job, result, &text);
-}
-
-int command_placements(const struct job *job)
-{
-    AUTO_CALL struct scoring_call *call = scoring_list_placements(job->client, job->timeout_ms);
-    const struct scoring_result *result = scoring_wait(call);
-    if (result->error.code != SCORING_OK) {
-        return job_fail(job, &result->error);
-    }
-    struct buf text = {0};
-    format_reservations(&text, result->reservations, result->reservation_count, job->color);
-    return job_print_result(job, result, &text);
+    job_fail(job, failure,
+             "see the loads with scorectl clusters; then ask for less, or --wait for room");
+    scoring_call_free(call);
+    return EXIT_NO_ROOM;
 }

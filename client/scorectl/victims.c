@@ -2,8 +2,7 @@
 #include <stdlib.h>
 
 #include "base/escape.h"
-#include "base/table.h"
-#include "commands.h"
+#include "job.h"
 #include "victim_batches.h"
 
 static void name_pod(cJSON *object, const struct scoring_verdict *verdict)
@@ -28,7 +27,7 @@ static int print_json(const struct victim_batches *result)
         cJSON_AddStringToObject(object, "reason", verdict->reason);
     }
     cJSON_AddBoolToObject(document, "filtered", result->filtered);
-    return job_print_json(document);
+    return job_print_json(document, false);
 }
 
 static void add_row(struct table *table, const struct scoring_verdict *verdict, const char *word,
@@ -45,8 +44,7 @@ static void add_row(struct table *table, const struct scoring_verdict *verdict, 
 static int print_table(const struct victim_batches *result, bool color)
 {
     struct table table = {.align = "lllll"};
-    add_row(&table, &(struct scoring_verdict){"NAMESPACE", "POD", "BUDGET", "REASON"}, "VERDICT",
-            NULL);
+    format_titles(&table, "NAMESPACE,POD,VERDICT,BUDGET,REASON", color);
     for (size_t i = 0; i < result->victims.count; i++) {
         add_row(&table, result->victims.items[i], "victim", color ? "32" : NULL);
     }
@@ -73,8 +71,7 @@ static int fail_oversized(const struct job *job, const struct victim_batches *ba
     escape_terminal(&advice, slice_of(batches->oversized));
     buf_add_text(&advice, "; give only those that you mean to evict now, and ask about the rest "
                           "once they are gone");
-    job_advise(job, &batches->failure, buf_text(&advice));
-    return EXIT_FAILURE;
+    return job_fail(job, &batches->failure, buf_text(&advice));
 }
 
 int command_victims(const struct job *job)
@@ -93,7 +90,7 @@ int command_victims(const struct job *job)
     if (!victim_batches_run(&batches, job->client, actions[job->settings->action], &pods,
                             job->timeout_ms)) {
         return batches.oversized != NULL ? fail_oversized(job, &batches)
-                                         : job_fail(job, &batches.failure);
+                                         : job_fail(job, &batches.failure, NULL);
     }
     return job->settings->output == OUTPUT_JSON ? print_json(&batches)
                                                 : print_table(&batches, job->color);

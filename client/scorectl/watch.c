@@ -2,18 +2,15 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/random.h"
-#include "commands.h"
-#include "format_fleet.h"
-#include "format_ranking.h"
 #include "io/loop.h"
 #include "io/timer.h"
+#include "job.h"
 
 #define RETRY_FIRST (250 * MILLISECOND)
 #define RETRY_MOST (5 * SECOND)
 
 struct watch {
     const struct job *job;
-    struct scoring_call *(*open)(const struct job *job);
     struct scoring_call *call;
     struct timer *retry;
     struct random random;
@@ -31,17 +28,11 @@ static void stop(void *context)
 static int print_result(const struct watch *watch, const struct scoring_result *result)
 {
     if (watch->job->settings->output == OUTPUT_JSON) {
-        AUTO_JSON cJSON *line =
-            result->fleet != NULL ? job_result_json(result) : format_ranking_json(result->ranking);
-        return job_print_json_line(line);
+        return job_print_json(job_result_json(result), true);
     }
     struct buf text = {0};
     buf_printf(&text, "%s%s\n", watch->started ? "\n" : "", clock_format(clock_wall(), 0).text);
-    if (result->fleet != NULL) {
-        format_fleet(&text, result->fleet, clock_wall(), watch->job->color);
-    } else {
-        format_ranking(&text, result->ranking, watch->job->color);
-    }
+    (result->fleet != NULL ? format_fleet : format_ranking)(&text, result, watch->job->color);
     return job_print(&text);
 }
 
@@ -64,7 +55,7 @@ static void on_result(void *context, const struct scoring_result *result)
         timer_start(watch->retry,
                     random_backoff(&watch->random, ++watch->failures, RETRY_FIRST, RETRY_MOST));
     } else {
-        watch->status = job_fail(watch->job, &result->error);
+        watch->status = job_fail(watch->job, &result->error, NULL);
     }
     if (watch->status != EXIT_SUCCESS) {
         stop(watch);
@@ -75,13 +66,19 @@ static void start(void *context)
 {
     struct watch *watch = context;
     scoring_call_free(watch->call);
-    watch->call = mem_check(watch->open(watch->job));
+    const struct job *job = watch->job;
+    AUTO_FREE struct scoring_candidate *set = job_candidates(job);
+    watch->call = mem_check(
+        job->argument_count > 0
+            ? scoring_watch_rankings(job->client, set, job->argument_count, job->timeout_ms)
+            : scoring_watch_clusters(job->client, job->timeout_ms));
     scoring_notify(watch->call, on_result, watch);
 }
 
-static int follow(const struct job *job, struct scoring_call *(*open)(const struct job *job))
+/* With no arguments, it follows the fleet. */
+int command_watch(const struct job *job)
 {
-    struct watch watch = {.job = job, .open = open, .random = random_from_system()};
+    struct watch watch = {.job = job, .random = random_from_system()};
     watch.retry = timer_new(job->loop, start, &watch);
     struct stop_signals *signals = stop_signals_new(job->loop, stop, &watch);
     start(&watch);
@@ -90,25 +87,4 @@ static int follow(const struct job *job, struct scoring_call *(*open)(const stru
     stop_signals_free(signals);
     timer_free(watch.retry);
     return watch.status;
-}
-
-static struct scoring_call *open_ranking(const struct job *job)
-{
-    AUTO_FREE struct scoring_candidate *candidates = job_candidates(job);
-    return scoring_watch_rankings(job->client, candidates, job->argument_count, job->timeout_ms);
-}
-
-static struct scoring_call *open_fleet(const struct job *job)
-{
-    return scoring_watch_clusters(job->client, job->timeout_ms);
-}
-
-int command_watch(const struct job *job)
-{
-    return follow(job, open_ranking);
-}
-
-int command_watch_clusters(const struct job *job)
-{
-    return follow(job, open_fleet);
 }

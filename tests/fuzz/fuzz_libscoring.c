@@ -14,13 +14,6 @@ enum {
     ASKED = 2
 };
 
-static const struct rpc *const rpcs[] = {
-    &rpc_evaluate,       &rpc_batch_evaluate, &rpc_list_rankings,   &rpc_watch_rankings,
-    &rpc_invalidate,     &rpc_filter_victims, &rpc_check_health,    &rpc_list_clusters,
-    &rpc_watch_clusters, &rpc_drain,          &rpc_undrain,         &rpc_place,
-    &rpc_release,        &rpc_set_hold,       &rpc_list_placements, &rpc_report,
-};
-
 static void check_text(const char *text)
 {
     fuzz_require(text != NULL && text_is_valid(slice_of(text)));
@@ -128,7 +121,7 @@ static bool flush(struct session *session, struct scoring_error *error)
     return true;
 }
 
-static void read_connection(const struct rpc *rpc, struct slice bytes, size_t step)
+static void read_connection(enum rpc_id rpc, struct slice bytes, size_t step)
 {
     struct session *session = session_new();
     struct scoring_call calls[2];
@@ -159,7 +152,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2) {
         return 0;
     }
-    const struct rpc *rpc = rpcs[data[0] % ARRAY_LEN(rpcs)];
+    enum rpc_id rpc = data[0] % RPC_COUNT;
     struct slice bytes = {(const char *)data + 2, size - 2};
     read_connection(rpc, bytes, (size_t)data[1] + 1);
 

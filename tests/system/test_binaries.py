@@ -87,3 +87,9 @@ def test_the_library_has_no_variables():
     assert "__dso_handle" in writable
     # The rest belong to the C runtime and to the sanitizers.
     assert {name for name in writable if not re.match(r"_|completed\.", name)} == set()
+
+
+def test_scorectl_does_not_load_libcurl():
+    """With its own two dozen libraries, that would double the time that each command takes."""
+    needed = run("readelf", "--dynamic", BUILD / "bin/scorectl")
+    assert "libnghttp2" in needed and "libcurl" not in needed

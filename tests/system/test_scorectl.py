@@ -234,7 +234,7 @@ def test_wrong_settings_name_their_flag(programs, authority, tmp_path):
         ("--api-key-file=absent", "--api-key-file: .*absent"),
         ("--api-key-file=junk", "--api-key-file"),
         ("--proxy-ca=junk", "--proxy-ca: .*BEGIN CERTIFICATE"),
-        ("--proxy-ca=cut", "--proxy-ca: cannot use"),
+        ("--proxy-ca=cut", "--proxy-ca: cut: cannot use"),
         (f"--tls-cert={one.cert}", "go together"),
         (f"--tls-cert={one.cert} --tls-key={other.key}", "--tls-key: .*does not match"),
         (f"--tls-cert={one.cert} --tls-key=locked", "--tls-key: .*encrypted"),

@@ -65,7 +65,8 @@ def test_a_list_past_one_request_keeps_its_order_and_its_budgets(programs, start
     assert [row["pod"] for row in answer["protected"]] == names[3000:]
 
     done = victims([deployed("west", 0)] + [deployed("east", n) for n in range(3600)], 1)
-    assert "all the pods of the namespace east" in done.stderr and not done.stdout
+    assert "all the pods of the namespace east" in done.stderr
+    assert json.loads(done.stdout)["code"] == "RESOURCE_EXHAUSTED"
 
 
 def test_an_answer_about_other_pods_is_refused(programs, cleanup):
