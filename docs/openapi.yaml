@@ -189,7 +189,7 @@ paths:
                 properties:
                   cluster: {type: string}
                   drain: {$ref: "#/components/schemas/Drain"}
-                  persistent: {type: boolean, description: False without --state.}
+                  persistent: {type: boolean, description: False with --state memory.}
                   warning: {type: string}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/NoKey"}
@@ -232,22 +232,41 @@ paths:
         "503": *not-stored
 
   /api/v1/placements:
+    get:
+      operationId: listPlacements
+      tags: [fleet]
+      summary: List who holds what, where, and until when
+      responses:
+        "200":
+          description: Every reservation that is live or booked. Those that end soonest come first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [placements]
+                properties:
+                  placements:
+                    type: array
+                    items: {$ref: "#/components/schemas/Placement"}
+        "401": {$ref: "#/components/responses/NoKey"}
     post:
       operationId: place
       tags: [fleet]
       summary: Choose a cluster for new work, and reserve its load
+      description: It answers once that is stored. A key marked `read` may make only dry runs.
       requestBody:
         required: true
         content:
           application/json:
             schema:
               type: object
-              required: [resources]
               additionalProperties: false
               properties:
                 resources:
                   type: object
-                  description: The size of the work, as Kubernetes quantities or numbers.
+                  description: |
+                    The size of the work, as Kubernetes quantities or numbers. Required, unless
+                    `pool` or `booking` gives it.
                   maxProperties: 16
                   additionalProperties: {type: [string, number]}
                 candidates:
@@ -260,8 +279,45 @@ paths:
                 request_id:
                   type: string
                   maxLength: 253
-                  description: While its reservation lasts, a repeat gets the same placement.
-                hold: {type: string, default: 10m, description: How long to reserve. At most 24h.}
+                  description: |
+                    While its reservation lasts, a repeat gets the same placement. A repeat that
+                    asks for other work gets 400.
+                hold:
+                  type: string
+                  description: |
+                    How long to reserve the load. Without it, the load counts against limits only
+                    until the figures should show the work.
+                parts:
+                  type: integer
+                  minimum: 1
+                  description: The work is this many equal pods or VMs, and each needs a node.
+                tolerations:
+                  type: array
+                  description: The keys of taints that the work tolerates.
+                  items: {type: string}
+                strategy:
+                  enum: [level, most_copies]
+                  default: level
+                  description: The least loaded cluster, or the one that could take the most more.
+                exclude:
+                  type: array
+                  description: The names of clusters to leave out.
+                  items: {type: string}
+                count: {type: integer, minimum: 1, description: "This many of it, all or none."}
+                start:
+                  type: string
+                  format: date-time
+                  description: A time in the future. The room is booked from then, for `hold`.
+                lifetime:
+                  type: string
+                  default: 8h
+                  description: How long the work will run, to keep it clear of bookings.
+                booking:
+                  type: string
+                  description: The id of a placement with a `count`. Takes one seat of it.
+                pool:
+                  type: string
+                  description: NAMESPACE/NAME. The work is a new handle for that ResourcePool.
                 dry_run: {type: boolean, default: false, description: Reserves nothing.}
             example:
               resources: {cpu: "16", memory: 64Gi}
@@ -284,8 +340,16 @@ paths:
                     description: The other clusters that fit, best first.
                     items: {type: string}
                   rejected: {$ref: "#/components/schemas/Rejected"}
+                  fits_node:
+                    type: boolean
+                    description: Each part has a node with room. Absent if nodes are not known.
+                  clusters: {$ref: "#/components/schemas/ClusterCounts"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/NoKey"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: The booking or the pool is not known.
+          content: *plain-error
         "409":
           description: No cluster fits.
           content:
@@ -302,17 +366,59 @@ paths:
           content: *plain-error
         "501": {$ref: "#/components/responses/TurnedOff"}
         "503":
-          description: An outage of the scheduler or Prometheus leaves no cluster to choose.
+          description: It could not be stored, or an outage leaves no cluster to choose.
           content: *plain-error
 
   /api/v1/placements/{id}:
+    patch:
+      operationId: setHold
+      tags: [fleet]
+      summary: Set the time that a reservation has left
+      description: Needs the key that placed it, or an admin key.
+      parameters: &id
+        - {name: id, in: path, required: true, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [hold]
+              additionalProperties: false
+              properties:
+                hold:
+                  type: string
+                  description: With 0s, the work has started, so the next figures end it.
+            example: {hold: 2h}
+      responses:
+        "200":
+          description: The reservation as it now stands.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, cluster, expires_at]
+                properties:
+                  id: {type: string}
+                  cluster: {type: string}
+                  expires_at: {type: string, format: date-time}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": &no-reservation
+          description: No reservation has this id. It may have ended already.
+          content: *plain-error
+        "409":
+          description: The longer hold would take a booking's room.
+          content: *plain-error
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": *not-stored
     delete:
       operationId: release
       tags: [fleet]
       summary: End a reservation
       description: Needs the key that placed it, or an admin key.
-      parameters:
-        - {name: id, in: path, required: true, schema: {type: string}}
+      parameters: *id
       responses:
         "200":
           description: The cluster that it was on.
@@ -326,9 +432,47 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/NoKey"}
         "403": {$ref: "#/components/responses/Forbidden"}
-        "404":
-          description: No reservation has this id. It may have ended already.
-          content: *plain-error
+        "404": *no-reservation
+        "503": *not-stored
+
+  /api/v1/reports:
+    post:
+      operationId: report
+      tags: [fleet]
+      summary: Say what Poolboy has promised
+      description: |
+        scoring-controller sends this. Each report is whole, and replaces the last of that key and
+        reporter. ReportRequest in proto/ describes the fields.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                reporter: {type: string}
+                lifetime: {type: string, default: 90s}
+                clusters: {type: array, items: {type: object}}
+                pools: {type: array, items: {type: object}}
+                handles: {type: array, items: {type: object}}
+            example:
+              reporter: poolboy
+              clusters:
+                - {name: ocpv05, committed: {cpu: 32}}
+              pools:
+                - {name: poolboy/lab, claim: {cpu: 16}, waiting: [{name: ocpv06, count: 3}]}
+      responses:
+        "200":
+          description: It is stored.
+          content:
+            application/json:
+              schema: {type: object}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/NoKey"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": *not-stored
 
   /api/v1/victims:
     post:
@@ -507,7 +651,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Text"}
         "503":
-          description: It is shutting down.
+          description: It has yet to read its drains and first figures, or is shutting down.
           content:
             text/plain: {}
 
@@ -691,7 +835,7 @@ components:
 
     Cluster:
       type: object
-      description: A field that the proxy does not know is left out.
+      description: A field that the proxy does not know, or that has nothing to say, is left out.
       required: [name]
       properties:
         name: {type: string}
@@ -701,17 +845,44 @@ components:
         labels: {$ref: "#/components/schemas/Labels"}
         observed_at: {type: string, format: date-time, description: When its load was measured.}
         figures_error: {type: string, description: Why its figures are missing or too old.}
+        figures_warning: {type: string, description: Why they may not be current or whole.}
+        figures_stale:
+          type: boolean
+          description: The last poll had no figures for it, so it goes after those that have some.
+        missing_series:
+          type: array
+          description: The series that its preset would use, and that it lacks.
+          items: {type: string}
+        nodes:
+          type: object
+          description: Absent where its nodes are not known.
+          required: [usable, left_out]
+          properties:
+            usable: {type: integer, description: How many ordinary work can use.}
+            left_out:
+              type: array
+              items:
+                type: object
+                required: [reason, count, names]
+                properties:
+                  reason: {type: string, description: Free text. Do not branch on it.}
+                  count: {type: integer}
+                  names: {type: array, description: Of the first three., items: {type: string}}
+        largest_work: {$ref: "#/components/schemas/Size"}
+        placement_error: {type: string, description: Why Place would refuse all ordinary work here.}
         resources:
           type: object
           description: Amounts are cores for cpu, bytes for memory, and otherwise counts.
           additionalProperties:
             type: object
-            required: [reserved, limit]
+            required: [reserved, committed, limit]
             properties:
               capacity: {type: number}
               used: {type: number}
               reserved: {type: number, description: By placements that `used` may not show yet.}
               limit: {type: number, description: The percentage past which nothing is placed.}
+              committed: {type: number, description: "By Poolboy, and not shown in `used`."}
+              optional: {type: boolean, description: It counts only for work that asks for it.}
         drain: {$ref: "#/components/schemas/Drain"}
 
     Drain:
@@ -721,6 +892,40 @@ components:
         by: {type: string, description: The key's name. Empty for the overrides file.}
         since: {type: string, format: date-time}
         until: {type: string, format: date-time, description: Absent if it has no end.}
+
+    Size:
+      type: object
+      description: One piece of work, in cores for cpu, bytes for memory, and otherwise counts.
+      additionalProperties: {type: number}
+
+    ClusterCounts:
+      type: array
+      description: With a `count`, how many are on each cluster.
+      items:
+        type: object
+        required: [name, count]
+        properties:
+          name: {type: string}
+          count: {type: integer}
+
+    Placement:
+      type: object
+      required: [id, cluster, owner, expires_at]
+      properties:
+        id: {type: string}
+        cluster: {type: string}
+        owner: {type: string, description: The name of the key that placed it.}
+        request_id: {type: string}
+        resources: {$ref: "#/components/schemas/Size"}
+        start: {type: string, format: date-time, description: When a booking begins.}
+        expires_at: {type: string, format: date-time}
+        count: {type: integer, description: "As it was asked for, or 0."}
+        clusters:
+          $ref: "#/components/schemas/ClusterCounts"
+          description: The seats that have not been taken.
+        booking: {type: string, description: The placement whose seat this is.}
+        pool: {type: string}
+        fit_error: {type: string, description: Why a booking no longer fits.}
 
     Rejected:
       type: array
