@@ -90,7 +90,6 @@ static bool check_handles(const Scoring__V1__ReportRequest *message, struct erro
     for (size_t i = 0; i < message->n_handles; i++) {
         const Scoring__V1__ReportedHandle *handle = message->handles[i];
         if (!check_count("clusters", handle->n_clusters, HANDLE_NAMES_MAX, error) ||
-            !check_count("request_ids", handle->n_request_ids, HANDLE_NAMES_MAX, error) ||
             !check_count("claim", handle->n_claim, CAPACITY_RESOURCES_MAX, error)) {
             return FAIL_WRAP(error, "handles[%zu]", i);
         }
@@ -246,9 +245,6 @@ enum handle_state *report_match(const struct report *report, const struct report
         map_put(&matching.by_id, guid, handle);
         slice_skip(&guid, "guid-");
         map_put(&matching.by_id, guid, handle);
-        for (size_t j = 0; j < handle->n_request_ids; j++) {
-            map_put(&matching.by_id, slice_of(handle->request_ids[j]), handle);
-        }
     }
     for (size_t i = 0; i < count; i++) {
         const struct reservation *work = reservations[i];

@@ -28,8 +28,7 @@ def test_a_drain_is_in_force_when_it_is_answered(proxy):
     assert answer["cluster"] == "ocpv06"
     assert answer["drain"].keys() == {"reason", "by", "since"}
     assert (answer["drain"]["reason"], answer["drain"]["by"]) == ("upgrade", "operator")
-    assert not answer["persistent"]
-    assert "only as long as this process" in answer["warning"]
+    assert (answer["persistent"], answer["warning"]) == (True, "")
     assert clusters(proxy)["ocpv06"]["drain"] == answer["drain"]
     proxy.process.wait_log(r"a cluster is drained.*cluster=ocpv06 by=operator reason=upgrade")
 
