@@ -131,6 +131,7 @@ static double share_with(const struct nodes *nodes, const struct node *node,
 /*
  * kube-scheduler's default scores for resources are the mean free share of CPU and memory, and one
  * less half the gap between the two shares. Their sum is highest where the greater share is lowest.
+ * Its score for taints outweighs both.
  */
 static struct node *choose_node(struct nodes *nodes, const struct pod_request *pod, size_t cpu,
                                 size_t memory)
@@ -139,6 +140,7 @@ static struct node *choose_node(struct nodes *nodes, const struct pod_request *p
     double least = INFINITY;
     for (struct node *node = nodes->items; node < nodes->items + nodes->count; node++) {
         double share = MAX(share_with(nodes, node, pod, cpu), share_with(nodes, node, pod, memory));
+        share += node->is_last_resort ? 1 : 0;
         if (share < least && node_copies(nodes, node, pod) > 0 && node_admits(nodes, node, pod)) {
             best = node;
             least = share;

@@ -16,6 +16,7 @@
 struct node {
     const char *name;
     bool is_ready, is_cordoned;
+    bool is_last_resort; /* it has a taint whose effect is PreferNoSchedule */
     struct name_list taints; /* the keys of those whose effect is NoSchedule or NoExecute */
     double *allocatable;     /* 0 for a resource that it lacks */
     double *requested;       /* by its unfinished pods */

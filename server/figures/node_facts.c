@@ -92,13 +92,15 @@ static void apply(const struct nodes *nodes, enum fact fact, const struct query_
     }
 }
 
-/* A node's taints are next to each other. */
+/* A node's taints are next to each other. One whose value is 0 is PreferNoSchedule. */
 static void add_taints(const struct nodes *nodes, struct fact_series taints, struct arena *arena)
 {
     const char **keys = arena_array(arena, taints.count, sizeof *keys);
     for (size_t i = 0; i < taints.count; i++) {
         struct node *node = node_of(nodes, &taints.items[i]);
-        if (node != NULL && taints.items[i].name != NULL) {
+        if (node != NULL && taints.items[i].value == 0) {
+            node->is_last_resort = true;
+        } else if (node != NULL && taints.items[i].name != NULL) {
             node->taints.items = node->taints.count == 0 ? keys : node->taints.items;
             node->taints.count++;
             *keys++ = arena_text(arena, taints.items[i].name);

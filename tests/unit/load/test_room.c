@@ -198,6 +198,15 @@ TEST(promises_spread_over_the_nodes_as_the_scheduler_spreads_pods)
     assert_int_equal(copies(CORES(4), 1), 2);
 }
 
+TEST(a_node_that_prefers_no_pods_fills_last)
+{
+    add(16, 8);
+    add(64, 0)->is_last_resort = true;
+    settle(NULL, 0);
+    promise((struct promise){.size = CORES(8), .parts = 2});
+    assert_int_equal(copies(CORES(64), 1), 1);
+}
+
 TEST(a_promise_that_is_not_firm_adds_load_and_refuses_nothing)
 {
     add(16, 8);
@@ -277,6 +286,7 @@ int main(void)
         FRESH(with_no_pod_slot_nothing_fits),
         FRESH(work_on_tainted_nodes_has_their_room_and_takes_no_other),
         FRESH(promises_spread_over_the_nodes_as_the_scheduler_spreads_pods),
+        FRESH(a_node_that_prefers_no_pods_fills_last),
         FRESH(a_promise_that_is_not_firm_adds_load_and_refuses_nothing),
         FRESH(an_autoscaler_adds_nodes_of_the_shapes_that_it_has),
         FRESH(work_is_judged_at_its_worst_moment_and_the_cache_changes_nothing),
