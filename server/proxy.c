@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "admin/page.h"
-#include "admin/proxy_metrics.h"
+#include "admin/admin.h"
 #include "api/keyring.h"
 #include "base/log.h"
 #include "base/process_metrics.h"
@@ -208,16 +207,16 @@ static const char *why_unready(void *context)
     return why != NULL ? why : why_unhealthy(proxy);
 }
 
-static struct snapshot_sources admin_sources(const struct proxy *proxy)
+static struct admin_sources sources_of(const struct proxy *proxy)
 {
-    return (struct snapshot_sources){proxy->api, proxy->broker, proxy->fleet, proxy->figures};
+    return (struct admin_sources){proxy->api, proxy->broker, proxy->fleet, proxy->figures};
 }
 
 static void write_metrics(void *context, struct buf *out)
 {
     struct proxy *proxy = context;
-    struct snapshot_sources sources = admin_sources(proxy);
-    proxy_metrics_write(out, &sources);
+    struct admin_sources sources = sources_of(proxy);
+    admin_write_metrics(out, &sources);
     metrics_gauge(out, "scoring_proxy_cluster_watchers", "Open WatchClusters streams.",
                   (double)fleet_watchers_count(proxy->fleet_watchers));
     placements_write_metrics(out, proxy->fleet);
@@ -236,12 +235,10 @@ static void write_metrics(void *context, struct buf *out)
 static void write_page(void *context, struct buf *out)
 {
     struct proxy *proxy = context;
-    AUTO_ARENA struct arena arena = {0};
     /* Whoever looks at the page wants scores. A remote scheduler's come by its next refresh. */
     fleet_refresh(proxy->fleet);
-    struct snapshot_sources sources = admin_sources(proxy);
-    struct snapshot snapshot = snapshot_take(&sources, PAGE_RANKINGS_MAX, &arena);
-    page_write(out, &snapshot, clock_wall());
+    struct admin_sources sources = sources_of(proxy);
+    admin_write_page(out, &sources);
 }
 
 static bool open_server(struct proxy *proxy, struct error *error)

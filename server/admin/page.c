@@ -2,21 +2,49 @@
 
 #include <inttypes.h>
 
-#include "admin/html.h"
-#include "admin/page_fleet.h"
 #include "base/escape.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define REFRESH_SECONDS 5
 #define PAGE_ROWS_MAX 20 /* of a ranking's ranked rows, and again of its excluded */
+#define PAGE_RANKINGS_MAX 200
+#define PAGE_RANKINGS_BYTES_MAX (384 * KIB) /* no further ranking is begun past this */
+#define HTML_TEXT_MAX 256                   /* bytes of a name or a reason */
 #define FULL_SCORE 100.0
 
 static const unsigned char style[] = {
 #include "page_style.inc"
 };
 
-static void write_head(struct buf *out, const struct snapshot *snapshot, nanos wall)
+/* <bdi> keeps a right-to-left mark in the text from reordering its neighbours. */
+const char *html_text(struct page *page, const char *text)
+{
+    struct slice rest = slice_of(text);
+    struct slice shown = slice_take(&rest, HTML_TEXT_MAX);
+    shown.len = text_valid_len(shown); /* the cut may have split a character */
+    AUTO_BUF struct buf html = {0};
+    buf_add_text(&html, "<bdi>");
+    escape_html(&html, shown);
+    buf_add_text(&html, rest.len > 0 ? "&hellip;</bdi>" : "</bdi>");
+    return arena_copy(&page->arena, buf_slice(&html));
+}
+
+struct clock_text html_age(nanos age)
+{
+    return age < SECOND ? (struct clock_text){"0s"} : units_format_duration(age - age % SECOND);
+}
+
+void page_write_notice(struct page *page, const char *attributes, const char *title,
+                       const char *text)
+{
+    buf_printf(page->out, "<p %s><b>%s:</b> ", attributes, title);
+    escape_html(page->out, slice_of(text));
+    buf_add_text(page->out, "</p>\n");
+}
+
+static void write_head(struct buf *out, bool is_shutting_down, nanos wall)
 {
     /* The empty icon stops browsers from asking for one. */
     buf_printf(out,
@@ -29,7 +57,7 @@ static void write_head(struct buf *out, const struct snapshot *snapshot, nanos w
     buf_add_text(out, "</style></head><body>\n<header><h1>scoring-proxy <small>");
     escape_html(out, slice_of(program_version()));
     buf_printf(out, "</small></h1><p>%s<time>%s</time></p></header>\n",
-               snapshot->is_shutting_down ? "<b class=warn>Shutting down</b> " : "",
+               is_shutting_down ? "<b class=warn>Shutting down</b> " : "",
                clock_format(wall, 0).text);
 }
 
@@ -105,108 +133,98 @@ static void write_cache(struct buf *out, const struct cache_stats *cache)
                cache->drained > 0 ? " class=warn" : "", cache->drained);
 }
 
-static void write_failure(struct buf *out, const struct scheduler_health *health, nanos wall)
+static void write_row(struct page *page, const struct ranking_row *row, bool is_ranked)
 {
-    if (health->consecutive_failures > 0) {
-        buf_printf(
-            out, "<p class=notice id=failure><b>A call failed %s ago (%" PRIu64 " in a row):</b> ",
-            html_age(wall - health->last_failure).text, health->consecutive_failures);
-        escape_html(out, slice_of(health->failure.message));
-        buf_add_text(out, "</p>\n");
-    }
-}
-
-static void write_name(struct buf *out, const struct ranking_row *row)
-{
-    buf_add_text(out, "<th scope=row>");
-    html_text(out, row->name);
+    struct buf *out = page->out;
+    buf_printf(out, "<tr class=%s><th scope=row>%s", is_ranked ? "ranked" : "excluded",
+               html_text(page, row->name));
     if (!text_equal(row->handle_name, "")) {
-        buf_add_text(out, "<small>");
-        html_text(out, row->handle_name);
-        buf_add_text(out, "</small>");
+        buf_printf(out, "<small>%s</small>", html_text(page, row->handle_name));
     }
-    buf_add_text(out, "</th>");
+    if (is_ranked) {
+        /* Nothing holds a scheduler to its range. */
+        buf_printf(out,
+                   "<td><div class=bar><i style=\"width:%.1f%%\"></i></div>"
+                   "<td class=score>%.5g</tr>\n",
+                   MIN(MAX(row->score, 0), FULL_SCORE), row->score);
+    } else {
+        buf_printf(out, "<td colspan=2><b>excluded</b> %s</tr>\n", html_text(page, row->reason));
+    }
 }
 
-static void write_ranked(struct buf *out, const struct ranking_row *row)
-{
-    buf_add_text(out, "<tr class=ranked>");
-    write_name(out, row);
-    /* Nothing holds a scheduler to its range. */
-    double width = MIN(MAX(row->score, 0), FULL_SCORE);
-    buf_printf(out, "<td><div class=bar><i style=\"width:%.1f%%\"></i></div></td>", width);
-    buf_printf(out, "<td class=score>%.5g</td></tr>\n", row->score);
-}
-
-static void write_excluded(struct buf *out, const struct ranking_row *row)
-{
-    buf_add_text(out, "<tr class=excluded>");
-    write_name(out, row);
-    buf_add_text(out, "<td colspan=2><b>excluded</b> ");
-    html_text(out, row->reason);
-    buf_add_text(out, "</td></tr>\n");
-}
-
-static void write_rows(struct buf *out, const struct ranking_rows *rows, const char *kind,
-                       void (*write_row)(struct buf *, const struct ranking_row *))
+static void write_rows(struct page *page, const struct ranking_rows *rows, bool is_ranked)
 {
     for (size_t i = 0; i < MIN(rows->count, PAGE_ROWS_MAX); i++) {
-        write_row(out, &rows->items[i]);
+        write_row(page, &rows->items[i], is_ranked);
     }
     if (rows->count > PAGE_ROWS_MAX) {
-        buf_printf(out, "<tr class=more><td colspan=3>and %zu more %s</td></tr>\n",
-                   rows->count - PAGE_ROWS_MAX, kind);
+        buf_printf(page->out, "<tr class=more><td colspan=3>and %zu more %s</tr>\n",
+                   rows->count - PAGE_ROWS_MAX, is_ranked ? "ranked" : "excluded");
     }
 }
 
-static void write_ranking(struct buf *out, const struct snapshot_ranking *cached)
+static void write_ranking(struct page *page, const struct answer *answer, nanos now)
 {
-    const struct ranking *ranking = &cached->ranking;
-    size_t count = ranking->ranked.count + ranking->excluded.count;
-    bool is_stale = cached->state == CACHE_STALE;
-    buf_printf(out,
+    size_t count = answer->ranking.ranked.count + answer->ranking.excluded.count;
+    bool is_stale = broker_state_of(page->sources->broker, answer, now) == CACHE_STALE;
+    buf_printf(page->out,
                "<article><header><h3>%zu candidate%s</h3>"
                "<span class=\"age %s\">%s, %s old</span></header>\n<table>\n",
                count, count == 1 ? "" : "s", is_stale ? "warn" : "good",
-               is_stale ? "stale" : "fresh", html_age(cached->age).text);
-    write_rows(out, &ranking->ranked, "ranked", write_ranked);
-    write_rows(out, &ranking->excluded, "excluded", write_excluded);
-    buf_add_text(out, "</table></article>\n");
+               is_stale ? "stale" : "fresh", html_age(answer_age(answer, now)).text);
+    write_rows(page, &answer->ranking.ranked, true);
+    write_rows(page, &answer->ranking.excluded, false);
+    buf_add_text(page->out, "</table></article>\n");
 }
 
-static void write_rankings(struct buf *out, const struct snapshot *snapshot)
+static void write_rankings(struct page *page, size_t entries)
 {
-    buf_add_text(out, "<h2>Cached rankings</h2>\n");
-    if (snapshot->cache.entries == 0) {
-        buf_add_text(out,
-                     "<p>Nothing is cached. A ranking appears when a caller asks for it.</p>\n");
-        return;
-    }
-    buf_add_text(out, "<p>A score compares only with those in the same ranking.</p>\n"
-                      "<div class=rankings>\n");
+    struct buf *out = page->out;
+    buf_printf(out, "<h2>Cached rankings</h2>\n<p>%s</p>\n<div class=rankings>\n",
+               entries > 0 ? "A score compares only with those in the same ranking."
+                           : "Nothing is cached. A ranking appears when a caller asks for it.");
+    nanos now = clock_now();
     size_t shown = 0;
-    size_t start = out->len;
-    for (; shown < snapshot->ranking_count && out->len - start < PAGE_RANKINGS_BYTES_MAX; shown++) {
-        write_ranking(out, &snapshot->rankings[shown]);
+    size_t cursor = 0;
+    size_t first = out->len;
+    bool goes_on = true;
+    while (goes_on && shown < PAGE_RANKINGS_MAX && out->len - first < PAGE_RANKINGS_BYTES_MAX) {
+        struct answer *answer = NULL;
+        goes_on = broker_walk(page->sources->broker, &cursor, NULL, now, &answer);
+        if (answer != NULL) {
+            write_ranking(page, answer, now);
+            answer_release(answer);
+            shown++;
+        }
     }
     buf_add_text(out, "</div>\n");
-    if (shown < snapshot->cache.entries) {
+    if (shown < entries) {
         buf_printf(out, "<p id=rest>Showing %zu of %zu. <code>scorectl list</code> has all.</p>\n",
-                   shown, snapshot->cache.entries);
+                   shown, entries);
     }
 }
 
-void page_write(struct buf *out, const struct snapshot *snapshot, nanos wall)
+void admin_write_page(struct buf *out, const struct admin_sources *sources)
 {
-    write_head(out, snapshot, wall);
+    struct page page = {.out = out, .sources = sources, .wall = clock_wall()};
+    const struct scheduler_health *health = broker_health(sources->broker);
+    struct stats_view stats = api_stats(sources->api);
+    struct cache_stats cache = broker_stats(sources->broker);
+    write_head(out, api_is_shutting_down(sources->api), page.wall);
     buf_add_text(out, "<main>");
-    page_write_fleet(out, snapshot, wall);
+    page_write_fleet(&page);
     buf_add_text(out, "<h2>This proxy</h2>\n<div class=tiles>\n");
-    write_scheduler(out, snapshot->scheduler, wall);
-    write_hit_rate(out, snapshot->answers.by_state);
-    write_cache(out, &snapshot->cache);
+    write_scheduler(out, health, page.wall);
+    write_hit_rate(out, stats_answers(&stats, clock_now()).by_state);
+    write_cache(out, &cache);
     buf_add_text(out, "</div>\n");
-    write_failure(out, snapshot->scheduler, wall);
-    write_rankings(out, snapshot);
+    if (health->consecutive_failures > 0) {
+        const char *title = arena_format(&page.arena, "A call failed %s ago (%" PRIu64 " in a row)",
+                                         html_age(page.wall - health->last_failure).text,
+                                         health->consecutive_failures);
+        page_write_notice(&page, "class=notice id=failure", title, health->failure.message);
+    }
+    write_rankings(&page, cache.entries);
     buf_add_text(out, "</main></body></html>\n");
+    arena_free(&page.arena);
 }

@@ -1,11 +1,17 @@
-#include "admin/page_fleet.h"
-
+/* The status page's list of clusters. */
 #include <math.h>
+#include <stdlib.h>
 
-#include "admin/html.h"
-#include "base/escape.h"
+#include "admin/page.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "fleet/listing.h"
+#include "fleet/placements.h"
 
+/* No further row is begun past these. The excluded have their own share, so that they show. */
+#define PAGE_CLUSTERS_BYTES_MAX (512 * KIB)
+#define PAGE_EXCLUDED_BYTES_MAX (128 * KIB)
+#define REASONS_SHOWN 6 /* for leaving nodes out */
 #define LABELS_SHOWN 6
 /* The share of its limit from which a resource is shown as nearly full. */
 #define NEAR_LIMIT 0.9
@@ -44,7 +50,7 @@ static void write_meter(struct buf *out, double used, double reserved, double li
     buf_printf(out, "<div class=\"meter%s\"><i class=used style=\"width:%.1f%%\"></i>", level,
                used_width);
     if (reserved > 0) {
-        buf_printf(out, "<i class=reserved style=\"width:%.1f%%\" title=\"%.3g%% reserved\"></i>",
+        buf_printf(out, "<i class=reserved style=\"width:%.1f%%\" title=\"%.3g%% promised\"></i>",
                    MIN(reserved, 100 - used_width), reserved);
     }
     if (limit < CAPACITY_NO_LIMIT) {
@@ -54,16 +60,18 @@ static void write_meter(struct buf *out, double used, double reserved, double li
     buf_add_text(out, "</div>");
 }
 
-static void write_resource(struct buf *out, const struct capacity_resource *resource,
-                           double reserved)
+static void write_resource(struct page *page, const char *cluster,
+                           const struct capacity_resource *resource)
 {
-    buf_add_text(out, "<div class=resource><div><span>");
-    html_text(out, resource->name);
-    buf_add_text(out, "</span>");
+    struct buf *out = page->out;
+    struct ledger *ledger = fleet_ledger(page->sources->fleet);
+    double reserved = work_size_amount(ledger_reserved(ledger, cluster), resource->name);
+    double committed = work_size_amount(ledger_committed(ledger, cluster), resource->name);
+    buf_printf(out, "<div class=resource><div><span>%s</span>", html_text(page, resource->name));
     if (capacity_resource_counts(resource)) {
         double used = 100 * resource->used / resource->capacity;
         buf_printf(out, "<b>%.0f%%</b></div>", MIN(used, 100 * CAPACITY_OVERCOMMIT_MAX));
-        write_meter(out, used, 100 * reserved / resource->capacity, resource->limit);
+        write_meter(out, used, 100 * (reserved + committed) / resource->capacity, resource->limit);
     } else {
         buf_add_text(out, "</div><div class=meter></div>");
     }
@@ -71,6 +79,9 @@ static void write_resource(struct buf *out, const struct capacity_resource *reso
     write_amounts(out, resource);
     if (reserved > 0 && resource->capacity > 0) {
         buf_printf(out, ", +%.0f%%&nbsp;reserved", ceil(100 * reserved / resource->capacity));
+    }
+    if (committed > 0 && resource->capacity > 0) {
+        buf_printf(out, ", +%.0f%%&nbsp;committed", ceil(100 * committed / resource->capacity));
     }
     buf_add_text(out, "</small></div>");
 }
@@ -116,133 +127,152 @@ static void write_trend(struct buf *out, const struct fleet_cluster *row,
     buf_add_text(out, "</div>");
 }
 
-static void write_drain(struct buf *out, const struct fleet_drain *drain, nanos wall)
+static void write_drain(struct page *page, const struct fleet_drain *drain)
 {
-    buf_add_text(out, "<p class=why><b>drained</b> ");
-    if (drain->by != NULL && drain->by[0] != '\0') {
-        buf_add_text(out, "by ");
-        html_text(out, drain->by);
-    } else {
-        buf_add_text(out, "by the overrides file");
-    }
+    struct buf *out = page->out;
+    buf_printf(out, "<p class=why><b>drained</b> by %s",
+               text_equal(drain->by, "") ? "the overrides file" : html_text(page, drain->by));
     if (drain->since != 0) {
-        buf_printf(out, " %s ago", html_age(wall - drain->since).text);
+        buf_printf(out, " %s ago", html_age(page->wall - drain->since).text);
     }
     if (drain->until != 0) {
         buf_printf(out, ", ends in <time title=%s>%s</time>", clock_format(drain->until, 0).text,
-                   html_age(drain->until - wall).text);
+                   html_age(drain->until - page->wall).text);
     }
-    if (!text_equal(drain->reason, "")) {
-        buf_add_text(out, ": ");
-        html_text(out, drain->reason);
-    }
-    buf_add_text(out, "</p>");
+    buf_printf(out, "%s%s</p>", text_equal(drain->reason, "") ? "" : ": ",
+               html_text(page, drain->reason));
 }
 
-static void write_why(struct buf *out, const struct fleet_cluster *row, nanos wall)
+/* Nothing, if `text` is NULL. */
+static void write_note(struct page *page, const char *class, const char *word, const char *text)
 {
-    if (row->drain != NULL) {
-        write_drain(out, row->drain, wall);
+    if (text != NULL) {
+        buf_printf(page->out, "<p class=%s><b>%s</b> %s</p>", class, word, html_text(page, text));
+    }
+}
+
+static const char *joined(struct page *page, const char *const *names, size_t count)
+{
+    AUTO_BUF struct buf text = {0};
+    for (size_t i = 0; i < count; i++) {
+        buf_printf(&text, "%s%s", i > 0 ? ", " : "", names[i]);
+    }
+    return count > 0 ? arena_copy(&page->arena, buf_slice(&text)) : NULL;
+}
+
+static void write_room(struct page *page, const struct capacity_cluster *figures,
+                       struct work_size largest)
+{
+    struct buf *out = page->out;
+    for (size_t i = 0; i < largest.count; i++) {
+        buf_printf(out, "%s%s&nbsp;%s", i == 0 ? "<p class=largest>fits up to " : ", ",
+                   units_format_quantity(largest.items[i].amount).text,
+                   html_text(page, largest.items[i].resource));
+    }
+    if (largest.count > 0) {
+        buf_printf(out, " %s</p>",
+                   figures->nodes != NULL ? "on one node" : "in all; nodes are not known");
+    }
+    if (figures->nodes == NULL) {
         return;
     }
-    /* With a remote scheduler, a cluster can be ranked although its figures rule it out. */
-    bool is_excluded = row->eligibility == FLEET_EXCLUDED;
-    const char *reason = is_excluded            ? row->reason
-                         : row->figures != NULL ? row->figures->reason
-                                                : NULL;
-    if (reason != NULL) {
-        buf_printf(out, "<p class=why><b>%s</b> ", is_excluded ? "excluded" : "no placements");
-        html_text(out, reason);
-        buf_add_text(out, "</p>");
+    const Scoring__V1__ClusterNodes *nodes = listing_nodes(figures->nodes, &page->arena);
+    buf_printf(out, "<p class=nodes>%u of %zu nodes usable", nodes->usable, figures->nodes->count);
+    for (size_t i = 0; i < MIN(nodes->n_left_out, REASONS_SHOWN); i++) {
+        const Scoring__V1__LeftOutNodes *group = nodes->left_out[i];
+        buf_printf(out, "; %u %s (%s%s)", group->count, html_text(page, group->reason),
+                   html_text(page, joined(page, (const char *const *)group->names, group->n_names)),
+                   group->count > group->n_names ? ", &hellip;" : "");
     }
+    buf_add_text(out, nodes->n_left_out > REASONS_SHOWN ? "; &hellip;</p>" : "</p>");
 }
 
-static void write_name(struct buf *out, const struct fleet_cluster *row)
+static void write_notes(struct page *page, const struct fleet_cluster *row,
+                        struct placement_room room)
 {
-    buf_add_text(out, "<div class=name><h3>");
-    html_text(out, row->name);
-    buf_add_text(out, "</h3>");
-    size_t count = row->figures != NULL ? row->figures->label_count : 0;
-    for (size_t i = 0; i < MIN(count, LABELS_SHOWN); i++) {
-        buf_add_text(out, "<span class=label>");
-        html_text(out, row->figures->labels[i].name);
-        buf_add_char(out, '=');
-        html_text(out, row->figures->labels[i].value);
-        buf_add_text(out, "</span>");
+    const struct capacity_cluster *figures = row->figures;
+    if (row->drain != NULL) {
+        write_drain(page, row->drain);
+    } else if (row->eligibility == FLEET_EXCLUDED) {
+        write_note(page, "why", "excluded", row->reason);
+    } else {
+        write_note(page, "refusal", "no placements", room.refusal);
     }
-    if (count > LABELS_SHOWN) {
-        buf_printf(out, "<span class=label>%zu more</span>", count - LABELS_SHOWN);
+    if (figures != NULL) {
+        write_note(page, "doubt", figures->is_stale ? "stale" : "in doubt", figures->doubt);
+        write_room(page, figures, room.largest);
+        write_note(page, "lacks", "lacks",
+                   joined(page, figures->lacks.items, figures->lacks.count));
     }
-    buf_add_text(out, "</div>");
+    const struct buf *bookings = map_get(&page->bookings, slice_of(row->name));
+    buf_add_slice(page->out, bookings != NULL ? buf_slice(bookings) : SLICE(""));
 }
 
-static void write_cluster(struct buf *out, struct fleet *fleet, const struct fleet_cluster *row,
-                          nanos wall)
+static void write_cluster(struct page *page, const struct fleet_cluster *row,
+                          struct placement_room room)
 {
+    struct buf *out = page->out;
     if (row->eligibility == FLEET_ELIGIBLE) {
         buf_printf(out, "<li><div class=points title=score>%.5g</div>", row->score);
     } else {
         buf_printf(out, "<li%s><div class=points>&ndash;</div>",
                    row->eligibility == FLEET_EXCLUDED ? " class=closed" : "");
     }
-    write_name(out, row);
-    buf_add_text(out, "<div class=resources>");
-    for (size_t i = 0; row->figures != NULL && i < row->figures->resource_count; i++) {
-        const struct capacity_resource *resource = &row->figures->resources[i];
-        write_resource(
-            out, resource,
-            work_size_amount(ledger_reserved(fleet_ledger(fleet), row->name), resource->name));
+    buf_printf(out, "<div class=name><h3>%s</h3>", html_text(page, row->name));
+    size_t count = row->figures != NULL ? row->figures->label_count : 0;
+    for (size_t i = 0; i < MIN(count, LABELS_SHOWN); i++) {
+        const struct capacity_label *label = &row->figures->labels[i];
+        buf_printf(out, "<span class=label>%s=%s</span>", html_text(page, label->name),
+                   html_text(page, label->value));
     }
-    write_why(out, row, wall);
+    if (count > LABELS_SHOWN) {
+        buf_printf(out, "<span class=label>%zu more</span>", count - LABELS_SHOWN);
+    }
+    buf_add_text(out, "</div><div class=resources>");
+    for (size_t i = 0; row->figures != NULL && i < row->figures->resource_count; i++) {
+        write_resource(page, row->name, &row->figures->resources[i]);
+    }
+    write_notes(page, row, room);
     buf_add_text(out, "</div>");
-    write_trend(out, row, fleet_history(fleet, row->name), wall);
+    write_trend(out, row, fleet_history(page->sources->fleet, row->name), page->wall);
     buf_add_text(out, "</li>\n");
 }
 
-static void write_notice(struct buf *out, const char *id, const char *title, const char *text)
+static void write_heading(struct page *page, const struct fleet_table *table,
+                          const struct placement_room *rooms)
 {
-    buf_printf(out, "<p class=notice id=%s><b>%s:</b> ", id, title);
-    escape_html(out, slice_of(text));
-    buf_add_text(out, "</p>\n");
-}
-
-static void write_heading(struct buf *out, const struct fleet_table *table, bool has_figures)
-{
-    size_t eligible = 0;
+    struct buf *out = page->out;
+    size_t open = 0;
     for (size_t i = 0; i < table->count; i++) {
-        eligible += table->clusters[i].eligibility == FLEET_ELIGIBLE ? 1 : 0;
+        open += table->clusters[i].eligibility == FLEET_ELIGIBLE && rooms[i].refusal == NULL;
     }
     buf_add_text(out, "<header><h2>Clusters <small id=summary>");
     if (table->ranked_at != 0) {
-        buf_printf(out, "%zu of %zu can take work", eligible, table->count);
+        buf_printf(out, "%zu of %zu can take work", open, table->count);
     } else if (table->ranking_error != NULL) {
-        buf_add_text(out, "no scores: ");
-        html_text(out, table->ranking_error);
+        buf_printf(out, "no scores: %s", html_text(page, table->ranking_error));
     }
     if (table->ranked_at != 0 && table->is_stale) {
         buf_printf(out, ", <span class=warn>by scores that are %s old</span>",
                    html_age(table->ranking_age).text);
     }
     buf_add_text(out, "</small></h2>");
-    if (has_figures) {
-        buf_add_text(out, "<p class=legend><i class=used></i>used <i class=reserved></i>reserved "
+    if (page->sources->figures != NULL) {
+        buf_add_text(out, "<p class=legend><i class=used></i>used <i class=reserved></i>promised "
                           "<i class=limit></i>limit</p>");
     }
     buf_add_text(out, "</header>\n");
+    if (table->capacity_error != NULL) {
+        page_write_notice(page, "class=notice id=figures",
+                          table->has_outage ? "No figures" : "Figures", table->capacity_error);
+    }
 }
 
-void page_write_fleet(struct buf *out, const struct snapshot *snapshot, nanos wall)
+static void write_clusters(struct page *page, const struct fleet_table *table,
+                           const struct placement_room *rooms)
 {
-    const struct fleet_table *table = fleet_table(snapshot->fleet);
-    bool has_figures = snapshot->figures != NULL;
-    write_heading(out, table, has_figures);
-    if (table->capacity_error != NULL) {
-        write_notice(out, "figures", table->has_outage ? "No figures" : "Figures",
-                     table->capacity_error);
-    }
-    if (table->count == 0) {
-        return;
-    }
+    struct buf *out = page->out;
+    bool has_figures = page->sources->figures != NULL;
     buf_printf(out,
                "<ul id=fleet><li class=columns aria-hidden=true><div>Score</div><div>Cluster</div>"
                "<div>%s</div><div>%s, last hour</div></li>\n",
@@ -254,7 +284,7 @@ void page_write_fleet(struct buf *out, const struct snapshot *snapshot, nanos wa
         if (bytes[is_excluded] <
             (is_excluded ? PAGE_EXCLUDED_BYTES_MAX : PAGE_CLUSTERS_BYTES_MAX)) {
             size_t start = out->len;
-            write_cluster(out, snapshot->fleet, &table->clusters[i], wall);
+            write_cluster(page, &table->clusters[i], rooms[i]);
             bytes[is_excluded] += out->len - start;
             shown++;
         }
@@ -266,4 +296,25 @@ void page_write_fleet(struct buf *out, const struct snapshot *snapshot, nanos wa
                    "has all.</p>\n",
                    table->count - shown);
     }
+}
+
+static void free_html(void *html)
+{
+    buf_free(html);
+    free(html);
+}
+
+void page_write_fleet(struct page *page)
+{
+    struct fleet *fleet = page->sources->fleet;
+    const Scoring__V1__ListPlacementsResponse *placements = placements_listing(fleet, &page->arena);
+    struct placement_inputs inputs = fleet_placement_inputs(fleet);
+    const struct placement_room *rooms = listing_rooms(fleet, &inputs, &page->arena);
+    write_heading(page, inputs.table, rooms);
+    page_note_bookings(page, placements);
+    if (inputs.table->count > 0) {
+        write_clusters(page, inputs.table, rooms);
+    }
+    page_write_placements(page, placements);
+    map_free(&page->bookings, free_html);
 }

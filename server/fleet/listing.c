@@ -96,7 +96,7 @@ Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain, struct
 }
 
 static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row, struct ledger *ledger,
-                                             struct arena *arena)
+                                             struct placement_room room, struct arena *arena)
 {
     Scoring__V1__Cluster *cluster = proto_new(&scoring__v1__cluster__descriptor, arena);
     cluster->name = proto_text(row->name);
@@ -122,18 +122,40 @@ static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row, st
         add_resources(cluster, row->figures, ledger, arena);
     }
     cluster->drain = row->drain != NULL ? listing_drain(row->drain, arena) : NULL;
+    cluster->placement_error = proto_text(room.refusal);
+    cluster->n_largest_work = room.largest.count;
+    cluster->largest_work = arena_array(arena, room.largest.count, sizeof(void *));
+    for (size_t i = 0; i < room.largest.count; i++) {
+        cluster->largest_work[i] =
+            proto_new(&scoring__v1__cluster__largest_work_entry__descriptor, arena);
+        cluster->largest_work[i]->key = proto_text(room.largest.items[i].resource);
+        cluster->largest_work[i]->value = room.largest.items[i].amount;
+    }
     return cluster;
+}
+
+struct placement_room *listing_rooms(struct fleet *fleet, const struct placement_inputs *inputs,
+                                     struct arena *arena)
+{
+    struct placement_room *rooms = arena_array(arena, inputs->table->count, sizeof *rooms);
+    for (size_t i = 0; fleet_capacity(fleet) != NULL && i < inputs->table->count; i++) {
+        rooms[i] = placement_room_of(inputs, &inputs->table->clusters[i], arena);
+    }
+    return rooms;
 }
 
 Scoring__V1__ListClustersResponse *listing_clusters(struct fleet *fleet, struct arena *arena)
 {
-    const struct fleet_table *table = fleet_table(fleet);
+    struct placement_inputs inputs = fleet_placement_inputs(fleet);
+    const struct fleet_table *table = inputs.table;
+    const struct placement_room *rooms = listing_rooms(fleet, &inputs, arena);
     Scoring__V1__ListClustersResponse *listing =
         proto_new(&scoring__v1__list_clusters_response__descriptor, arena);
     listing->n_clusters = table->count;
     listing->clusters = arena_array(arena, table->count, sizeof(void *));
     for (size_t i = 0; i < table->count; i++) {
-        listing->clusters[i] = cluster_message(&table->clusters[i], fleet_ledger(fleet), arena);
+        listing->clusters[i] =
+            cluster_message(&table->clusters[i], fleet_ledger(fleet), rooms[i], arena);
     }
     return listing;
 }

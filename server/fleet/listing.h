@@ -7,12 +7,14 @@
 
 /* Each result lives in `arena`, and points into what it is made from. */
 
-/* The message in two parts: the clusters alone, and the other fields, which change by the second.
- */
+/* The message in two parts: the clusters alone, and the rest, which changes by the second. */
 NEVER_NULL Scoring__V1__ListClustersResponse *listing_clusters(struct fleet *fleet,
                                                                struct arena *arena);
 NEVER_NULL Scoring__V1__ListClustersResponse *listing_head(const struct fleet_table *table,
                                                            struct arena *arena);
+/* What Place would take on each cluster, in the table's order. All zero with no capacity file. */
+NEVER_NULL struct placement_room *
+listing_rooms(struct fleet *fleet, const struct placement_inputs *inputs, struct arena *arena);
 NEVER_NULL Scoring__V1__ClusterNodes *listing_nodes(const struct nodes *nodes, struct arena *arena);
 NEVER_NULL Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain,
                                                     struct arena *arena);

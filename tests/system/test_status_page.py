@@ -62,7 +62,7 @@ def test_it_opens_with_each_clusters_score_load_and_exclusion(browser, start_pro
     assert proxy.http("POST", "/api/v1/placements", {"resources": {"cpu": "20"}}).status == 200
 
     show(browser, proxy)
-    assert browser.texts("main h2")[0] == "Clusters 2 of 4 can take work"
+    assert browser.texts("main h2")[0] == "Clusters 1 of 4 can take work"
     assert browser.texts("#fleet h3") == ["roomy", "full", "closed", "drained"]
     assert browser.texts(".points") == ["100", "40", "–", "–"]
     assert browser.texts(".label") == ["gpu=true"]
@@ -73,6 +73,7 @@ def test_it_opens_with_each_clusters_score_load_and_exclusion(browser, start_pro
     )
     assert spans[:5] == pytest.approx([0, 20, 20, 10, 75], abs=1)  # used, reserved, limit
     assert browser.texts("li:has(.over) h3") == ["full"]
+    assert browser.texts("li:has(.refusal) h3") == ["full"]
     closed, drained = browser.texts(".why")
     assert closed == "excluded in maintenance: new disks"
     assert re.fullmatch(r"drained by operator \w+ ago, ends in \w+: upgrade", drained)
