@@ -1,4 +1,4 @@
-"""The examples of docs/place.md and docs/fleet.md, run as they are written."""
+"""The examples of the pages on the fleet and Place, run as they are written."""
 
 import os
 import re
@@ -16,7 +16,7 @@ def proxy(start_proxy):
     return start_proxy(capacity_file=ROOT / "examples/capacity.yaml")
 
 
-@pytest.mark.parametrize("page", ["fleet.md", "place.md"])
+@pytest.mark.parametrize("page", ["fleet.md", "place.md", "workshops.md"])
 def test_the_commands_print_what_the_page_says(proxy, page):
     text = (ROOT / "docs" / page).read_text()
     examples = re.findall(r"(?s)```sh\n(.*?)```\n\n```text\n(.*?)```", text)
