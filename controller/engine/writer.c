@@ -1,5 +1,7 @@
 #include "engine/writer.h"
 
+#include <assert.h>
+
 #include "base/limiter.h"
 #include "base/mem.h"
 #include "base/number.h"
@@ -68,6 +70,7 @@ static void free_write(void *pointer)
 
 static void enqueue(struct write *write, enum write_class class)
 {
+    assert(write->call == NULL);
     write->class = class;
     write_queue_add(&write->writer->queue, class, write->key, write);
 }
@@ -183,6 +186,7 @@ static void send_patch(struct write *write, nanos now)
     struct writer *writer = write->writer;
     const struct step *step = &write->steps[write->stored];
     const char *version = write->versions[write->stored];
+    assert(write->call == NULL && step->fields != NULL);
     struct error error;
     cJSON *fields = json_parse(slice_of(step->fields), NULL, &error);
     if (fields == NULL) {
