@@ -57,6 +57,8 @@ static int dispatch(struct context *context, const struct invocation *invocation
         return command_undo(context);
     case COMMAND_CHECK:
         return command_check(context);
+    case COMMAND_EVACUATE:
+        return command_evacuate(context, invocation->arguments[0]);
     default:
         return context->settings->once ? command_once(context) : command_run(context);
     }

@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "commands/commands.h"
 #include "commands/load.h"
+#include "engine/fleet_watcher.h"
 #include "engine/resources.h"
 #include "lease/lease.h"
 #include "load/capacity.h"
+#include "policy/outlook.h"
 #include "policy/policy.h"
 
 struct check {
@@ -155,7 +157,7 @@ static bool check_verb(struct check *check, struct access access, const char *ve
     return problem == NULL;
 }
 
-/* Two checks need the handles, and many are slow to list. */
+/* Several checks need the handles, and many are slow to list. */
 static bool need_handles(struct check *check, struct error *error)
 {
     if (!check->has_handles) {
@@ -174,7 +176,8 @@ static void check_subjects(struct check *check)
     if (why_denied(check, &access, "get") != NULL && need_handles(check, &unused)) {
         MAP_EACH (entry, &check->inventory.handles) {
             const struct handle *handle = entry.value;
-            for (size_t i = 0; !handle->bound && i < handle->subjects.count; i++) {
+            bool is_read = !handle->bound || location_need(handle, NULL) != SUBJECTS_UNUSED;
+            for (size_t i = 0; is_read && i < handle->subjects.count; i++) {
                 map_put(&namespaces, slice_of(handle->subjects.items[i].namespace), &namespaces);
             }
         }
@@ -353,12 +356,54 @@ static void check_figures(struct check *check, const struct scoring_fleet *fleet
     }
 }
 
+static void check_exposure(struct check *check, const struct scoring_fleet *fleet)
+{
+    struct error error;
+    if (!load_pools_and_subjects(check->context, &check->inventory, &error)) {
+        report(check, "pools", error.message, "try again, and see the API server's log");
+        return;
+    }
+    AUTO_PASS struct pass pass = {
+        .settings = check->context->settings->policy,
+        .fleet = fleet_view_of(fleet, &check->arena),
+        .wall = clock_wall(),
+    };
+    inventory_fill_pass(&check->inventory, &pass);
+    struct outlook outlook = outlook_of(&pass, &pass.arena);
+    for (const struct pool_outlook *pool = outlook.pools; pool < outlook.pools + outlook.pool_count;
+         pool++) {
+        if (pool->exposure != NULL) {
+            note(arena_format(&pass.arena, "pool %s/%s: %s", pool->pool->namespace,
+                              pool->pool->name, outlook_exposure_text(pool, &pass.arena)));
+        }
+    }
+}
+
+/* The proxy judges the key before the report, so one that it must refuse changes nothing. */
+static void check_report(struct check *check, struct scoring_client *client, uint32_t timeout)
+{
+    Scoring__V1__ReportRequest probe = SCORING__V1__REPORT_REQUEST__INIT;
+    probe.lifetime = arena_text(&check->arena, "check");
+    struct scoring_call *call = report_start(client, &probe, timeout);
+    const struct scoring_error *failure = &scoring_wait(call)->error;
+    if (failure->code != SCORING_INVALID_ARGUMENT) {
+        note(arena_format(&check->arena,
+                          "the proxy takes no report from us (%s), so Place will not count "
+                          "handles. Upgrade it, and give us a key that does not end in read",
+                          failure->message));
+    }
+    scoring_call_free(call);
+}
+
 static void check_fleet(struct check *check, struct scoring_client *client, uint32_t timeout)
 {
     struct scoring_call *call = scoring_list_clusters(client, timeout);
     const struct scoring_result *result = scoring_wait(call);
     if (result->fleet != NULL) {
         check_figures(check, result->fleet);
+        if (check->problems == 0) {
+            check_exposure(check, result->fleet);
+        }
     } else {
         report(check, "fleet", result->error.message,
                proxy_link_advice(check->context->link, &result->error));
@@ -378,6 +423,7 @@ static void check_proxy(struct check *check)
         /* A scheduler that rejects our made-up cluster has still been reached. */
         struct scoring_candidate probe = {.name = "scoring-controller-check"};
         check_call(check, "scheduler", scoring_evaluate(client, &probe, 1, timeout), true);
+        check_report(check, client, timeout);
         check_fleet(check, client, timeout);
     }
 }

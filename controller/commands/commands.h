@@ -12,5 +12,6 @@ int command_undo(struct context *context);
 /* `plan`, or `explain` when given a handle. */
 int command_plan(struct context *context, const char *handle);
 int command_check(struct context *context);
+int command_evacuate(struct context *context, const char *cluster);
 
 #endif

@@ -1,5 +1,7 @@
 #include "commands/context.h"
 
+#include "io/timer.h"
+
 struct pending_call {
     bool done;
     struct reply reply;
@@ -41,6 +43,20 @@ static bool is_set(void *flag)
 void context_wait_for(struct context *context, bool *flag)
 {
     context_wait(context, is_set, flag);
+}
+
+static void set_flag(void *flag)
+{
+    *(bool *)flag = true;
+}
+
+void context_sleep(struct context *context, nanos time)
+{
+    bool is_over = false;
+    struct timer *timer = timer_new(&context->loop, set_flag, &is_over);
+    timer_start(timer, time);
+    context_wait_for(context, &is_over);
+    timer_free(timer);
 }
 
 static void on_response(void *pointer, const struct kube_response *response)

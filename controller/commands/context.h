@@ -15,6 +15,8 @@ struct context {
 void context_wait(struct context *context, bool (*is_done)(void *subject), void *subject);
 /* Runs the loop until a callback sets the flag. */
 void context_wait_for(struct context *context, bool *flag);
+/* Runs the loop for that long. */
+void context_sleep(struct context *context, nanos time);
 
 struct reply {
     int status;           /* 0 if no answer came */

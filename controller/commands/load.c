@@ -78,7 +78,8 @@ static bool is_fetched(void *subject)
     return pending == 0;
 }
 
-static void load_subjects(struct context *context, struct inventory *inventory)
+void load_subjects(struct context *context, struct inventory *inventory,
+                   enum subject_need (*need_of)(const struct handle *, const struct pool *))
 {
     struct subjects *subjects = subjects_new(
         &(struct subjects_options){.client = context->client, .known = &inventory->subjects});
@@ -86,7 +87,7 @@ static void load_subjects(struct context *context, struct inventory *inventory)
         const struct handle *handle = entry.value;
         const struct pool *pool =
             map_get(&inventory->pools, slice_of(store_group_key(handle).text));
-        subjects_want(subjects, handle, pool);
+        subjects_want(subjects, handle, need_of(handle, pool));
     }
     struct fetching fetching = {subjects, subjects_pending(subjects), progress_start()};
     context_wait(context, is_fetched, &fetching);
@@ -112,6 +113,18 @@ bool load_handles(struct context *context, struct inventory *inventory, struct e
     return true;
 }
 
+bool load_pools_and_subjects(struct context *context, struct inventory *inventory,
+                             struct error *error)
+{
+    if (!list(context, KIND_POOL, inventory, error)) {
+        return false;
+    }
+    log_rejects(inventory);
+    inventory_adopt_all(inventory);
+    load_subjects(context, inventory, location_need);
+    return true;
+}
+
 bool load_inventory(struct context *context, struct inventory *inventory, struct error *error)
 {
     const struct settings *settings = context->settings;
@@ -127,10 +140,6 @@ bool load_inventory(struct context *context, struct inventory *inventory, struct
         log_debug("going on without ResourceProviders", LOG_TEXT("error", error->message));
     }
     inventory->time = clock_wall();
-    if (!list(context, KIND_POOL, inventory, error) || !load_handles(context, inventory, error)) {
-        return false;
-    }
-    inventory_adopt_all(inventory);
-    load_subjects(context, inventory);
-    return true;
+    return list(context, KIND_HANDLE, inventory, error) &&
+           load_pools_and_subjects(context, inventory, error);
 }

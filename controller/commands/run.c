@@ -55,7 +55,7 @@ static const char *why_unready(void *context)
 static void write_metrics(void *context, struct buf *out)
 {
     const struct run *run = context;
-    engine_write_metrics(run->engine, run->context->settings->cluster_domain, out);
+    engine_write_metrics(run->engine, out);
 }
 
 static bool listen_on(struct run *run, const char *address, struct probes_options options,

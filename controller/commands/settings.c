@@ -20,6 +20,10 @@ static const struct option command_options[] = {
      .kind = OPTION_BOOL,
      .offset = FIELD(engine.dry_run),
      .help = "Log each change in place of making it. Nothing is written, not even the Lease."},
+    {.flag = "yes",
+     .kind = OPTION_BOOL,
+     .offset = FIELD(yes),
+     .help = "For evacuate: delete the handles that it lists."},
     {.flag = "namespace",
      .offset = FIELD(engine.namespace),
      .value_name = "NAME",
@@ -53,8 +57,8 @@ static const struct option pace_options[] = {
              "--min-change."},
     {DURATION("retry-interval", engine.retry_interval, "30s", 10 * MILLISECOND, 0),
      .variable = "RETRY_INTERVAL",
-     .help = "The longest wait before trying again after a failure, or looking again at a handle "
-             "that is being provisioned."},
+     .help = "The longest wait before trying again after a failure, looking again at a handle "
+             "that is being provisioned, or renewing the report to the proxy."},
     {DURATION("score-timeout", engine.score_timeout, "5s", MILLISECOND, HOUR),
      .variable = "SCORE_TIMEOUT", .help = "How long to wait for the proxy."},
     {DURATION("poll-interval", engine.poll_interval, "1m", 100 * MILLISECOND, 0),
@@ -115,7 +119,7 @@ static const struct option listener_options[] = {
      .help = "When set, /metrics asks for Basic auth with this password."},
     {.flag = "cluster-domain",
      .variable = "CLUSTER_DOMAIN",
-     .offset = FIELD(cluster_domain),
+     .offset = FIELD(engine.cluster_domain),
      .value_name = "NAME",
      .help = "The cluster_domain label of every metric."},
     {0},
@@ -132,6 +136,9 @@ static const struct command commands[] = {
     [COMMAND_CHECK] =
         {"check", NULL, 0, 0,
          "Try the CRDs, the permissions, the proxy and the key. Each failure comes with its fix."},
+    [COMMAND_EVACUATE] = {"evacuate", "CLUSTER", 1, 1,
+                          "List the unbound handles on a drained cluster. With --yes, delete them "
+                          "as fast as their pools refill."},
     [COMMAND_SIMULATE] = {"simulate", "[SCENARIO|DUMP]", 0, 1,
                           "Compare settings on a simulated fleet, with no cluster and no proxy."},
     {0},
@@ -197,6 +204,9 @@ bool settings_validate(const struct settings *settings, enum command_name comman
     }
     if (settings->output == OUTPUT_JSON && command != COMMAND_PLAN && command != COMMAND_SIMULATE) {
         return FAIL(error, "--output json goes only with plan and simulate");
+    }
+    if (settings->yes && command != COMMAND_EVACUATE) {
+        return FAIL(error, "--yes goes only with evacuate");
     }
     bool asks_proxy = command != COMMAND_UNDO && command != COMMAND_SIMULATE;
     if (asks_proxy && !text_equal(getenv("CLUSTER_SCHEDULER_URL"), "") &&

@@ -14,6 +14,7 @@ enum command_name {
     COMMAND_EXPLAIN,
     COMMAND_UNDO,
     COMMAND_CHECK,
+    COMMAND_EVACUATE,
     COMMAND_SIMULATE,
 };
 
@@ -23,7 +24,7 @@ enum output_format {
 };
 
 struct settings {
-    bool once;
+    bool once, yes;
     const char *from;
     enum output_format output;
 
@@ -33,7 +34,6 @@ struct settings {
 
     const char *probe_address, *metrics_address;
     const char *metrics_username, *metrics_password;
-    const char *cluster_domain;
 
     struct engine_settings engine;
     struct policy_settings policy;

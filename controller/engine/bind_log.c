@@ -71,7 +71,7 @@ static cJSON *event_json(const struct bind *bind, const char *message)
     cJSON_AddStringToObject(object, "uid", bind->uid != NULL ? bind->uid : "");
     cJSON_AddStringToObject(cJSON_AddObjectToObject(event, "source"), "component",
                             "scoring-controller");
-    cJSON_AddStringToObject(event, "type", "Normal");
+    cJSON_AddStringToObject(event, "type", bind->drained != NULL ? "Warning" : "Normal");
     cJSON_AddStringToObject(event, "reason", "Bound");
     cJSON_AddStringToObject(event, "message", message);
     cJSON_AddStringToObject(event, "firstTimestamp", now.text);
@@ -138,16 +138,22 @@ void bind_log_add(struct bind_log *log, const struct bind *bind)
     const char *age = bind->ranking_age >= 0
                           ? arena_format(&arena, "%.0fs", clock_seconds(bind->ranking_age))
                           : "none";
-    log_info("a handle was bound",
-             LOG_TEXT("handle", name_text(handle->namespace, handle->name, &arena)),
-             LOG_TEXT("claim", claim), LOG_TEXT("cluster", cluster), LOG_TEXT("score", score),
+    const char *name = name_text(handle->namespace, handle->name, &arena);
+    log_info("a handle was bound", LOG_TEXT("handle", name), LOG_TEXT("claim", claim),
+             LOG_TEXT("cluster", cluster), LOG_TEXT("score", score),
              LOG_TEXT("runner_up", runner_up), LOG_TEXT("runner_up_cluster", next_cluster),
              LOG_TEXT("runner_up_score", next_score), LOG_TEXT("ranking_age", age));
-    create_event(log, bind,
-                 arena_format(&arena,
-                              "Bound to claim %s: cluster %s, score %s. Runner-up: %s, cluster %s, "
-                              "score %s. Ranking age: %s.",
-                              claim, cluster, score, runner_up, next_cluster, next_score, age));
+    if (bind->drained != NULL) {
+        log_warn("a claim got a handle on a drained cluster; evacuate deletes those that wait",
+                 LOG_TEXT("handle", name), LOG_TEXT("cluster", bind->drained));
+    }
+    create_event(
+        log, bind,
+        arena_format(&arena,
+                     "Bound to claim %s: cluster %s%s, score %s. Runner-up: %s, cluster %s, "
+                     "score %s. Ranking age: %s.",
+                     claim, cluster, bind->drained != NULL ? " (drained)" : "", score, runner_up,
+                     next_cluster, next_score, age));
 }
 
 struct bind_log *bind_log_new(struct kube_client *client)

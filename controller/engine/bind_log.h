@@ -16,6 +16,7 @@ struct bind {
     const struct handle *handle; /* as it is now, bound */
     const char *uid;             /* the handle's; or NULL */
     struct clusters clusters;
+    const char *drained;            /* one of them that is drained; or NULL */
     const struct handle *runner_up; /* or NULL */
     struct clusters runner_up_clusters;
     nanos ranking_age; /* negative if there is no ranking */

@@ -42,6 +42,8 @@ static void record_bind(struct engine *engine, const struct handle *before,
         bind.runner_up_clusters =
             reconciler_clusters_of(engine->reconciler, bind.runner_up, &arena);
     }
+    bind.drained = reconciler_drained_among(engine->reconciler, bind.clusters);
+    engine->stats.drained_binds += bind.drained != NULL;
     stats_bind(&engine->stats, bind.clusters, before->score);
     bind_log_add(engine->binds, &bind);
 }
@@ -182,13 +184,23 @@ const char *engine_why_unready(const struct engine *engine)
                : NULL;
 }
 
-void engine_write_metrics(const struct engine *engine, const char *cluster_domain, struct buf *out)
+bool engine_is_watching(const struct engine *engine)
+{
+    return is_synced(engine) && kube_informer_state(engine->pools)->failure == NULL &&
+           kube_informer_state(engine->handles)->failure == NULL;
+}
+
+const struct store *engine_store(const struct engine *engine)
+{
+    return &engine->store;
+}
+
+void engine_write_metrics(const struct engine *engine, struct buf *out)
 {
     struct gauges gauges = {
-        .cluster_domain = cluster_domain,
+        .cluster_domain = engine->options.settings.cluster_domain,
         .leader = engine->active && !engine->options.settings.dry_run,
-        .api_up = is_synced(engine) && kube_informer_state(engine->pools)->failure == NULL &&
-                  kube_informer_state(engine->handles)->failure == NULL,
+        .api_up = engine_is_watching(engine),
         .malformed = map_count(&engine->store.malformed),
         .now = clock_now(),
     };

@@ -16,7 +16,11 @@ void engine_free(struct engine *engine); /* NULL is fine */
 void engine_set_active(struct engine *engine, bool active);
 /* NULL once pools and handles are listed, unless a watch has failed for --retry-interval. */
 const char *engine_why_unready(const struct engine *engine);
+/* Whether the store is current at this moment. */
+bool engine_is_watching(const struct engine *engine);
+/* Its objects last until the loop runs again. */
+const struct store *engine_store(const struct engine *engine);
 
-void engine_write_metrics(const struct engine *engine, const char *cluster_domain, struct buf *out);
+void engine_write_metrics(const struct engine *engine, struct buf *out);
 
 #endif

@@ -40,7 +40,7 @@ static void copy_resources(struct cluster_view *view, const struct scoring_clust
     };
 }
 
-static struct fleet_view copy_fleet(const struct scoring_fleet *fleet, struct arena *arena)
+struct fleet_view fleet_view_of(const struct scoring_fleet *fleet, struct arena *arena)
 {
     struct fleet_view view = {
         .clusters = arena_array(arena, fleet->cluster_count, sizeof *view.clusters),
@@ -77,6 +77,18 @@ static bool closes_more(const struct fleet_view *view, const struct fleet_view *
         }
     }
     return false;
+}
+
+/* A ranking that repeats the last may rest on the same figures, and so show no more of the load. */
+static nanos scored_at(const struct fleet_view *view, const struct fleet_view *last, nanos fetched)
+{
+    for (const struct cluster_view *is = view->clusters; is < view->clusters + view->count; is++) {
+        const struct cluster_view *was = fleet_view_find(last, is->name);
+        if (is->has_score && (was == NULL || was->score != is->score)) {
+            return fetched;
+        }
+    }
+    return last->scored_at;
 }
 
 static enum answer_trust check_ranking(struct answer_guard *guard, const struct fleet_view *view,
@@ -142,9 +154,10 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
 {
     struct fleet_state *state = &watcher->state;
     struct arena arena = {0};
-    struct fleet_view view = copy_fleet(fleet, &arena);
+    struct fleet_view view = fleet_view_of(fleet, &arena);
     note_drains(watcher->options.guard, &view);
     state->status = take_ranking(watcher, fleet, &view);
+    view.scored_at = scored_at(&view, &state->view, clock_wall() - fleet->age_seconds * SECOND);
     bool differs = closes_more(&view, &state->view) || closes_more(&state->view, &view);
     arena_free(&watcher->arena);
     watcher->arena = arena;
@@ -168,6 +181,7 @@ static void take_failure(struct fleet_watcher *watcher, const struct scoring_err
 static void on_result(void *context, const struct scoring_result *result)
 {
     struct fleet_watcher *watcher = context;
+    watcher->state.is_connected = result->fleet != NULL;
     bool differs = result->fleet != NULL && take_fleet(watcher, result->fleet);
     if (result->fleet == NULL) {
         take_failure(watcher, &result->error);

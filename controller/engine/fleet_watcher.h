@@ -21,7 +21,8 @@ enum fleet_status {
 struct fleet_state {
     enum fleet_status status;
     struct fleet_view view;
-    bool is_stale; /* the proxy could not renew the ranking, so the view may miss a move */
+    bool is_connected; /* the view is the proxy's own of this moment */
+    bool is_stale;     /* the proxy could not renew the ranking, so the view may miss a move */
     /* By clock_now(): when the last ranking was fetched, and when we first got it. Or 0. */
     nanos fetched_at, received_at;
     nanos proxy_fetched_at; /* the same fetch, by the proxy's clock */
@@ -36,6 +37,9 @@ struct fleet_watcher_options {
     void (*on_update)(void *context, bool opened_or_closed_a_cluster);
     void *context;
 };
+
+/* The proxy's answer as it is, unchecked. The result lives in `arena`. */
+struct fleet_view fleet_view_of(const struct scoring_fleet *fleet, struct arena *arena);
 
 struct fleet_watcher;
 

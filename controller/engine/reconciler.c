@@ -2,9 +2,11 @@
 
 #include "base/mem.h"
 #include "engine/rankings.h"
+#include "engine/reporter.h"
 #include "engine/subjects.h"
 #include "engine/tracker.h"
 #include "io/timer.h"
+#include "model/lists.h"
 #include "policy/load_model.h"
 #include "policy/policy.h"
 
@@ -14,6 +16,8 @@
 #define GATHER_PASSES 4
 /* For news that no handle is waiting for, which tends to come in long runs. */
 #define LAZY_DELAY SECOND
+/* A new leader's report waits this long for subjects, while its predecessor's still holds. */
+#define FIRST_READS_WAIT (20 * SECOND)
 
 enum pool_phase {
     POOL_STEADY,
@@ -37,6 +41,7 @@ struct reconciler {
     struct timer *tick, *resync;
     nanos pass_at, tick_at; /* 0 for never */
     nanos gather_delay;
+    nanos reading_until; /* 0 once the first reads of subjects are over */
 
     struct map known_subjects;
     struct subjects *subjects;
@@ -44,6 +49,7 @@ struct reconciler {
     struct fleet_watcher *watcher;
     const struct fleet_state *fleet;
     struct rankings *rankings;
+    struct reporter *reporter;
     struct writer *writer;
     struct tracker tracker;
 };
@@ -72,6 +78,7 @@ static void schedule(struct reconciler *reconciler)
 
 static void make_due(struct reconciler *reconciler, nanos delay)
 {
+    reporter_touch(reconciler->reporter);
     /* A pass needs the fleet's drains. One is made due when they first come. */
     if (reconciler->fleet->status != FLEET_STATUS_STARTING) {
         reconciler->pass_at = earliest(reconciler->pass_at, clock_now() + delay);
@@ -101,7 +108,8 @@ static void add_group(struct reconciler *reconciler, struct pass *pass,
     AUTO_FREE const struct handle **handles =
         mem_array(map_count(&group->handles), sizeof *handles);
     MAP_EACH (handle, &group->handles) {
-        if (subjects_want(reconciler->subjects, handle.value, group->pool)) {
+        if (subjects_want(reconciler->subjects, handle.value,
+                          location_need(handle.value, group->pool))) {
             handles[count++] = handle.value;
         }
     }
@@ -110,11 +118,36 @@ static void add_group(struct reconciler *reconciler, struct pass *pass,
         group->pool != NULL && is_resync(reconciler, group);
 }
 
+static void fill_pass(struct reconciler *reconciler, struct pass *pass)
+{
+    pass->settings = reconciler->options->policy;
+    pass->fleet = reconciler->fleet->view;
+    pass->wall = clock_wall();
+    MAP_EACH (group, &reconciler->store->groups) {
+        add_group(reconciler, pass, group.value);
+    }
+}
+
+static bool fill_for_report(void *context, struct pass *pass)
+{
+    struct reconciler *reconciler = context;
+    if (!reconciler->fleet->is_connected ||
+        (clock_now() < reconciler->reading_until && subjects_pending(reconciler->subjects) > 0)) {
+        return false;
+    }
+    reconciler->reading_until = 0;
+    fill_pass(reconciler, pass);
+    return true;
+}
+
 static void apply_decision(struct reconciler *reconciler, const struct decision *decision)
 {
     struct object_key key = store_handle_key(decision->handle);
     tracker_reread(&reconciler->tracker, key.text,
                    decision->retry && decision->handle->subjects.count > 0, clock_now());
+    if (decision->handle->bound) {
+        return;
+    }
     if (decision->row != NULL && decision_is_ranked(decision)) {
         stats_cluster_ranked(reconciler->stats, decision->row->name);
     }
@@ -177,7 +210,8 @@ static void apply_pass(struct reconciler *reconciler, const struct pass *pass)
         bool is_pending = pool->ranking.is_pending;
         for (size_t j = 0; j < pool->count; j++) {
             const struct decision *decision = &pool->decisions[j];
-            if (!decision->handle->bound && (!is_pending || decision_writes(decision))) {
+            if (decision->handle->bound ? decision->retry
+                                        : !is_pending || decision_writes(decision)) {
                 apply_decision(reconciler, decision);
             }
         }
@@ -194,15 +228,9 @@ static void apply_pass(struct reconciler *reconciler, const struct pass *pass)
 static void run_pass(struct reconciler *reconciler)
 {
     nanos started = clock_now();
-    AUTO_PASS struct pass pass = {
-        .settings = reconciler->options->policy,
-        .fleet = reconciler->fleet->view,
-        .wall = clock_wall(),
-    };
+    AUTO_PASS struct pass pass = {0};
     reconciler->pass_at = 0;
-    MAP_EACH (group, &reconciler->store->groups) {
-        add_group(reconciler, &pass, group.value);
-    }
+    fill_pass(reconciler, &pass);
     rankings_decide(reconciler->rankings, &pass);
     apply_pass(reconciler, &pass);
     nanos delay = GATHER_PASSES * (clock_now() - started);
@@ -217,8 +245,8 @@ static void read_subjects(struct reconciler *reconciler, const struct handle *ha
     if (again) {
         subjects_expire(reconciler->subjects, handle);
     }
-    subjects_want(reconciler->subjects, handle,
-                  store_group(reconciler->store, store_group_key(handle).text)->pool);
+    const struct pool *pool = store_group(reconciler->store, store_group_key(handle).text)->pool;
+    subjects_want(reconciler->subjects, handle, location_need(handle, pool));
 }
 
 static void retry_subjects(void *context, const char *key)
@@ -275,6 +303,10 @@ static void on_fleet(void *context, bool opened_or_closed_a_cluster)
 {
     struct reconciler *reconciler = context;
     rankings_follow_fleet(reconciler->rankings, opened_or_closed_a_cluster);
+    reporter_touch(reconciler->reporter);
+    if (!reconciler->fleet->is_connected) {
+        reporter_resend(reconciler->reporter);
+    }
     if (!timer_is_running(reconciler->resync)) {
         timer_repeat(reconciler->resync, reconciler->options->settings.resync_interval);
         resync(reconciler);
@@ -301,27 +333,37 @@ static bool may_write(void *context)
     return options->may_write(options->context);
 }
 
+/* Labs change often, and mostly in ways that move no load. */
+static bool is_same_lab(const struct handle *a, const struct handle *b)
+{
+    return a->state == b->state && a->stops_at == b->stops_at && a->ready == b->ready &&
+           a->deleting == b->deleting && a->is_provisioned == b->is_provisioned &&
+           a->subjects.count == b->subjects.count && placements_equal(a->cached, b->cached) &&
+           placements_equal(a->provisioned, b->provisioned);
+}
+
 void reconciler_handle_changed(struct reconciler *reconciler, const char *key,
                                const struct handle *old)
 {
     const struct handle *fresh = store_handle(reconciler->store, key);
-    if (!is_open(fresh)) {
+    if (fresh == NULL || (fresh->bound && is_open(old))) {
         writer_cancel(reconciler->writer, key);
         tracker_forget(&reconciler->tracker, key);
-    } else {
+    }
+    if (fresh != NULL) {
         /* When its provisioning moves on, what we read of its subjects may be out of date. */
         read_subjects(reconciler, fresh,
                       old == NULL || old->ready != fresh->ready || old->healthy != fresh->healthy);
-        /* During a write, the change may be our own. The write's report will tell. */
-        if (writer_has_begun(reconciler->writer, key) ||
-            !tracker_on_change(&reconciler->tracker, key, old, fresh, clock_now())) {
-            schedule(reconciler);
-            return;
-        }
     }
-    /* A handle that is made for a claim is bound from the start, and adds load all the same. */
-    if (is_open(old) || is_open(fresh) || old == NULL) {
+    /* During a write, the change may be our own. The write's report will tell. */
+    if (is_open(fresh) &&
+        (writer_has_begun(reconciler->writer, key) ||
+         !tracker_on_change(&reconciler->tracker, key, old, fresh, clock_now()))) {
+        schedule(reconciler);
+    } else if (is_open(old) || is_open(fresh) || old == NULL) {
         make_due(reconciler, reconciler->gather_delay);
+    } else if (fresh == NULL || !is_same_lab(old, fresh)) {
+        make_due(reconciler, LAZY_DELAY);
     }
 }
 
@@ -350,6 +392,19 @@ static void open_proxy_side(struct reconciler *reconciler, uv_loop_t *loop)
         .context = reconciler,
     });
     reconciler->fleet = fleet_watcher_state(reconciler->watcher);
+    AUTO_FREE char *name = mem_format(
+        "%s %s %s", kube_client_server(options->client),
+        options->settings.namespace != NULL ? options->settings.namespace : "*",
+        options->settings.cluster_domain != NULL ? options->settings.cluster_domain : "");
+    reconciler->reporter = reporter_new(&(struct reporter_options){
+        .loop = loop,
+        .link = options->link,
+        .settings = &options->settings,
+        .name = name,
+        .stats = reconciler->stats,
+        .fill = fill_for_report,
+        .context = reconciler,
+    });
     reconciler->rankings = rankings_new(&(struct rankings_options){
         .loop = loop,
         .link = options->link,
@@ -376,6 +431,7 @@ struct reconciler *reconciler_new(const struct reconciler_options *options,
         .tick = timer_new(loop, on_tick, reconciler),
         .resync = timer_new(loop, resync, reconciler),
         .gather_delay = GATHER_DELAY,
+        .reading_until = clock_now() + FIRST_READS_WAIT,
         .tracker = {options->settings.retry_interval, random_from_system()},
     };
     reconciler->subjects = subjects_new(&(struct subjects_options){
@@ -404,6 +460,7 @@ void reconciler_free(struct reconciler *reconciler)
     }
     writer_free(reconciler->writer);
     tracker_free(&reconciler->tracker);
+    reporter_free(reconciler->reporter);
     rankings_free(reconciler->rankings);
     fleet_watcher_free(reconciler->watcher);
     answer_guard_free(&reconciler->guard);
@@ -419,6 +476,18 @@ struct clusters reconciler_clusters_of(const struct reconciler *reconciler,
                                        const struct handle *handle, struct arena *arena)
 {
     return location_find(handle, &reconciler->known_subjects, arena).clusters;
+}
+
+const char *reconciler_drained_among(const struct reconciler *reconciler, struct clusters clusters)
+{
+    for (size_t i = 0; i < clusters.count; i++) {
+        const struct cluster_view *cluster =
+            fleet_view_find(&reconciler->fleet->view, clusters.items[i]);
+        if (cluster != NULL && cluster->is_drained) {
+            return clusters.items[i];
+        }
+    }
+    return NULL;
 }
 
 nanos reconciler_ranked_at(const struct reconciler *reconciler)
@@ -444,5 +513,6 @@ void reconciler_measure(const struct reconciler *reconciler, struct gauges *gaug
         earliest(writer_oldest(reconciler->writer), subjects_oldest_wait(reconciler->subjects));
     tracker_measure(&reconciler->tracker, gauges);
     rankings_measure(reconciler->rankings, gauges);
+    reporter_measure(reconciler->reporter, gauges);
     count_scored(reconciler, &gauges->handles_scored);
 }

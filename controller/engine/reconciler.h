@@ -7,8 +7,8 @@
  *     rankings ──┤
  *     fleet ─────┘
  *
- * What a pass lacks is fetched, and its arrival makes another due. Everything here belongs to the
- * loop's thread.
+ * What a pass lacks is fetched, and its arrival makes another due. Beside the passes, the same
+ * objects are reported to the proxy (reporter.h). Everything here belongs to the loop's thread.
  */
 #ifndef ENGINE_RECONCILER_H
 #define ENGINE_RECONCILER_H
@@ -44,6 +44,8 @@ void reconciler_pool_changed(struct reconciler *reconciler, const char *key);
 /* The handle's clusters, which may point into `arena`. */
 struct clusters reconciler_clusters_of(const struct reconciler *reconciler,
                                        const struct handle *handle, struct arena *arena);
+/* One of them that is drained; or NULL. */
+const char *reconciler_drained_among(const struct reconciler *reconciler, struct clusters clusters);
 /* When the oldest ranking behind the scores was fetched, by clock_now(); 0 if there is none. */
 nanos reconciler_ranked_at(const struct reconciler *reconciler);
 void reconciler_measure(const struct reconciler *reconciler, struct gauges *gauges);

@@ -10,7 +10,8 @@
 #define FIRST_RETRY (250 * MILLISECOND)
 
 struct engine_settings {
-    const char *namespace; /* NULL for all */
+    const char *namespace;      /* NULL for all */
+    const char *cluster_domain; /* or NULL */
     double write_rate;
     nanos resync_interval, retry_interval, score_timeout, poll_interval;
     bool dry_run;

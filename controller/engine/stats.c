@@ -33,6 +33,11 @@ static const struct metric binds =
     COUNTER("binds_total", "Handles seen to be bound, by cluster and by whether they had a score.");
 static const struct metric bound_scores =
     HISTOGRAM("bound_score", "The score that a handle had when it was bound.", score_bounds);
+static const struct metric drained_binds =
+    COUNTER("drained_binds_total", "Waiting handles that were bound on a drained cluster.");
+static const struct metric exposure = GAUGE(
+    "pool_exposure", "The cluster's load if the whole pool were claimed, as a share of its limit.");
+static const struct metric reports = COUNTER("reports_total", "Reports sent to the proxy.");
 static const struct metric api_writes = COUNTER("api_writes_total", "Patches sent to handles.");
 static const struct metric pending = GAUGE("pending_writes", "Handles that wait to be patched.");
 static const struct metric failing =
@@ -166,6 +171,7 @@ void stats_write(struct buf *out, const struct stats *stats, const struct gauges
     static const char *const reconcile_names[] = {"success", "skipped", "error"};
     static const char *const call_names[] = {"success", "conflict", "throttled", "error"};
     static const char *const trust_names[] = {"trusted", "unconfirmed", "absurd"};
+    static const char *const report_names[] = {"success", "error"};
     const char *domain = gauges->cluster_domain != NULL ? gauges->cluster_domain : "";
     const struct page page = {out, {"cluster_domain", domain}};
 
@@ -179,6 +185,15 @@ void stats_write(struct buf *out, const struct stats *stats, const struct gauges
     }
     write_clusters(&page, &binds, stats);
     write_histogram(&page, &bound_scores, &stats->bound_scores);
+    write_single(&page, &drained_binds, stats->drained_binds);
+    metrics_header(out, &exposure);
+    for (size_t i = 0; i < gauges->exposures.count; i++) {
+        const struct exposure *item = &gauges->exposures.items[i];
+        metrics_value(out, &exposure,
+                      LABELS(page.domain, {"pool", item->pool}, {"cluster", item->cluster}),
+                      item->share);
+    }
+    write_results(&page, &reports, report_names, stats->reports, ARRAY_LEN(report_names));
     write_results(&page, &api_writes, call_names, stats->api_writes, CALL_RESULTS);
     write_single(&page, &pending, gauges->pending_writes);
     write_single(&page, &failing, gauges->failing_handles);

@@ -42,10 +42,22 @@ struct stats {
     uint64_t reconciles[RECONCILE_RESULTS];
     uint64_t api_writes[CALL_RESULTS];
     uint64_t answers[ANSWER_TRUSTS];
-    uint64_t consecutive_failures;
+    uint64_t reports[2]; /* accepted, and failed */
+    uint64_t consecutive_failures, drained_binds;
     struct histogram proxy_seconds, bound_scores;
     struct map clusters;
     struct cluster_stats other, none;
+};
+
+/* The load that claiming all of a pool would bring a cluster to, as a share of its limit. */
+struct exposure {
+    const char *pool, *cluster;
+    double share;
+};
+
+struct exposures {
+    struct exposure *items;
+    size_t count, capacity;
 };
 
 /* What is true at the moment of a scrape. */
@@ -56,6 +68,7 @@ struct gauges {
     /* By clock_now(). The last two are 0 for none. */
     nanos now, oldest_due, oldest_ranking;
     struct map handles_scored; /* a pool's name to a size_t; the caller's to free */
+    struct exposures exposures;
 };
 
 /* The earlier of two times, where 0 stands for none. */

@@ -15,7 +15,7 @@
 /* In the order that they are served. */
 enum urgency {
     READ_FIRST,  /* a handle cannot be scored without it */
-    READ_AGAIN,  /* it may have gained a cluster */
+    READ_AGAIN,  /* it may have gained a cluster, or show where a bound handle is */
     READ_VERIFY, /* only to check a cached placement */
     URGENCIES
 };
@@ -198,9 +198,8 @@ static void hasten(struct request *request, enum urgency urgency)
     }
 }
 
-bool subjects_want(struct subjects *subjects, const struct handle *handle, const struct pool *pool)
+bool subjects_want(struct subjects *subjects, const struct handle *handle, enum subject_need need)
 {
-    enum subject_need need = location_need(handle, pool);
     if (need == SUBJECTS_UNUSED) {
         return true;
     }
@@ -216,7 +215,8 @@ bool subjects_want(struct subjects *subjects, const struct handle *handle, const
         bool is_known = map_get(subjects->options.known, key) != NULL;
         if (request != NULL) {
             enum urgency if_needed = is_known ? READ_AGAIN : READ_FIRST;
-            hasten(request, need == SUBJECTS_NEEDED ? if_needed : READ_VERIFY);
+            enum urgency otherwise = handle->bound && !is_known ? READ_AGAIN : READ_VERIFY;
+            hasten(request, need == SUBJECTS_NEEDED ? if_needed : otherwise);
         }
         all_known &= is_known;
     }

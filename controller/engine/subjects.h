@@ -22,8 +22,8 @@ struct subjects;
 NEVER_NULL struct subjects *subjects_new(const struct subjects_options *options);
 void subjects_free(struct subjects *subjects); /* NULL is fine */
 
-/* Fetches what the handle could use. False while it cannot be placed without one that is absent. */
-bool subjects_want(struct subjects *subjects, const struct handle *handle, const struct pool *pool);
+/* Fetches the handle's subjects. False while it cannot be placed without one that is absent. */
+bool subjects_want(struct subjects *subjects, const struct handle *handle, enum subject_need need);
 void subjects_expire(struct subjects *subjects, const struct handle *handle);
 /* Also drops those that nobody has wanted since the last time. */
 void subjects_expire_all(struct subjects *subjects);

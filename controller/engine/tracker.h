@@ -31,7 +31,7 @@ bool tracker_on_report(struct tracker *tracker, const struct write_report *repor
                        const struct handle *current, nanos now);
 bool tracker_on_change(struct tracker *tracker, const char *key, const struct handle *old,
                        const struct handle *fresh, nanos now);
-/* For a handle that was bound or deleted. */
+/* For a handle that has just been bound or deleted. */
 void tracker_forget(struct tracker *tracker, const char *key);
 /* Forgives other writers, on the handles that are not waiting for them. */
 void tracker_resync(struct tracker *tracker);

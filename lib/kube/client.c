@@ -127,6 +127,7 @@ static void send_call(struct kube_call *call)
         [KUBE_CREATE] = {"POST", "Content-Type: application/json"},
         [KUBE_UPDATE] = {"PUT", "Content-Type: application/json"},
         [KUBE_PATCH] = {"PATCH", "Content-Type: application/merge-patch+json"},
+        [KUBE_DELETE] = {"DELETE", "Content-Type: application/json"},
     };
     struct kube_client *client = call->client;
     struct kube_access *access = &client->access;

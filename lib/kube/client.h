@@ -38,7 +38,8 @@ enum kube_verb {
     KUBE_GET,    /* with no name: the collection */
     KUBE_CREATE, /* takes no name */
     KUBE_UPDATE,
-    KUBE_PATCH, /* a JSON merge patch */
+    KUBE_PATCH,  /* a JSON merge patch */
+    KUBE_DELETE, /* the body is DeleteOptions */
 };
 
 /* Valid during the callback only. */

@@ -62,13 +62,16 @@ def test_a_move_is_followed_with_a_newer_answer_for_just_the_sets_concerned(
     assert ["ocpv06"] not in [call.names for call in scheduler.calls[before:]]
 
 
-def test_notices_the_return_of_a_cluster_that_was_never_ranked(kube, controller, scheduler):
+@POLICIES
+def test_notices_the_return_of_a_cluster_that_was_never_ranked(kube, controller, scheduler, policy):
+    """With no poll and no resync to come, only the fleet's next ranking can show it."""
     scheduler.excluded["ocpv06"] = "maintenance"
     kube.create_all(fleet.pool_on("a", ["ocpv06"]))
-    process = controller.start(poll_interval="1h")
+    process = controller.start(policy=policy, poll_interval="1h", resync_interval="1h")
     wait_for(lambda: metric(process, "reconcile_total", result="success"))
     scheduler.excluded.clear()
-    wait_equal(lambda: fleet.score(kube, "guid-a-0"), 73.69)
+    score = wait_for(lambda: fleet.score(kube, "guid-a-0"))
+    assert score == 73.69 if policy == "exact" else score > 0
 
 
 def test_a_cluster_reopens_while_the_scheduler_fails_on_the_whole_fleet(

@@ -53,6 +53,12 @@ uv_loop_t *kube_client_loop(const struct kube_client *client)
     return &rig.loop;
 }
 
+const char *kube_client_server(const struct kube_client *client)
+{
+    (void)client;
+    return "https://api.test";
+}
+
 struct kube_call *kube_call_start(struct kube_client *client, const struct kube_request *request)
 {
     (void)client;
@@ -184,6 +190,15 @@ struct scoring_call *scoring_watch_clusters(struct scoring_client *client, uint3
     struct scoring_call *call = open_call();
     call->is_stream = true;
     return call;
+}
+
+/* A report is never answered, which must hold up nothing. */
+struct scoring_call *report_start(struct scoring_client *client,
+                                  const Scoring__V1__ReportRequest *report, uint32_t timeout_ms)
+{
+    (void)client, (void)report, (void)timeout_ms;
+    static struct scoring_call unanswered;
+    return &unanswered;
 }
 
 static struct clusters note_asked(const struct scoring_set *set)

@@ -1,0 +1,101 @@
+#include "commands/evacuation.h"
+
+#include "base/mem.h"
+#include "model/line.h"
+#include "model/lists.h"
+
+/* A handle with no status.ready is new, or else its provider has no readiness check. */
+#define NEW_HANDLE_AGE MINUTE
+
+static bool is_available(const struct handle *handle)
+{
+    return !handle->bound && !handle->deleting;
+}
+
+static bool is_ready(const struct handle *handle, nanos wall)
+{
+    return line_admits(handle, wall) &&
+           (handle->ready == CONDITION_TRUE ||
+            (handle->ready == CONDITION_UNKNOWN && wall - handle->created > NEW_HANDLE_AGE));
+}
+
+bool evacuation_covers(const struct handle *handle, const struct map *subjects, const char *cluster)
+{
+    AUTO_ARENA struct arena arena = {0};
+    return is_available(handle) &&
+           clusters_have(location_find(handle, subjects, &arena).clusters, cluster);
+}
+
+/* So that the handle which Poolboy would bind next is the last to go. */
+static int last_in_line_first(const void *left, const void *right)
+{
+    const struct handle *a = ((const struct evacuee *)left)->handle;
+    const struct handle *b = ((const struct evacuee *)right)->handle;
+    int order = strcmp(store_group_key(a).text, store_group_key(b).text);
+    return order != 0 ? order
+                      : line_compare(&(struct line_entry){.handle = b, .score = b->score.value},
+                                     &(struct line_entry){.handle = a, .score = a->score.value});
+}
+
+/* `available` is the size of its pool, which loses the handle unless it is ignored. */
+static enum fate fate_of(const struct evacuee *evacuee, size_t *available)
+{
+    if (handle_is_ignored(evacuee->handle, evacuee->pool)) {
+        return FATE_IGNORED;
+    }
+    if (evacuee->pool == NULL) {
+        return FATE_NO_POOL;
+    }
+    return (*available)-- > evacuee->pool->min_available ? FATE_SURPLUS : FATE_REPLACED;
+}
+
+struct evacuation evacuation_of(const struct inventory *inventory, const char *cluster,
+                                struct arena *arena)
+{
+    struct evacuation found = {
+        .items = arena_array(arena, map_count(&inventory->handles), sizeof *found.items)};
+    struct map sizes = {0};
+    MAP_EACH (entry, &inventory->handles) {
+        const struct handle *handle = entry.value;
+        struct object_key pool = store_group_key(handle);
+        if (is_available(handle)) {
+            ++*(size_t *)map_get_or_add(&sizes, slice_of(pool.text), sizeof(size_t));
+            found.unknown += location_find(handle, &inventory->subjects, arena).unreadable;
+        }
+        if (evacuation_covers(handle, &inventory->subjects, cluster)) {
+            found.items[found.count++] = (struct evacuee){
+                .handle = handle, .pool = map_get(&inventory->pools, slice_of(pool.text))};
+        } else if (handle->bound && !handle->deleting &&
+                   clusters_have(location_of_bound(handle, &inventory->subjects, arena), cluster)) {
+            found.bound++;
+            found.endless += handle->expires == 0;
+            found.bound_until = MAX(found.bound_until, handle->expires);
+        }
+    }
+    mem_sort(found.items, found.count, sizeof *found.items, last_in_line_first);
+    for (struct evacuee *item = found.items; item < found.items + found.count; item++) {
+        item->fate = fate_of(item, map_get(&sizes, slice_of(store_group_key(item->handle).text)));
+    }
+    map_free(&sizes, free);
+    return found;
+}
+
+enum turn evacuation_turn(const struct handle *handle, const struct pool_group *group, nanos wall)
+{
+    size_t wanted = group->pool != NULL ? group->pool->min_available : 0;
+    size_t available = 0;
+    size_t ready = 0;
+    size_t coming = 0;
+    MAP_EACH (entry, &group->handles) {
+        available += is_available(entry.value);
+        ready += is_ready(entry.value, wall);
+        coming += line_admits(entry.value, wall) && !is_ready(entry.value, wall);
+    }
+    if (wanted == 0 || !is_ready(handle, wall) || ready > MAX(wanted / 2, 1)) {
+        return TURN_NOW;
+    }
+    if (coming > 0) {
+        return TURN_REFILLING;
+    }
+    return available < wanted ? TURN_SHORT : TURN_NEVER;
+}
