@@ -22,17 +22,21 @@ def _budget(namespace: int, app: int) -> dict[str, object]:
 
 
 def _pods(count: int, namespaces: int) -> list[dict[str, object]]:
-    """The same number under each budget, in a random order."""
-    pods = [
+    """A pod for each budget in a random order, then a second for each, and so on.
+
+    So a short list is the start of a long one, and asks for pods that are on offer already.
+    """
+    total = namespaces * BUDGETS_EACH
+    order = random.Random(1)
+    return [
         budgets.pod(
             f"pod-{number}",
             namespace=f"team-{number % namespaces}",
             labels={"app": f"app-{number // namespaces % BUDGETS_EACH}", "tier": "back"},
         )
-        for number in range(count)
+        for start in range(0, count, total)
+        for number in order.sample(range(start, start + total), total)
     ]
-    random.Random(1).shuffle(pods)
-    return pods
 
 
 def _ways_in(proxy: Proxy, pods: list[dict[str, object]]) -> dict[str, Callable[[], int]]:

@@ -1,9 +1,8 @@
 /* Answers FilterVictims, in protobuf and in JSON. */
-#include "disruption/answers.h"
+#include "disruption/routes.h"
 
 #include "base/escape.h"
 #include "base/field.h"
-#include "disruption/pod_json.h"
 #include "ranking/proto_json.h"
 #include "ranking/unpack.h"
 #include "ranking/wire.h"
@@ -57,13 +56,10 @@ static enum filter_outcome query_decide(struct query *query, struct budget_store
 /* NULL unless it is a value of the API's Action. */
 static const char *action_of_number(double number)
 {
-    const ProtobufCEnumDescriptor *type = &scoring__v1__action__descriptor;
-    for (size_t i = 0; i < type->n_values; i++) {
-        if (type->values[i].value == number) {
-            return type->values[i].name;
-        }
-    }
-    return NULL;
+    bool is_int = number >= 0 && number <= INT32_MAX && number == (int)number;
+    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value(
+        &scoring__v1__action__descriptor, is_int ? (int)number : -1);
+    return value != NULL ? value->name : NULL;
 }
 
 static bool read_json(const cJSON *request, struct query *query, struct error *error)
@@ -148,7 +144,8 @@ static bool read_proto_pod(const Scoring__V1__Pod *message, struct arena *arena,
     for (size_t i = 0; i < message->n_labels; i++) {
         pod->labels[i] = (struct pod_label){message->labels[i]->key, message->labels[i]->value};
     }
-    return pod_phase_from_number(message->phase, &pod->phase, error) && pod_prepare(pod, error);
+    return pod_phase_from_number(message->phase, &pod->phase, error) &&
+           pod_prepare(pod, NULL, arena, error);
 }
 
 static bool read_proto(const Scoring__V1__FilterVictimsRequest *request, struct query *query,

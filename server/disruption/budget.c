@@ -71,10 +71,8 @@ struct budget *budget_new(const cJSON *object)
 
 void budget_free(struct budget *budget)
 {
-    if (budget != NULL) {
-        arena_free(&budget->arena);
-        free(budget);
-    }
+    arena_free(&budget->arena);
+    free(budget);
 }
 
 bool budget_has_disrupted(const struct budget *budget, const char *pod_name)

@@ -35,7 +35,7 @@ struct budget {
 
 /* From a policy/v1 object. It never fails, since a budget that we dropped would protect nothing. */
 NEVER_NULL struct budget *budget_new(const cJSON *object);
-void budget_free(struct budget *budget); /* NULL is fine */
+void budget_free(struct budget *budget);
 bool budget_has_disrupted(const struct budget *budget, const char *pod_name);
 
 /* Those of one namespace, by name. */

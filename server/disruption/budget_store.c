@@ -55,20 +55,13 @@ void budget_store_remove(struct budget_store *store, const char *namespace, cons
     pthread_rwlock_unlock(&store->lock);
 }
 
-void budget_store_set_current(struct budget_store *store)
+void budget_store_set_watch(struct budget_store *store, const char *failure, nanos since)
 {
     pthread_rwlock_wrlock(&store->lock);
-    store->listed = true;
-    store->broken = false;
-    pthread_rwlock_unlock(&store->lock);
-}
-
-void budget_store_set_broken(struct budget_store *store, nanos since, const char *cause)
-{
-    pthread_rwlock_wrlock(&store->lock);
-    store->broken = true;
+    store->listed |= failure == NULL;
+    store->broken = failure != NULL;
     store->broken_since = since;
-    error_set(&store->cause, "%s", cause);
+    error_set(&store->cause, "%s", store->broken ? failure : "");
     pthread_rwlock_unlock(&store->lock);
 }
 
@@ -87,20 +80,12 @@ static bool check_available(const struct budget_store *store, nanos now, struct 
 {
     if (!store->listed) {
         return FAIL(error, "the proxy has not yet listed the disruption budgets%s%s",
-                    store->broken ? ": " : "", store->broken ? store->cause.message : "");
+                    store->broken ? ": " : "", store->cause.message);
     }
     nanos age = MAX(now - store->broken_since, 0);
     return !store->broken || age < store->max_stale ||
            FAIL(error, "the proxy has not heard of the disruption budgets for %s: %s",
                 units_format_duration(age).text, store->cause.message);
-}
-
-bool budget_store_is_available(struct budget_store *store, nanos now, struct error *error)
-{
-    pthread_rwlock_rdlock(&store->lock);
-    bool available = check_available(store, now, error);
-    pthread_rwlock_unlock(&store->lock);
-    return available;
 }
 
 void budget_store_count(struct budget_store *store, const struct verdict *verdicts, size_t count)

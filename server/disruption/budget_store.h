@@ -12,15 +12,14 @@
 
 struct budget_store;
 
-/* It refuses until budget_store_set_current, and once the watch has been broken for `max_stale`. */
+/* It refuses until the watch has worked, and once that has been broken for `max_stale`. */
 NEVER_NULL struct budget_store *budget_store_new(nanos max_stale);
 void budget_store_free(struct budget_store *store); /* NULL is fine */
 
 void budget_store_put(struct budget_store *store, struct budget *budget, nanos wall); /* takes it */
 void budget_store_remove(struct budget_store *store, const char *namespace, const char *name);
-/* Says that the store holds every budget, and that the watch works. */
-void budget_store_set_current(struct budget_store *store);
-void budget_store_set_broken(struct budget_store *store, nanos since, const char *cause);
+/* With no `failure`, the watch works and the store holds every budget. Else it broke `since`. */
+void budget_store_set_watch(struct budget_store *store, const char *failure, nanos since);
 
 /* A set of ACTION_BITs. */
 void budget_store_set_actions(struct budget_store *store, unsigned filtered);
@@ -34,9 +33,6 @@ enum filter_outcome {
     FILTER_UNAVAILABLE,
 };
 
-/* Fails, with the reason, while it refuses. */
-MUST_CHECK bool budget_store_is_available(struct budget_store *store, nanos now,
-                                          struct error *error);
 /* filter_victims on the budgets of this moment. */
 MUST_CHECK enum filter_outcome budget_store_filter(struct budget_store *store,
                                                    const struct filter_query *query, nanos now,

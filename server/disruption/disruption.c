@@ -1,5 +1,7 @@
 #include "disruption/disruption.h"
 
+#include <malloc.h>
+
 #include "base/log.h"
 #include "base/mem.h"
 #include "io/watched_file.h"
@@ -90,13 +92,9 @@ static void on_state(void *context, const struct kube_informer_state *state)
         "the API server does not serve PodDisruptionBudgets as policy/v1, "
         "which needs Kubernetes 1.21 or later";
     struct disruption *disruption = context;
-    if (state->failure == NULL) {
-        budget_store_set_current(disruption->store);
-        return;
-    }
-    bool is_too_old = state->status == 404;
-    budget_store_set_broken(disruption->store, state->broken_since,
-                            is_too_old ? too_old : state->failure);
+    bool is_too_old = state->failure != NULL && state->status == 404;
+    budget_store_set_watch(disruption->store, is_too_old ? too_old : state->failure,
+                           state->broken_since);
     if (is_too_old && !disruption->warned_of_version) {
         disruption->warned_of_version = true;
         log_error(too_old);
@@ -106,6 +104,9 @@ static void on_state(void *context, const struct kube_informer_state *state)
 struct disruption *disruption_new(uv_loop_t *loop, const struct disruption_options *options,
                                   const struct kube_options *kube, struct error *error)
 {
+    /* Otherwise malloc returns each large call's memory, and faulting it in again costs a fifth. */
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
     struct disruption *disruption = mem_alloc(sizeof *disruption);
     disruption->store = budget_store_new(options->max_stale);
     struct watched_file_options file = {

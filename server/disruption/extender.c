@@ -157,33 +157,26 @@ static bool open_offers(struct extender *extender, const struct extender_options
     return true;
 }
 
-static bool start(struct extender *extender, uv_loop_t *loop, const struct extender_options *given,
-                  struct error *error)
-{
-    extender->workers = workers_new(loop, 1, error);
-    struct server_options options = {
-        .name = "extender",
-        .limits = *given->limits,
-        .handler = &handler,
-        .workers = extender->workers,
-        .contexts = (void *const[]){extender},
-    };
-    options.limits.connections = CONNECTIONS_MAX;
-    options.limits.buffered_bytes = BUFFERED_MAX;
-    if (extender->workers == NULL || !address_parse(given->address, &options.address, error) ||
-        !open_offers(extender, given, error)) {
-        return false;
-    }
-    extender->server = server_new(loop, &options, error);
-    return extender->server != NULL && workers_start(extender->workers, error);
-}
-
 struct extender *extender_new(uv_loop_t *loop, const struct extender_options *options,
                               struct error *error)
 {
     struct extender *extender = mem_alloc(sizeof *extender);
     extender->store = options->store;
-    if (!start(extender, loop, options, error)) {
+    extender->workers = workers_new(loop, 1, error);
+    struct server_options server = {
+        .name = "extender",
+        .limits = *options->limits,
+        .handler = &handler,
+        .workers = extender->workers,
+        .contexts = (void *const[]){extender},
+    };
+    server.limits.connections = CONNECTIONS_MAX;
+    server.limits.buffered_bytes = BUFFERED_MAX;
+    if (extender->workers != NULL && address_parse(options->address, &server.address, error) &&
+        open_offers(extender, options, error)) {
+        extender->server = server_new(loop, &server, error);
+    }
+    if (extender->server == NULL || !workers_start(extender->workers, error)) {
         extender_free(extender);
         return NULL;
     }

@@ -1,7 +1,7 @@
 /* Checks each pod against its budget, in the same steps as Kubernetes' own eviction handler. */
 #include "disruption/filter.h"
 
-#include "base/buf.h"
+#include "disruption/text_index.h"
 
 /* The handler evicts nothing more while a budget's disruptedPods is longer than this. */
 #define DISRUPTED_PODS_MAX 2000
@@ -25,6 +25,7 @@ const char *protection_reason(enum protection protection)
 struct budget_charge {
     const char *name, *id; /* copies, since a verdict outlives the budget */
     int64_t evictions;
+    const struct budget_offers *offered;
     int64_t room; /* for pods that have not been offered yet */
 };
 
@@ -32,23 +33,23 @@ struct charges {
     const struct filter_query *query;
     struct arena *arena;
     size_t new_offers;
-    struct map by_budget; /* by the budget's address */
+    struct text_index by_budget; /* a pod brings at most one */
 };
 
 static struct budget_charge *charge_of(struct charges *charges, const struct budget *budget)
 {
-    struct slice key = {(const char *)&budget, sizeof budget};
-    struct budget_charge *charge = map_get(&charges->by_budget, key);
-    if (charge == NULL) {
-        charge = arena_alloc(charges->arena, sizeof *charge);
+    struct text_slot *slot = text_index_find(&charges->by_budget, budget->id);
+    if (slot->key == NULL) {
+        struct budget_charge *charge = arena_alloc(charges->arena, sizeof *charge);
         charge->name = arena_text(charges->arena, budget->name);
         if (charges->query->offers != NULL) {
             charge->id = arena_text(charges->arena, budget->id);
-            charge->room = offers_room(charges->query->offers, budget, charges->query->job);
+            charge->offered = offers_against(charges->query->offers, budget);
+            charge->room = offers_room(charge->offered, budget, charges->query->job);
         }
-        map_put(&charges->by_budget, key, charge);
+        *slot = (struct text_slot){budget->id, charge};
     }
-    return charge;
+    return slot->value;
 }
 
 static bool is_already_down(const struct pod *pod)
@@ -66,7 +67,7 @@ static bool is_healthy(const struct budget *budget)
 static bool take_room(struct charges *charges, struct budget_charge *charge, const struct pod *pod)
 {
     const struct offers *offers = charges->query->offers;
-    if (offers == NULL || (offers->count > 0 && offers_has(offers, charge->id, pod))) {
+    if (offers == NULL || offers_find(charge->offered, pod) != NULL) {
         return true;
     }
     if (charge->room <= 0 || offers->count + charges->new_offers >= OFFERS_MAX) {
@@ -136,10 +137,11 @@ static struct verdict verdict_of(const struct budgets *budgets, const struct pod
         return (struct verdict){0};
     }
     struct budget_charge *charge = charge_of(charges, selected);
-    int64_t before = charge->evictions;
+    struct budget_charge before = *charge;
     enum protection protection = try_charge(selected, pod, charges, charge);
     return (struct verdict){protection, protection != PROTECTION_NONE ? charge->name : NULL,
-                            charge->evictions > before ? charge->id : NULL};
+                            charge->evictions > before.evictions ? charge->id : NULL,
+                            charge->room < before.room};
 }
 
 struct verdict *filter_victims(const struct budgets *budgets, const struct filter_query *query,
@@ -147,24 +149,23 @@ struct verdict *filter_victims(const struct budgets *budgets, const struct filte
 {
     const struct pod *pods = query->pods;
     struct verdict *verdicts = arena_array(arena, query->count, sizeof *verdicts);
-    struct charges charges = {.query = query, .arena = arena};
-    struct map seen = {0}; /* each pod's key to its verdict */
-    AUTO_BUF struct buf key = {0};
+    AUTO_ARENA struct arena scratch = {0};
+    struct charges charges = {query, arena, .by_budget = text_index_new(&scratch, query->count)};
+    struct text_index seen = text_index_new(&scratch, query->count); /* each pod's verdict */
     for (size_t i = 0; verdicts != NULL && i < query->count; i++) {
         const struct pod *pod = &pods[i];
-        const struct verdict *earlier =
-            map_put(&seen, pod_key(&key, slice_of(pod->namespace), pod->name), &verdicts[i]);
+        struct text_slot *slot = text_index_find(&seen, pod->id);
+        const struct verdict *earlier = slot->value;
         if (earlier == NULL) {
+            *slot = (struct text_slot){pod->id, &verdicts[i]};
             verdicts[i] = verdict_of(budgets, pod, &charges);
         } else if (pod_same_state(pod, &pods[earlier - verdicts])) {
             verdicts[i] = *earlier;
         } else {
-            error_set(error, "pod %s is listed twice, with different labels or state",
-                      buf_text(&key));
+            error_set(error, "pod %s/%s is listed twice, with different labels or state",
+                      pod->namespace, pod->name);
             verdicts = NULL;
         }
     }
-    map_free(&seen, NULL);
-    map_free(&charges.by_budget, NULL);
     return verdicts;
 }

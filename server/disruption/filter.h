@@ -26,6 +26,7 @@ struct verdict {
     enum protection protection;
     const char *budget;  /* the name of the one that protects the pod; or NULL */
     const char *charged; /* the id of the budget whose disruption it spends; or NULL */
+    bool is_new_offer;
 };
 
 struct filter_query {
@@ -36,8 +37,8 @@ struct filter_query {
 };
 
 /*
- * Gives one verdict for each pod, in the arena. One that is
- * listed again gets the same verdict, at no charge; it is an error if the two listings differ.
+ * Gives one verdict for each pod, in the arena. One that is listed again gets the same verdict, at
+ * no charge; it is an error if the two listings differ.
  */
 MUST_CHECK struct verdict *filter_victims(const struct budgets *budgets,
                                           const struct filter_query *query, struct arena *arena,

@@ -2,29 +2,32 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "disruption/text_index.h"
 
 /* Volcano asks about a task's next node at once, and waits this long between its sessions. */
 #define VOLCANO_PERIOD SECOND
 
 struct offer {
+    char *pod; /* its id */
     nanos at;
-    nanos held_from; /* later than `at` if the gang was still being placed */
+    nanos held_from; /* later than `at` if it was made again, or its gang was still being placed */
     enum offer_state state;
 };
 
 struct budget_offers {
-    struct map pods; /* by name, oldest first */
-    nanos last_at;
-    /* The job that had the last offer, its first task to have one, and that task's first and last.
-     */
-    char *job, *task;
-    nanos turn_start, turn_end;
+    struct offer *items; /* oldest first */
+    size_t count, capacity;
+    char *job, *task;           /* that had the last offer; and its first task to have one */
+    nanos turn_start, turn_end; /* that task's first offer, and its last */
 };
 
 static void budget_offers_free(void *pointer)
 {
     struct budget_offers *offered = pointer;
-    map_free(&offered->pods, free);
+    for (size_t i = 0; i < offered->count; i++) {
+        free(offered->items[i].pod);
+    }
+    free(offered->items);
     free(offered->job);
     free(offered->task);
     free(offered);
@@ -36,21 +39,22 @@ static void replace_text(char **text, const char *value)
     *text = mem_text(value);
 }
 
-static void remove_offer(struct offers *offers, struct budget_offers *offered, const char *pod)
+static void remove_offer(struct offers *offers, struct budget_offers *offered, size_t index)
 {
-    struct offer *offer = map_remove(&offered->pods, slice_of(pod));
-    offers->count -= offer != NULL;
-    free(offer);
+    struct offer *offer = &offered->items[index];
+    free(offer->pod);
+    memmove(offer, offer + 1, (--offered->count - index) * sizeof *offer);
+    offers->count--;
 }
 
-static void put_offer(struct offers *offers, struct budget_offers *offered, const char *pod,
-                      struct offer value)
+struct offer *offers_find(const struct budget_offers *offered, const struct pod *pod)
 {
-    struct offer *offer = mem_alloc(sizeof *offer);
-    *offer = value;
-    struct offer *replaced = map_put(&offered->pods, slice_of(pod), offer);
-    offers->count += replaced == NULL;
-    free(replaced);
+    for (size_t i = 0; offered != NULL && i < offered->count; i++) {
+        if (strcmp(offered->items[i].pod, pod->id) == 0) {
+            return &offered->items[i];
+        }
+    }
+    return NULL;
 }
 
 /* A time that is far ahead comes from a wrong clock, and must not hold a budget for long either. */
@@ -63,12 +67,12 @@ void offers_expire(struct offers *offers, nanos wall)
 {
     MAP_EACH (budget, &offers->budgets) {
         struct budget_offers *offered = budget.value;
-        MAP_EACH (pod, &offered->pods) {
-            if (has_expired(((struct offer *)pod.value)->held_from, wall)) {
-                remove_offer(offers, offered, pod.key);
+        for (size_t i = offered->count; i-- > 0;) {
+            if (has_expired(offered->items[i].held_from, wall)) {
+                remove_offer(offers, offered, i);
             }
         }
-        if (map_count(&offered->pods) == 0 && has_expired(offered->last_at, wall)) {
+        if (offered->count == 0 && has_expired(offered->turn_end, wall)) {
             budget_offers_free(map_remove(&offers->budgets, slice_of(budget.key)));
         }
     }
@@ -84,24 +88,23 @@ void offers_withdraw(struct offers *offers, const struct preemptor *preemptor,
 {
     bool is_same_task = preemptor->task != NULL && text_equal(preemptor->task, offers->latest_task);
     replace_text(&offers->latest_task, preemptor->task);
-    AUTO_BUF struct buf key = {0};
-    struct map listed = {0};
+    AUTO_ARENA struct arena arena = {0};
+    struct text_index listed = text_index_new(&arena, count);
     for (size_t i = 0; offers->count > 0 && i < count; i++) {
-        map_put(&listed, pod_key(&key, slice_of(pods[i].namespace), pods[i].name), &listed);
+        text_index_find(&listed, pods[i].id)->key = pods[i].id;
     }
     MAP_EACH (budget, &offers->budgets) {
         struct budget_offers *offered = budget.value;
-        struct slice namespace = slice_split(&(struct slice){budget.key, strlen(budget.key)}, '/');
         bool is_same_job = text_equal(preemptor->job, offered->job);
-        MAP_EACH (pod, &offered->pods) {
-            struct offer *offer = pod.value;
+        for (size_t i = offered->count; i-- > 0;) {
+            struct offer *offer = &offered->items[i];
             if (offer->state == OFFER_TAKEN) {
                 continue;
             }
             bool is_recent = is_same_job && preemptor->wall - offer->held_from < VOLCANO_PERIOD;
             bool is_passed_over = is_recent && is_same_task && offer->state == OFFER_LATEST;
-            if (is_passed_over || map_get(&listed, pod_key(&key, namespace, pod.key)) != NULL) {
-                remove_offer(offers, offered, pod.key);
+            if (is_passed_over || text_index_find(&listed, offer->pod)->key != NULL) {
+                remove_offer(offers, offered, i);
                 offers->changed = true;
             } else if (is_recent || offer->state == OFFER_LATEST) {
                 offer->state = OFFER_POSSIBLE;
@@ -110,7 +113,6 @@ void offers_withdraw(struct offers *offers, const struct preemptor *preemptor,
             }
         }
     }
-    map_free(&listed, NULL);
 }
 
 /* Each disruption that the status has lost accounts for one offer that was made before. */
@@ -118,9 +120,8 @@ static int64_t count_unshown(const struct budget_offers *offered, const struct b
 {
     int64_t unshown = 0;
     size_t loss = 0;
-    MAP_EACH (pod, &offered->pods) {
-        const struct offer *offer = pod.value;
-        while (loss < budget->loss_count && budget->losses[loss] < offer->at) {
+    for (size_t i = 0; i < offered->count; i++) {
+        while (loss < budget->loss_count && budget->losses[loss] < offered->items[i].at) {
             loss++;
         }
         unshown += loss++ >= budget->loss_count;
@@ -128,8 +129,7 @@ static int64_t count_unshown(const struct budget_offers *offered, const struct b
     return unshown;
 }
 
-/* A gang that never fits is offered the same pods in each session, which would starve all others.
- */
+/* A gang that never fits would get the same pods in each session, and starve all others. */
 static bool has_had_its_turn(const struct budget_offers *offered, const struct budget *budget,
                              const char *job)
 {
@@ -138,21 +138,20 @@ static bool has_had_its_turn(const struct budget_offers *offered, const struct b
            offered->turn_end - MAX(offered->turn_start, last_loss) >= OFFER_HOLD / 2;
 }
 
-int64_t offers_room(const struct offers *offers, const struct budget *budget, const char *job)
+const struct budget_offers *offers_against(const struct offers *offers, const struct budget *budget)
 {
-    const struct budget_offers *offered = map_get(&offers->budgets, slice_of(budget->id));
+    return map_get(&offers->budgets, slice_of(budget->id));
+}
+
+int64_t offers_room(const struct budget_offers *offered, const struct budget *budget,
+                    const char *job)
+{
     if (offered == NULL) {
         return budget->disruptions_allowed;
     }
     return has_had_its_turn(offered, budget, job)
                ? 0
                : budget->disruptions_allowed - count_unshown(offered, budget);
-}
-
-bool offers_has(const struct offers *offers, const char *budget_id, const struct pod *pod)
-{
-    const struct budget_offers *offered = map_get(&offers->budgets, slice_of(budget_id));
-    return offered != NULL && map_get(&offered->pods, slice_of(pod->name)) != NULL;
 }
 
 void offers_add(struct offers *offers, const struct preemptor *preemptor, const char *budget_id,
@@ -168,19 +167,15 @@ void offers_add(struct offers *offers, const struct preemptor *preemptor, const 
     if (text_equal(preemptor->task, offered->task)) {
         offered->turn_end = preemptor->wall;
     }
-    offered->last_at = preemptor->wall;
-    const struct offer *earlier = map_get(&offered->pods, slice_of(pod->name));
-    if (earlier != NULL) {
-        state = MIN(state, earlier->state);
-        remove_offer(offers, offered, pod->name);
+    struct offer *offer = offers_find(offered, pod);
+    if (offer == NULL) {
+        offer = ARRAY_PUSH(offered);
+        *offer = (struct offer){.pod = mem_text(pod->id), .at = preemptor->wall, .state = state};
+        offers->count++;
     }
-    put_offer(offers, offered, pod->name, (struct offer){preemptor->wall, preemptor->wall, state});
+    offer->held_from = preemptor->wall;
+    offer->state = MIN(offer->state, state);
     offers->changed = true;
-}
-
-static void write_text(cJSON *object, const char *key, const char *text)
-{
-    cJSON_AddStringToObject(object, key, text != NULL ? text : "");
 }
 
 static void write_time(cJSON *object, const char *key, nanos wall)
@@ -188,23 +183,24 @@ static void write_time(cJSON *object, const char *key, nanos wall)
     cJSON_AddNumberToObject(object, key, clock_seconds(wall));
 }
 
+/* A text that is NULL is left out. */
 void offers_write(const struct offers *offers, struct buf *out)
 {
     AUTO_JSON cJSON *root = cJSON_CreateObject();
-    write_text(root, "task", offers->latest_task);
+    cJSON_AddStringToObject(root, "task", offers->latest_task);
     cJSON *budgets = cJSON_AddObjectToObject(root, "budgets");
     MAP_EACH (budget, &offers->budgets) {
         const struct budget_offers *offered = budget.value;
         cJSON *object = cJSON_AddObjectToObject(budgets, budget.key);
-        write_time(object, "last_at", offered->last_at);
-        write_text(object, "job", offered->job);
-        write_text(object, "task", offered->task);
+        cJSON_AddStringToObject(object, "job", offered->job);
+        cJSON_AddStringToObject(object, "task", offered->task);
         write_time(object, "turn_start", offered->turn_start);
         write_time(object, "turn_end", offered->turn_end);
-        cJSON *pods = cJSON_AddObjectToObject(object, "pods");
-        MAP_EACH (pod, &offered->pods) {
-            const struct offer *offer = pod.value;
-            cJSON *item = cJSON_AddObjectToObject(pods, pod.key);
+        cJSON *pods = cJSON_AddArrayToObject(object, "pods");
+        for (size_t i = 0; i < offered->count; i++) {
+            const struct offer *offer = &offered->items[i];
+            cJSON *item = json_add_object(pods);
+            cJSON_AddStringToObject(item, "id", offer->pod);
             write_time(item, "at", offer->at);
             write_time(item, "held_from", offer->held_from);
             cJSON_AddNumberToObject(item, "state", offer->state);
@@ -239,11 +235,12 @@ void offers_read(struct offers *offers, struct slice text)
         replace_text(&offered->task, json_text(budget, "task"));
         offered->turn_start = read_time(budget, "turn_start");
         offered->turn_end = read_time(budget, "turn_end");
-        offered->last_at = read_time(budget, "last_at");
         JSON_EACH (pod, json_get(budget, "pods")) {
+            struct slice id = slice_of(json_text(pod, "id"));
             int state = (int)read_number(pod, "state", OFFER_LATEST);
-            struct offer offer = {read_time(pod, "at"), read_time(pod, "held_from"), state};
-            put_offer(offers, offered, pod->string, offer);
+            *ARRAY_PUSH(offered) = (struct offer){mem_copy(id.data, id.len), read_time(pod, "at"),
+                                                  read_time(pod, "held_from"), state};
+            offers->count++;
         }
     }
 }

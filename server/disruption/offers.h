@@ -38,9 +38,14 @@ void offers_expire(struct offers *offers, nanos wall);
 void offers_withdraw(struct offers *offers, const struct preemptor *preemptor,
                      const struct pod *pods, size_t count);
 
+/* Those against one budget. NULL if there are none, which the next two calls take. */
+const struct budget_offers *offers_against(const struct offers *offers,
+                                           const struct budget *budget);
 /* How many more pods the budget has room for, to offer to a task of `job`, which may be NULL. */
-int64_t offers_room(const struct offers *offers, const struct budget *budget, const char *job);
-bool offers_has(const struct offers *offers, const char *budget_id, const struct pod *pod);
+int64_t offers_room(const struct budget_offers *offered, const struct budget *budget,
+                    const char *job);
+struct offer *offers_find(const struct budget_offers *offered, const struct pod *pod); /* or NULL */
+
 void offers_add(struct offers *offers, const struct preemptor *preemptor, const char *budget_id,
                 const struct pod *pod, enum offer_state state);
 

@@ -1,7 +1,9 @@
 #include "disruption/pod.h"
 
+#include "base/field.h"
 #include "base/mem.h"
 #include "base/text.h"
+#include "scoring/v1/disruption.pb-c.h"
 
 #define LABEL_MAX 63
 #define NAME_MAX_LEN 253
@@ -61,7 +63,7 @@ static bool check_labels(const struct pod *pod, struct error *error)
     return true;
 }
 
-bool pod_prepare(struct pod *pod, struct error *error)
+bool pod_prepare(struct pod *pod, const char *uid, struct arena *arena, struct error *error)
 {
     struct slice name = slice_of(pod->name);
     if (name.len == 0) {
@@ -77,6 +79,12 @@ bool pod_prepare(struct pod *pod, struct error *error)
         return FAIL(error, "pod %s: \"%.100s\" is not a valid namespace", pod->name,
                     pod->namespace);
     }
+    /* Not arena_format, which would add a tenth to the cost of a call. */
+    size_t uid_len = MIN(slice_of(uid).len, POD_UID_MAX);
+    char *id = arena_alloc(arena, strlen(pod->namespace) + name.len + uid_len + 3);
+    char *end = stpcpy(stpcpy(stpcpy(stpcpy(id, pod->namespace), "/"), pod->name), "/");
+    memcpy(end, uid != NULL ? uid : "", uid_len);
+    pod->id = id;
     mem_sort(pod->labels, pod->label_count, sizeof *pod->labels, compare_labels);
     return check_labels(pod, error) || FAIL_WRAP(error, "pod %s", pod->name);
 }
@@ -102,11 +110,84 @@ bool pod_same_state(const struct pod *a, const struct pod *b)
     return same;
 }
 
-struct slice pod_key(struct buf *key, struct slice namespace, const char *name)
+/* The name, namespace and labels, which both forms keep side by side. */
+static bool read_identity(const cJSON *holder, struct arena *arena, struct pod *pod,
+                          struct error *error)
 {
-    key->len = 0;
-    buf_add_slice(key, namespace);
-    buf_add_char(key, '/');
-    buf_add_text(key, name);
-    return buf_slice(key);
+    const char *namespace = NULL;
+    const char *name = NULL;
+    const cJSON *labels = NULL;
+    if (!field_text(holder, "namespace", &namespace, error) ||
+        !field_text(holder, "name", &name, error) ||
+        !field_object(holder, "labels", &labels, error)) {
+        return false;
+    }
+    *pod = (struct pod){
+        .namespace = arena_text(arena, namespace),
+        .name = arena_text(arena, name),
+        .labels = arena_array(arena, json_count(labels), sizeof *pod->labels),
+        .ready = true,
+    };
+    JSON_EACH (label, labels) {
+        if (!cJSON_IsString(label)) {
+            return FAIL(error, "label \"%.100s\" must be a string", label->string);
+        }
+        pod->labels[pod->label_count++] = (struct pod_label){arena_text(arena, label->string),
+                                                             arena_text(arena, label->valuestring)};
+    }
+    return pod_prepare(pod, json_text(holder, "uid"), arena, error);
+}
+
+bool pod_phase_from_number(size_t number, enum pod_phase *phase, struct error *error)
+{
+    static const enum pod_phase phases[] = {
+        [SCORING__V1__POD_PHASE__POD_PHASE_UNSPECIFIED] = POD_RUNNING,
+        [SCORING__V1__POD_PHASE__POD_PHASE_PENDING] = POD_PENDING,
+        [SCORING__V1__POD_PHASE__POD_PHASE_RUNNING] = POD_RUNNING,
+        [SCORING__V1__POD_PHASE__POD_PHASE_SUCCEEDED] = POD_SUCCEEDED,
+        [SCORING__V1__POD_PHASE__POD_PHASE_FAILED] = POD_FAILED,
+        [SCORING__V1__POD_PHASE__POD_PHASE_UNKNOWN] = POD_UNKNOWN,
+    };
+    if (number >= ARRAY_LEN(phases)) {
+        return FAIL(error, "unknown phase %zu", number);
+    }
+    *phase = phases[number];
+    return true;
+}
+
+/* proto3's JSON mapping allows an enum by name or by number. */
+static bool read_phase(const cJSON *message, enum pod_phase *phase, struct error *error)
+{
+    const cJSON *value = json_get(message, "phase");
+    size_t number = 0;
+    return cJSON_IsNumber(value) ? field_count(message, "phase", 0, INT32_MAX, &number, error) &&
+                                       pod_phase_from_number(number, phase, error)
+                                 : pod_phase_read(value, phase, error);
+}
+
+bool pod_from_message(const cJSON *message, struct arena *arena, struct pod *pod,
+                      struct error *error)
+{
+    return field_known(message, FIELDS("namespace", "name", "labels", "phase", "ready", "deleting"),
+                       error) &&
+           read_identity(message, arena, pod, error) && read_phase(message, &pod->phase, error) &&
+           field_bool(message, "ready", &pod->ready, error) &&
+           field_bool(message, "deleting", &pod->deleting, error);
+}
+
+bool pod_from_object(const cJSON *object, struct arena *arena, struct pod *pod, struct error *error)
+{
+    const cJSON *metadata = NULL;
+    struct pod_state state;
+    if (!cJSON_IsObject(object)) {
+        return FAIL(error, "expected a pod");
+    }
+    if (!field_object(object, "metadata", &metadata, error) ||
+        !read_identity(metadata, arena, pod, error) || !pod_state_read(object, &state, error)) {
+        return false;
+    }
+    pod->phase = state.phase;
+    pod->ready = state.ready;
+    pod->deleting = state.deleting;
+    return true;
 }

@@ -4,12 +4,21 @@
 #include "base/field.h"
 #include "base/text.h"
 #include "disruption/outline.h"
-#include "disruption/pod_json.h"
 
 /* For what we keep of a call's pods: their names and labels. */
 #define PODS_MEMORY_MAX (8 * MIB)
+/* Small pods share an arena up to this, which spares most of the allocations. */
+#define TREES_MAX (16 * KIB)
 /* Of a task's UID and its job's name, which the offers keep. */
 #define PREEMPTOR_NAME_MAX 320
+
+/* What it would mean for the budgets if kube-scheduler took a node. */
+enum node_cost {
+    NODE_REFUSED, /* a victim is protected, and the preemptor needs all of them gone */
+    NODE_FREE,
+    NODE_SPENT, /* on pods that are on offer already */
+    NODE_SPENDS,
+};
 
 /* The would-be victims on one node. */
 struct node_victims {
@@ -19,7 +28,8 @@ struct node_victims {
     struct slice *answer_texts; /* what stands for each pod in the answer */
     struct verdict *verdicts;
     bool is_offered;
-    /* What kube-scheduler chooses a node by. */
+    /* What a node is chosen by, for kube-scheduler. */
+    enum node_cost cost;
     double top_priority, priority_sum;
     nanos top_started; /* the earliest start among the pods of that priority */
 };
@@ -39,8 +49,11 @@ static enum filter_outcome read_pods(const struct outline *outline, const cJSON 
     }
     node->pods = arena_array(arena, count, sizeof *node->pods);
     node->answer_texts = arena_array(arena, count, sizeof *node->answer_texts);
+    AUTO_ARENA struct arena tree = {0};
     JSON_EACH (item, items) {
-        AUTO_ARENA struct arena tree = {0};
+        if (tree.size > TREES_MAX) {
+            arena_free(&tree);
+        }
         const cJSON *piece =
             outline_open(outline, item, &tree, &node->answer_texts[node->count], error);
         if (piece == NULL || !read(piece, arena, node, error)) {
@@ -140,7 +153,7 @@ static bool read_victim(const cJSON *pod, struct arena *arena, struct node_victi
         return false;
     }
     struct slice uid = slice_of(json_text(pod, "metadata.uid"));
-    if (uid.len == 0 || uid.len > 253) {
+    if (uid.len == 0 || uid.len > POD_UID_MAX) {
         return FAIL(error, "pod %s has no valid uid", node->pods[node->count].name);
     }
     AUTO_BUF struct buf text = {0};
@@ -169,7 +182,7 @@ static enum filter_outcome read_kube_scheduler(struct preemption *call, struct s
         !field_object(outline.root, "NodeNameToVictims", &nodes, error)) {
         return FILTER_MALFORMED;
     }
-    call->nodes = arena_array(&call->arena, json_count(nodes), sizeof *call->nodes);
+    call->nodes = arena_array(&call->arena, MAX(json_count(nodes), 1), sizeof *call->nodes);
     JSON_EACH (item, nodes) {
         struct node_victims *node = &call->nodes[call->node_count++];
         node->name = arena_text(&call->arena, item->string);
@@ -189,34 +202,35 @@ static enum filter_outcome read_kube_scheduler(struct preemption *call, struct s
 enum filter_outcome preemption_read(struct preemption *call, struct slice request,
                                     struct error *error)
 {
+    call->request_size = request.len;
     return call->protocol == PREEMPTION_VOLCANO ? read_volcano(call, request, error)
                                                 : read_kube_scheduler(call, request, error);
 }
 
-/* All or nothing: kube-scheduler's preemptor fits on the node only if every one of these goes. */
-static bool all_may_go(const struct node_victims *node)
+static enum node_cost cost_of(const struct node_victims *node)
 {
+    enum node_cost cost = NODE_FREE;
     for (size_t i = 0; i < node->count; i++) {
-        if (node->verdicts[i].protection != PROTECTION_NONE) {
-            return false;
+        const struct verdict *verdict = &node->verdicts[i];
+        if (verdict->protection != PROTECTION_NONE) {
+            return NODE_REFUSED;
+        }
+        if (verdict->charged != NULL && cost != NODE_SPENDS) {
+            cost = verdict->is_new_offer ? NODE_SPENDS : NODE_SPENT;
         }
     }
-    return true;
+    return cost;
 }
 
-static bool spends_a_budget(const struct node_victims *node)
-{
-    for (size_t i = 0; i < node->count; i++) {
-        if (node->verdicts[i].charged != NULL) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* The order of kube-scheduler's pickOneNodeForPreemption. */
+/*
+ * The order of kube-scheduler's pickOneNodeForPreemption. But first come pods that are going
+ * anyway, or a preemptor that asks again before it has seen them go would take a second node.
+ */
 static bool is_cheaper(const struct node_victims *a, const struct node_victims *b)
 {
+    if ((a->cost == NODE_SPENT) != (b->cost == NODE_SPENT)) {
+        return a->cost == NODE_SPENT;
+    }
     if (a->top_priority != b->top_priority) {
         return a->top_priority < b->top_priority;
     }
@@ -235,13 +249,13 @@ static void choose_nodes(struct preemption *call)
 {
     const struct node_victims *best = NULL;
     for (size_t i = 0; i < call->node_count; i++) {
-        const struct node_victims *node = &call->nodes[i];
-        best = all_may_go(node) && (best == NULL || is_cheaper(node, best)) ? node : best;
-    }
-    bool is_free = best != NULL && !spends_a_budget(best);
-    for (size_t i = 0; i < call->node_count; i++) {
         struct node_victims *node = &call->nodes[i];
-        node->is_offered = node == best || (is_free && all_may_go(node) && !spends_a_budget(node));
+        node->cost = cost_of(node);
+        best = node->cost != NODE_REFUSED && (best == NULL || is_cheaper(node, best)) ? node : best;
+    }
+    for (size_t i = 0; best != NULL && i < call->node_count; i++) {
+        struct node_victims *node = &call->nodes[i];
+        node->is_offered = node == best || (best->cost == NODE_FREE && node->cost == NODE_FREE);
     }
 }
 
@@ -262,16 +276,14 @@ enum filter_outcome preemption_decide(struct preemption *call, struct budget_sto
                                       struct offers *offers, nanos now, nanos wall,
                                       struct error *error)
 {
-    if (!budget_store_is_available(store, now, error)) {
-        return FILTER_UNAVAILABLE;
-    }
     bool is_volcano = call->protocol == PREEMPTION_VOLCANO;
     call->preemptor.wall = wall;
     offers_expire(offers, wall);
     if (is_volcano) {
         offers_withdraw(offers, &call->preemptor, call->nodes->pods, call->nodes->count);
     }
-    for (size_t i = 0; i < call->node_count; i++) {
+    /* A call with no nodes has one empty one, so that it is refused whenever others are. */
+    for (size_t i = 0; i < MAX(call->node_count, 1); i++) {
         struct node_victims *node = &call->nodes[i];
         struct filter_query query = {node->pods, node->count, offers, call->preemptor.job};
         enum filter_outcome outcome =
@@ -308,6 +320,7 @@ void preemption_write(const struct preemption *call, struct budget_store *store,
     }
     if (call->protocol == PREEMPTION_VOLCANO) {
         /* 1 is Permit. With 0, Volcano would take it that we abstain, and evict any of them. */
+        buf_reserve(out, call->request_size + 16);
         buf_add_text(out, "{\"status\":1,\"victims\":[");
         write_victims(call->nodes, out);
         buf_add_text(out, "]}");

@@ -15,6 +15,7 @@ enum preemption_protocol {
 /* Start with `protocol` set and the rest zero. It points into the request, and into its arena. */
 struct preemption {
     enum preemption_protocol protocol;
+    size_t request_size;
     struct arena arena;
     struct preemptor preemptor;
     struct node_victims *nodes; /* Volcano asks about one */

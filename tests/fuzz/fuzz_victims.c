@@ -4,8 +4,8 @@
  */
 #include "fuzz.h"
 
-#include "disruption/answers.h"
 #include "disruption/preemption.h"
+#include "disruption/routes.h"
 
 /* Whatever else the input says, this budget keeps every running pod in the namespace "locked". */
 static const char lock[] = "{\"metadata\":{\"namespace\":\"locked\",\"name\":\"lock\"},"
@@ -81,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct budget_store *store = budget_store_new(0);
     put_budgets(store, slice_split(&request, '\f'));
     budget_store_set_actions(store, ACTION_BIT(ACTION_COUNT) - 1);
-    budget_store_set_current(store);
+    budget_store_set_watch(store, NULL, 0);
     for (size_t i = 0; i < ARRAY_LEN(answers); i++) {
         AUTO_BUF struct buf out = {0};
         struct error error = {""};

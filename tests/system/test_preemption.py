@@ -148,7 +148,7 @@ def test_bursts_through_kube_scheduler_take_what_is_allowed_and_needed(
 
 @pytest.mark.parametrize("sizes", [[1] * 6, [2, 2, 2], [1, 2, 2, 2]], ids=str)
 def test_a_volcano_gang_of_three_stays_within_the_budget(kube, replicas, service, sizes):
-    """With [1, 2, 2, 2], each task needs two pods, and so passes over the first node."""
+    """With [1, 2, 2, 2], each task needs two pods, and so passes over the node that has one."""
     need = 2 if sizes[0] < sizes[1] else 1
     cases = list(itertools.product(range(3 * need + 2), [1, 3]))
     kube.create_all([budget(f"web{allowed}x{least}", allowed) for allowed, least in cases])

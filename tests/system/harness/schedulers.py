@@ -2,6 +2,7 @@
 
 import http.server
 import itertools
+import random
 import threading
 
 import yaml
@@ -90,8 +91,10 @@ def volcano_session(address, gang, min_available, nodes):
 
     Like Volcano, it asks for each task about one node after another until one has room, evicts
     only in its own view, and commits once `min_available` tasks are placed. Returns the names of
-    the pods that it then deletes.
+    the pods that it then deletes. Volcano orders the nodes anew for each task, and a node's pods
+    at random.
     """
+    order = random.Random(gang[0]["Job"])
 
     def cpus(task):
         return task["Resreq"]["MilliCPU"]
@@ -104,8 +107,9 @@ def volcano_session(address, gang, min_available, nodes):
 
     evicted, pending = [], []
     for task in gang:
-        for running in nodes:
-            victims = ask(task, [each for each in running if each not in evicted])
+        for running in order.sample(nodes, len(nodes)):
+            left = [each for each in running if each not in evicted]
+            victims = ask(task, order.sample(left, len(left)))
             freed = itertools.accumulate(map(cpus, victims))
             if needed := next((i for i, total in enumerate(freed, 1) if total >= cpus(task)), 0):
                 evicted += victims[:needed]

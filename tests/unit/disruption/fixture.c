@@ -36,7 +36,7 @@ struct budget_store *store_of(const char *budgets)
         budget_store_put(store, budget_new(object), 0);
     }
     budget_store_set_actions(store, ACTION_BIT(ACTION_COUNT) - 1);
-    budget_store_set_current(store);
+    budget_store_set_watch(store, NULL, 0);
     return store;
 }
 

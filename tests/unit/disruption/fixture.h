@@ -2,8 +2,8 @@
 #ifndef FIXTURE_H
 #define FIXTURE_H
 
-#include "disruption/answers.h"
 #include "disruption/preemption.h"
+#include "disruption/routes.h"
 
 /* In namespace "n". */
 #define BUDGET(name, spec, status)                                                                 \

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/mem.h"
-#include "disruption/pod_json.h"
+#include "disruption/pod.h"
 #include "fixture.h"
 
 #define POD(name, more) "{'namespace':'n','name':'" name "'" more "}"
@@ -189,22 +189,30 @@ TEST(budgets_are_replaced_and_removed)
     check_with(store, WEB("1"), "go");
 }
 
+static bool is_available(struct budget_store *store, nanos now, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct verdict *verdicts = NULL;
+    struct filter_query query = {0};
+    return budget_store_filter(store, &query, now, &arena, &verdicts, error) == FILTER_ANSWERED;
+}
+
 TEST(the_guard_refuses_before_the_first_list_and_after_a_long_break)
 {
     AUTO_STORE struct budget_store *store = budget_store_new(MINUTE);
     struct error error;
-    assert_false(budget_store_is_available(store, 0, &error));
-    budget_store_set_broken(store, 0, "no route");
-    assert_false(budget_store_is_available(store, 0, &error));
+    assert_false(is_available(store, 0, &error));
+    budget_store_set_watch(store, "no route", 0);
+    assert_false(is_available(store, 0, &error));
     assert_contains(error.message, "not yet listed the disruption budgets: no route");
-    budget_store_set_current(store);
-    assert_true(budget_store_is_available(store, HOUR, &error));
-    budget_store_set_broken(store, HOUR, "no route");
-    assert_true(budget_store_is_available(store, HOUR + MINUTE - 1, &error));
-    assert_false(budget_store_is_available(store, HOUR + MINUTE, &error));
+    budget_store_set_watch(store, NULL, 0);
+    assert_true(is_available(store, HOUR, &error));
+    budget_store_set_watch(store, "no route", HOUR);
+    assert_true(is_available(store, HOUR + MINUTE - 1, &error));
+    assert_false(is_available(store, HOUR + MINUTE, &error));
     assert_contains(error.message, "for 1m: no route");
-    budget_store_set_current(store);
-    assert_true(budget_store_is_available(store, 2 * HOUR, &error));
+    budget_store_set_watch(store, NULL, 0);
+    assert_true(is_available(store, 2 * HOUR, &error));
 }
 
 int main(void)

@@ -149,9 +149,12 @@ TEST(a_pod_that_is_asked_for_again_costs_nothing_more)
 {
     SCENE(scene, 2);
     kube(&scene, "web-1", "web-1");
-    kube(&scene, "web-1", "web-1");
+    allow(&scene, "web", 1);
+    kube(&scene, "web-2|web-1", "web-1");
+    allow(&scene, "web", 2);
     kube(&scene, "web-1 web-2", "web-1 web-2");
-    kube(&scene, "web-3|web-2", "web-2");
+    kube(&scene, "web-3", "web-3");
+    kube(&scene, "web-4", "");
 }
 
 TEST(only_the_node_that_kube_scheduler_would_take_spends_a_budget)
