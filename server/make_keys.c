@@ -26,16 +26,16 @@ static const char *add_key(cJSON *entries, const char *name)
     return cJSON_AddStringToObject(entries, name, buf_text(&key))->valuestring;
 }
 
-/* It has no owner and no app.kubernetes.io/instance label, so neither Helm nor Argo CD prunes it.
- */
+/* With no owner and no app.kubernetes.io/instance label, neither Helm nor Argo CD prunes it. */
 static cJSON *new_secret(const char *name)
 {
     cJSON *secret = cJSON_CreateObject();
     cJSON_AddStringToObject(cJSON_AddObjectToObject(secret, "metadata"), "name", name);
     cJSON *entries = cJSON_AddObjectToObject(secret, "stringData");
     AUTO_FREE char *file =
-        mem_format("controller %s\nclient %s\nadmin %s admin\n", add_key(entries, "controller-key"),
-                   add_key(entries, "client-key"), add_key(entries, "admin-key"));
+        mem_format("controller %s\nclient %s\nreader %s read\nadmin %s admin\n",
+                   add_key(entries, "controller-key"), add_key(entries, "client-key"),
+                   add_key(entries, "read-key"), add_key(entries, "admin-key"));
     cJSON_AddStringToObject(entries, "api-keys", file);
     cJSON_AddStringToObject(entries, "metrics-username", "metrics");
     add_key(entries, "metrics-password");

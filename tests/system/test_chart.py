@@ -3,17 +3,19 @@
 import copy
 import json
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
 
-from harness import ROOT, wait_for
+from harness import ROOT, wait_for, web
 from harness.chart import CHART, RELEASED_CHART, HelmError, Release, helm, make_parent_chart, render
 from harness.controller import documented_roles
 from harness.kube_api import path_of
 from harness.paths import tool
+from harness.ports import reserve_port
 
 REMOTE = {"scheduler": {"url": "https://scheduler.example", "secretName": "scheduler"}}
 OWN_KEYS = {"keys": {"secretName": "own-keys"}}
@@ -205,7 +207,7 @@ def test_generated_keys_survive_an_upgrade(kube, programs, release):
     other.apply(REMOTE)
     generated = [name for name in keys if name.endswith(("-key", "-password"))]
     both = [s[name] for s in (keys, other.entries("Secret", "scoring-keys")) for name in generated]
-    assert len(set(both)) == 8
+    assert len(set(both)) == 10
     assert not [key for key in both if key in notes]
 
 
@@ -362,6 +364,7 @@ def test_each_render_is_the_same_and_holds_no_key(values):
 
 
 def test_a_rollback_works_after_a_rotation_and_keeps_the_new_key(kube, release, tmp_path):
+    release.apply(REMOTE, chart=RELEASED_CHART)
     release.apply(REMOTE)
     release.apply(REMOTE | {"commonLabels": {"changed": "yes"}})
     before = release.entries("Secret", "scoring-keys")["api-keys"]
@@ -375,7 +378,7 @@ def test_a_rollback_works_after_a_rotation_and_keeps_the_new_key(kube, release, 
     rotated = release.entries("Secret", "scoring-keys")
     assert rotated["api-keys"].startswith(before) and rotated["api-keys"] != before
 
-    release.helm("rollback", "scoring", 1)
+    release.helm("rollback", "scoring", 2)
     release.run_jobs()
     assert "changed" not in release.get("Deployment", "scoring-proxy")["metadata"]["labels"]
     assert release.entries("Secret", "scoring-keys") == rotated
@@ -502,3 +505,22 @@ def test_the_chart_has_the_version_of_the_programs(programs):
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["version"] == chart["appVersion"]
     assert chart["appVersion"] in programs.run("scoring-proxy", "--version", status=0).stdout
+
+
+def test_the_images_run_line_serves_the_published_port(programs, tmp_path):
+    """With no container: its command runs here, on loopback and with this checkout's files."""
+    line = re.search(r"(?s)\$ podman run (.*?)\n\$", (ROOT / "docs/install.md").read_text())[1]
+    words = shlex.split(line.replace("\\\n", ""))
+    options, command = words[: words.index("scoring-proxy")], words[words.index("scoring-proxy") :]
+    published = options[options.index("-p") + 1].rpartition(":")[2]
+    volume = options[options.index("-v") + 1].partition(":")[2]
+    assert f"ENV STATE_DIRECTORY={volume}\n" in (ROOT / "deploy/Containerfile").read_text()
+
+    address = f"127.0.0.1:{reserve_port()}"
+    command[command.index(f":{published}")] = address
+    command = [word.replace("/usr/share/scoring-proxy", str(ROOT)) for word in command[1:]]
+    assert "--allow-anonymous" in command
+    admin = f"--admin-listen=127.0.0.1:{reserve_port()}"
+    proxy = programs.start(*command, admin, env={"STATE_DIRECTORY": tmp_path})
+    proxy.wait_log("listening")
+    wait_for(lambda: "ocpv05" in web.request(address, "GET", "/api/v1/clusters").text)

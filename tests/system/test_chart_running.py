@@ -1,5 +1,7 @@
 """The programs, run with just what the installed chart gives them."""
 
+import re
+
 import pytest
 import yaml
 
@@ -118,8 +120,8 @@ def test_as_a_subchart_with_its_capacity_in_an_existing_configmap(kube, release,
     assert fleet.score(kube, "guid-lab-1") == 100 > fleet.score(kube, "guid-lab-0")
 
 
-def call(release, method, path, body=None):
-    key = release.entries("Secret", "scoring-keys")["admin-key"]
+def call(release, method, path, body=None, entry="admin-key"):
+    key = release.entries("Secret", "scoring-keys")[entry]
     address = release.resolve("scoring-proxy", 8080)
     return web.request(address, method, f"/api/v1/{path}", body, {"X-API-Key": key})
 
@@ -193,6 +195,53 @@ def test_the_gitops_example_gives_balanced_scores_from_prometheus(
     controller.execute("scorectl", "clusters")
     plan = controller.execute("scoring-controller", "plan").stdout
     assert "0 to patch" in plan
+
+
+def test_the_guides_install_needs_no_poolboy_and_has_a_key_that_only_reads(
+    release, prometheus_front, authority
+):
+    guide = (ROOT / "docs/deploy.md").read_text()
+    values = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?) *```", guide)[1])
+    values["prometheus"] |= {"url": prometheus_front.url, "caConfigMap": "ca"}
+    release.create("Secret", "prometheus", {"token": "the-token"})
+    release.create("ConfigMap", "ca", {"ca.crt": authority.cert})
+    release.apply(values)
+    assert release.get("Deployment", "scoring-controller") is None
+    proxy = release.run("scoring-proxy")
+    check = re.search(r"exec deploy/scoring-proxy -- (.*)", guide)[1]
+    assert "idle" in proxy.execute(*check.split()).stdout
+
+    work = {"resources": {"cpu": 1}}
+    assert call(release, "GET", "clusters", entry="read-key").status == 200
+    assert call(release, "POST", "placements", work, "read-key").status == 403
+    assert call(release, "POST", "placements", work, "client-key").json()["cluster"] == "idle"
+
+
+def test_prometheus_can_be_asked_with_a_password_a_certificate_and_a_tenant(
+    release, prometheus_front, authority
+):
+    client = authority.issue("proxy")
+    release.create("Secret", "client", {"tls.crt": client.cert, "tls.key": client.key})
+    release.create("Secret", "login", {"password": "s3cret\n"})
+    release.create("ConfigMap", "ca", {"ca.crt": authority.cert})
+    prometheus = {
+        "url": prometheus_front.url,
+        "preset": "acm",
+        "basicAuth": {"username": "reader", "secretName": "login"},
+        "headers": {"X-Scope-OrgID": "team-a"},
+        "params": {"tenant": "team-b"},
+        "ignoreClusters": ["busy"],
+        "clientSecretName": "client",
+        "caConfigMap": "ca",
+    }
+    release.apply({"prometheus": prometheus})
+    release.run("scoring-proxy")
+    wait_equal(lambda: list(clusters(release)), ["idle"])
+    parameters, headers = prometheus_front.last
+    assert (parameters["tenant"], headers["X-Scope-OrgID"]) == (["team-b"], "team-a")
+    assert {"Authorization": headers["Authorization"]} == web.basic_auth("reader", "s3cret")
+    section = yaml.safe_load(release.entries("ConfigMap", "scoring-proxy")["capacity.yaml"])
+    assert {"certFile", "keyFile"} <= section["prometheus"].keys()
 
 
 def test_prometheus_can_be_asked_with_the_proxys_own_token_and_role(

@@ -73,7 +73,7 @@ drain: []
 
 keys:
   # An existing Secret with these entries. When empty, a Job makes RELEASE-keys unless it exists.
-  #   api-keys                            the proxy's key file
+  #   api-keys                            the proxy's key file; a line may end in admin or read
   #   controller-key                      one of those keys, if the controller is enabled
   #   metrics-username, metrics-password  if monitoring.basicAuth is on
   secretName: ""
