@@ -125,3 +125,34 @@ tests:
               summary: The controller held back an answer of the scheduler as absurd.
               runbook_url: docs/operations.md#scoringcontrollerbadanswers
       - {eval_time: 35m, alertname: ScoringControllerBadAnswers}
+
+  - name: a single bind on a drained cluster is reported for a while
+    interval: 1m
+    input_series:
+      - series: poolboy_scoring_drained_binds_total{job="scoring-controller"}
+        values: 0x10 1x40
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ScoringBoundOnDrainedCluster}
+      - eval_time: 12m
+        alertname: ScoringBoundOnDrainedCluster
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Poolboy has bound a claim to a handle on a drained cluster.
+              runbook_url: docs/operations.md#scoringboundondrainedcluster
+      - {eval_time: 45m, alertname: ScoringBoundOnDrainedCluster}
+
+  - name: a pool may reach a limit but not pass it, and the fleet's cluster is named
+    interval: 1m
+    input_series:
+      - series: poolboy_scoring_pool_exposure{job="scoring-controller", pool="poolboy/lab", cluster="mgmt", exported_cluster="east"}
+        values: 1x39 1.2x40
+    alert_rule_test:
+      - {eval_time: 39m, alertname: ScoringPoolExposed}
+      - eval_time: 75m
+        alertname: ScoringPoolExposed
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: poolboy/lab, cluster: east}
+            exp_annotations:
+              summary: Claiming all of poolboy/lab would take east past its limit.
+              runbook_url: docs/operations.md#scoringpoolexposed

@@ -213,13 +213,13 @@ tests:
       - series: scoring_proxy_state_up{job="scoring-proxy", pod="b"}
         values: 1x15
     alert_rule_test:
-      - {eval_time: 7m, alertname: ScoringStateUnavailable}
+      - {eval_time: 6m, alertname: ScoringStateUnavailable}
       - eval_time: 12m
         alertname: ScoringStateUnavailable
         exp_alerts:
           - exp_labels: {severity: warning, job: scoring-proxy}
             exp_annotations:
-              summary: A replica cannot use the shared state, so it refuses new drains.
+              summary: A replica cannot use the shared state, so it refuses drains and placements.
               runbook_url: docs/operations.md#scoringstateunavailable
 
   - name: a document stays damaged
@@ -266,3 +266,65 @@ tests:
             exp_annotations:
               summary: Placements keep over 30% of east reserved.
               runbook_url: docs/operations.md#scoringclustermostlyreserved
+
+  - name: the fleet's cluster is named, not the one that runs the proxy
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_cluster_reserved{job="scoring-proxy", cluster="mgmt", exported_cluster="east"}
+        values: 0.4x40
+    alert_rule_test:
+      - eval_time: 35m
+        alertname: ScoringClusterMostlyReserved
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: east}
+            exp_annotations:
+              summary: Placements keep over 30% of east reserved.
+              runbook_url: docs/operations.md#scoringclustermostlyreserved
+
+  - name: a store's restart leaves figures in doubt for minutes, and its loss for longer
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_doubtful_figures_clusters{job="scoring-proxy"}
+        values: 2x7 0 2x20
+    alert_rule_test:
+      - {eval_time: 15m, alertname: ScoringFiguresDoubtful}
+      - eval_time: 20m
+        alertname: ScoringFiguresDoubtful
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Some clusters are ranked on figures that may be incomplete or out of date.
+              runbook_url: docs/operations.md#scoringfiguresdoubtful
+
+  - name: one eligible cluster is enough, and a proxy with no clusters excludes none
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_clusters{job="scoring-proxy", state="eligible"}
+        values: 0x9 1x9 0x9
+      - series: scoring_proxy_clusters{job="scoring-proxy", state="excluded"}
+        values: 0x9 4x9 5x9
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ScoringNoClusterEligible}
+      - {eval_time: 19m, alertname: ScoringNoClusterEligible}
+      - eval_time: 26m
+        alertname: ScoringNoClusterEligible
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Every cluster is excluded, so no work can be placed.
+              runbook_url: docs/operations.md#scoringnoclustereligible
+
+  - name: a booking can outlast a short peak of load
+    interval: 1m
+    input_series:
+      - series: scoring_proxy_bookings_unfit{job="scoring-proxy"}
+        values: 1x5 0x3 1x20
+    alert_rule_test:
+      - {eval_time: 15m, alertname: ScoringBookingNoLongerFits}
+      - eval_time: 21m
+        alertname: ScoringBookingNoLongerFits
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Some bookings no longer fit on their clusters.
+              runbook_url: docs/operations.md#scoringbookingnolongerfits

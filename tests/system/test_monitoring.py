@@ -3,12 +3,15 @@
 import json
 import re
 import subprocess
+from urllib.parse import urlencode
 
 import yaml
 
-from harness import ROOT, fleet, wait_equal, web
+from harness import ROOT, fleet, wait_equal, wait_for, web
 from harness.chart import CHART, Release, render
 from harness.paths import tool
+from harness.ports import accepts, reserve_port
+from harness.process import Process
 
 RULE_FILES = sorted(CHART.glob("files/*-alerts.yaml"))
 RULE_TESTS = sorted(ROOT.glob("tests/alerts/*.yaml"))
@@ -80,6 +83,36 @@ def test_the_proxy_alone_has_only_its_own_alerts_with_the_sites_runbook():
     assert url == "https://wiki.example/scoring#scoringproxydown"
 
 
+def test_the_fleets_clusters_are_told_apart_where_each_target_has_a_cluster(
+    start_proxy, cleanup, tmp_path
+):
+    queries = PANEL_QUERIES + [rule["expr"] for rule in ALERTS]
+    by_cluster = [query for query in queries if re.search(r"by \([^)]*\bcluster\b", query)]
+    assert by_cluster == [query for query in queries if "exported_cluster" in query]
+
+    capacity = ROOT / "examples/capacity.yaml"
+    proxy = start_proxy(upstream=None, capacity_file=capacity)
+    target = {"targets": [proxy.admin_address], "labels": {"cluster": "mgmt", "namespace": "a"}}
+    job = {"job_name": "scoring-proxy", "scrape_interval": "200ms", "static_configs": [target]}
+    (tmp_path / "config").write_text(json.dumps({"scrape_configs": [job]}))
+    port = reserve_port()
+    flags = [f"--config.file={tmp_path}/config", f"--storage.tsdb.path={tmp_path}/data"]
+    prometheus = Process(
+        [tool("prometheus"), *flags, f"--web.listen-address=127.0.0.1:{port}"], tmp_path
+    )
+    cleanup.callback(prometheus.kill)
+    prometheus.wait_until(lambda: accepts(port))
+    [load] = [panel["targets"][0] for panel in DASHBOARD["panels"] if panel["title"] == "Load"]
+    path = "/api/v1/query?" + urlencode({"query": load["expr"].replace("$namespace", "a")})
+
+    def lines():
+        response = web.request(f"127.0.0.1:{port}", "GET", path)
+        series = response.json()["data"]["result"] if response.status == 200 else []
+        return {each["metric"]["cluster"] for each in series}
+
+    wait_equal(lines, {each["name"] for each in yaml.safe_load(capacity.read_text())["clusters"]})
+
+
 def scrape_as_the_operator_would(kube, release, monitor):
     """The job of a ServiceMonitor's one target, and its metrics."""
     [endpoint] = monitor["endpoints"]
@@ -129,7 +162,7 @@ def test_every_metric_and_label_that_is_named_is_exported(kube, programs, schedu
     )
     release.run("scoring-proxy")
     release.run("scoring-controller")
-    wait_equal(lambda: fleet.scores(kube), fleet.SAMPLE_AFTER)
+    wait_for(lambda: fleet.score(kube, "guid-subject"), "scores")
 
     monitors = specs(render(WATCHED, release.namespace), "ServiceMonitor")
     scrapes = dict(scrape_as_the_operator_would(kube, release, monitor) for monitor in monitors)

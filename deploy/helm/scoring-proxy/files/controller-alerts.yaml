@@ -78,3 +78,22 @@ groups:
         annotations:
           summary: The controller held back an answer of the scheduler as {{ $labels.result }}.
           runbook_url: docs/operations.md#scoringcontrollerbadanswers
+
+      - alert: ScoringBoundOnDrainedCluster
+        expr: sum by (namespace) (increase(poolboy_scoring_drained_binds_total{job="scoring-controller"}[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Poolboy has bound a claim to a handle on a drained cluster.
+          runbook_url: docs/operations.md#scoringboundondrainedcluster
+
+      # A Prometheus that gives its targets a `cluster` label renames ours, and label_replace undoes that.
+      - alert: ScoringPoolExposed
+        expr: |
+          max by (namespace, pool, cluster) (
+            label_replace(poolboy_scoring_pool_exposure{job="scoring-controller"}, "cluster", "$1", "exported_cluster", "(.+)")
+          ) > 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Claiming all of {{ $labels.pool }} would take {{ $labels.cluster }} past its limit.
+          runbook_url: docs/operations.md#scoringpoolexposed

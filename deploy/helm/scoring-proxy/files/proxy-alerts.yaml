@@ -1,4 +1,5 @@
 # A Prometheus rules file. It expects the proxy's replicas to be scraped as job="scoring-proxy".
+# A Prometheus that gives its targets a `cluster` label renames ours, and label_replace undoes that.
 groups:
   - name: scoring-proxy
     rules:
@@ -53,6 +54,35 @@ groups:
           summary: Some clusters have no figures, or only old ones.
           runbook_url: docs/operations.md#scoringfiguresold
 
+      # Well before the default maxAge, when the caution ends.
+      - alert: ScoringFiguresDoubtful
+        expr: max by (namespace) (scoring_proxy_doubtful_figures_clusters{job="scoring-proxy"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Some clusters are ranked on figures that may be incomplete or out of date.
+          runbook_url: docs/operations.md#scoringfiguresdoubtful
+
+      - alert: ScoringNoClusterEligible
+        expr: |
+          max by (namespace) (
+            scoring_proxy_clusters{job="scoring-proxy", state="excluded"} > 0
+            and ignoring (state) scoring_proxy_clusters{job="scoring-proxy", state="eligible"} == 0
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Every cluster is excluded, so no work can be placed.
+          runbook_url: docs/operations.md#scoringnoclustereligible
+
+      - alert: ScoringBookingNoLongerFits
+        expr: max by (namespace) (scoring_proxy_bookings_unfit{job="scoring-proxy"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Some bookings no longer fit on their clusters.
+          runbook_url: docs/operations.md#scoringbookingnolongerfits
+
       - alert: ScoringCapacityFileRejected
         expr: max by (namespace) (scoring_proxy_capacity_file_rejected{job="scoring-proxy"}) > 0
         for: 5m
@@ -81,7 +111,10 @@ groups:
           runbook_url: docs/operations.md#scoringproxyrefusingcallers
 
       - alert: ScoringClusterMostlyReserved
-        expr: max by (namespace, cluster) (scoring_proxy_cluster_reserved{job="scoring-proxy"}) > 0.3
+        expr: |
+          max by (namespace, cluster) (
+            label_replace(scoring_proxy_cluster_reserved{job="scoring-proxy"}, "cluster", "$1", "exported_cluster", "(.+)")
+          ) > 0.3
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -136,10 +169,10 @@ groups:
 
       - alert: ScoringStateUnavailable
         expr: min by (namespace, job) (scoring_proxy_state_up{job="scoring-proxy"}) == 0
-        for: 5m
+        for: 2m
         labels: {severity: warning}
         annotations:
-          summary: A replica cannot use the shared state, so it refuses new drains.
+          summary: A replica cannot use the shared state, so it refuses drains and placements.
           runbook_url: docs/operations.md#scoringstateunavailable
 
       - alert: ScoringStateDamaged
