@@ -351,12 +351,12 @@ paths:
           description: The booking or the pool is not known.
           content: *plain-error
         "409":
-          description: No cluster fits.
+          description: No cluster fits, or the booking is used up.
           content:
             application/json:
               schema:
                 type: object
-                required: [detail, rejected]
+                required: [detail]
                 properties:
                   detail: {type: string}
                   rejected: {$ref: "#/components/schemas/Rejected"}
@@ -472,6 +472,9 @@ paths:
         "401": {$ref: "#/components/responses/NoKey"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "429":
+          description: Too many reporters, or the report does not fit in the store.
+          content: *plain-error
         "503": *not-stored
 
   /api/v1/victims:

@@ -3,6 +3,7 @@
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import jsonschema
 import yaml
@@ -10,7 +11,7 @@ import yaml
 from harness import ROOT, reserve_port, wait_for, web
 from harness.budgets import budget, filter_flags
 from harness.files import replace_file
-from harness.proxy import ADMIN_KEY, KEY
+from harness.proxy import ADMIN_KEY, KEY, KEYS
 
 SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 CLUSTERS, CONTROLLERS = "/api/v1/evaluate/clusters", "/api/v1/evaluate/controllers"
@@ -18,6 +19,8 @@ VICTIMS, RANKINGS = "/api/v1/victims", "/api/v1/rankings"
 PASSWORD = {"METRICS_PASSWORD": "password-31c9"}
 CREDENTIALS = {"X-API-Key": KEY} | web.basic_auth("metrics", PASSWORD["METRICS_PASSWORD"])
 ADMIN = {"X-API-Key": ADMIN_KEY}
+READER = {"X-API-Key": "read-key-5b1f"}
+TOO_LONG = {"Content-Length": str(17 << 20)}
 
 
 def expand(node):
@@ -77,7 +80,8 @@ def all_operations():
 def test_every_route_in_the_source_is_documented():
     sources = [*ROOT.glob("server/**/*.c"), ROOT / "lib/serve/probes.c"]
     text = "".join(path.read_text() for path in sources)
-    assert set(re.findall(r'(?:[pP]ath(?: =|,) |\{)"(/[a-z0-9/{}-]*)"', text)) == set(SPEC["paths"])
+    paths = re.findall(r'(?:[pP]ath(?: =|,) |\{|#define \w+ (?="/api))"(/[a-z0-9/{}-]*)"', text)
+    assert set(paths) == set(SPEC["paths"])
 
 
 def check_requests(operation, proxy):
@@ -85,8 +89,7 @@ def check_requests(operation, proxy):
     assert operation.call(proxy, headers={}).status == (401 if operation.guarded else 200)
     if operation.example:
         assert operation.call(proxy, body="{").status == 400
-        too_long = CREDENTIALS | {"Content-Length": str(17 << 20)}
-        assert operation.call(proxy, body=" ", headers=too_long).status == 413
+        assert operation.call(proxy, body=" ", headers=CREDENTIALS | TOO_LONG).status == 413
 
 
 def check_scheduler_faults(operation, start_proxy, scheduler):
@@ -151,6 +154,34 @@ def test_the_server_gives_exactly_the_documented_answers(start_proxy, scheduler,
         assert operation.seen == set(operation.responses), operation.path
 
 
+def check_bookings(place, hold, listing, proxy):
+    work = {"candidates": [{"name": "ocpv06"}], "hold": "1h", "lifetime": "1h"}
+    room = proxy.grpc.ListClusters().clusters[0].largest_work["cpu"]
+    work["resources"] = {"cpu": int(room * 0.6)}
+    start = (datetime.now(UTC) + timedelta(hours=3)).isoformat()
+    booked = place.call(proxy, body=work | {"start": start, "count": 1, "parts": 2}).json()["id"]
+    mine = place.call(proxy, body=work).json()["id"]
+    assert len(listing.call(proxy).json()["placements"]) == 2
+    assert hold.call(proxy, id=mine, body={"hold": "5h"}).status == 409
+    for headers, status in (({}, 401), (READER, 403), (CREDENTIALS, 200)):
+        assert hold.call(proxy, id=mine, headers=headers).status == status
+    assert hold.call(proxy, id=mine, body=" ", headers=CREDENTIALS | TOO_LONG).status == 413
+    assert [hold.call(proxy, id=each).status for each in ("%", "0" * 32)] == [400, 404]
+    assert place.call(proxy, body={"booking": booked}, headers=READER).status == 403
+    assert place.call(proxy, body={"pool": "no/such"}).status == 404
+    proxy.grpc.Release(id=mine)
+    seat = place.call(proxy, body={"booking": booked}).json()["id"]
+    assert place.call(proxy, body={"booking": booked}).status == 409
+    for each in (booked, seat):
+        proxy.grpc.Release(id=each)
+
+
+def check_reports(report, proxy):
+    check_requests(report, proxy)
+    assert report.call(proxy, headers=READER).status == 403
+    assert any(report.call(proxy, body={"reporter": f"r{n}"}).status == 429 for n in range(20))
+
+
 def check_placements(place, release, proxy):
     assert place.call(proxy, body={"resources": {"cpu": 1e6}}).status == 409
     mine = place.call(proxy).json()["id"]
@@ -173,8 +204,7 @@ def check_drains(drain, undrain, clusters, proxy, cut_off):
         assert operation.call(cut_off, cluster="ocpv05", headers=ADMIN).status == 503
         clusters.call(proxy)
     assert drain.call(proxy, cluster="ocpv5", headers=ADMIN).status == 404
-    too_long = ADMIN | {"Content-Length": str(17 << 20)}
-    assert drain.call(proxy, body=" ", cluster="ocpv05", headers=too_long).status == 413
+    assert drain.call(proxy, body=" ", cluster="ocpv05", headers=ADMIN | TOO_LONG).status == 413
     forced = {"body": {"force": True, "reason": "r" * 256}, "headers": ADMIN}
     assert any(drain.call(proxy, cluster=f"{i:0253}", **forced).status == 429 for i in range(1001))
 
@@ -184,13 +214,18 @@ def test_the_fleet_gives_exactly_the_documented_answers(start_proxy, scheduler, 
     place, clusters = operations["place"], operations["listClusters"]
     text = (ROOT / "examples/capacity.yaml").read_text() + "    labels: {gpu: 'true'}\n"
     capacity = replace_file(tmp_path / "capacity.yaml", text)
-    proxy = start_proxy(capacity_file=capacity)
+    proxy = start_proxy(capacity_file=capacity, keys=f"{KEYS}viewer {READER['X-API-Key']} read")
+    check_bookings(place, operations["setHold"], operations["listPlacements"], proxy)
+    check_reports(operations["report"], proxy)
+    check_requests(operations["listPlacements"], proxy)
     check_requests(place, proxy)
     check_placements(place, operations["release"], proxy)
     check_requests(clusters, proxy)
     (tmp_path / "state").write_text("damaged")
     cut_off = start_proxy(capacity_file=capacity, state=f"file:{tmp_path / 'state'}")
     check_drains(operations["drain"], operations["undrain"], clusters, proxy, cut_off)
+    for name in ("setHold", "release", "report"):
+        assert operations[name].call(cut_off, id="0" * 32).status == 503
 
     assert place.call(start_proxy()).status == 501
     scheduler.kill()

@@ -5,7 +5,7 @@
     method: "{{ place_method }}"
     headers:
       X-API-Key: "{{ scoring_api_key }}"
-    body_format: json
+    body_format: "{{ 'json' if place_body is defined else 'raw' }}"
     body: "{{ place_body | default(omit) }}"
     ca_path: "{{ scoring_proxy_ca | default(omit) }}"
     follow_redirects: none

@@ -1,0 +1,178 @@
+"""Every RPC, route and command, one call at a time, on a small and a large fleet."""
+
+import contextlib
+import json
+import resource
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from google.protobuf import json_format
+
+from bench.support import Bench, Table, expect
+from harness import budgets, rpc, wait_for, web
+from harness.proxy import ADMIN_KEY, Proxy
+from harness.watchers import labelled_fleet
+
+_SIZE = {"cpu": "100m", "memory": "100Mi"}
+_PLACE = "place --cpu=100m --memory=100Mi"
+_PLACEMENTS = "/api/v1/placements"
+
+
+@dataclass
+class _Call:
+    """ID, anywhere in it, stands for a reservation that is made before each call."""
+
+    rpc: str | None
+    http: str | None
+    command: str | None
+    fields: dict[str, object] = field(default_factory=dict)
+    before: Callable[[], object] = lambda: None
+
+
+def _calls(bench: Bench, proxy: Proxy, names: list[str]) -> dict[str, _Call]:
+    admin = proxy.stub(ADMIN_KEY)
+    everyone = {"candidates": rpc.candidates(names)}
+    pods = [budgets.pod(f"web-{number}") for number in range(len(names))]
+    pods_file = bench.file(json.dumps({"items": list(map(budgets.pod_object, pods))}).encode())
+    report = {"clusters": [{"name": name, "committed": {"cpu": 1}} for name in names]}
+    drained = {"cluster": names[0]}
+    ranking = ("Evaluate", "POST /api/v1/evaluate/clusters", f"rank {' '.join(names)}", everyone)
+    listing = ("ListClusters", "GET /api/v1/clusters", "clusters", {})
+    place = ("Place", f"POST {_PLACEMENTS}")
+
+    def rank() -> None:
+        admin.Evaluate(**everyone)
+
+    return {
+        "Health, the least that a call costs": _Call("Check", "GET /healthz", "health"),
+        "Rank all, cached": _Call(*ranking, before=rank),
+        "Rank all, not cached": _Call(*ranking, before=admin.Invalidate),
+        "Rank all in a batch, cached": _Call("BatchEvaluate", None, None, {"requests": [everyone]}),
+        "Watch that ranking, to its first message": _Call("WatchRankings", None, None, everyone),
+        "List the cache": _Call("ListRankings", "GET /api/v1/rankings", "list", before=rank),
+        "Invalidate": _Call("Invalidate", None, "invalidate", before=rank),
+        "List the fleet": _Call(*listing, before=lambda: proxy.http("GET", "/api/v1/clusters")),
+        "List the fleet, just changed": _Call(
+            *listing, before=lambda: admin.Place(resources=_SIZE, hold="1ms")
+        ),
+        "Watch the fleet, to its first message": _Call("WatchClusters", None, None),
+        "Drain": _Call(
+            "Drain", f"PUT /api/v1/drains/{names[0]}", f"drain {names[0]} --reason=x", drained
+        ),
+        "Undrain": _Call(
+            "Undrain",
+            f"DELETE /api/v1/drains/{names[0]}",
+            f"undrain {names[0]}",
+            drained,
+            before=lambda: admin.Drain(**drained),
+        ),
+        "Place, as a dry run": _Call(
+            *place, f"{_PLACE} --dry-run", {"resources": _SIZE, "dry_run": True}
+        ),
+        "Place": _Call(*place, f"{_PLACE} --hold=1s", {"resources": _SIZE, "hold": "1s"}),
+        "Place a count of 60": _Call(
+            *place,
+            f"{_PLACE} --hold=1s --count=60",
+            {"resources": _SIZE, "hold": "1s", "count": 60},
+        ),
+        "Set a hold": _Call(
+            "SetHold", f"PATCH {_PLACEMENTS}/ID", "hold ID 1s", {"id": "ID", "hold": "1s"}
+        ),
+        "Release": _Call("Release", f"DELETE {_PLACEMENTS}/ID", "release ID", {"id": "ID"}),
+        "List the placements": _Call("ListPlacements", f"GET {_PLACEMENTS}", "placements"),
+        "Report": _Call("Report", "POST /api/v1/reports", None, report),
+        "Filter victims": _Call(
+            "FilterVictims",
+            "POST /api/v1/victims",
+            f"victims {pods_file}",
+            {"action": "ACTION_PREEMPT", "pods": pods},
+        ),
+        "Metrics": _Call(None, "GET /metrics", None),
+        "The status page": _Call(None, "GET /", None),
+    }
+
+
+class _Timer:
+    """Each way makes one call, and returns CPU microseconds: the proxy's, or scorectl's own."""
+
+    def __init__(self, bench: Bench, proxy: Proxy) -> None:
+        self.bench, self.proxy, self.admin = bench, proxy, proxy.stub(ADMIN_KEY)
+        self.api, self.probes = (
+            bench.enter_context(contextlib.closing(web.connect(address)))
+            for address in (proxy.address, proxy.admin_address)
+        )
+
+    def _proxy_cpu(self, call: Callable[[], object]) -> float:
+        start = self.proxy.process.cpu_seconds()
+        call()
+        return (self.proxy.process.cpu_seconds() - start) * 1e6
+
+    def grpc(self, name: str, body: str) -> float:
+        method = getattr(self.admin, name)
+        request = json_format.Parse(body, method.request_type())
+        if name.startswith("Watch"):
+            return self._proxy_cpu(lambda: next(method(request)))
+        return self._proxy_cpu(lambda: method(request))
+
+    def http(self, route: str, body: str) -> float:
+        method, path = route.split()
+        connection = self.api if path.startswith("/api/") else self.probes
+        sent = None if method in ("GET", "DELETE") else body
+
+        def call() -> None:
+            answer = web.exchange(connection, method, path, sent, {"X-API-Key": ADMIN_KEY})
+            expect(answer.status == 200, f"{route}: {answer}")
+
+        return self._proxy_cpu(call)
+
+    def command(self, words: str, _: str) -> float:
+        env = self.proxy.client_env | {"SCORING_API_KEY": ADMIN_KEY}
+        start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        self.bench.programs.run("scorectl", *words.split(), env=env, status=0)
+        return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start) * 1e6
+
+    def median(self, way: Callable[[str, str], float], target: str, call: _Call) -> float:
+        body, figures = json.dumps(call.fields), []
+        for _ in range(self.bench.size(5 if way == self.command else 21, 1)):
+            call.before()
+            held = self.admin.Place(resources=_SIZE, hold="1m").id if "ID" in body else "ID"
+            figures.append(way(target.replace("ID", held), body.replace("ID", held)))
+        return statistics.median(figures)
+
+
+def _time_all(bench: Bench, kubeconfig: object, size: int) -> dict[str, list[float | None]]:
+    capacity = bench.file(labelled_fleet(size, 0).encode())
+    proxy = bench.proxy(
+        None, capacity_file=capacity, cache_ttl="1h", **budgets.filter_flags(kubeconfig)
+    )
+    wait_for(lambda: budgets.ask(proxy, []).status == 200)
+    names = sorted(cluster.name for cluster in proxy.grpc.ListClusters().clusters)
+    for held in [proxy.grpc.Place.future(resources=_SIZE, hold="1h") for _ in names]:
+        held.result()
+    timer = _Timer(bench, proxy)
+    return {
+        name: [
+            target and timer.median(way, target, call)
+            for way, target in (
+                (timer.grpc, call.rpc),
+                (timer.http, call.http),
+                (timer.command, call.command),
+            )
+        ]
+        for name, call in _calls(bench, proxy, names).items()
+    }
+
+
+def run(bench: Bench) -> list[Table]:
+    sizes = bench.size((5, 1000), (2, 10))
+    kube = bench.kube()
+    kube.create(budgets.budget("web", 3))
+    small, large = (_time_all(bench, kube.kubeconfig, size) for size in sizes)
+    columns = [f"{way}, {size:,}" for way in ("gRPC", "HTTP", "scorectl") for size in sizes]
+    rows = [
+        [name, *(cell for pair in zip(small[name], large[name], strict=True) for cell in pair)]
+        for name in small
+    ]
+    title = "CPU for one call in µs, by the number of clusters, reservations and pods"
+    return [Table(title, ["", *columns], rows)]
