@@ -19,7 +19,6 @@ _PADDING = {f"value_{index:02}": "x" * 90 for index in range(45)}
 _SCORES = {name: 10 + index for index, name in enumerate(CLUSTERS[:10])}
 _DEFAULT_RESYNC = 300
 _PATIENCE = 1800
-# Its name comes first, so its set is among those that are watched.
 _PROBE = "a-probe"
 Rows = list[list[Cell]]
 
@@ -84,12 +83,11 @@ def _cpu_over(process: Process, seconds: float) -> float:
     return process.cpu_seconds() - before
 
 
-def _new_handle(site: Site, index: int) -> float:
-    name = f"guid-new-{index}"
+def _new_handle(site: Site, name: str) -> float:
     site.kube.create(fleet.subject(name, _PROBE))
     start = time.monotonic()
     site.kube.create(fleet.handle(name, _PROBE, subjects=[name]))
-    return _seconds_until(lambda: fleet.score(site.kube, name) == 50, start)
+    return _seconds_until(lambda: fleet.score(site.kube, name), start)
 
 
 def _changed_ranking(site: Site, score: int) -> float:
@@ -112,8 +110,8 @@ def _takeover(site: Site, end: Callable[[], object], **settings: str) -> tuple[P
 
 
 def _reactions(site: Site, ttl: float) -> Rows:
-    rounds = site.bench.size(5, 1)
-    new = Spread.of(1000 * _new_handle(site, index) for index in range(4 * rounds))
+    rounds = site.bench.size(3, 1)
+    new = Spread.of(1000 * _new_handle(site, f"guid-new-{index}") for index in range(4 * rounds))
     changed = Spread.of(_changed_ranking(site, 10 * index) for index in range(rounds))
     return [
         ["A new handle is scored after, ms", new],
@@ -138,11 +136,20 @@ def _balanced(site: Site, pools: int) -> Rows:
     site.scheduler.scores |= {name: 100 - 5 * score for name, score in _SCORES.items()}
     passes = metric(process, "reconcile_total")
     wait_for(lambda: metric(process, "reconcile_total") > passes + 3 * pools, timeout=_PATIENCE)
-    return [["Peak resident memory under `--policy balanced`, MiB", process.peak_rss() / 2**20]]
+    new = Spread.of(
+        1000 * _new_handle(site, f"guid-late-{n}") for n in range(site.bench.size(8, 1))
+    )
+    return [
+        [
+            "Peak resident memory under `balanced`, rescoring them all, MiB",
+            process.peak_rss() / 2**20,
+        ],
+        ["A new handle is scored meanwhile after, ms", new],
+    ]
 
 
 def _rest_and_takeovers(site: Site, first: Process, handles: int) -> Rows:
-    period = site.bench.size(30, 1)
+    period = site.bench.size(15, 1)
     writes = len(site.controller.user.writes())
     idle = _cpu_over(first, period) / period
     at_rest = first.peak_rss()
@@ -191,4 +198,5 @@ def run(bench: Bench) -> list[Table]:
     rows = _reactions(site, ttl)
     _settle(process)
     rows += _rest_and_takeovers(site, process, handles)
-    return [Table(f"{pools:,} pools and {handles:,} handles", ["", "Measured"], rows)]
+    title = f"{pools:,} pools and {handles:,} handles, under `exact` unless a row says otherwise"
+    return [Table(title, ["", "Measured"], rows)]

@@ -91,6 +91,6 @@ def run(bench: Bench) -> list[Table]:
     }
     direct = [count * _HOUR // _RESYNC for count in (pools, pools + 1)]
     rows = [["Directly, each pool every 5 minutes (by arithmetic)", *direct]]
-    rows += [[f"`--policy {p}`", calls[p, False], calls[p, True]] for p in ("exact", "balanced")]
+    rows += [[f"`--policy {p}`", calls[p, False], calls[p, True]] for p in ("balanced", "exact")]
     title = f"The scheduler's load from {pools} pools with {len(set(sets))} different sets"
     return [Table(title, ["Calls an hour", "These pools", "With a pool on tenant clusters"], rows)]
