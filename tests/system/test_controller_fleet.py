@@ -74,6 +74,19 @@ def test_notices_the_return_of_a_cluster_that_was_never_ranked(kube, controller,
     assert score == 73.69 if policy == "exact" else score > 0
 
 
+def test_a_new_best_cluster_costs_no_call_for_a_tenant(kube, controller, scheduler):
+    kube.create_all(fleet.pool_on("lab", ["ocpv06", "ocpv10", "cluster-x7k2p"], score=1))
+    process = controller.start(policy="balanced")
+    wait_for(lambda: metric(process, "reports_total", result="success"))
+    wait_equal(lambda: metric(process, "score_patches_total"), 2)
+    wait_equal(lambda: metric(process, "followed_sets", by="watch"), 1)
+    calls = metric(process, "scheduler_duration_seconds_count")
+    scheduler.scores |= {"ocpv06": 10, "ocpv10": 90}
+    wait_for(lambda: fleet.score(kube, "guid-lab-1") > fleet.score(kube, "guid-lab-0"))
+    assert metric(process, "scheduler_duration_seconds_count") == calls
+    assert fleet.score(kube, "guid-lab-2") == 1
+
+
 def test_a_cluster_reopens_while_the_scheduler_fails_on_the_whole_fleet(
     kube, programs, start_proxy, scheduler
 ):
@@ -156,7 +169,7 @@ def test_a_wipe_out_that_lasts_is_believed(kube, controller, scheduler, policy):
 def test_a_single_pass_asks_again_after_a_wipe_out(kube, controller, scheduler):
     kube.create_all(fleet.pool_on("lab", CLUSTERS))
     controller.run("--once")
-    controller.proxy.restart()
+    controller.proxy.restart(state="memory")
     lies = ["excluded"]
     scheduler.respond(lambda call: bad_answer(lies.pop(), call) if lies else None)
     result = controller.run("--once", retry_interval="300ms")
@@ -178,7 +191,7 @@ def test_a_drain_acts_with_no_scheduler_and_an_empty_cache(kube, controller, sch
     kube.create_all(fleet.pool_on("lab", CLUSTERS))
     start_settled(kube, controller, policy=policy, retry_interval="200ms")
     scheduler.kill()
-    controller.proxy.restart()
+    controller.proxy.restart(state="memory")
     assert drain(controller.proxy, "ocpv06", force=True).status == 200
     wait_last(kube, "guid-lab-0")
 

@@ -210,7 +210,7 @@ def test_undo_restores_every_unbound_handle(kube, controller, scheduler):
     start = contents(kube)
     controller.run("--once")
     scheduler.set_scores({"ocpv06": 10, "ocpv05": 20})
-    controller.proxy.restart()
+    controller.proxy.restart(state="memory")
     controller.run("--once")
     assert fleet.score(kube, "guid-biased") == 20
     assert fleet.score(kube, "guid-cached") is None
@@ -231,7 +231,7 @@ def test_someone_elses_score_survives_withdrawal_and_undo(kube, controller, sche
     fleet.set_score(kube, "guid-lab-0", 99)
     fleet.set_score(kube, "guid-lab-2", 98)
     scheduler.excluded["ocpv06"] = "maintenance"
-    controller.proxy.restart()
+    controller.proxy.restart(state="memory")
     controller.run("--once")
     assert fleet.scores(kube) == {"guid-lab-0": 99, "guid-lab-1": None, "guid-lab-2": 65.58}
     controller.run("undo")

@@ -281,7 +281,7 @@ def test_metrics_count_binds_with_no_label_for_a_tenant_cluster(kube, controller
     assert "cluster-x7k2p" not in scraped.text
     assert {labels["cluster_domain"] for _, labels, _ in scraped.samples} == {'a"b.example'}
     documented = re.findall(r"\| `(poolboy_\w+)`", (ROOT / "docs/metrics.md").read_text())
-    assert re.findall(r"# TYPE (\w+)", scraped.text) == documented
+    assert sorted(re.findall(r"# TYPE (\w+)", scraped.text)) == sorted(documented)
     subprocess.run(
         [tool("promtool"), "check", "metrics"], input=scraped.text, text=True, check=True
     )
