@@ -18,7 +18,7 @@ from harness.process import Process
 from harness.prometheus import GI, Node, Pod
 
 _NODES_PER_CLUSTER = 25
-_CORES = 2  # that node-exporter reports for each node; more would favour the presets
+_CORES = 4  # that node-exporter reports for each node; more would favour the presets
 _MODES = ("idle", "iowait", "irq", "nice", "softirq", "steal", "system", "user")
 # A node of OpenShift Virtualization has these.
 _DEVICES = {"ephemeral-storage": 500 * GI, "hugepages-2Mi": 0, "hugepages-1Gi": 0} | {
@@ -109,7 +109,7 @@ def _samples(pods_per_node: int, now: int) -> Iterator[str]:
         for cpu in range(_CORES):
             for mode in _MODES:
                 labels = {"instance": f"worker-{node}", "cpu": cpu, "mode": mode}
-                for at in range(now - 270, now + 1, 30):
+                for at in range(now - 240, now + 1, 60):
                     yield line("node_cpu_seconds_total", labels, at / 8, at)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -103,39 +104,28 @@ def cores(proxy):
     return {name: amounts[:2] for name, amounts in figures(proxy).items()}
 
 
-def expected_cores():
-    return {name: (size, used) for name, (_, size, used) in CASES.items()}
-
-
 @pytest.mark.parametrize("lacks", [(), NO_SCHEDULER], ids=["scheduler", "kube-state-metrics"])
-def test_nodes_and_pods_count_as_the_scheduler_counts_them(prometheus, start, lacks):
-    prometheus.show({name: replace(case[0], lacks=lacks) for name, case in CASES.items()})
-    for preset in ("kube-prometheus", "openshift"):
-        proxy = start({"url": prometheus.url, "preset": preset, "interval": "1s"})
-        wait_equal(lambda proxy=proxy: cores(proxy), expected_cores())
-        found = clusters(proxy)
-        assert found["overhead"]["resources"]["memory"]["used"] == 3 * GI
-        assert ("kube_pod_resource_request" in found["fits"].get("missing_series", [])) == bool(
-            lacks
-        )
-        proxy.stop()
-
-
-def test_the_presets_pass_on_victoriametrics(start, cleanup, tmp_path):
+def test_nodes_and_pods_count_as_the_scheduler_counts_them(start, cleanup, tmp_path, lacks):
+    """On Prometheus, and on VictoriaMetrics."""
     victoria = cleanup.enter_context(contextlib.closing(VictoriaMetrics(tmp_path)))
-    source = Prometheus(tmp_path, interval="500ms", write_to=victoria.url)
-    cleanup.callback(source.close)
+    prometheus = Prometheus(tmp_path, interval="2s", write_to=victoria.url)
+    cleanup.callback(prometheus.close)
     busy = Monitored([node()], [pod()], cpu_in_use=0.5, memory_in_use=0.25)
-    shown = {name: replace(case[0], lacks=NO_SCHEDULER) for name, case in CASES.items()}
-    source.show(shown | {"busy": busy, "infra": CASES["infra"][0]})
-    for preset in ("kube-prometheus", "openshift"):
-        proxy = start({"url": victoria.url, "preset": preset, "interval": "1s"})
-        wait_equal(lambda proxy=proxy: cores(proxy), expected_cores() | {"busy": (16, 8)})
+    prometheus.show(
+        {name: replace(case[0], lacks=lacks) for name, case in CASES.items()} | {"busy": busy}
+    )
+    expected = {name: (size, used) for name, (_, size, used) in CASES.items()} | {"busy": (16, 8)}
+    for url, preset in product((prometheus.url, victoria.url), ("kube-prometheus", "openshift")):
+        proxy = start({"url": url, "preset": preset, "interval": "1s"})
+        wait_equal(lambda proxy=proxy: cores(proxy), expected)
         assert figures(proxy)["busy"][2:] == (64, 16)
+        assert figures(proxy)["overhead"][3] == 3
+        missing = clusters(proxy)["fits"].get("missing_series", [])
+        assert ("kube_pod_resource_request" in missing) == bool(lacks)
         proxy.stop()
     proxy = start({"url": victoria.url, "preset": "acm", "interval": "1s"})
     wait_equal(lambda: figures(proxy).get("busy"), (16, 8, 64, 16))
-    assert cores(proxy)["not-ready"] == (16, 12)
+    wait_equal(lambda: cores(proxy).get("not-ready"), (16, 12))
 
 
 def test_on_openshift_ordinary_work_goes_only_to_workers(prometheus, start):
@@ -167,13 +157,9 @@ def test_real_use_is_of_the_nodes_that_count(prometheus, start):
     by_address["status"]["addresses"] = [{"type": "InternalIP", "address": "10.0.0.7"}]
     state = list(cluster_series([by_address], [pod(cpu=1).manifest()]))
 
-    def others():
-        hosts = [
-            s for db in ("db-1:9100", "db-2:9100") for s in host_series(db, 512 * GI, 0.9, 0.9)
-        ]
-        own = host_series("10.0.0.7:9100", 64 * GI, 0.25, 0.5)
-        return in_cluster("by-name", hosts) + in_cluster("by-address", [*hosts, *state, *own])
-
+    hosts = [s for db in ("db-1:9100", "db-2:9100") for s in host_series(db, 512 * GI, 0.9, 0.9)]
+    own = host_series("10.0.0.7:9100", 64 * GI, 0.25, 0.5)
+    others = in_cluster("by-name", hosts) + in_cluster("by-address", [*hosts, *state, *own])
     quiet = Monitored([node(cpu=100), tainted], [pod(cpu=1)], 0.12, 0.125)
     prometheus.show({"by-name": quiet, "autopilot": replace(quiet, lacks=("node_",))}, others)
     proxy = start({"url": prometheus.url, "preset": "kube-prometheus"})
@@ -184,7 +170,11 @@ def test_real_use_is_of_the_nodes_that_count(prometheus, start):
     }
     wait_equal(lambda: figures(proxy), expected)
     lacks = clusters(proxy)["autopilot"]["missing_series"]
-    assert lacks == ["node_cpu_seconds_total", "node_memory_MemAvailable_bytes"]
+    assert lacks == [
+        "kubelet_running_pods",
+        "node_cpu_seconds_total",
+        "node_memory_MemAvailable_bytes",
+    ]
 
 
 def test_openshift_takes_real_use_by_node_where_it_is_recorded(prometheus, start):
@@ -296,6 +286,9 @@ COLLECTORS = {
     "older": (
         *_BOTH_COLLECTORS,
         *_ONLY_ON_OPENSHIFT,
+        "node_cpu_seconds_total",
+        "node_memory_MemAvailable_bytes",
+        "node_memory_MemTotal_bytes",
         "kube_node_role",
         "kube_node_spec_unschedulable",
         "kube_node_status_capacity",
@@ -412,23 +405,28 @@ def test_a_lost_exporter_never_makes_a_cluster_look_emptier(prometheus, start):
         labels = {"cluster": name, "job": "kube-state-metrics"}
         return [("up", labels | {"instance": f"shard-{i}"}, up) for i, up in enumerate(states)]
 
-    def shards(name, total):
-        return [
-            ("kube_state_metrics_total_shards", {"cluster": name}, total),
-            ("kube_state_metrics_shard_ordinal", {"cluster": name, "shard_ordinal": 0}, 0),
+    def shards(name, total, seen=1):
+        ordinals = [{"cluster": name, "shard_ordinal": i} for i in range(seen)]
+        return [("kube_state_metrics_total_shards", {"cluster": name}, total)] + [
+            ("kube_state_metrics_shard_ordinal", labels, 0) for labels in ordinals
         ]
 
-    names = ("down", "gone", "replica")
+    names = ("down", "gone", "timed-out", "replica")
     whole = dict.fromkeys(names, _ten_pods()) | {"idle": _ten_pods(cpu=1, cpu_in_use=0.75)}
     prometheus.show(whole, targets("down", 1, 1))
     proxy = start({"url": prometheus.url, "preset": "kube-prometheus"})
-    wait_equal(lambda: [_state(proxy, name)[0] for name in whole], [90, 90, 90, 75])
+    wait_equal(lambda: [_state(proxy, name)[0] for name in whole], [90, 90, 90, 90, 75])
     prometheus.show(
         dict.fromkeys(names, _ten_pods(count=4))
         | {"idle": _ten_pods(cpu=1, lacks=("node_mem",), cpu_in_use=0.75)},
-        targets("down", 1, 0) + shards("gone", 2) + targets("replica", 1, 0) + shards("replica", 1),
+        targets("down", 1, 0)
+        + shards("gone", 2)
+        + targets("timed-out", 1, 0)
+        + shards("timed-out", 2, seen=2)
+        + targets("replica", 1, 0)
+        + shards("replica", 1),
     )
     stale = (90, "no current figures")
-    expected = [stale, stale, (36, ""), (75, "held at its last whole figures")]
+    expected = [stale, stale, stale, (36, ""), (75, "held at its last whole figures")]
     wait_equal(lambda: [_state(proxy, name) for name in whole], expected)
     assert "kube-state-metrics is down" in clusters(proxy)["down"]["figures_warning"]

@@ -6,10 +6,13 @@ timestampQuery: |
 nodes:
   allocatable:
     kube_node_status_allocatable: |
-      max by ($clusterLabel, node, resource) (kube_node_status_allocatable{resource!~"attachable_.*"}) > 0
+      max by ($clusterLabel, node, resource) (kube_node_status_allocatable{resource!~"attachable_.*"} > 0)
   taints:
+    # 0 is for PreferNoSchedule: such a node fills last.
     kube_node_spec_taint: |
-      max by ($clusterLabel, node, key) (kube_node_spec_taint{effect=~"NoSchedule|NoExecute"})
+      max by ($clusterLabel, node, key) (
+        kube_node_spec_taint{effect=~"NoSchedule|NoExecute"} or 0 * kube_node_spec_taint
+      )
   # By node, by pod for those that wait for a node, or else for the whole cluster.
   requested:
     # kube-scheduler's own sums, which leave out finished pods.
@@ -18,27 +21,26 @@ nodes:
         sum without (namespace, pod, uid, scheduler, priority) (kube_pod_resource_request{node!=""})
       )
       or max by ($clusterLabel, namespace, pod, resource) (kube_pod_resource_request{node=""})
-    # A pod asks for the greater of its containers and its largest init container, plus its sidecars
-    # and its overhead. Until it has a node, a sidecar looks like any other init container.
+    # A pod asks for the greater of its containers and its largest init container, plus an `extra`
+    # for each sidecar and its overhead. Until it has a node, a sidecar looks like any init container.
+    # Each step over all containers costs much, so the rarer series are put together first.
     kube_pod_container_resource_requests: |
       sum by ($clusterLabel, node, resource) (
-        (
-          max by ($clusterLabel, node, namespace, pod, resource) (
-            sum without (container) (kube_pod_container_resource_requests{node!=""})
-            or kube_pod_init_container_resource_requests{node!=""}
-              unless on ($clusterLabel, namespace, pod, container)
-                kube_pod_init_container_info{restart_policy="Always"}
+        max by ($clusterLabel, node, namespace, pod, resource, extra) (
+          sum without (container) (kube_pod_container_resource_requests{node!=""})
+          or (
+            label_replace(
+              kube_pod_init_container_resource_requests{node!=""}
+              and on ($clusterLabel, namespace, pod, container)
+                kube_pod_init_container_info{restart_policy="Always"},
+            "extra", "$1", "container", "(.*)")
+            or ignoring (extra) kube_pod_init_container_resource_requests{node!=""}
+            or label_replace(max by ($clusterLabel, namespace, pod, resource) (
+              label_replace(kube_pod_overhead_cpu_cores, "resource", "cpu", "", "")
+              or label_replace(kube_pod_overhead_memory_bytes, "resource", "memory", "", "")
+            ), "extra", "_overhead", "", "") * on ($clusterLabel, namespace, pod) group_left (node)
+              topk by ($clusterLabel, namespace, pod) (1, kube_pod_info{node!=""})
           )
-          or max by ($clusterLabel, node, namespace, pod, container, resource) (
-            kube_pod_init_container_resource_requests{node!=""}
-            and on ($clusterLabel, namespace, pod, container)
-              kube_pod_init_container_info{restart_policy="Always"}
-          )
-          or label_replace(max by ($clusterLabel, namespace, pod, resource) (
-            label_replace(kube_pod_overhead_cpu_cores, "resource", "cpu", "", "")
-            or label_replace(kube_pod_overhead_memory_bytes, "resource", "memory", "", "")
-          ), "overhead", "yes", "", "") * on ($clusterLabel, namespace, pod) group_left (node)
-            topk by ($clusterLabel, namespace, pod) (1, kube_pod_info{node!=""})
         )
         and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1
       )
@@ -56,13 +58,15 @@ nodes:
         max by ($clusterLabel, namespace) (namespace_memory:kube_pod_container_resource_requests:sum)
       ), "resource", "memory", "", "")
   pods:
+    kubelet_running_pods: |
+      max by ($clusterLabel, node) (kubelet_running_pods)
     kube_pod_info: |
       count by ($clusterLabel, node) (
         max by ($clusterLabel, node, namespace, pod) (kube_pod_info{node!=""})
         unless on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Succeeded|Failed"} == 1
       )
   # The share in real use. node-exporter may know a node by its name or by its address, and the
-  # hosts that are neither are left out.
+  # hosts that are neither are left out. The idle rate alone would make a new node look busy.
   cpuUse:
     node_cpu_seconds_total: |
       max by ($clusterLabel, node) (
@@ -71,10 +75,10 @@ nodes:
           or label_replace(kube_node_info, "host", "$1", "internal_ip", "(.*)")
         ) * on ($clusterLabel, host) group_left () max by ($clusterLabel, host) (
           label_replace(label_replace(
-            1 - sum by ($clusterLabel, node, instance) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
+            1 / (1 + sum by ($clusterLabel, node, instance) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
               / sum by ($clusterLabel, node, instance) (
-                rate(node_cpu_seconds_total{mode=~"idle|user|nice|system|softirq"}[5m])
-              ),
+                rate(node_cpu_seconds_total{mode=~"user|nice|system|softirq"}[5m])
+              )),
           "host", "$1", "instance", "\\[?(.*?)\\]?(:[0-9]+)?"), "host", "$1", "node", "(.+)")
         )
       )
@@ -100,8 +104,8 @@ nodes:
   # A shard that is down or gone. One of several replicas is no loss, where that can be seen.
   exporterDown:
     up: |
-      min by ($clusterLabel) (max by ($clusterLabel, instance) (up{job=~".*kube-state-metrics"})) == 0
-      unless max by ($clusterLabel) (kube_state_metrics_total_shards)
+      min by ($clusterLabel) (max by ($clusterLabel, instance) (up{job=~".*kube-state-metrics.*"})) == 0
+      unless max by ($clusterLabel) (kube_state_metrics_total_shards) == 1
       or max by ($clusterLabel) (kube_state_metrics_total_shards) > count by ($clusterLabel) (
         max by ($clusterLabel, shard_ordinal) (kube_state_metrics_shard_ordinal)
       )

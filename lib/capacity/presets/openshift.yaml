@@ -10,14 +10,7 @@ nodes:
         or on ($clusterLabel, node) label_replace(
           kube_node_role unless on ($clusterLabel, node) kube_node_role{role="worker"},
         "key", "node-role.kubernetes.io/$1", "role", "(.*)")
-      )
-  pods:
-    kubelet_running_pods: |
-      max by ($clusterLabel, node) (kubelet_running_pods)
-    kube_pod_info: |
-      count by ($clusterLabel, node) (
-        max by ($clusterLabel, node, namespace, pod) (kube_pod_info{node!=""})
-        unless on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Succeeded|Failed"} == 1
+        or 0 * kube_node_spec_taint
       )
   # The share in real use, of each node or else of all. The size has a series for each kind of node.
   cpuUse:

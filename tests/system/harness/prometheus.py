@@ -134,12 +134,13 @@ class Monitored:
 
 
 def host_series(instance, memory, cpu_in_use, memory_in_use):
-    """What node-exporter gives now."""
-    uptime, host = time.monotonic() + 1e6, {"instance": instance}
+    """What node-exporter gives. A counter's value is a function of the uptime."""
+    host = {"instance": instance}
     yield "node_memory_MemTotal_bytes", host, memory
     yield "node_memory_MemAvailable_bytes", host, memory * (1 - memory_in_use)
     for mode, share in (("user", cpu_in_use), ("idle", 1 - cpu_in_use)):
-        yield "node_cpu_seconds_total", host | {"cpu": 0, "mode": mode}, uptime * share
+        labels = host | {"cpu": 0, "mode": mode}
+        yield "node_cpu_seconds_total", labels, lambda uptime, share=share: uptime * share
 
 
 class _Server(Listener):
@@ -174,20 +175,20 @@ class _Server(Listener):
 
 
 class _Exporter(_Server):
-    def __init__(self):
-        super().__init__()
-        self.shown = (0, {}, [])
+    """A scrape times out at the interval, so all but the counters is written beforehand."""
 
-    def get(self, _path, _headers):
-        version, clusters, others = self.shown
-        series = [("exporter_version", {}, version), *(others() if callable(others) else others)]
-        for cluster, monitored in clusters.items():
-            series += in_cluster(cluster, monitored.series())
-        lines = []
+    _shown = ("", [])
+
+    def show(self, series):
+        gauges, counters = [], []
         for name, labels, value in series:
             pairs = ",".join(f"{k}={json.dumps(str(v))}" for k, v in labels.items())
-            lines.append(f"{name}{{{pairs}}} {float(value)}\n")
-        return 200, "".join(lines)
+            (counters if callable(value) else gauges).append((f"{name}{{{pairs}}}", value))
+        self._shown = "".join(f"{name} {float(value)}\n" for name, value in gauges), counters
+
+    def get(self, _path, _headers):
+        (gauges, counters), uptime = self._shown, time.monotonic() + 1e6
+        return 200, gauges + "".join(f"{name} {value(uptime)}\n" for name, value in counters)
 
 
 class Prometheus:
@@ -199,6 +200,7 @@ class Prometheus:
     def __init__(self, folder, interval="200ms", replicas="ab", rules=True, write_to=None):
         program = tool("prometheus")
         self._has_rules = rules
+        self._version = 0
         self._exporter = _Exporter().start()
         self._replicas = len(replicas)
         self.port = reserve_port()
@@ -250,15 +252,14 @@ class Prometheus:
         """Replaces all that is exported, and returns once queries and rules see it.
 
         `clusters` maps a value of the cluster label ("" for none) to a Monitored. `series` is more,
-        each (name, labels, value), or a function that gives them at each scrape.
+        each (name, labels, value).
         """
-        version = self._exporter.shown[0] + 1
-        self._exporter.shown = (
-            version,
-            clusters or {},
-            series if callable(series) else list(series),
-        )
-        ready = [f"exporter_version:recorded == {version}"]
+        self._version += 1
+        series = [("exporter_version", {}, self._version), *series]
+        for cluster, monitored in (clusters or {}).items():
+            series += in_cluster(cluster, monitored.series())
+        self._exporter.show(series)
+        ready = [f"exporter_version:recorded == {self._version}"]
         if self._has_rules and any(not each.lacks for each in (clusters or {}).values()):
             ready.append("cluster:cpu_usage_cores:sum")
         self._process.wait_until(
