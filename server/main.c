@@ -26,8 +26,14 @@ static int run(struct settings *settings, struct error *error)
     if (settings->command == PROXY_SERVE) {
         return proxy_run(settings, error);
     }
-    return settings->capacity_file != NULL ? figures_check(settings->capacity_file, error)
-                                           : EXIT_SUCCESS;
+    /* A proxy with these settings may be running, so its state is left alone. */
+    settings->state = "memory";
+    int status = proxy_run(settings, error);
+    if (status != EXIT_SUCCESS) {
+        return status;
+    }
+    program_print(SLICE("ok    the settings, and the files that they name\n"));
+    return settings->capacity_file != NULL ? figures_check(settings->capacity_file, error) : status;
 }
 
 int main(int argc, char **argv)

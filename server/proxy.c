@@ -26,6 +26,7 @@ struct proxy {
     uv_loop_t loop;
     struct stop_signals *signals;
     struct workers *workers;
+    struct scheduler *builtin; /* the broker's, if it ranks; or NULL */
     struct figures_source *figures;
     struct broker *broker;
     struct fleet *fleet;
@@ -76,7 +77,8 @@ static void on_figures_changed(void *context)
     sharing_store_figures(proxy->sharing, false);
     update_readiness(proxy);
     /* The built-in scheduler costs nothing to ask, so its answers follow the figures at once. */
-    if (!has_remote_scheduler(proxy)) {
+    if (proxy->builtin != NULL) {
+        builtin_figures_changed(proxy->builtin);
         broker_refresh(proxy->broker);
     }
 }
@@ -103,7 +105,8 @@ static bool open_scheduler(struct proxy *proxy, struct error *error)
         }
         broker_use(proxy->broker, remote);
     } else if (proxy->figures != NULL) {
-        broker_use(proxy->broker, builtin_new(proxy->figures));
+        proxy->builtin = builtin_new(proxy->figures);
+        broker_use(proxy->broker, proxy->builtin);
     }
     return true;
 }
@@ -328,6 +331,9 @@ static int serve(struct proxy *proxy, struct error *error)
     }
     if (!configure(proxy, error)) {
         return EXIT_USAGE;
+    }
+    if (proxy->settings->command == PROXY_CHECK) {
+        return EXIT_SUCCESS;
     }
     state_flush(proxy->state);
     if (proxy->figures != NULL) {

@@ -4,7 +4,9 @@
 
 #include "settings.h"
 
-/* Serves until SIGTERM or SIGINT, then shuts down. Returns the exit status, with an error unless 0.
+/*
+ * Serves until SIGTERM or SIGINT, then shuts down; for `check`, only reads the files. Returns the
+ * exit status, with an error unless 0.
  */
 MUST_CHECK int proxy_run(const struct settings *settings, struct error *error);
 

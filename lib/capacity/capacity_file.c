@@ -11,36 +11,41 @@
 #define LABEL_TEXT_MAX 253
 #define LIMIT_MAX 1000
 
+/* Clusters, entries, resources and labels all begin with their name, and so sort as text. */
+
 struct reader {
     struct arena *arena;
     struct error *error;
     const struct prometheus_settings *top; /* the top-level section, or NULL */
     const cJSON *limits;                   /* the top-level ones, or NULL */
     struct name_list ignored;              /* by the file itself; an entry beats a preset's list */
-    size_t servers;                        /* clusters with a section of their own */
+    struct map seen;                       /* the clusters' names so far */
     struct capacity_file file;
 };
 
-/* Clusters, entries, resources and labels all begin with their name. */
-static int by_name(const void *a, const void *b)
+static void reader_free(struct reader *reader)
 {
-    return text_compare_pointers(a, b);
+    map_free(&reader->seen, NULL);
 }
 
-/* `draft` has room for the most resources. */
+struct capacity_resource capacity_unmeasured(const char *name)
+{
+    return (struct capacity_resource){
+        .name = name, .capacity = NAN, .used = NAN, .limit = CAPACITY_NO_LIMIT};
+}
+
+/* Finds the resource, or adds it. `draft` has room for the most. */
 static struct capacity_resource *add_resource(struct reader *reader, const cJSON *at,
                                               const char *name, struct capacity_cluster *draft)
 {
-    if (draft->resource_count == CAPACITY_RESOURCES_MAX) {
+    struct capacity_resource *resource = capacity_find_resource(draft, name);
+    if (resource == NULL && draft->resource_count == CAPACITY_RESOURCES_MAX) {
         field_error(reader->error, at, "the cluster has over %d resources", CAPACITY_RESOURCES_MAX);
-        return NULL;
+    } else if (resource == NULL) {
+        resource = &draft->resources[draft->resource_count++];
+        *resource = capacity_unmeasured(arena_text(reader->arena, name));
     }
-    draft->resources[draft->resource_count] =
-        (struct capacity_resource){.name = arena_text(reader->arena, name),
-                                   .capacity = NAN,
-                                   .used = NAN,
-                                   .limit = CAPACITY_NO_LIMIT};
-    return &draft->resources[draft->resource_count++];
+    return resource;
 }
 
 /* What the file leaves out, a query must give. */
@@ -111,79 +116,44 @@ static bool read_written_resources(struct reader *reader, const cJSON *map,
     return true;
 }
 
-/* A limit may name a device that only the facts find. */
-static bool add_limited_devices(struct reader *reader, const cJSON *limits,
-                                const struct prometheus_settings *prometheus,
-                                struct capacity_cluster *draft)
+static bool read_limit(const cJSON *limit, struct capacity_resource *resource, struct error *error)
 {
-    JSON_EACH (limit, cJSON_IsObject(limits) ? limits : NULL) {
-        struct error bad_name;
-        if (prometheus_facts_cover(prometheus, limit->string) &&
-            capacity_check_resource_name(limit->string, &bad_name) &&
-            capacity_find_resource(draft, limit->string) == NULL &&
-            add_resource(reader, limit, limit->string, draft) == NULL) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* `map` is NULL for the clusters that the file does not list. */
-static bool read_resources(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
-{
-    const struct prometheus_settings *prometheus = entry->prometheus;
-    struct capacity_resource room[CAPACITY_RESOURCES_MAX];
-    struct capacity_cluster draft = {.resources = room};
-    if (!read_written_resources(reader, map, prometheus, &draft)) {
+    if (resource == NULL || !field_number(limit, "", 0, LIMIT_MAX, &resource->limit, error)) {
         return false;
     }
-    for (size_t i = 0; prometheus != NULL && i < prometheus->resource_count; i++) {
-        const char *name = prometheus->resources[i].resource;
-        if (capacity_find_resource(&draft, name) == NULL &&
-            add_resource(reader, map, name, &draft) == NULL) {
-            return false;
-        }
-    }
-    if (!add_limited_devices(reader, reader->limits, prometheus, &draft) ||
-        !add_limited_devices(reader, json_get(map, "limits"), prometheus, &draft)) {
-        return false;
-    }
-    mem_sort(room, draft.resource_count, sizeof *room, by_name);
-    size_t size = draft.resource_count * sizeof *room;
-    entry->cluster.resources = memcpy(arena_alloc(reader->arena, size), room, size);
-    entry->cluster.resource_count = draft.resource_count;
-    return true;
+    return resource->limit == 0 || resource->limit >= 1 ||
+           FIELD_FAIL(error, limit, "%s: a limit is a percentage; did you mean %g?", resource->name,
+                      resource->limit * 100);
 }
 
-/* A limit on a resource that the cluster lacks is skipped. */
-static bool apply_limits(const cJSON *limits, struct capacity_cluster *cluster, struct error *error)
+/* A limit may name a device that only the facts find. One on what the cluster lacks is skipped. */
+static bool apply_limits(struct reader *reader, const cJSON *limits,
+                         const struct prometheus_settings *prometheus,
+                         struct capacity_cluster *draft)
 {
     JSON_EACH (limit, limits) {
-        struct capacity_resource *resource = capacity_find_resource(cluster, limit->string);
-        if (resource == NULL) {
-            continue;
-        }
-        if (!field_number(limit, "", 0, LIMIT_MAX, &resource->limit, error)) {
+        const char *name = limit->string;
+        struct error bad_name;
+        bool applies = capacity_find_resource(draft, name) != NULL ||
+                       (prometheus_facts_cover(prometheus, name) &&
+                        capacity_check_resource_name(name, &bad_name));
+        if (applies &&
+            !read_limit(limit, add_resource(reader, limit, name, draft), reader->error)) {
             return false;
-        }
-        if (resource->limit > 0 && resource->limit < 1) {
-            return FIELD_FAIL(error, limit, "%s: a limit is a percentage; did you mean %g?",
-                              resource->name, resource->limit * 100);
         }
     }
     return true;
 }
 
 /* A misspelt limit would silently limit nothing. */
-static bool check_limits_apply(const cJSON *limits, const struct capacity_entry *entries,
-                               size_t count, const struct prometheus_settings *top,
+static bool check_limits_apply(const cJSON *limits, const struct capacity_entry *entry,
+                               const struct capacity_entry *others, size_t count,
                                struct error *error)
 {
     JSON_EACH (limit, limits) {
-        bool applies = prometheus_queries_for(top, limit->string) != NULL ||
-                       prometheus_facts_cover(top, limit->string);
+        bool applies = capacity_find_resource(&entry->cluster, limit->string) != NULL;
         for (size_t i = 0; i < count && !applies; i++) {
-            applies = capacity_find_resource(&entries[i].cluster, limit->string) != NULL;
+            applies = capacity_find_resource(&others[i].cluster, limit->string) != NULL;
         }
         if (!applies) {
             return FIELD_FAIL(error, limit, "limits: there is no resource named \"%.60s\"",
@@ -193,13 +163,27 @@ static bool check_limits_apply(const cJSON *limits, const struct capacity_entry 
     return true;
 }
 
-static bool read_limits(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
+/* With their limits. `map` is NULL for the clusters that the file does not list. */
+static bool read_resources(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
 {
-    const cJSON *own = NULL;
-    return field_object(map, "limits", &own, reader->error) &&
-           check_limits_apply(own, entry, 1, NULL, reader->error) &&
-           apply_limits(reader->limits, &entry->cluster, reader->error) &&
-           apply_limits(own, &entry->cluster, reader->error);
+    const struct prometheus_settings *prometheus = entry->prometheus;
+    struct capacity_resource room[CAPACITY_RESOURCES_MAX];
+    struct capacity_cluster draft = {.resources = room};
+    const cJSON *limits = NULL;
+    bool good = read_written_resources(reader, map, prometheus, &draft);
+    for (size_t i = 0; good && prometheus != NULL && i < prometheus->resource_count; i++) {
+        good = add_resource(reader, map, prometheus->resources[i].resource, &draft) != NULL;
+    }
+    if (!good || !field_object(map, "limits", &limits, reader->error) ||
+        !apply_limits(reader, reader->limits, prometheus, &draft) ||
+        !apply_limits(reader, limits, prometheus, &draft)) {
+        return false;
+    }
+    mem_sort(room, draft.resource_count, sizeof *room, text_compare_pointers);
+    size_t size = draft.resource_count * sizeof *room;
+    entry->cluster.resources = memcpy(arena_alloc(reader->arena, size), room, size);
+    entry->cluster.resource_count = draft.resource_count;
+    return check_limits_apply(limits, entry, NULL, 0, reader->error);
 }
 
 static bool read_labels(struct reader *reader, const cJSON *map, struct capacity_cluster *cluster)
@@ -225,7 +209,7 @@ static bool read_labels(struct reader *reader, const cJSON *map, struct capacity
         cluster->labels[cluster->label_count++] = (struct capacity_label){
             arena_text(reader->arena, item->string), arena_text(reader->arena, value)};
     }
-    mem_sort(cluster->labels, cluster->label_count, sizeof *cluster->labels, by_name);
+    mem_sort(cluster->labels, cluster->label_count, sizeof *cluster->labels, text_compare_pointers);
     return true;
 }
 
@@ -265,40 +249,33 @@ static bool read_server(struct reader *reader, const cJSON *map, struct capacity
                FIELD_FAIL(reader->error, map, "cluster \"%s\" is in ignoreClusters too",
                           entry->cluster.name);
     }
-    if (++reader->servers > CAPACITY_SERVERS_MAX) {
+    struct capacity_file *file = &reader->file;
+    if (file->servers == NULL) {
+        return FIELD_FAIL(reader->error, section, "prometheus: only a capacity file can have it");
+    }
+    if (file->server_count == CAPACITY_SERVERS_MAX + (file->unlisted.prometheus != NULL ? 1 : 0)) {
         return FIELD_FAIL(reader->error, section, "over %d clusters have their own Prometheus",
                           CAPACITY_SERVERS_MAX);
     }
     entry->prometheus = prometheus_settings_read(section, entry->cluster.name, reader->top,
                                                  reader->arena, reader->error);
+    file->servers[file->server_count++] = entry->prometheus;
     return entry->prometheus != NULL;
 }
 
-static bool read_entry(struct reader *reader, const cJSON *map, struct capacity_entry *entry)
+/* The file has room for it. */
+static bool add_entry(struct reader *reader, const cJSON *map)
 {
+    struct capacity_entry *entry = &reader->file.entries[reader->file.count++];
     return field_known(map,
                        FIELDS("name", "cpu", "memory", "resources", "labels", "limits",
                               "maintenance", "reason", "prometheus"),
                        reader->error) &&
            read_name_and_maintenance(reader, map, &entry->cluster) &&
            read_server(reader, map, entry) && read_resources(reader, map, entry) &&
-           read_limits(reader, map, entry) && read_labels(reader, map, &entry->cluster);
-}
-
-/* The file has room for them. `seen` has the names so far. */
-static bool add_entries(struct reader *reader, const cJSON *list, struct map *seen)
-{
-    JSON_EACH (item, list) {
-        struct capacity_entry *entry = &reader->file.entries[reader->file.count++];
-        if (!read_entry(reader, item, entry)) {
-            return false;
-        }
-        if (map_put(seen, slice_of(entry->cluster.name), entry) != NULL) {
-            return FIELD_FAIL(reader->error, item, "cluster \"%s\" is listed twice",
-                              entry->cluster.name);
-        }
-    }
-    return true;
+           read_labels(reader, map, &entry->cluster) &&
+           (map_put(&reader->seen, slice_of(entry->cluster.name), entry) == NULL ||
+            FIELD_FAIL(reader->error, map, "cluster \"%s\" is listed twice", entry->cluster.name));
 }
 
 /* Finds a top-level mapping, which only one of the documents may have. */
@@ -331,31 +308,18 @@ static bool read_top_level(struct reader *reader, const cJSON *documents)
     if (reader->top == NULL || reader->top->access.url == NULL) {
         return reader->top != NULL;
     }
-    struct capacity_entry *unlisted = &reader->file.unlisted;
-    unlisted->prometheus = reader->top;
+    reader->file.unlisted.prometheus = reader->top;
+    reader->file.servers[reader->file.server_count++] = reader->top;
     if (json_get(section, "ignoreClusters") != NULL) {
         reader->ignored = reader->top->ignored;
     }
-    return read_resources(reader, NULL, unlisted) && read_limits(reader, NULL, unlisted);
-}
-
-static bool count_clusters(const cJSON *documents, size_t *count, struct error *error)
-{
-    JSON_EACH (document, documents) {
-        const cJSON *clusters = NULL;
-        if (!field_known(document, FIELDS("clusters", "prometheus", "limits"), error) ||
-            !field_list(document, "clusters", &clusters, error)) {
-            return false;
-        }
-        *count += json_count(clusters);
-    }
-    return true;
+    return read_resources(reader, NULL, &reader->file.unlisted);
 }
 
 static bool check_whole(const struct reader *reader)
 {
     const struct capacity_file *file = &reader->file;
-    if (reader->top != NULL && reader->top->access.url == NULL && reader->servers == 0) {
+    if (reader->top != NULL && file->server_count == 0) {
         return FAIL(reader->error, "prometheus: \"url\" is missing");
     }
     /* An empty file is more likely a failed write than a wish to exclude every cluster. */
@@ -363,7 +327,7 @@ static bool check_whole(const struct reader *reader)
         return FAIL(reader->error, "line 1: no cluster is listed under \"clusters\", and there is "
                                    "no \"prometheus\" section to find some");
     }
-    return check_limits_apply(reader->limits, file->entries, file->count, reader->top,
+    return check_limits_apply(reader->limits, &file->unlisted, file->entries, file->count,
                               reader->error);
 }
 
@@ -375,41 +339,39 @@ bool capacity_parse(struct slice text, struct arena *arena, struct capacity_file
     if (documents == NULL) {
         documents = yaml_parse_dump(text, error);
     }
-    struct reader reader = {.arena = arena, .error = error};
+    CLEANUP(reader_free) struct reader reader = {.arena = arena, .error = error};
+    reader.file.servers = arena_array(arena, CAPACITY_SERVERS_MAX + 1, sizeof(void *));
     size_t count = 0;
-    if (documents == NULL || !count_clusters(documents, &count, error) ||
-        !read_top_level(&reader, documents)) {
+    JSON_EACH (document, documents) {
+        const cJSON *clusters = NULL;
+        if (!field_known(document, FIELDS("clusters", "prometheus", "limits"), error) ||
+            !field_list(document, "clusters", &clusters, error)) {
+            return false;
+        }
+        count += json_count(clusters);
+    }
+    if (documents == NULL || !read_top_level(&reader, documents)) {
         return false;
     }
     reader.file.entries = arena_array(arena, count, sizeof *reader.file.entries);
-    struct map seen = {0};
-    bool good = true;
     JSON_EACH (document, documents) {
-        good = good && add_entries(&reader, json_get(document, "clusters"), &seen);
+        JSON_EACH (item, json_get(document, "clusters")) {
+            if (!add_entry(&reader, item)) {
+                return false;
+            }
+        }
     }
-    map_free(&seen, NULL);
-    if (!good || !check_whole(&reader)) {
+    if (!check_whole(&reader)) {
         return false;
     }
     *file = reader.file;
-    mem_sort(file->entries, file->count, sizeof *file->entries, by_name);
-    const struct prometheus_settings *hub = file->unlisted.prometheus;
-    file->servers = arena_array(arena, reader.servers + 1, sizeof(void *));
-    file->servers[0] = hub;
-    file->server_count = hub != NULL ? 1 : 0;
-    for (size_t i = 0; i < file->count; i++) {
-        if (file->entries[i].prometheus != hub) {
-            file->servers[file->server_count++] = file->entries[i].prometheus;
-        }
-    }
+    mem_sort(file->entries, file->count, sizeof *file->entries, text_compare_pointers);
     return true;
 }
 
 const struct capacity_entry *capacity_file_find(const struct capacity_file *file, const char *name)
 {
-    return file->count > 0
-               ? bsearch(&name, file->entries, file->count, sizeof *file->entries, by_name)
-               : NULL;
+    return bsearch(&name, file->entries, file->count, sizeof *file->entries, text_compare_pointers);
 }
 
 const struct capacity_entry *capacity_file_entry(const struct capacity_file *file, const char *name)
@@ -423,9 +385,6 @@ const struct capacity_entry *capacity_file_entry(const struct capacity_file *fil
 static bool check_simulated(const cJSON *item, const struct capacity_entry *entry,
                             struct error *error)
 {
-    if (entry->prometheus != NULL) {
-        return FIELD_FAIL(error, item, "prometheus: only a capacity file can have it");
-    }
     for (const char *const *name = FIELDS("cpu", "memory"); *name != NULL; name++) {
         const struct capacity_resource *resource = capacity_find_resource(&entry->cluster, *name);
         if (resource == NULL) {
@@ -441,20 +400,18 @@ static bool check_simulated(const cJSON *item, const struct capacity_entry *entr
 bool capacity_read_clusters(const cJSON *list, struct arena *arena, struct capacity *capacity,
                             struct error *error)
 {
-    struct reader reader = {.arena = arena, .error = error};
+    CLEANUP(reader_free) struct reader reader = {.arena = arena, .error = error};
     reader.file.entries = arena_array(arena, json_count(list), sizeof *reader.file.entries);
-    struct map seen = {0};
-    bool good = add_entries(&reader, list, &seen);
-    map_free(&seen, NULL);
     *capacity =
         (struct capacity){arena_array(arena, json_count(list), sizeof *capacity->clusters), 0};
     JSON_EACH (item, list) {
         const struct capacity_entry *entry = &reader.file.entries[capacity->count];
-        if (!good || !check_simulated(item, entry, error)) {
+        if (!add_entry(&reader, item) || !check_simulated(item, entry, error)) {
             return false;
         }
         capacity->clusters[capacity->count++] = entry->cluster;
     }
-    mem_sort(capacity->clusters, capacity->count, sizeof *capacity->clusters, by_name);
+    mem_sort(capacity->clusters, capacity->count, sizeof *capacity->clusters,
+             text_compare_pointers);
     return true;
 }

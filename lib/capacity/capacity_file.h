@@ -36,6 +36,8 @@ struct capacity_file {
 /* The result lives in `arena`. Several documents add up. An error names the line. */
 MUST_CHECK bool capacity_parse(struct slice text, struct arena *arena, struct capacity_file *file,
                                struct error *error);
+/* A resource with no figures and no limit. */
+struct capacity_resource capacity_unmeasured(const char *name);
 /* NULL if the file does not list the cluster. */
 const struct capacity_entry *capacity_file_find(const struct capacity_file *file, const char *name);
 /* The cluster's entry, or else `unlisted`. NULL if there is no hub, or the cluster is ignored. */

@@ -10,19 +10,11 @@ static const unsigned char openshift[] = {
 #include "openshift.inc"
 };
 
-static const struct {
-    const char *name;
-    struct slice text;
-} presets[PRESET_COUNT] = {
+const struct preset presets[PRESET_COUNT] = {
     {"kube-prometheus", {(const char *)kube_prometheus, sizeof kube_prometheus}},
     {"openshift", {(const char *)openshift, sizeof openshift}},
     {"acm", {(const char *)acm, sizeof acm}},
 };
-
-const char *preset_name(size_t index)
-{
-    return presets[index].name;
-}
 
 bool preset_find(const char *name, struct slice *text, struct error *error)
 {

@@ -7,9 +7,13 @@
 
 #define PRESET_COUNT 3
 
-/* Those that know nodes come first. */
-const char *preset_name(size_t index);
-/* The preset's text: fields of a `prometheus` section. An error lists the names. */
+/* Those that know nodes come first. The text is fields of a `prometheus` section. */
+extern const struct preset {
+    const char *name;
+    struct slice text;
+} presets[PRESET_COUNT];
+
+/* An error lists the names. */
 MUST_CHECK bool preset_find(const char *name, struct slice *text, struct error *error);
 
 #endif

@@ -5,7 +5,6 @@
 #include "capacity/presets.h"
 
 #define INTERVAL_MIN (100 * MILLISECOND)
-#define LABEL_PLACEHOLDER "$clusterLabel"
 #define LABEL_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define LABEL_MAX 63
 
@@ -55,15 +54,15 @@ static struct resource_queries *find_or_add(struct prometheus_settings *settings
                                             struct arena *arena, struct error *error)
 {
     const struct resource_queries *earlier = prometheus_queries_for(settings, name);
-    size_t index =
-        earlier != NULL ? (size_t)(earlier - settings->resources) : settings->resource_count;
-    if (index == CAPACITY_RESOURCES_MAX) {
+    if (earlier != NULL) {
+        return &settings->resources[earlier - settings->resources];
+    }
+    if (settings->resource_count == CAPACITY_RESOURCES_MAX) {
         error_set(error, "there are over %d resources", CAPACITY_RESOURCES_MAX);
         return NULL;
     }
-    settings->resource_count = MAX(settings->resource_count, index + 1);
-    settings->resources[index].resource = arena_text(arena, name);
-    return &settings->resources[index];
+    settings->resources[settings->resource_count].resource = arena_text(arena, name);
+    return &settings->resources[settings->resource_count++];
 }
 
 static bool read_resource(const cJSON *item, struct arena *arena,
@@ -81,7 +80,10 @@ static bool read_resource(const cJSON *item, struct arena *arena,
     /* Whoever replaces `used` expects the figure to be theirs, not raised by the preset's. */
     if (json_get(item, "used") != NULL || json_get(item, "utilization") != NULL) {
         queries->texts[QUERY_UTILIZATION] = NULL;
-        queries->drops_real_use = true;
+        if (capacity_is_essential(item->string)) {
+            settings->facts[strcmp(item->string, "cpu") == 0 ? FACT_CPU_USE : FACT_MEMORY_USE]
+                .count = 0;
+        }
     }
     bool has_query = prometheus_facts_cover(settings, item->string);
     for (size_t kind = 0; kind < QUERY_KIND_COUNT; kind++) {
@@ -244,6 +246,8 @@ const struct prometheus_settings *prometheus_settings_read(const cJSON *section,
     struct prometheus_settings *settings = arena_alloc(arena, sizeof *settings);
     *settings = top != NULL ? *top : defaults;
     settings->cluster = cluster;
+    settings->name =
+        cluster != NULL ? arena_format(arena, "Prometheus of %s", cluster) : "Prometheus";
     if (settings->access.url != NULL) {
         settings->access = (struct prometheus_access){0};
     }
@@ -259,17 +263,4 @@ const struct prometheus_settings *prometheus_settings_read(const cJSON *section,
         field_duration(section, "maxAge", &settings->max_age, error) &&
         read_queries(section, arena, settings, error) && check(section, settings, error);
     return good ? settings : NULL;
-}
-
-void prometheus_expand_query(struct buf *out, const struct prometheus_settings *settings,
-                             const char *text)
-{
-    struct slice rest = slice_of(text);
-    while (rest.len > 0) {
-        if (slice_skip(&rest, LABEL_PLACEHOLDER)) {
-            buf_add_text(out, settings->cluster_label);
-        } else {
-            buf_add_slice(out, slice_take(&rest, 1));
-        }
-    }
 }

@@ -50,11 +50,11 @@ extern const char *const query_kind_names[QUERY_KIND_COUNT];
 struct resource_queries {
     const char *resource;
     const char *texts[QUERY_KIND_COUNT]; /* PromQL, in which $clusterLabel may stand; or NULL */
-    bool drops_real_use;                 /* that the facts give */
 };
 
 struct prometheus_settings {
     const char *cluster; /* the one that this server is for; NULL for a hub */
+    const char *name;    /* for people */
     struct prometheus_access access;
     const char *cluster_label;
     nanos interval, max_age;
@@ -83,8 +83,5 @@ bool prometheus_facts_cover(const struct prometheus_settings *settings, const ch
 /* NULL if the resource has no query. `settings` may be NULL. */
 const struct resource_queries *prometheus_queries_for(const struct prometheus_settings *settings,
                                                       const char *resource);
-/* Appends `text` with the cluster label in place of each $clusterLabel. */
-void prometheus_expand_query(struct buf *out, const struct prometheus_settings *settings,
-                             const char *text);
 
 #endif

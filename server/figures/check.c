@@ -1,6 +1,5 @@
 #include "figures/check.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/escape.h"
@@ -9,6 +8,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "capacity/presets.h"
+#include "figures/join.h"
 #include "figures/measurements.h"
 #include "figures/poller.h"
 #include "io/loop.h"
@@ -34,14 +34,19 @@ struct trial {
     bool is_of_file;
     struct poller *poller;
     bool has_ended, has_answered;
-    size_t measured, unmeasured; /* clusters */
+    size_t found, measured; /* the fleet's clusters that it had any series for, and figures for */
 };
 
 /* Other people's text is in most lines. */
-static void say(struct check *check, const char *mark, const char *text)
+PRINTF_LIKE(3, 4) static void say(struct check *check, const char *mark, const char *format, ...)
 {
+    AUTO_BUF struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
     buf_printf(&check->out, "%-6s", mark);
-    escape_terminal(&check->out, slice_of(text));
+    escape_terminal(&check->out, buf_slice(&text));
     buf_add_char(&check->out, '\n');
 }
 
@@ -74,24 +79,22 @@ static void report_server(const struct trial *trial, const struct poll_outcome *
 {
     struct check *check = trial->check;
     const struct prometheus_settings *settings = trial->settings;
-    struct arena *arena = &check->arena;
     const struct poll *poll = outcome->poll;
     if (poll == NULL) {
-        say(check, "FAIL", arena_format(arena, "%s: %s", settings->access.url, outcome->failure));
-        say(check, "", arena_format(arena, "fix: %s", fix_for(outcome)));
+        say(check, "FAIL", "%s: %s", settings->access.url, outcome->failure);
+        say(check, "", "fix: %s", fix_for(outcome));
         return;
     }
-    say(check, "ok",
-        arena_format(arena, "%s answered %zu queries", settings->access.url, outcome->queries));
+    measurements_update(&check->measurements, &check->file, poll);
+    say(check, "ok", "%s answered %zu queries", settings->access.url, outcome->queries);
     if (poll->warning != NULL) {
-        say(check, "note", arena_format(arena, "it may have left series out: %s", poll->warning));
+        say(check, "note", "it may have left series out: %s", poll->warning);
     }
     if (poll->clock_lag > POLL_CLOCK_LAG_USUAL) {
-        say(check, "note",
-            arena_format(arena, "its clock is %s behind this one; set both by NTP",
-                         units_format_duration(poll->clock_lag).text));
+        say(check, "note", "its clock is %s behind this one; set both by NTP",
+            units_format_duration(poll->clock_lag).text);
     }
-    if (trial->measured + trial->unmeasured == 0) {
+    if (trial->found == 0) {
         say(check, "FAIL", "it has only clusters that ignoreClusters leaves out");
         say(check, "", "fix: " ACM_FIX);
     }
@@ -114,8 +117,7 @@ static void report_server(const struct trial *trial, const struct poll_outcome *
 /* Another preset is judged by CPU and memory, which the file may not have asked for. */
 static void count_clusters(struct trial *trial, const struct poll *poll)
 {
-    struct capacity_resource wanted[] = {{.name = "cpu", .capacity = NAN, .used = NAN},
-                                         {.name = "memory", .capacity = NAN, .used = NAN}};
+    struct capacity_resource wanted[] = {capacity_unmeasured("cpu"), capacity_unmeasured("memory")};
     const struct capacity_cluster blank = {.resources = wanted,
                                            .resource_count = ARRAY_LEN(wanted)};
     MAP_EACH (cursor, &poll->clusters) {
@@ -124,7 +126,8 @@ static void count_clusters(struct trial *trial, const struct poll *poll)
             struct error gap;
             struct reading *reading =
                 reading_take(poll, cursor.key, trial->is_of_file ? &entry->cluster : &blank, &gap);
-            *(reading != NULL ? &trial->measured : &trial->unmeasured) += 1;
+            trial->found++;
+            trial->measured += reading != NULL ? 1 : 0;
             reading_free(reading);
         }
     }
@@ -133,42 +136,34 @@ static void count_clusters(struct trial *trial, const struct poll *poll)
 static void on_poll(void *context, const struct poll_outcome *outcome)
 {
     struct trial *trial = context;
-    struct check *check = trial->check;
-    const struct poll *poll = outcome->poll;
     if (trial->has_ended) {
         return;
     }
     trial->has_ended = true;
     trial->has_answered = outcome->status == 200;
-    if (poll != NULL) {
-        count_clusters(trial, poll);
+    if (outcome->poll != NULL) {
+        count_clusters(trial, outcome->poll);
     }
     if (trial->is_of_file) {
         report_server(trial, outcome);
     }
-    if (trial->is_of_file && poll != NULL) {
-        measurements_update(&check->measurements, &check->file, poll);
-    }
-    if (--check->pending == 0) {
-        uv_stop(&check->loop);
+    if (--trial->check->pending == 0) {
+        uv_stop(&trial->check->loop);
     }
 }
 
 /* All at once, so that many silent servers cost one timeout. */
 static bool run_trials(struct check *check, struct trial *trials, size_t count, struct error *error)
 {
-    for (check->pending = 0; check->pending < count; check->pending++) {
-        struct trial *trial = &trials[check->pending];
+    bool have_started = true;
+    for (struct trial *trial = trials; have_started && trial < trials + count; trial++) {
+        struct poller_options options = {&check->loop, check->fetcher, trial->settings,
+                                         check->path,  on_poll,        trial};
         trial->check = check;
-        trial->poller =
-            poller_new(&(struct poller_options){&check->loop, check->fetcher, trial->settings,
-                                                check->path, on_poll, trial},
-                       error);
-        if (trial->poller == NULL) {
-            break;
-        }
+        trial->poller = poller_new(&options, error);
+        have_started = trial->poller != NULL;
     }
-    bool have_started = check->pending == count;
+    check->pending = count;
     if (have_started && count > 0) {
         uv_run(&check->loop, UV_RUN_DEFAULT);
     }
@@ -178,32 +173,25 @@ static bool run_trials(struct check *check, struct trial *trials, size_t count, 
     return have_started;
 }
 
+/* One at a time, to spare the server. */
 static void suggest_preset(struct check *check, const struct trial *own)
 {
-    struct trial trials[PRESET_COUNT] = {0};
-    struct error error;
-    for (size_t i = 0; i < PRESET_COUNT; i++) {
-        struct prometheus_settings *settings = arena_alloc(&check->arena, sizeof *settings);
-        *settings = *own->settings;
-        trials[i].settings = settings;
-        if (!prometheus_use_preset(settings, preset_name(i), &check->arena, &error)) {
-            return;
+    const char *best = NULL;
+    size_t most = own->measured;
+    for (const struct preset *preset = presets; preset < presets + PRESET_COUNT; preset++) {
+        struct prometheus_settings settings = *own->settings;
+        struct trial trial = {.settings = &settings};
+        struct error error;
+        if (prometheus_use_preset(&settings, preset->name, &check->arena, &error) &&
+            run_trials(check, &trial, 1, &error) && trial.measured > most) {
+            best = preset->name;
+            most = trial.measured;
         }
     }
-    if (!run_trials(check, trials, PRESET_COUNT, &error)) {
-        return;
-    }
-    const struct trial *best = &trials[0];
-    for (const struct trial *trial = trials; trial < trials + PRESET_COUNT; trial++) {
-        best = trial->measured > best->measured ? trial : best;
-    }
-    if (best->measured > own->measured) {
+    if (best != NULL) {
         say(check, "",
-            arena_format(
-                &check->arena,
-                "fix: use `preset: %s` for %s; it has figures for %zu clusters there, not %zu",
-                preset_name((size_t)(best - trials)), own->settings->access.url, best->measured,
-                own->measured));
+            "fix: use `preset: %s` for %s; it has figures for %zu clusters there, not %zu", best,
+            own->settings->access.url, most, own->measured);
     }
 }
 
@@ -215,22 +203,19 @@ static bool report_cluster(struct check *check, const struct capacity_cluster *c
         [CAPACITY_NO_FIGURES] = "mend what collects its series, write its figures in the file, or "
                                 "add it to ignoreClusters",
     };
-    struct arena *arena = &check->arena;
+    const char *fix = fixes[cluster->exclusion];
     bool is_ranked = cluster->exclusion == CAPACITY_ELIGIBLE;
     if (is_ranked) {
-        say(check, "ok",
-            arena_format(arena, "cluster %s is at %.0f%%, by its %s", cluster->name,
-                         100 * capacity_load(cluster),
-                         cluster->nodes != NULL ? "nodes" : "totals"));
+        say(check, "ok", "cluster %s is at %.0f%%, by its %s", cluster->name,
+            100 * capacity_load(cluster), cluster->nodes != NULL ? "nodes" : "totals");
     } else {
-        say(check, fixes[cluster->exclusion] != NULL ? "FAIL" : "note",
-            arena_format(arena, "cluster %s: %s", cluster->name, cluster->reason));
+        say(check, fix != NULL ? "FAIL" : "note", "cluster %s: %s", cluster->name, cluster->reason);
     }
     for (size_t i = 0; i < cluster->lacks.count; i++) {
-        say(check, "", arena_format(arena, "it lacks %s", cluster->lacks.items[i]));
+        say(check, "", "it lacks %s", cluster->lacks.items[i]);
     }
-    if (fixes[cluster->exclusion] != NULL) {
-        say(check, "", arena_format(arena, "fix: %s", fixes[cluster->exclusion]));
+    if (fix != NULL) {
+        say(check, "", "fix: %s", fix);
     }
     return is_ranked;
 }
@@ -253,22 +238,23 @@ static int run(struct check *check, struct error *error)
     if (!run_trials(check, trials, count, error)) {
         return EXIT_USAGE;
     }
-    struct capacity capacity =
-        measurements_join(&check->measurements, &check->file, 1, clock_wall(), &check->arena)
-            .capacity;
+    const struct join_inputs inputs = {
+        .file = &check->file,
+        .servers = arena_array(&check->arena, count, sizeof *inputs.servers),
+        .measurements = &check->measurements,
+        .wall = clock_wall()};
+    struct capacity capacity = figures_join(&inputs, &check->arena).capacity;
     size_t ranked = 0;
     for (size_t i = 0; i < capacity.count; i++) {
         ranked += report_cluster(check, &capacity.clusters[i]) ? 1 : 0;
     }
     for (size_t i = 0; i < count; i++) {
-        if (trials[i].has_answered && (trials[i].measured == 0 || trials[i].unmeasured > 0)) {
+        if (trials[i].has_answered &&
+            (trials[i].measured == 0 || trials[i].measured < trials[i].found)) {
             suggest_preset(check, &trials[i]);
         }
     }
-    if (ranked == 0) {
-        error_set(error, "no cluster can be ranked");
-    }
-    return ranked > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return ranked > 0 || FAIL(error, "no cluster can be ranked") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int figures_check(const char *capacity_path, struct error *error)

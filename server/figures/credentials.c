@@ -11,10 +11,10 @@
 /* A shorter value, such as a tenant's name, belongs in an error. */
 #define SECRET_LIKE_MIN 12
 
-struct prometheus_credentials prometheus_credentials_new(const struct prometheus_access *access,
-                                                         const char *capacity_path)
+struct credentials credentials_new(const struct prometheus_access *access,
+                                   const char *capacity_path)
 {
-    struct prometheus_credentials credentials = {.username = mem_text(access->username)};
+    struct credentials credentials = {.username = mem_text(access->username)};
     AUTO_FREE char *copy = mem_text(capacity_path);
     const char *folder = dirname(copy);
     for (size_t i = 0; i < ACCESS_FILE_COUNT; i++) {
@@ -31,7 +31,7 @@ static bool contains(struct slice text, struct slice part)
 }
 
 /* It may hold any character, but an editor's line end is no part of it. */
-static struct slice password_of(const struct prometheus_credentials *credentials)
+static struct slice password_of(const struct credentials *credentials)
 {
     return slice_trim(buf_slice(&credentials->texts[ACCESS_PASSWORD]));
 }
@@ -56,7 +56,7 @@ static bool read_file(const char *path, enum access_file kind, struct buf *text,
     return slice_trim(buf_slice(text)).len > 0 || FAIL(error, "%s is empty", path);
 }
 
-bool prometheus_credentials_read(struct prometheus_credentials *credentials, struct error *error)
+bool credentials_read(struct credentials *credentials, struct error *error)
 {
     for (enum access_file kind = 0; kind < ACCESS_FILE_COUNT; kind++) {
         const char *path = credentials->paths[kind];
@@ -81,7 +81,7 @@ bool prometheus_credentials_read(struct prometheus_credentials *credentials, str
     return true;
 }
 
-void prometheus_credentials_forget(struct prometheus_credentials *credentials)
+void credentials_forget(struct credentials *credentials)
 {
     for (size_t i = 0; i < ACCESS_FILE_COUNT; i++) {
         buf_wipe(&credentials->texts[i]);
@@ -90,9 +90,9 @@ void prometheus_credentials_forget(struct prometheus_credentials *credentials)
     credentials->authorization = NULL;
 }
 
-void prometheus_credentials_free(struct prometheus_credentials *credentials)
+void credentials_free(struct credentials *credentials)
 {
-    prometheus_credentials_forget(credentials);
+    credentials_forget(credentials);
     for (size_t i = 0; i < ACCESS_FILE_COUNT; i++) {
         free(credentials->paths[i]);
     }
@@ -110,8 +110,8 @@ static bool has_long_value(struct slice text, struct name_list pairs, char separ
     return false;
 }
 
-bool prometheus_credentials_quoted(const struct prometheus_credentials *credentials,
-                                   const struct prometheus_access *access, struct slice text)
+bool credentials_are_quoted(const struct credentials *credentials,
+                            const struct prometheus_access *access, struct slice text)
 {
     const char *header = credentials->authorization;
     return (header != NULL && contains(text, slice_of(strrchr(header, ' ') + 1))) ||

@@ -11,7 +11,8 @@ enum {
     SLOTS
 };
 
-size_t node_facts_position(const struct nodes *nodes, const char *resource)
+/* `resource_count` if it is none of the nodes'. */
+static size_t position_of(const struct nodes *nodes, const char *resource)
 {
     size_t r = 0;
     while (r < nodes->resource_count &&
@@ -35,7 +36,7 @@ static void list_resources(struct nodes *nodes, struct fact_series allocatable,
             const char *name = allocatable.items[i].name;
             struct error bad_name;
             if (name != NULL && nodes->resource_count < NODES_RESOURCES_MAX &&
-                node_facts_position(nodes, name) == nodes->resource_count &&
+                position_of(nodes, name) == nodes->resource_count &&
                 capacity_check_resource_name(name, &bad_name) &&
                 (pass > 0 || capacity_find_resource(named, name) != NULL)) {
                 names[nodes->resource_count++] = arena_text(arena, name);
@@ -75,7 +76,7 @@ static struct node *node_of(const struct nodes *nodes, const struct query_series
 static void apply(const struct nodes *nodes, enum fact fact, const struct query_series *series)
 {
     struct node *node = node_of(nodes, series);
-    size_t r = fact == FACT_PODS ? SLOTS : node_facts_position(nodes, series->name);
+    size_t r = fact == FACT_PODS ? SLOTS : position_of(nodes, series->name);
     if (node == NULL) {
         return;
     }
@@ -123,7 +124,7 @@ static void settle(struct node_facts *result, struct fact_series requested)
         for (; i < requested.count && requested.items[i].node == NULL &&
                text_equal(requested.items[i].pod, name);
              i++) {
-            size_t r = node_facts_position(nodes, requested.items[i].name);
+            size_t r = position_of(nodes, requested.items[i].name);
             if (r < nodes->resource_count) {
                 pod.requests[r] = fmax(requested.items[i].value, 0);
             } else {
@@ -142,14 +143,7 @@ static void settle(struct node_facts *result, struct fact_series requested)
 static void use_sums(struct node_facts *result, struct fact_series requested)
 {
     for (size_t r = 0; r < result->nodes->resource_count; r++) {
-        result->totals[r].requested = NAN;
-        result->totals[r].queued = 0;
-    }
-    for (size_t i = 0; i < requested.count; i++) {
-        size_t r = node_facts_position(result->nodes, requested.items[i].name);
-        if (r < result->nodes->resource_count) {
-            result->totals[r].requested = requested.items[i].value;
-        }
+        result->totals[r].requested = fact_amount(requested, result->nodes->resources[r]);
     }
 }
 

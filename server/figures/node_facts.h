@@ -19,7 +19,5 @@ struct node_facts {
  */
 struct node_facts node_facts_read(const struct fact_series facts[FACT_COUNT],
                                   const struct capacity_cluster *named, struct arena *arena);
-/* The resource's position, or `resource_count` if it is none of the nodes'. */
-size_t node_facts_position(const struct nodes *nodes, const char *resource);
 
 #endif

@@ -6,6 +6,8 @@
 #include "base/mem.h"
 #include "base/text.h"
 
+#define WORDS_MAX 240
+
 /*
  * The timestamp query goes first, so that a scrape during the poll makes the figures seem older
  * than they are, never newer. Then come the sources of each fact, and the kinds of each resource.
@@ -116,14 +118,15 @@ static int compare_series(const void *left, const void *right)
     return order != 0 ? order : text_compare(a->name, b->name);
 }
 
-static bool has_name(struct fact_series series, const char *name)
+double fact_amount(struct fact_series series, const char *resource)
 {
     for (size_t i = 0; i < series.count; i++) {
-        if (text_equal(series.items[i].name, name) && !isnan(series.items[i].value)) {
-            return true;
+        const struct query_series *at = &series.items[i];
+        if (at->name != NULL && work_same_resource(at->name, resource) && !isnan(at->value)) {
+            return at->value;
         }
     }
-    return false;
+    return NAN;
 }
 
 /* Takes all that the answer has for one cluster. */
@@ -135,7 +138,7 @@ static void add_series(const struct poll *poll, struct cluster_samples *samples,
         struct fact_series found = {series, count, at.member};
         bool needs_both = at.group == FACT_ALLOCATABLE || at.group == FACT_REQUESTED;
         if (lacks_fact(samples, at.group) &&
-            (!needs_both || (has_name(found, "cpu") && has_name(found, "memory")))) {
+            (!needs_both || !isnan(fact_amount(found, "cpu") + fact_amount(found, "memory")))) {
             samples->facts[at.group] = found;
         }
         return;
@@ -217,12 +220,28 @@ static enum poll_loss note_warned_clusters(struct poll *poll, const char *warnin
     return loss;
 }
 
+/* The start of the server's words, as valid UTF-8 on one line. A front may echo the request. */
+static const char *quote(struct poll *poll, struct slice words)
+{
+    if (poll->credentials != NULL &&
+        credentials_are_quoted(poll->credentials, &poll->settings->access, words)) {
+        return "its words are not shown, because it quotes a secret";
+    }
+    words = slice_trim(words);
+    words.len = text_valid_len((struct slice){words.data, MIN(words.len, WORDS_MAX)});
+    char *copy = arena_copy(&poll->arena, words);
+    for (char *byte = copy; *byte != '\0'; byte++) {
+        *byte = (char)MAX((unsigned char)*byte, ' ');
+    }
+    return copy;
+}
+
 static void note_loss(struct poll *poll, enum poll_loss loss, const char *words)
 {
     poll->loss = MAX(poll->loss, loss);
     if (poll->warning == NULL) {
         poll->warning = arena_format(&poll->arena, "query %s: %s", poll_query(poll).name,
-                                     query_result_excerpt(slice_of(words), &poll->arena));
+                                     quote(poll, slice_of(words)));
     }
 }
 
@@ -236,7 +255,8 @@ bool poll_add_answer(struct poll *poll, int status, struct slice body, struct er
     struct query_result result = {0};
     if (!query_result_parse(status, body, poll->settings->cluster_label, &poll->arena, &result,
                             error)) {
-        return false;
+        return FAIL(error, "%s%s%s", error->message, result.refusal.len > 0 ? ": " : "",
+                    quote(poll, result.refusal));
     }
     if (poll->step == STEP_TIMESTAMP && result.time > 0) {
         poll->clock_lag = llround(fmax(clock_seconds(poll->started) - result.time, 0)) * SECOND;

@@ -4,9 +4,10 @@
 
 #include "base/map.h"
 #include "capacity/prometheus_settings.h"
+#include "figures/credentials.h"
 #include "figures/query_result.h"
 
-#define POLL_CLUSTERS_MAX 1000
+#define POLL_CLUSTERS_MAX 1000 /* and as many are remembered */
 /* VictoriaMetrics answers as of half a minute ago. */
 #define POLL_CLOCK_LAG_USUAL MINUTE
 
@@ -30,6 +31,9 @@ struct fact_series {
     size_t source;
 };
 
+/* That of the first series for the resource; or NAN. */
+double fact_amount(struct fact_series series, const char *resource);
+
 struct cluster_samples {
     struct sample timestamp;
     struct fact_series facts[FACT_COUNT];
@@ -47,10 +51,11 @@ enum poll_loss {
 
 struct poll {
     const struct prometheus_settings *settings;
-    nanos started;       /* by clock_wall() */
-    nanos clock_lag;     /* how far the server's clock is behind ours, at least */
-    size_t step;         /* which query is next */
-    struct map clusters; /* of struct cluster_samples */
+    const struct credentials *credentials; /* that no error or warning may show; or NULL */
+    nanos started;                         /* by clock_wall() */
+    nanos clock_lag;                       /* how far the server's clock is behind ours, at least */
+    size_t step;                           /* which query is next */
+    struct map clusters;                   /* of struct cluster_samples */
     enum poll_loss loss;
     struct map warned;
     const char *warning; /* the first; set unless the loss is LOSS_NONE */

@@ -2,9 +2,9 @@
 
 #include "base/escape.h"
 #include "base/mem.h"
-#include "figures/credentials.h"
 #include "io/timer.h"
 
+#define HTTP_TOO_MANY_REQUESTS 429
 #define RETRY_DELAY (5 * SECOND)
 #define RETRY_AFTER_MAX (15 * MINUTE)
 /* A query may take as long as the interval, within these bounds. */
@@ -17,7 +17,7 @@ struct poller {
     struct timer *timer; /* NULL once freed */
     uv_work_t work;
     bool is_reading; /* while it is, the next three belong to the thread pool */
-    struct prometheus_credentials credentials;
+    struct credentials credentials;
     bool has_credentials;
     struct error error;
     struct poll poll;
@@ -27,33 +27,33 @@ struct poller {
     struct fetch *fetch;
 };
 
-/* A slow server still gets a rest between polls, and a failing one is soon asked less than usual.
- */
-static nanos next_delay(struct poller *poller, bool has_failed, nanos retry_after)
+/* A slow server still gets a rest, and a failing one is soon asked less often than usual. */
+static nanos next_delay(struct poller *poller, bool has_failed,
+                        const struct fetch_response *response)
 {
-    const struct prometheus_settings *settings = poller->options.settings;
-    nanos interval = settings->interval;
+    nanos interval = poller->options.settings->interval;
     if (!has_failed) {
         poller->backoff = 0;
         return MAX(poller->started + interval - clock_now(), interval / 4);
     }
-    poller->backoff = MIN(MAX(2 * poller->backoff, MIN(interval, RETRY_DELAY)), 2 * interval);
-    return MAX(poller->backoff, MIN(retry_after, RETRY_AFTER_MAX));
+    nanos least =
+        response->status == HTTP_TOO_MANY_REQUESTS ? interval : MIN(interval, RETRY_DELAY);
+    poller->backoff = MIN(MAX(2 * poller->backoff, least), 2 * interval);
+    return MAX(poller->backoff, MIN(response->retry_after, RETRY_AFTER_MAX));
 }
 
-/* `response` is the last one, or NULL. */
+/* `response` is the last one; zeroed if there was none. */
 static void finish(struct poller *poller, const char *failure,
                    const struct fetch_response *response)
 {
     struct poll_outcome outcome = {.poll = failure == NULL ? &poller->poll : NULL,
                                    .failure = failure,
-                                   .status = response != NULL ? response->status : 0,
+                                   .status = response->status,
                                    .queries = poller->queries};
     poller->options.done(poller->options.context, &outcome);
     poll_free(&poller->poll);
-    prometheus_credentials_forget(&poller->credentials);
-    timer_start(poller->timer,
-                next_delay(poller, failure != NULL, response != NULL ? response->retry_after : 0));
+    credentials_forget(&poller->credentials);
+    timer_start(poller->timer, next_delay(poller, failure != NULL, response));
 }
 
 static void on_answer(void *context, const struct fetch_response *response);
@@ -61,10 +61,11 @@ static void on_answer(void *context, const struct fetch_response *response);
 /* Indentation would double the length of the URL, and fronts often refuse one of over 8 KiB. */
 static void add_query(struct buf *url, const struct prometheus_settings *settings, const char *text)
 {
-    AUTO_BUF struct buf expanded = {0};
-    prometheus_expand_query(&expanded, settings, text);
-    for (struct slice rest = buf_slice(&expanded); rest.len > 0;) {
-        escape_url(url, slice_trim(slice_split_line(&rest)));
+    for (struct slice rest = slice_of(text); rest.len > 0;) {
+        for (struct slice line = slice_trim(slice_split_line(&rest)); line.len > 0;) {
+            bool is_label = slice_skip(&line, "$clusterLabel");
+            escape_url(url, is_label ? slice_of(settings->cluster_label) : slice_take(&line, 1));
+        }
         buf_add_text(url, rest.len > 0 ? "%0A" : "");
     }
 }
@@ -73,7 +74,7 @@ static void send_query(struct poller *poller)
 {
     const struct prometheus_settings *settings = poller->options.settings;
     const struct prometheus_access *access = &settings->access;
-    const struct prometheus_credentials *credentials = &poller->credentials;
+    const struct credentials *credentials = &poller->credentials;
     /* A GET, because a front that checks Kubernetes roles takes a POST for a write. */
     AUTO_BUF struct buf url = {0};
     buf_printf(&url, "%s/api/v1/query?query=", poller->url);
@@ -104,34 +105,16 @@ static void send_query(struct poller *poller)
             .context = poller});
 }
 
-/* A front's error page, or its warning, may echo the request. */
-static bool take_answer(struct poller *poller, const struct fetch_response *response,
-                        struct error *error)
-{
-    if (response->outcome != FETCH_ANSWERED) {
-        return FAIL(error, "%s", response->failure);
-    }
-    struct poll *poll = &poller->poll;
-    bool had_warning = poll->warning != NULL;
-    bool is_good = poll_add_answer(poll, response->status, response->body, error);
-    if ((is_good && (had_warning || poll->warning == NULL)) ||
-        !prometheus_credentials_quoted(&poller->credentials, &poll->settings->access,
-                                       response->body)) {
-        return is_good;
-    }
-    poll->warning = "a warning that is not shown because it quotes a secret";
-    return is_good ||
-           FAIL(error, "HTTP %d, with an answer that is not shown because it quotes a secret",
-                response->status);
-}
-
 static void on_answer(void *context, const struct fetch_response *response)
 {
     struct poller *poller = context;
     poller->fetch = NULL;
     struct poll_query query = poll_query(&poller->poll);
     struct error error;
-    if (!take_answer(poller, response, &error)) {
+    bool is_taken = response->outcome == FETCH_ANSWERED
+                        ? poll_add_answer(&poller->poll, response->status, response->body, &error)
+                        : FAIL(&error, "%s", response->failure);
+    if (!is_taken) {
         error_wrap(&error, "query %s", query.name);
         finish(poller, error.message, response);
     } else if (poll_query(&poller->poll).text == NULL) {
@@ -143,7 +126,7 @@ static void on_answer(void *context, const struct fetch_response *response)
 
 static void destroy(struct poller *poller)
 {
-    prometheus_credentials_free(&poller->credentials);
+    credentials_free(&poller->credentials);
     free(poller->url);
     free(poller);
 }
@@ -151,7 +134,7 @@ static void destroy(struct poller *poller)
 static void on_work(uv_work_t *work)
 {
     struct poller *poller = work->data;
-    poller->has_credentials = prometheus_credentials_read(&poller->credentials, &poller->error);
+    poller->has_credentials = credentials_read(&poller->credentials, &poller->error);
 }
 
 static void after_work(uv_work_t *work, int status)
@@ -162,9 +145,10 @@ static void after_work(uv_work_t *work, int status)
     if (poller->timer == NULL) {
         destroy(poller);
     } else if (!poller->has_credentials) {
-        finish(poller, poller->error.message, NULL);
+        finish(poller, poller->error.message, &(struct fetch_response){0});
     } else {
         poller->poll = poll_start(poller->options.settings, clock_wall());
+        poller->poll.credentials = &poller->credentials;
         send_query(poller);
     }
 }
@@ -175,7 +159,6 @@ static void start_poll(void *context)
     poller->started = clock_now();
     poller->queries = 0;
     poller->is_reading = true;
-    poller->work.data = poller;
     uv_queue_work(poller->options.loop, &poller->work, on_work, after_work);
 }
 
@@ -183,14 +166,15 @@ struct poller *poller_new(const struct poller_options *options, struct error *er
 {
     char *url = fetch_base_url(options->settings->access.url, error);
     if (url == NULL) {
-        error_wrap(error, "url");
+        error_wrap(error, "%s: url", options->settings->name);
         return NULL;
     }
     struct poller *poller = mem_alloc(sizeof *poller);
-    poller->options = *options;
-    poller->url = url;
-    poller->credentials =
-        prometheus_credentials_new(&options->settings->access, options->capacity_path);
+    *poller = (struct poller){
+        .options = *options,
+        .url = url,
+        .work.data = poller,
+        .credentials = credentials_new(&options->settings->access, options->capacity_path)};
     poller->timer = timer_new(options->loop, start_poll, poller);
     timer_start(poller->timer, 0);
     return poller;

@@ -7,24 +7,10 @@
 #include "base/text.h"
 
 #define HTTP_OK 200
-#define WORDS_MAX 240
 /* Enough for the most series, with five labels each. */
 #define JSON_VALUES_MAX (10 * (size_t)QUERY_RESULT_SERIES_MAX)
 /* No real amount comes near it, and sums of such amounts stay finite. */
 #define AMOUNT_MAX 1e24
-
-const char *query_result_excerpt(struct slice text, struct arena *arena)
-{
-    text = slice_trim(text);
-    text.len = text_valid_len((struct slice){text.data, MIN(text.len, WORDS_MAX)});
-    char *copy = arena_copy(arena, text);
-    for (char *byte = copy; *byte != '\0'; byte++) {
-        if ((unsigned char)*byte < ' ') {
-            *byte = ' ';
-        }
-    }
-    return copy;
-}
 
 /* A sample is [time, "value"]. */
 static bool read_sample(const cJSON *sample, struct query_result *result, struct error *error)
@@ -101,10 +87,11 @@ bool query_result_parse(int status, struct slice body, const char *cluster_label
         return FAIL_WRAP(error, "the answer cannot be read");
     }
     if (status != HTTP_OK || !text_equal(json_text(root, "status"), "success")) {
-        const char *words = json_text(root, "error");
-        return FAIL(error, "HTTP %d%s: %s", status,
-                    status == HTTP_OK ? ", but not a query's result" : "",
-                    query_result_excerpt(words != NULL ? slice_of(words) : body, arena));
+        /* Grafana's gateways use the second. */
+        const char *words = json_text(root, json_get(root, "error") != NULL ? "error" : "message");
+        result->refusal = words != NULL ? slice_of(arena_text(arena, words)) : body;
+        return FAIL(error, "HTTP %d%s", status,
+                    status == HTTP_OK ? ", but not a query's result" : "");
     }
 
     *result = (struct query_result){.warnings = read_warnings(json_get(root, "warnings"), arena),
@@ -116,8 +103,8 @@ bool query_result_parse(int status, struct slice body, const char *cluster_label
         return read_sample(data, result, error);
     }
     if (!text_equal(type, "vector") || !cJSON_IsArray(data)) {
-        return FAIL(error, "the result is of type \"%s\", not an instant vector",
-                    query_result_excerpt(slice_of(type), arena));
+        return FAIL(error, "the result is of type \"%.10s\", not an instant vector",
+                    text_is_token(slice_of(type)) ? type : "");
     }
     return read_vector(data, cluster_label, arena, result, error);
 }

@@ -25,11 +25,10 @@ struct query_result {
     double time;               /* the server's, in seconds; 0 with no series */
     struct name_list warnings; /* those which mean that data may be missing */
     bool is_partial;           /* VictoriaMetrics says so in place of a warning */
+    struct slice refusal; /* after an error, the server's own words, which may quote a secret */
 };
 
-/* The start of someone else's text, as valid UTF-8 on one line. */
-NEVER_NULL const char *query_result_excerpt(struct slice text, struct arena *arena);
-/* The result lives in `arena`. An error has the status, and the server's own words. */
+/* The result lives in `arena`, but its refusal may be `body`. It must start zeroed. */
 MUST_CHECK bool query_result_parse(int status, struct slice body, const char *cluster_label,
                                    struct arena *arena, struct query_result *result,
                                    struct error *error);

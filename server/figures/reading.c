@@ -30,15 +30,11 @@ void reading_free(struct reading *reading)
     }
 }
 
-static const char *fault_of(const struct sample *sample)
-{
-    static const char *const faults[] = {
-        [SAMPLE_ABSENT] = "has no series for it",
-        [SAMPLE_NOT_AN_AMOUNT] = "gives NaN, an infinity or a negative number",
-        [SAMPLE_REPEATED] = "gives several series for it, where one is needed",
-    };
-    return faults[sample->state];
-}
+static const char *const faults[] = {
+    [SAMPLE_ABSENT] = "has no series for it",
+    [SAMPLE_NOT_AN_AMOUNT] = "gives NaN, an infinity or a negative number",
+    [SAMPLE_REPEATED] = "gives several series for it, where one is needed",
+};
 
 /* One resource's figures, by kind; NAN if not known. */
 struct amounts {
@@ -49,7 +45,7 @@ struct amounts {
 static struct amounts from_facts(const struct reader *reader, const char *resource)
 {
     const struct node_facts *facts = &reader->facts;
-    size_t r = facts->nodes != NULL ? node_facts_position(facts->nodes, resource) : 0;
+    size_t r = facts->nodes != NULL ? nodes_find_resource(facts->nodes, resource) : 0;
     if (facts->nodes != NULL && r < facts->nodes->resource_count) {
         const struct nodes_total *total = &facts->totals[r];
         return (struct amounts){{total->capacity, total->requested, facts->real_use[r]},
@@ -64,9 +60,6 @@ static bool apply_query(const struct reader *reader, const char *resource, enum 
                         bool is_needed, struct amounts *amounts)
 {
     const struct resource_queries *queries = prometheus_queries_for(reader->settings, resource);
-    if (queries != NULL && queries->drops_real_use && kind == QUERY_UTILIZATION) {
-        amounts->values[kind] = NAN;
-    }
     if (queries == NULL || queries->texts[kind] == NULL) {
         return true;
     }
@@ -77,7 +70,8 @@ static bool apply_query(const struct reader *reader, const char *resource, enum 
     amounts->values[kind] = sample->state == SAMPLE_GOOD ? sample->value : is_none ? 0 : NAN;
     amounts->queued = kind == QUERY_USED ? 0 : amounts->queued;
     return !is_needed || !isnan(amounts->values[kind]) ||
-           FAIL(reader->gap, "query %s.%s %s", resource, query_kind_names[kind], fault_of(sample));
+           FAIL(reader->gap, "query %s.%s %s", resource, query_kind_names[kind],
+                faults[sample->state]);
 }
 
 static bool say_unknown(const struct reader *reader, const char *resource, enum query_kind kind)
@@ -140,8 +134,8 @@ static bool add_resources(const struct reader *reader, const struct capacity_clu
     }
     const struct nodes *nodes = reader->facts.nodes;
     for (size_t r = 0; nodes != NULL && r < nodes->resource_count; r++) {
-        struct capacity_resource device = {
-            .name = nodes->resources[r], .capacity = NAN, .used = NAN, .is_optional = true};
+        struct capacity_resource device = capacity_unmeasured(nodes->resources[r]);
+        device.is_optional = true;
         if (strcmp(device.name, NODES_SLOTS) != 0 &&
             capacity_find_resource(written, device.name) == NULL &&
             !add_resource(reader, &device)) {
@@ -151,8 +145,7 @@ static bool add_resources(const struct reader *reader, const struct capacity_clu
     return true;
 }
 
-/* A healthy cluster may well have no series for taints, and has none for an exporter that is down.
- */
+/* A healthy cluster may have no series for taints, and has none for an exporter that is down. */
 static void note_facts(const struct reader *reader)
 {
     struct reading *reading = reader->reading;
@@ -193,7 +186,7 @@ static bool read_time(const struct reader *reader, nanos started)
         return true;
     }
     if (timestamp->state != SAMPLE_GOOD) {
-        return FAIL(reader->gap, "query timestampQuery %s", fault_of(timestamp));
+        return FAIL(reader->gap, "query timestampQuery %s", faults[timestamp->state]);
     }
     if (timestamp->value < clock_seconds(started)) {
         *observed = MAX(llround(timestamp->value * 1000) * MILLISECOND, 1);

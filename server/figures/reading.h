@@ -2,6 +2,7 @@
 #ifndef FIGURES_READING_H
 #define FIGURES_READING_H
 
+#include "capacity/capacity_file.h"
 #include "figures/poll.h"
 
 struct reading {

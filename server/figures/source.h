@@ -8,31 +8,9 @@
 #include <uv.h>
 
 #include "base/json.h"
-#include "load/capacity.h"
+#include "figures/join.h"
 
 struct figures_source;
-
-struct figures {
-    struct capacity capacity;
-    /*
-     * Set while figures are missing because the hub is not answering; or with no hub, every server.
-     * A ranking would then exclude good clusters: see figures_can_rank.
-     */
-    const char *outage;
-    bool is_waiting; /* the outage is only a wait for the first answers, and ends within seconds */
-    bool lacks_hub;  /* it has not answered yet, so an unknown name may be one of its clusters */
-    /* From the start until a poll succeeds, stored figures serve, or two minutes pass. */
-    bool is_blind;
-
-    const char *problem; /* what is wrong with the file or Prometheus, for people; or NULL */
-    bool is_file_rejected;
-    size_t servers, failing_servers;
-    size_t old_clusters; /* whose figures are missing, past maxAge or past CAPACITY_FIGURES_OLD */
-    uint64_t queries_ok, queries_failed;
-};
-
-/* False if an outage leaves the cluster in doubt, so that no ranking may name it. */
-bool figures_can_rank(const struct figures *figures, const char *cluster);
 
 struct figures_options {
     const char *path;
@@ -53,9 +31,5 @@ NEVER_NULL const struct figures *figures_current(const struct figures_source *so
 NEVER_NULL cJSON *figures_source_export(const struct figures_source *source);
 /* Takes what it can use of an export, which may be NULL or damaged. It calls `changed`. */
 void figures_source_import(struct figures_source *source, const cJSON *stored);
-
-/* Sets the one function to call, before `changed`, each time that `is_waiting` ends; or NULL. */
-void figures_on_wait_ended(struct figures_source *source, void (*ended)(void *context),
-                           void *context);
 
 #endif

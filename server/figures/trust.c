@@ -15,15 +15,17 @@ static const struct reading *latest(const struct evidence *evidence)
 
 struct verdict trust_judge(const struct evidence *evidence, nanos max_age, nanos wall)
 {
-    struct verdict verdict = {.trust = TRUST_CURRENT, .figures = latest(evidence)};
+    static const struct capacity_cluster nothing;
+    const struct reading *last = latest(evidence);
+    struct verdict verdict = {TRUST_CURRENT, last != NULL ? &last->figures : &nothing, &nothing};
     if (evidence->partial != NULL && is_within(evidence->whole, max_age, wall)) {
-        verdict = (struct verdict){TRUST_HELD, evidence->whole, evidence->partial};
+        verdict = (struct verdict){TRUST_HELD, &evidence->whole->figures, &last->figures};
+    } else if (!is_within(last, max_age, wall)) {
+        verdict.trust = TRUST_EXPIRED;
     } else if (evidence->partial != NULL) {
         verdict.trust = TRUST_PARTIAL;
     }
-    if (!is_within(verdict.figures, max_age, wall)) {
-        verdict.trust = TRUST_EXPIRED;
-    } else if (evidence->gap != NULL || evidence->is_unanswered) {
+    if (verdict.trust != TRUST_EXPIRED && (evidence->gap != NULL || evidence->is_unanswered)) {
         verdict.trust = TRUST_STALE;
     }
     return verdict;

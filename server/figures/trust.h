@@ -29,10 +29,11 @@ struct evidence {
     bool is_unanswered;      /* its own server failed the last poll */
 };
 
+/* Neither is NULL: where there are no figures, they have no resources and no time. */
 struct verdict {
     enum trust trust;
-    const struct reading *figures; /* what to show, and its age; NULL if there has been none */
-    const struct reading *raise;   /* may only make `figures` fuller; or NULL */
+    const struct capacity_cluster *figures; /* what to show, and its age */
+    const struct capacity_cluster *raise;   /* may only make `figures` fuller */
 };
 
 /* Adds what a poll gave for the cluster. `written` is what the file says of it. */

@@ -43,9 +43,8 @@ static void answer(struct builtin *builtin, const struct scheduler_request *requ
     request->done(request->context, &reply);
 }
 
-static void answer_waiting(void *context)
+static void answer_waiting(struct builtin *builtin)
 {
-    struct builtin *builtin = context;
     for (size_t i = 0; i < builtin->waiting.count; i++) {
         answer(builtin, &builtin->waiting.items[i]);
     }
@@ -68,7 +67,6 @@ static void ask(struct scheduler *scheduler, const struct scheduler_request *req
 static void builtin_free(struct scheduler *scheduler)
 {
     struct builtin *builtin = CONTAINER_OF(scheduler, struct builtin, scheduler);
-    figures_on_wait_ended(builtin->source, NULL, NULL);
     answer_waiting(builtin);
     free(builtin->waiting.items);
     free(builtin);
@@ -80,6 +78,13 @@ struct scheduler *builtin_new(struct figures_source *source)
     builtin->scheduler =
         (struct scheduler){.ask = ask, .free = builtin_free, .health.kind = "built-in"};
     builtin->source = source;
-    figures_on_wait_ended(source, answer_waiting, builtin);
     return &builtin->scheduler;
+}
+
+void builtin_figures_changed(struct scheduler *scheduler)
+{
+    struct builtin *builtin = CONTAINER_OF(scheduler, struct builtin, scheduler);
+    if (!figures_current(builtin->source)->is_waiting) {
+        answer_waiting(builtin);
+    }
 }

@@ -7,5 +7,7 @@
 
 /* `source` must outlive it. */
 NEVER_NULL struct scheduler *builtin_new(struct figures_source *source);
+/* Call it at each change. It answers the requests that waited for the first poll. */
+void builtin_figures_changed(struct scheduler *scheduler);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/yaml.h"
+#include "figures/join.h"
 #include "figures/measurements.h"
 
 /* Whatever was read can be written as JSON, which reads back as the same. */
@@ -32,8 +33,13 @@ static void check_capacity(struct slice text)
     if (!capacity_parse(text, &arena, &file, &error)) {
         return;
     }
-    struct capacity capacity =
-        measurements_join(&(struct measurements){0}, &file, 1, 1, &arena).capacity;
+    static const struct measurements none;
+    const struct join_inputs inputs = {
+        .file = &file,
+        .servers = arena_array(&arena, file.server_count, sizeof *inputs.servers),
+        .measurements = &none,
+        .wall = 1};
+    struct capacity capacity = figures_join(&inputs, &arena).capacity;
     struct candidate *all = arena_array(&arena, capacity.count, sizeof *all);
     for (size_t i = 0; i < capacity.count; i++) {
         all[i].name = capacity.clusters[i].name;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "figures/join.h"
 #include "figures/measurements.h"
 
 static const char capacity_file[] =
@@ -17,7 +18,10 @@ static void check_figures(const struct measurements *measurements, const struct 
                           nanos wall)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct capacity capacity = measurements_join(measurements, file, 1, wall, &arena).capacity;
+    const struct server_status server = {0};
+    const struct join_inputs inputs = {
+        .file = file, .servers = &server, .measurements = measurements, .wall = wall};
+    struct capacity capacity = figures_join(&inputs, &arena).capacity;
     for (size_t i = 0; i < capacity.count; i++) {
         const struct capacity_cluster *cluster = &capacity.clusters[i];
         fuzz_require(text_is_valid(slice_of(cluster->name)));

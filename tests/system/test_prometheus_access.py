@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import replace_file, wait_equal, wait_for
+from harness import ROOT, replace_file, wait_equal, wait_for
 from harness.hub import QUERIES, SCORES, problem, scores
 from harness.paths import tool
 from harness.ports import accepts, reserve_port
@@ -142,3 +142,18 @@ def test_check_validates_a_file_with_no_server(check, tmp_path):
     assert "no cluster can be ranked" in check(1)
     replace_file(path, "prometheus: {url: 'http://reader:s3cret@127.0.0.1:1', preset: acm}")
     assert "s3cret" not in check(2)
+
+
+def test_check_reads_the_other_files_and_leaves_a_running_proxy_alone(programs, proxy, tmp_path):
+    def check(status, *flags):
+        listen, state = f"--listen={proxy.address}", f"--state=file:{tmp_path}/unused"
+        result = programs.run("scoring-proxy", "check", listen, state, *flags, status=status)
+        return result.stdout + result.stderr
+
+    capacity = f"--capacity-file={ROOT}/examples/capacity.yaml"
+    keys = replace_file(tmp_path / "keys", "ci s3cret-s3cret-s3cret-s3cret\n")
+    report = check(0, capacity, f"--api-keys-file={keys}")
+    assert "cluster ocpv06 is at 23%" in report and "s3cret" not in report
+    for flag in ("--api-keys-file", "--overrides-file"):
+        assert flag in check(2, capacity, f"{flag}={tmp_path}/absent")
+    assert not list(tmp_path.glob("unused*"))

@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 
 import pytest
 
@@ -109,7 +110,8 @@ def test_a_proxy_with_no_figures_is_not_ready_and_one_that_was_ready_stays_so(hu
     hub.start()
     wait_for(lambda: is_ready(proxy))
     hub.kill()
-    wait_for(lambda: "no figures to rank from" in scores(proxy, ["a"]))
+    wait_for(lambda: "figures are older than 1s" in problem(proxy))
+    assert "no figures to rank from" in scores(proxy, ["a"])
     assert is_ready(proxy)
 
 
@@ -166,21 +168,17 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_rolling_restart_during_a_fault_fails_no_call(hub, start, kube, fault):
+def _roll(start_replica, call, store, stored_kinds, begin_fault):
     """As a Deployment does it: a new replica takes calls once it is Ready, and an old one stops."""
-    store = ConfigMapStore(kube)
 
     def replica():
-        proxy = start({"url": hub.url, "queries": QUERIES}, **store.settings)
+        proxy = start_replica()
         wait_for(lambda: is_ready(proxy))
         return proxy
 
-    def call():
+    def call_each():
         for proxy in serving:
-            assert set(scores(proxy)) == set(LOADS)
-            assert scores(proxy, ["b", "c", "tenant"]) == {"b": 100, "c": 70}
-            assert place(proxy, {"cpu": 1}).status == 200
+            call(proxy)
         rounds.append(1)
 
     def wait_for_calls():
@@ -188,10 +186,38 @@ def test_a_rolling_restart_during_a_fault_fails_no_call(hub, start, kube, fault)
         wait_for(lambda: len(rounds) >= goal or not callers.is_alive())
 
     serving, rounds = (replica(), replica()), []
-    wait_for(lambda: any(store.records(name, "figures") for name in store.documents))
-    with Activity(call, 0.02) as callers:
-        FAULTS[fault](hub)
+    with Activity(call_each, 0.02) as callers:
+        wait_for(lambda: all(store.records("rankings", kind) for kind in stored_kinds))
+        wait_for_calls()
+        begin_fault()
         for _ in range(2):
             old, serving = serving[0], (serving[1], replica())
             wait_for_calls()
             old.stop()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_rolling_restart_during_a_fault_fails_no_call(hub, start, kube, fault):
+    def call(proxy):
+        assert set(scores(proxy)) == set(LOADS)
+        assert scores(proxy, ["b", "c", "tenant"]) == {"b": 100, "c": 70}
+        assert place(proxy, {"cpu": 1}).status == 200
+
+    store, section = ConfigMapStore(kube), {"url": hub.url, "queries": QUERIES}
+    replica = partial(start, section, **store.settings)
+    _roll(replica, call, store, ["figures"], partial(FAULTS[fault], hub))
+
+
+@pytest.mark.parametrize("failing", ["scheduler", "hub"])
+def test_a_rolling_restart_with_a_scheduler_too_fails_no_call(hub, start, kube, scheduler, failing):
+    def call(proxy):
+        assert scores(proxy) == SCORES
+        answer = place(proxy, {"cpu": 1})
+        assert answer.status == 200, answer.text
+
+    scheduler.set_scores(SCORES)
+    store, section = ConfigMapStore(kube), {"url": hub.url, "queries": QUERIES}
+    env = {"CLUSTER_SCHEDULER_API_KEY": scheduler.key}
+    replica = partial(start, section, scheduler_url=scheduler.url, env=env, **store.settings)
+    server = scheduler if failing == "scheduler" else hub
+    _roll(replica, call, store, ["figures", "ranking"], server.kill)

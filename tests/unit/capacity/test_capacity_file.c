@@ -70,7 +70,8 @@ TEST(a_clusters_own_section_inherits_queries_but_not_the_hubs_credentials)
     assert_true(east->prometheus->interval == 30 * SECOND);
     assert_true(resource(east, "vms").capacity == 450 && isnan(resource(east, "cpu").capacity));
     assert_string_equal(query(east, "cpu", QUERY_USED), "mine");
-    assert_true(prometheus_queries_for(east->prometheus, "cpu")->drops_real_use);
+    assert_int_equal(east->prometheus->facts[FACT_CPU_USE].count, 0);
+    assert_int_equal(east->prometheus->facts[FACT_MEMORY_USE].count, 2);
     assert_true(prometheus_facts_cover(east->prometheus, "cpu"));
 
     const struct capacity_entry *west = entry(&file, "west");

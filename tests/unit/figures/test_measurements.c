@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "figures/stored.h"
+#include "figures/join.h"
+#include "figures/measurements.h"
 
 #define START (1000 * HOUR)
 #define HUB "prometheus: {url: 'http://hub', queries: {cpu: {capacity: c, used: u}"
@@ -13,6 +14,7 @@ struct rig {
     struct capacity_file file;
     struct measurements measurements;
     nanos wall;
+    struct server_status server;
     const char *warning;
 };
 
@@ -68,12 +70,19 @@ static void run_poll(struct rig *rig, const char *const *answers)
     }
     assert_null(poll_query(&poll).text);
     measurements_update(&rig->measurements, &rig->file, &poll);
+    rig->server = (struct server_status){.state = SERVER_ANSWERING, .answered = rig->wall};
     poll_free(&poll);
 }
 
-static struct joined_figures join(struct rig *rig)
+static struct figures join(struct rig *rig)
 {
-    return measurements_join(&rig->measurements, &rig->file, HOUR, rig->wall, &rig->arena);
+    const struct join_inputs inputs = {.file = &rig->file,
+                                       .modified = HOUR,
+                                       .servers = &rig->server,
+                                       .measurements = &rig->measurements,
+                                       .may_be_blind = true,
+                                       .wall = rig->wall};
+    return figures_join(&inputs, &rig->arena);
 }
 
 static const struct capacity_cluster *cluster(struct rig *rig, const char *name)
@@ -104,24 +113,24 @@ TEST(missing_figures_are_kept_whole_until_max_age_and_then_exclude)
             assert_int_equal(percent(&rig, "b"), 80);
         }
         assert_true(cluster(&rig, "b")->observed == observed);
-        assert_true(join(&rig).next_expiry == observed + 15 * MINUTE);
+        assert_true(join(&rig).next_change == observed + 15 * MINUTE);
         POLL("a=100 b=999", spoilt[i]);
         assert_int_equal(percent(&rig, "a"), 10);
         assert_contains(cluster(&rig, "b")->reason, "figures are older than 15m: query cpu.used");
-        assert_int_equal(join(&rig).overdue, 0);
+        assert_null(join(&rig).outage);
     }
 }
 
-TEST(figures_that_expire_with_no_poll_are_overdue)
+TEST(figures_that_expire_with_no_poll_are_an_outage)
 {
     RIG(HUB "}}\nclusters: [{name: listed}]");
-    assert_int_equal(join(&rig).overdue, 1);
+    assert_non_null(join(&rig).outage);
     POLL("a=100", "a=10");
     assert_string_equal(cluster(&rig, "listed")->reason,
                         "no figures: query cpu.capacity has no series for it");
-    assert_int_equal(join(&rig).overdue, 0);
+    assert_null(join(&rig).outage);
     rig.wall += 15 * MINUTE;
-    assert_int_equal(join(&rig).overdue, 1);
+    assert_non_null(join(&rig).outage);
     assert_int_equal(percent(&rig, "a"), -1);
 }
 
@@ -252,11 +261,11 @@ TEST(stored_totals_keep_their_age_and_their_server)
     RIG(HUB "}}");
     POLL("a=100 b=100", "a=50 b=70");
     nanos observed = rig.wall;
-    AUTO_JSON cJSON *stored = stored_write(&rig.measurements, &rig.file, rig.wall);
+    AUTO_JSON cJSON *stored = measurements_export(&rig.measurements, &rig.file, rig.wall);
     cJSON_ReplaceItemInObject(cJSON_GetObjectItem(stored, "b"), "observed", cJSON_CreateNumber(1));
     measurements_free(&rig.measurements);
     rig.wall += 5 * MINUTE;
-    stored_read(&rig.measurements, &rig.file, stored, rig.wall);
+    measurements_import(&rig.measurements, &rig.file, stored, rig.wall);
     assert_int_equal(join(&rig).capacity.count, 1);
     assert_int_equal(percent(&rig, "a"), 50);
     assert_true(cluster(&rig, "a")->observed == observed);
@@ -266,8 +275,27 @@ TEST(stored_totals_keep_their_age_and_their_server)
 
     measurements_free(&rig.measurements);
     load(&rig, "prometheus: {url: 'http://other', preset: acm}");
-    stored_read(&rig.measurements, &rig.file, stored, rig.wall);
+    measurements_import(&rig.measurements, &rig.file, stored, rig.wall);
     assert_int_equal(join(&rig).capacity.count, 0);
+}
+
+TEST(stored_totals_end_blindness_only_within_max_age_and_stale_ones_stay_last)
+{
+    RIG(HUB "}}");
+    assert_true(join(&rig).is_blind);
+    POLL("a=100 b=100", "a=50 b=70");
+    POLL("b=100", "b=70");
+    AUTO_JSON cJSON *stored = measurements_export(&rig.measurements, &rig.file, rig.wall);
+    measurements_free(&rig.measurements);
+    rig.server = (struct server_status){.state = SERVER_FAILING, .trouble = (char[]){"refused"}};
+    measurements_import(&rig.measurements, &rig.file, stored, rig.wall);
+    assert_false(join(&rig).is_blind);
+    assert_null(join(&rig).outage);
+    assert_true(cluster(&rig, "a")->is_stale);
+    assert_false(cluster(&rig, "b")->is_stale);
+    rig.wall += 15 * MINUTE;
+    assert_true(join(&rig).is_blind);
+    assert_string_equal(join(&rig).outage, "Prometheus: refused");
 }
 
 TEST(the_time_is_the_samples_and_never_goes_back_or_ahead)
@@ -312,7 +340,7 @@ TEST(clusters_that_come_and_go_do_not_pile_up)
             buf_printf(&series, "%sc%d-%d=1", i > 0 ? " " : "", turn, i);
         }
         POLL(buf_text(&series), buf_text(&series));
-        assert_true(join(&rig).capacity.count <= MEASUREMENTS_CLUSTERS_MAX);
+        assert_true(join(&rig).capacity.count <= POLL_CLUSTERS_MAX);
     }
     rig.wall += MEASUREMENTS_FORGET_AFTER + 15 * MINUTE;
     POLL("a=1", "a=1");
@@ -334,6 +362,7 @@ TEST(a_bad_answer_is_refused_in_the_servers_own_words)
         const char *body, *message;
     } cases[] = {
         {422, "{\"status\":\"error\",\"error\":\"many-to-many\"}", "HTTP 422: many-to-many"},
+        {401, "{\"message\":\"invalid token\"}", "HTTP 401: invalid token"},
         {403, "Forbidden\nfor you\xff!", "HTTP 403: Forbidden for you"},
         {503, SUCCESS "{\"resultType\":\"vector\",\"result\":[]}}", "HTTP 503"},
         {200, "{}", "HTTP 200, but not a query's result: {}"},
@@ -344,11 +373,11 @@ TEST(a_bad_answer_is_refused_in_the_servers_own_words)
         {200, buf_text(&many), "over 100000 series"},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_ARENA struct arena arena = {0};
-        struct query_result result;
+        RIG(HUB "}}");
+        struct poll poll = poll_start(rig.file.unlisted.prometheus, START);
         struct error error;
-        assert_false(query_result_parse(cases[i].status, slice_of(cases[i].body), "cluster", &arena,
-                                        &result, &error));
+        assert_false(poll_add_answer(&poll, cases[i].status, slice_of(cases[i].body), &error));
+        poll_free(&poll);
         assert_contains(error.message, cases[i].message);
     }
 }
@@ -369,7 +398,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(missing_figures_are_kept_whole_until_max_age_and_then_exclude),
-        cmocka_unit_test(figures_that_expire_with_no_poll_are_overdue),
+        cmocka_unit_test(figures_that_expire_with_no_poll_are_an_outage),
         cmocka_unit_test(a_cluster_may_lack_another_resource_or_lose_it),
         cmocka_unit_test(use_without_a_capacity_does_not_count_and_is_not_missed),
         cmocka_unit_test(no_capacity_excludes_at_once_even_with_no_use),
@@ -379,6 +408,7 @@ int main(void)
         cmocka_unit_test(a_warning_that_names_a_stores_cluster_spares_the_others),
         cmocka_unit_test(stale_clusters_go_last_and_keep_their_order),
         cmocka_unit_test(stored_totals_keep_their_age_and_their_server),
+        cmocka_unit_test(stored_totals_end_blindness_only_within_max_age_and_stale_ones_stay_last),
         cmocka_unit_test(the_time_is_the_samples_and_never_goes_back_or_ahead),
         cmocka_unit_test(a_cluster_that_the_file_describes_needs_no_prometheus),
         cmocka_unit_test(figures_outlast_a_new_file_but_not_the_hubs_removal),
