@@ -36,6 +36,7 @@ struct entry {
     const struct record *record;
     struct share *shares; /* one for each of its seats' clusters */
     enum entry_state state;
+    nanos due; /* with the same figures, time changes nothing for it before this */
     nanos ended_at;
     struct entry *earlier;   /* the next latest with this id */
     TAILQ_ENTRY(entry) link; /* in `live` or `ended` */
@@ -66,7 +67,7 @@ struct live_report {
 struct ledger {
     const struct capacity *capacity;
     nanos now;
-    nanos next_change; /* with the same figures, time changes nothing before this */
+    nanos next_change; /* nothing is due before this; 0 if all is */
     uint64_t version;
     uint64_t epoch; /* rises when any account may have changed */
 
@@ -77,13 +78,6 @@ struct ledger {
     struct map accounts;
     struct map reports;
 };
-
-static void expect_change(struct ledger *ledger, nanos at)
-{
-    if (at > ledger->now) {
-        ledger->next_change = MIN(ledger->next_change, at);
-    }
-}
 
 static struct account *find_account(struct ledger *ledger, const char *cluster)
 {
@@ -191,14 +185,19 @@ static void judge(struct ledger *ledger, struct entry *entry)
         if (!is_held && (!awaits_figures || ledger->now >= work->expires_at + EXTENSION_MAX)) {
             close_share(share);
         }
-        is_live |= share->account != NULL;
+        if (share->account != NULL) {
+            share->account->summed_at = 0;
+            is_live = true;
+        }
         nanos shows_at = work->expires_at - PLACE_HOLD_DEFAULT + SHOWS_AFTER;
         share->promise.is_firm = !work->has_default_hold || observed < shows_at;
         share->promise.serial = entry->record->digest + share->promise.is_firm;
     }
-    expect_change(ledger, work->start);
-    expect_change(ledger, is_held ? work->expires_at : work->expires_at + EXTENSION_MAX);
-    if (!is_live) {
+    entry->due = is_held ? work->expires_at : work->expires_at + EXTENSION_MAX;
+    entry->due = work->start > ledger->now ? work->start : entry->due;
+    if (is_live) {
+        ledger->next_change = MIN(ledger->next_change, entry->due);
+    } else {
         set_state(ledger, entry, ENTRY_ENDED);
     }
 }
@@ -312,7 +311,7 @@ static bool add_report(struct ledger *ledger, const struct record *record, struc
         return is_read;
     }
     map_put(&ledger->reports, slice_of(record->head.key), live);
-    expect_change(ledger, live->ends);
+    ledger->next_change = MIN(ledger->next_change, live->ends);
     ledger->epoch++;
     ledger->version++;
     return true;
@@ -381,20 +380,25 @@ void ledger_advance(struct ledger *ledger, nanos now)
     if (now < ledger->next_change) {
         return;
     }
+    bool is_all_due = ledger->next_change == 0;
     ledger->next_change = INT64_MAX;
     for (struct entry *entry = TAILQ_FIRST(&ledger->live), *next = NULL; entry != NULL;
          entry = next) {
         next = TAILQ_NEXT(entry, link);
-        judge(ledger, entry);
+        if (is_all_due || entry->due <= now) {
+            judge(ledger, entry);
+        } else {
+            ledger->next_change = MIN(ledger->next_change, entry->due);
+        }
     }
     MAP_EACH (report, &ledger->reports) {
         nanos ends = ((const struct live_report *)report.value)->ends;
-        expect_change(ledger, ends);
         if (ends <= now) {
             remove_report(ledger, report.key);
+        } else {
+            ledger->next_change = MIN(ledger->next_change, ends);
         }
     }
-    ledger->epoch++;
     ledger->version++;
 }
 
