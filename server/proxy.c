@@ -9,6 +9,8 @@
 #include "base/program.h"
 #include "disruption/extender.h"
 #include "disruption/routes.h"
+#include "fleet/drain_routes.h"
+#include "fleet/drain_set.h"
 #include "fleet/place.h"
 #include "fleet/placements.h"
 #include "fleet/sharing.h"
@@ -32,6 +34,7 @@ struct proxy {
     struct fleet *fleet;
     struct fleet_watchers *fleet_watchers;
     struct state *state;
+    struct drain_set *drains;
     struct sharing *sharing;
     struct api *api;
     struct watched_file *keys_file, *overrides_file;
@@ -52,12 +55,6 @@ static bool load_keys(void *context, const struct slice *texts, struct error *er
 {
     struct proxy *proxy = context;
     return api_load_keys(proxy->api, texts[0], error);
-}
-
-static bool load_overrides(void *context, const struct slice *texts, struct error *error)
-{
-    struct proxy *proxy = context;
-    return sharing_load_overrides(proxy->sharing, texts[0], error);
 }
 
 static void update_readiness(void *context)
@@ -149,9 +146,9 @@ static bool open_fleet(struct proxy *proxy, struct error *error)
         .broker = proxy->broker,
         .fleet = proxy->fleet,
         .ranking_lifetime = settings->cache.ttl + settings->cache.stale_if_error,
-        .learns_clusters = has_remote_scheduler(proxy),
     };
-    proxy->sharing = sharing_new(&proxy->loop, &sharing);
+    proxy->sharing = sharing_new(&sharing);
+    proxy->drains = drain_set_new(&proxy->loop, proxy->broker, proxy->fleet);
     return true;
 }
 
@@ -173,7 +170,8 @@ static bool configure(struct proxy *proxy, struct error *error)
     }
     const struct route_table tables[] = {{place_routes, proxy->fleet},
                                          {cluster_routes, proxy->fleet_watchers},
-                                         sharing_routes(proxy->sharing),
+                                         {drain_routes, proxy->drains},
+                                         {sharing_routes, proxy->sharing},
                                          {disruption_routes, disruption_store(proxy->disruption)},
                                          {0}};
     proxy->api = api_new(&(struct api_options){.workers = proxy->workers,
@@ -189,8 +187,8 @@ static bool configure(struct proxy *proxy, struct error *error)
                                         .context = proxy};
     struct watched_file_options overrides = {.paths = {settings->overrides_file},
                                              .limit = DRAIN_FILE_MAX,
-                                             .load = load_overrides,
-                                             .context = proxy};
+                                             .load = drain_set_load_overrides,
+                                             .context = proxy->drains};
     return open_figures(proxy, error) && open_scheduler(proxy, error) && load_tls(proxy, error) &&
            watch_file(proxy, "--api-keys-file", keys, &proxy->keys_file, error) &&
            watch_file(proxy, "--overrides-file", overrides, &proxy->overrides_file, error);
@@ -379,7 +377,8 @@ int proxy_run(const struct settings *settings, struct error *error)
     /* This delivers the last messages, which still need the API and the broker. */
     workers_free(proxy.workers);
     api_free(proxy.api);
-    sharing_free(proxy.sharing);
+    free(proxy.sharing);
+    drain_set_free(proxy.drains);
     state_free(proxy.state);
     fleet_free(proxy.fleet);
     broker_free(proxy.broker);

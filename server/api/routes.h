@@ -12,7 +12,6 @@ void serve_batch(struct call *call, struct slice body);
 void serve_list_json(struct call *call, struct slice body);
 void serve_list_rpc(struct call *call, struct slice body);
 void serve_watch(struct call *call, struct slice body);
-void serve_invalidate(struct call *call, struct slice body);
 void serve_health_check(struct call *call, struct slice body);
 void serve_health_watch(struct call *call, struct slice body);
 void serve_reflection(struct call *call, struct slice body);

@@ -1,9 +1,6 @@
 /*
  * Serves one handler as an RPC and as its JSON twin. The worker decodes the request, the handler
- * runs on the main thread, and the worker sends the answer. Give each of the two routes
- *
- *     .serve = serve_unary, .request_type = &..._request__descriptor, .handle = the_handler
- *
+ * runs on the main thread, and the worker sends the answer.
  * An HTTP path may end in "{field}", which sets that string field of the request.
  */
 #ifndef API_UNARY_H
@@ -26,6 +23,9 @@ struct unary_call {
 };
 
 void serve_unary(struct call *call, struct slice body);
+/* The fields of a route, as in SERVE_UNARY(drain_request, handle_drain). */
+#define SERVE_UNARY(type, handler)                                                                 \
+    .serve = serve_unary, .request_type = &scoring__v1__##type##__descriptor, .handle = (handler)
 
 /*
  * The handler ends each call with one of these, now or later, even if the caller has hung up, and

@@ -61,13 +61,6 @@ struct subscription {
     _Atomic bool is_posted;
 };
 
-/* Takes word of a caller's invalidation to the observer, on the main thread. */
-struct invalidation_message {
-    struct message message;
-    struct broker *broker;
-    char *cluster;
-};
-
 static struct cache *lock(struct broker *broker)
 {
     pthread_mutex_lock(&broker->lock);
@@ -161,38 +154,11 @@ size_t broker_invalidate(struct broker *broker, const char *cluster)
 {
     struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster);
     unlock(broker);
-    while (broker_invalidate_step(broker, &invalidation)) {
+    for (bool goes_on = true; goes_on;) {
+        goes_on = cache_invalidate_step(lock(broker), &invalidation, clock_now());
+        unlock(broker);
     }
     return invalidation.removed;
-}
-
-static void announce_invalidation(struct message *message)
-{
-    struct invalidation_message *sent = CONTAINER_OF(message, struct invalidation_message, message);
-    const struct broker_observer *observer = &sent->broker->observer;
-    if (observer->invalidated != NULL) {
-        observer->invalidated(observer->context, sent->cluster);
-    }
-    free(sent->cluster);
-    free(sent);
-}
-
-struct invalidation broker_invalidate_begin(struct broker *broker, const char *cluster)
-{
-    struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster);
-    unlock(broker);
-    struct invalidation_message *sent = mem_alloc(sizeof *sent);
-    *sent = (struct invalidation_message){
-        {.deliver = announce_invalidation}, broker, mem_text(cluster)};
-    message_queue_post(broker->queue, &sent->message);
-    return invalidation;
-}
-
-bool broker_invalidate_step(struct broker *broker, struct invalidation *invalidation)
-{
-    bool goes_on = cache_invalidate_step(lock(broker), invalidation, clock_now());
-    unlock(broker);
-    return goes_on;
 }
 
 bool broker_walk(struct broker *broker, size_t *cursor, const char *cluster, nanos now,

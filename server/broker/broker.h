@@ -26,19 +26,17 @@ NEVER_NULL struct broker *broker_new(uv_loop_t *loop, struct message_queue *queu
 /* Takes `scheduler` over, and frees the one before. No worker may be running. */
 void broker_use(struct broker *broker, struct scheduler *scheduler);
 NEVER_NULL const struct scheduler_health *broker_health(const struct broker *broker);
-/* Fails what is under way, and forgets the observers. Deliver the last messages before freeing. */
+/* Fails what is under way, and forgets the observer. Deliver the last messages before freeing. */
 void broker_stop(struct broker *broker);
 void broker_free(struct broker *broker); /* NULL is fine, here and in broker_stop */
 
-/* Either callback may be NULL. They run on the main thread, and may use the broker. */
+/* It runs on the main thread, and may use the broker. */
 struct broker_observer {
     /*
      * The scheduler has ranked a set for the cache. `answer->original` is what it said, before any
      * drain. `is_repeat` says that the set is watched, or was cached already.
      */
     void (*answered)(void *context, struct answer *answer, bool is_repeat);
-    /* A caller has invalidated the sets that hold `cluster`, or all sets for NULL. */
-    void (*invalidated)(void *context, const char *cluster);
     void *context;
 };
 
@@ -65,10 +63,7 @@ void broker_refresh(struct broker *broker);
 MUST_CHECK bool broker_restore(struct broker *broker, struct slice key, struct slice json,
                                nanos fetched_wall, struct error *error);
 
-/*
- * Applies another process's invalidation: drops the answers that hold `cluster` (NULL for any), and
- * says how many. Observers do not hear of it.
- */
+/* Drops the answers that hold `cluster` (NULL for any), and says how many. Hits go on meanwhile. */
 size_t broker_invalidate(struct broker *broker, const char *cluster);
 
 /* ---- For any thread ---- */
@@ -118,10 +113,6 @@ MUST_CHECK struct subscription *broker_subscribe(struct broker *broker, const st
 /* The latest answer, if it differs from the one that the subscriber had last; or NULL. */
 MUST_CHECK struct answer *subscription_take(struct subscription *subscription);
 void subscription_cancel(struct subscription *subscription); /* NULL is fine */
-
-/* A caller's invalidation, in steps so that its worker can serve others between them. */
-MUST_CHECK struct invalidation broker_invalidate_begin(struct broker *broker, const char *cluster);
-MUST_CHECK bool broker_invalidate_step(struct broker *broker, struct invalidation *invalidation);
 
 /* Counts bytes against BROKER_HELD_BYTES_MAX, and gives them back. */
 MUST_CHECK bool broker_hold(struct broker *broker, size_t bytes, struct failure *failure);

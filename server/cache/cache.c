@@ -1,7 +1,7 @@
 #include "cache/cache.h"
 
 #include "base/mem.h"
-#include "cache/store.h"
+#include "cache/lru.h"
 #include "ranking/candidate_set.h"
 
 /* Workers that hit one answer would fight over its cache line if each hit wrote to it. */
@@ -21,7 +21,7 @@ struct cache {
     /* Hits read these two with no lock. */
     _Atomic uint64_t generation, drains_version;
     struct drains *drains;
-    struct store store;
+    struct lru lru;
     struct watches watches;
     struct map flights; /* those that are not invalidated */
     size_t flight_count, flight_bytes, refresh_count;
@@ -46,7 +46,7 @@ struct cache *cache_new(const struct cache_settings *settings,
     cache->settings = *settings;
     atomic_init(&cache->generation, 1);
     cache->drains = drains_new();
-    cache->store.limit = settings->size;
+    cache->lru.limit = settings->size;
     TAILQ_INIT(&cache->waiters);
     cache->start = start;
     cache->context = context;
@@ -55,7 +55,7 @@ struct cache *cache_new(const struct cache_settings *settings,
 
 void cache_free(struct cache *cache)
 {
-    store_free(&cache->store);
+    lru_free(&cache->lru);
     drains_release(cache->drains);
     free(cache);
 }
@@ -85,7 +85,7 @@ enum cache_state cache_state_of(const struct cache *cache, const struct answer *
     return is_fresh(cache, answer, 0, now) ? CACHE_HIT : CACHE_STALE;
 }
 
-static bool is_expired(const struct cache *cache, const struct store_entry *entry, nanos now)
+static bool is_expired(const struct cache *cache, const struct lru_entry *entry, nanos now)
 {
     const struct cache_settings *settings = &cache->settings;
     return !is_within(cache, entry->answer, settings->stale_if_error, now) &&
@@ -121,23 +121,23 @@ bool cache_hit(const struct cache *cache, struct answer *answer, nanos max_age, 
 }
 
 /* Gives the entry back; or removes it and gives NULL. */
-static struct store_entry *unless_expired(struct cache *cache, struct store_entry *entry, nanos now)
+static struct lru_entry *unless_expired(struct cache *cache, struct lru_entry *entry, nanos now)
 {
     if (entry != NULL && is_expired(cache, entry, now)) {
-        store_remove(&cache->store, entry);
+        lru_remove(&cache->lru, entry);
         return NULL;
     }
     return entry;
 }
 
-static struct store_entry *find(struct cache *cache, struct slice key, nanos now)
+static struct lru_entry *find(struct cache *cache, struct slice key, nanos now)
 {
-    return unless_expired(cache, store_find(&cache->store, key), now);
+    return unless_expired(cache, lru_find(&cache->lru, key), now);
 }
 
 struct answer *cache_peek(struct cache *cache, struct slice key, nanos now)
 {
-    struct store_entry *entry = find(cache, key, now);
+    struct lru_entry *entry = find(cache, key, now);
     return entry != NULL ? answer_hold(entry->answer) : NULL;
 }
 
@@ -203,7 +203,7 @@ static void give(struct waiter *waiter, struct answer *answer, enum cache_state 
 bool cache_get(struct cache *cache, const struct cache_query *query, struct waiter *waiter,
                nanos now)
 {
-    struct store_entry *entry = find(cache, query->key, now);
+    struct lru_entry *entry = find(cache, query->key, now);
     if (entry != NULL) {
         note_use(entry->answer, now);
         if (is_fresh(cache, entry->answer, query->max_age, now)) {
@@ -271,7 +271,7 @@ static void refresh_due_sets(struct cache *cache, nanos now)
 
 static void publish(struct cache *cache, struct answer *answer, nanos now)
 {
-    struct store_entry *entry = store_put(&cache->store, answer, now);
+    struct lru_entry *entry = lru_put(&cache->lru, answer, now);
     if (entry != NULL) {
         entry->refresh_failed = false;
     }
@@ -285,7 +285,7 @@ static void publish(struct cache *cache, struct answer *answer, nanos now)
 static void note_failure(struct cache *cache, const struct flight *flight,
                          const struct failure *failure, nanos now)
 {
-    struct store_entry *entry = store_find(&cache->store, flight->key);
+    struct lru_entry *entry = lru_find(&cache->lru, flight->key);
     if (entry != NULL && !flight->is_invalidated) {
         entry->refresh_failed = true;
     }
@@ -300,7 +300,7 @@ static void note_failure(struct cache *cache, const struct flight *flight,
 static void fall_back(struct cache *cache, struct waiter *waiter, const struct failure *failure,
                       nanos now)
 {
-    struct store_entry *entry = find(cache, waiter->flight->key, now);
+    struct lru_entry *entry = find(cache, waiter->flight->key, now);
     if (entry == NULL || failure->kind == FAILURE_INVALID) {
         waiter->result.failure = *failure;
         return;
@@ -350,18 +350,17 @@ void cache_complete(struct cache *cache, struct flight *flight, struct answer *a
 
 void cache_restore(struct cache *cache, struct answer *answer, nanos now)
 {
-    const struct store_entry *entry = find(cache, answer->key, now);
-    size_t room = cache->store.limit - cache->store.bytes;
+    const struct lru_entry *entry = find(cache, answer->key, now);
+    size_t room = cache->lru.limit - cache->lru.bytes;
     if (entry != NULL) {
         if (entry->answer->fetched_wall >= answer->fetched_wall ||
             is_fresh(cache, entry->answer, 0, now)) {
             return;
         }
-        room += store_cost(entry->answer);
+        room += lru_cost(entry->answer);
     }
-    if (store_cost(answer) <= room &&
-        is_within(cache, answer, cache->settings.stale_if_error, now)) {
-        store_put(&cache->store, answer, answer->fetched);
+    if (lru_cost(answer) <= room && is_within(cache, answer, cache->settings.stale_if_error, now)) {
+        lru_put(&cache->lru, answer, answer->fetched);
     }
 }
 
@@ -406,15 +405,15 @@ struct invalidation cache_invalidate_begin(struct cache *cache, const char *clus
 
 bool cache_invalidate_step(struct cache *cache, struct invalidation *invalidation, nanos now)
 {
-    for (size_t work = 0; invalidation->slot < cache->store.slots.count; invalidation->slot++) {
+    for (size_t work = 0; invalidation->slot < cache->lru.slots.count; invalidation->slot++) {
         if (work >= INVALIDATE_BYTES) {
             return true;
         }
-        struct store_entry *entry = cache->store.slots.items[invalidation->slot];
+        struct lru_entry *entry = cache->lru.slots.items[invalidation->slot];
         work += INVALIDATE_BYTES_PER_SLOT + (entry != NULL ? entry->answer->key.len : 0);
         if (entry != NULL && holds(entry->answer->key, invalidation->cluster)) {
             invalidation->removed += is_expired(cache, entry, now) ? 0 : 1;
-            store_remove(&cache->store, entry);
+            lru_remove(&cache->lru, entry);
         }
     }
     /* This comes last: a watcher that came between the steps may have got a dropped answer. */
@@ -451,7 +450,7 @@ void cache_replace(struct cache *cache, const struct answer *old, struct answer 
         return;
     }
     if (old->is_cached && old != answer) {
-        store_put(&cache->store, answer, last_used(old));
+        lru_put(&cache->lru, answer, last_used(old));
     }
     struct watched_set *set = map_get(&cache->watches.sets, answer->key);
     if (set != NULL) {
@@ -462,7 +461,7 @@ void cache_replace(struct cache *cache, const struct answer *old, struct answer 
 bool cache_watch(struct cache *cache, struct watcher *watcher, const struct answer *seen, nanos now)
 {
     /* Since the watcher had its answer, the set may have been refreshed, drained or invalidated. */
-    struct store_entry *entry = find(cache, seen->key, now);
+    struct lru_entry *entry = find(cache, seen->key, now);
     bool is_current = entry != NULL && entry->answer->generation == cache->generation;
     nanos refresh_at = is_current ? next_refresh(cache, entry->answer->fetched) : now;
     if (!watches_add(&cache->watches, watcher, seen, refresh_at)) {
@@ -482,9 +481,9 @@ void cache_unwatch(struct cache *cache, struct watcher *watcher)
 void cache_tick(struct cache *cache, nanos now)
 {
     refresh_due_sets(cache, now);
-    for (size_t i = 0; i < MIN(SWEEP_SLOTS, cache->store.slots.count); i++) {
-        cache->sweep_slot = (cache->sweep_slot + 1) % cache->store.slots.count;
-        unless_expired(cache, cache->store.slots.items[cache->sweep_slot], now);
+    for (size_t i = 0; i < MIN(SWEEP_SLOTS, cache->lru.slots.count); i++) {
+        cache->sweep_slot = (cache->sweep_slot + 1) % cache->lru.slots.count;
+        unless_expired(cache, cache->lru.slots.items[cache->sweep_slot], now);
     }
 }
 
@@ -492,12 +491,12 @@ bool cache_walk(struct cache *cache, size_t *cursor, const char *cluster, nanos 
                 struct answer **answer)
 {
     *answer = NULL;
-    if (*cursor >= cache->store.slots.count) {
+    if (*cursor >= cache->lru.slots.count) {
         return false;
     }
-    size_t end = MIN(*cursor + WALK_SLOTS, cache->store.slots.count);
+    size_t end = MIN(*cursor + WALK_SLOTS, cache->lru.slots.count);
     while (*answer == NULL && *cursor < end) {
-        struct store_entry *entry = cache->store.slots.items[(*cursor)++];
+        struct lru_entry *entry = cache->lru.slots.items[(*cursor)++];
         if (entry != NULL && holds(entry->answer->key, cluster)) {
             entry = unless_expired(cache, entry, now);
             *answer = entry != NULL ? answer_hold(entry->answer) : NULL;
@@ -509,14 +508,14 @@ bool cache_walk(struct cache *cache, size_t *cursor, const char *cluster, nanos 
 struct cache_stats cache_stats(const struct cache *cache)
 {
     return (struct cache_stats){
-        .entries = cache->store.heap.count,
-        .bytes = cache->store.bytes,
-        .limit = cache->store.limit,
+        .entries = cache->lru.heap.count,
+        .bytes = cache->lru.bytes,
+        .limit = cache->lru.limit,
         .flights = cache->flight_count,
         .watchers = cache->watches.watcher_count,
         .watched_sets = map_count(&cache->watches.sets),
         .drained = map_count(&cache->drains->clusters),
         .timeouts = cache->timeouts,
-        .evictions = cache->store.evictions,
+        .evictions = cache->lru.evictions,
     };
 }

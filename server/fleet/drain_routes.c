@@ -4,15 +4,18 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "fleet/drain_records.h"
+#include "fleet/drain_set.h"
 #include "fleet/listing.h"
 #include "fleet/nearest.h"
 #include "ranking/proto_json.h"
 #include "scoring/v1/fleet.pb-c.h"
 
+#define DRAIN_REASON_MAX 512 /* bytes */
+
 /* A Drain or an Undrain that waits for the store. It lives in its call's arena. */
 struct drain_command {
     struct transaction transaction;
-    struct drain_service *service;
+    struct drain_set *set;
     struct unary_call *call;
     struct fleet_drain drain;
     bool took_effect;
@@ -28,14 +31,13 @@ static bool check_name(const char *cluster, struct failure *failure)
     return true;
 }
 
-static void submit(struct drain_service *service, struct unary_call *call,
-                   struct drain_command command)
+static void submit(struct unary_call *call, struct drain_command command)
 {
     struct drain_command *kept = arena_alloc(&call->arena, sizeof *kept);
     *kept = command;
-    kept->service = service;
+    kept->set = call->context;
     kept->call = call;
-    sync_commit(service->sync, &kept->transaction);
+    sync_commit(kept->set->sync, &kept->transaction);
 }
 
 /* If it was not, this ends the call. */
@@ -77,7 +79,7 @@ static void finish_drain(struct transaction *transaction, const char *failure)
     Scoring__V1__DrainResponse response = SCORING__V1__DRAIN_RESPONSE__INIT;
     response.cluster = proto_text(command->drain.cluster);
     response.drain = listing_drain(&command->drain, &call->arena);
-    response.persistent = command->service->is_persistent;
+    response.persistent = state_is_persistent(fleet_state(command->set->fleet));
     if (!response.persistent) {
         response.warning =
             proto_text("the proxy has --state memory, so this drain lasts only as long as "
@@ -86,14 +88,12 @@ static void finish_drain(struct transaction *transaction, const char *failure)
     unary_respond(call, &response.base);
 }
 
-static bool check_known(const struct drain_service *service, const char *cluster,
-                        struct failure *failure)
+static bool check_known(const struct drain_set *set, const char *cluster, struct failure *failure)
 {
     struct map known = {0};
-    drain_set_known_names(service->set, &known);
-    const struct record *drain = records_get(sync_records(service->sync), KIND_DRAIN, cluster);
-    bool is_known =
-        map_get(&known, slice_of(cluster)) != NULL || record_is_live(drain, clock_wall());
+    drain_set_known_names(set, &known);
+    bool is_known = map_get(&known, slice_of(cluster)) != NULL ||
+                    map_get(&set->commanded, slice_of(cluster)) != NULL;
     if (!is_known && map_count(&known) == 0) {
         *failure = failure_of(FAILURE_NOT_FOUND,
                               "unknown cluster \"%.64s\": none has been ranked yet; use force to "
@@ -141,7 +141,7 @@ static void handle_drain(void *context, struct unary_call *call)
     struct failure failure;
     if (read_drain(request, call->caller, &command.drain, &failure) &&
         (request->force || check_known(context, request->cluster, &failure))) {
-        submit(context, call, command);
+        submit(call, command);
     } else {
         unary_fail(call, failure);
     }
@@ -156,25 +156,16 @@ static void apply_undrain(struct transaction *transaction, struct records *draft
 static const char *undrain_warning(const struct drain_command *command)
 {
     const char *cluster = command->drain.cluster;
-    if (drain_set_is_overridden(command->service->set, cluster)) {
+    if (map_get(&command->set->overrides->clusters, slice_of(cluster)) != NULL) {
         return "the overrides file still drains it";
     }
     if (command->took_effect) {
         return "";
     }
-    struct map drained = {0};
-    MAP_EACH (entry, records_of(sync_records(command->service->sync), KIND_DRAIN)) {
-        if (record_is_live(entry.value, clock_wall())) {
-            map_put(&drained, slice_of(entry.key), entry.value);
-        }
-    }
-    const char *nearest = nearest_name(&drained, cluster);
-    const char *warning =
-        nearest != NULL
-            ? arena_format(&command->call->arena, "the nearest drained name is \"%s\"", nearest)
-            : "";
-    map_free(&drained, NULL);
-    return warning;
+    const char *nearest = nearest_name(&command->set->commanded, cluster);
+    return nearest != NULL
+               ? arena_format(&command->call->arena, "the nearest drained name is \"%s\"", nearest)
+               : "";
 }
 
 static void finish_undrain(struct transaction *transaction, const char *failure)
@@ -196,23 +187,20 @@ static void finish_undrain(struct transaction *transaction, const char *failure)
 
 static void handle_undrain(void *context, struct unary_call *call)
 {
+    (void)context;
     const Scoring__V1__UndrainRequest *request = call->request;
     struct drain_command command = {.transaction = {.apply = apply_undrain, .done = finish_undrain},
                                     .drain.cluster = request->cluster};
     struct failure failure;
     if (check_name(request->cluster, &failure)) {
-        submit(context, call, command);
+        submit(call, command);
     } else {
         unary_fail(call, failure);
     }
 }
 
-#define DRAIN                                                                                      \
-    .access = ROUTE_ADMIN, .serve = serve_unary, .handle = handle_drain,                           \
-    .request_type = &scoring__v1__drain_request__descriptor
-#define UNDRAIN                                                                                    \
-    .access = ROUTE_ADMIN, .serve = serve_unary, .handle = handle_undrain,                         \
-    .request_type = &scoring__v1__undrain_request__descriptor
+#define DRAIN .access = ROUTE_ADMIN, SERVE_UNARY(drain_request, handle_drain)
+#define UNDRAIN .access = ROUTE_ADMIN, SERVE_UNARY(undrain_request, handle_undrain)
 
 const struct route drain_routes[] = {
     {.name = "Drain", .path = "/scoring.v1.FleetService/Drain", DRAIN},

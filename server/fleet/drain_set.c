@@ -2,10 +2,8 @@
 
 #include "base/log.h"
 #include "base/mem.h"
-#include "base/text.h"
 #include "fleet/drain_records.h"
 #include "fleet/nearest.h"
-#include "fleet/ranking_records.h"
 #include "io/timer.h"
 
 /* The wall clock can be set, so a timer is not trusted for longer than this. */
@@ -13,16 +11,9 @@
 #define NAME_CHECK_INTERVAL SECOND
 #define NAME_WARNINGS_MAX 20
 
-struct drain_set {
-    struct drain_set_options options;
-    struct drains *overrides;
-    struct map commanded; /* from each cluster to a copy of the record that is in force */
-    struct timer *end_timer, *name_timer;
-};
-
 static void publish(const struct drain_set *set)
 {
-    AUTO_ARENA struct arena arena = {0};
+    struct arena arena = {0};
     size_t most = map_count(&set->commanded) + map_count(&set->overrides->clusters);
     struct fleet_drain *list = arena_array(&arena, most, sizeof *list);
     size_t count = 0;
@@ -31,15 +22,15 @@ static void publish(const struct drain_set *set)
     }
     MAP_EACH (entry, &set->overrides->clusters) {
         if (map_get(&set->commanded, slice_of(entry.key)) == NULL) {
-            list[count++] = (struct fleet_drain){.cluster = entry.key};
+            list[count++] = (struct fleet_drain){.cluster = arena_text(&arena, entry.key)};
         }
     }
     struct drains *drains = drains_new();
     for (size_t i = 0; i < count; i++) {
         drains_add(drains, list[i].cluster, list[i].reason);
     }
-    broker_set_drains(set->options.broker, drains);
-    fleet_set_drains(set->options.fleet, list, count);
+    broker_set_drains(set->broker, drains);
+    fleet_set_drains(set->fleet, list, count, arena);
 }
 
 static void log_start(const struct record *record)
@@ -51,9 +42,10 @@ static void log_start(const struct record *record)
              LOG_TEXT("until", drain.until != 0 ? clock_format(drain.until, 0).text : "undrained"));
 }
 
-void drain_set_update(struct drain_set *set)
+static void update(void *context)
 {
-    const struct records *records = set->options.drains;
+    struct drain_set *set = context;
+    const struct records *records = sync_records(set->sync);
     nanos now = clock_wall();
     bool has_changed = false;
     MAP_EACH (entry, &set->commanded) {
@@ -87,19 +79,12 @@ void drain_set_update(struct drain_set *set)
     }
 }
 
-static void on_end_timer(void *context)
-{
-    drain_set_update(context);
-}
-
 void drain_set_known_names(const struct drain_set *set, struct map *names)
 {
-    const struct fleet_table *table = fleet_table(set->options.fleet);
-    nanos now = clock_wall();
+    const struct fleet_table *table = fleet_table(set->fleet);
     for (size_t i = 0; i < table->count; i++) {
         const struct fleet_cluster *cluster = &table->clusters[i];
-        if (cluster->drain == NULL || cluster->figures != NULL ||
-            record_is_live(records_get(set->options.rankings, KIND_CLUSTER, cluster->name), now)) {
+        if (!cluster->is_unknown) {
             map_put(names, slice_of(cluster->name), names);
         }
     }
@@ -125,9 +110,10 @@ static void check_override_names(void *context)
     map_free(&known, NULL);
 }
 
-bool drain_set_load_overrides(struct drain_set *set, struct slice text, struct error *error)
+bool drain_set_load_overrides(void *context, const struct slice *texts, struct error *error)
 {
-    struct drains *overrides = drains_parse(text, error);
+    struct drain_set *set = context;
+    struct drains *overrides = drains_parse(texts[0], error);
     if (overrides == NULL) {
         return false;
     }
@@ -149,17 +135,14 @@ bool drain_set_load_overrides(struct drain_set *set, struct slice text, struct e
     return true;
 }
 
-bool drain_set_is_overridden(const struct drain_set *set, const char *cluster)
-{
-    return map_get(&set->overrides->clusters, slice_of(cluster)) != NULL;
-}
-
-struct drain_set *drain_set_new(uv_loop_t *loop, const struct drain_set_options *options)
+struct drain_set *drain_set_new(uv_loop_t *loop, struct broker *broker, struct fleet *fleet)
 {
     struct drain_set *set = mem_alloc(sizeof *set);
-    set->options = *options;
+    *set =
+        (struct drain_set){broker, fleet, .sync = state_sync(fleet_state(fleet), DOCUMENT_DRAINS)};
+    sync_listen(set->sync, &(struct sync_listener){.on_merged = update, .context = set});
     set->overrides = drains_new();
-    set->end_timer = timer_new(loop, on_end_timer, set);
+    set->end_timer = timer_new(loop, update, set);
     set->name_timer = timer_new(loop, check_override_names, set);
     return set;
 }

@@ -5,29 +5,25 @@
 #ifndef FLEET_DRAIN_SET_H
 #define FLEET_DRAIN_SET_H
 
-#include "broker/broker.h"
 #include "fleet/fleet.h"
-#include "state/records.h"
 
-struct drain_set_options {
+/* Only drain_set.c changes it. */
+struct drain_set {
     struct broker *broker;
     struct fleet *fleet;
-    const struct records *drains;   /* both must outlive the set */
-    const struct records *rankings; /* for the known clusters */
+    struct sync *sync; /* of the drains' document */
+    struct drains *overrides;
+    struct map commanded; /* from each cluster to a copy of the record that is in force */
+    struct timer *end_timer, *name_timer;
 };
 
-struct drain_set;
+NEVER_NULL struct drain_set *drain_set_new(uv_loop_t *loop, struct broker *broker,
+                                           struct fleet *fleet);
+void drain_set_free(struct drain_set *set); /* after state_stop; NULL is fine */
 
-NEVER_NULL struct drain_set *drain_set_new(uv_loop_t *loop,
-                                           const struct drain_set_options *options);
-void drain_set_free(struct drain_set *set); /* NULL is fine */
-
-/* Call when the records have changed. */
-void drain_set_update(struct drain_set *set);
-MUST_CHECK bool drain_set_load_overrides(struct drain_set *set, struct slice text,
+/* The `load` of the watched overrides file, whose context is the set. */
+MUST_CHECK bool drain_set_load_overrides(void *context, const struct slice *texts,
                                          struct error *error);
-bool drain_set_is_overridden(const struct drain_set *set, const char *cluster);
-
 /* Adds the names of the fleet's clusters, but for those that it lists only because of a drain. */
 void drain_set_known_names(const struct drain_set *set, struct map *names);
 

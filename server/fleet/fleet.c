@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "fleet/ranker.h"
+#include "fleet/ranking_records.h"
 #include "io/timer.h"
 
 #define TICK_INTERVAL (100 * MILLISECOND)
@@ -75,6 +76,34 @@ static void rank_figures(struct fleet *fleet)
     ranker_rank(&fleet->ranker, &fleet->figures, clock_now());
 }
 
+static void set_clusters(struct fleet *fleet)
+{
+    ranker_set_clusters(&fleet->ranker, fleet->inputs.capacity, fleet->inputs.known,
+                        fleet->inputs.known_count);
+}
+
+static void update_known(void *context)
+{
+    struct fleet *fleet = context;
+    struct arena arena = {0};
+    struct name_list known = cluster_records_list(
+        sync_records(state_sync(fleet->state, DOCUMENT_RANKINGS)), clock_wall(), &arena);
+    bool is_same = known.count == fleet->inputs.known_count;
+    for (size_t i = 0; is_same && i < known.count; i++) {
+        is_same = strcmp(known.items[i], fleet->inputs.known[i]) == 0;
+    }
+    if (is_same || !fleet->is_remote) {
+        arena_free(&arena);
+        return;
+    }
+    arena_free(&fleet->known_arena);
+    fleet->known_arena = arena;
+    fleet->inputs.known = known.items;
+    fleet->inputs.known_count = known.count;
+    set_clusters(fleet);
+    note_change(fleet);
+}
+
 static void tick(void *context)
 {
     struct fleet *fleet = context;
@@ -85,6 +114,7 @@ static void tick(void *context)
     ranker_expire(&fleet->ranker, now);
     ledger_advance(fleet->ledger, clock_wall());
     if (now / HISTORY_STEP != fleet->history.step) {
+        update_known(fleet);
         history_record(&fleet->history, fleet_table(fleet), now);
     }
 }
@@ -111,6 +141,9 @@ struct fleet *fleet_new(uv_loop_t *loop, const struct fleet_options *options)
     struct record_index index = ledger_index(fleet->ledger);
     sync_set_index(sync, &index);
     sync_listen(sync, &(struct sync_listener){.prune = prune, .context = fleet->ledger});
+    sync = state_sync(options->state, DOCUMENT_RANKINGS);
+    sync_limit_kind(sync, KIND_CLUSTER, KNOWN_CLUSTERS_MAX);
+    sync_listen(sync, &(struct sync_listener){.on_merged = update_known, .context = fleet});
     fleet->tick = timer_new(loop, tick, fleet);
     timer_repeat(fleet->tick, TICK_INTERVAL);
     return fleet;
@@ -141,12 +174,6 @@ void fleet_free(struct fleet *fleet)
     free(fleet);
 }
 
-static void set_clusters(struct fleet *fleet)
-{
-    ranker_set_clusters(&fleet->ranker, fleet->inputs.capacity, fleet->inputs.known,
-                        fleet->inputs.known_count);
-}
-
 void fleet_set_figures(struct fleet *fleet, const struct figures *figures)
 {
     fleet->figures = *figures;
@@ -164,20 +191,23 @@ void fleet_set_figures(struct fleet *fleet, const struct figures *figures)
     }
 }
 
-void fleet_set_known(struct fleet *fleet, const char *const *names, size_t count)
+void fleet_learn_clusters(struct fleet *fleet, const struct answer *answer)
 {
-    if (!fleet->is_remote) {
-        return;
+    struct sync *sync = state_sync(fleet->state, DOCUMENT_RANKINGS);
+    const struct ranking_rows *ranked = &answer->original.ranked;
+    nanos now = answer->fetched_wall;
+    bool has_new = false;
+    for (size_t i = 0; fleet->is_remote && i < ranked->count; i++) {
+        const char *name = ranked->items[i].name;
+        struct record *record = cluster_record_new(sync_records(sync), name, now);
+        if (record != NULL) {
+            has_new |= !record_is_live(records_get(sync_records(sync), KIND_CLUSTER, name), now);
+            sync_put(sync, record);
+        }
     }
-    arena_free(&fleet->known_arena);
-    const char **known = arena_array(&fleet->known_arena, count, sizeof *known);
-    for (size_t i = 0; i < count; i++) {
-        known[i] = arena_text(&fleet->known_arena, names[i]);
+    if (has_new) {
+        update_known(fleet);
     }
-    fleet->inputs.known = known;
-    fleet->inputs.known_count = count;
-    set_clusters(fleet);
-    note_change(fleet);
 }
 
 void fleet_note_waiting(struct fleet *fleet, const struct report *report)
@@ -194,18 +224,12 @@ void fleet_note_waiting(struct fleet *fleet, const struct report *report)
     }
 }
 
-void fleet_set_drains(struct fleet *fleet, const struct fleet_drain *drains, size_t count)
+void fleet_set_drains(struct fleet *fleet, const struct fleet_drain *drains, size_t count,
+                      struct arena arena)
 {
-    struct arena *arena = &fleet->drains_arena;
-    arena_free(arena);
-    struct fleet_drain *copies = arena_array(arena, count, sizeof *copies);
-    for (size_t i = 0; i < count; i++) {
-        copies[i] = drains[i];
-        copies[i].cluster = arena_text(arena, drains[i].cluster);
-        copies[i].reason = arena_text(arena, drains[i].reason);
-        copies[i].by = arena_text(arena, drains[i].by);
-    }
-    fleet->inputs.drains = copies;
+    arena_free(&fleet->drains_arena);
+    fleet->drains_arena = arena;
+    fleet->inputs.drains = drains;
     fleet->inputs.drain_count = count;
     note_change(fleet);
 }

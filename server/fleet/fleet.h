@@ -29,14 +29,15 @@ NEVER_NULL struct fleet *fleet_new(uv_loop_t *loop, const struct fleet_options *
 void fleet_stop(struct fleet *fleet);
 void fleet_free(struct fleet *fleet); /* NULL is fine, here and in fleet_stop */
 
-/* Each setter replaces the input before it. The figures are borrowed, and the others copied. */
+/* It borrows them until the next call. */
 void fleet_set_figures(struct fleet *fleet, const struct figures *figures);
-/* The clusters that a remote scheduler has ranked lately. */
-void fleet_set_known(struct fleet *fleet, const char *const *names, size_t count);
+/* Only ranked rows count, so a tenant's name, which is always excluded, never becomes known. */
+void fleet_learn_clusters(struct fleet *fleet, const struct answer *answer);
 /* The remote scheduler's next ranking will also be of the clusters where these handles wait. */
 void fleet_note_waiting(struct fleet *fleet, const struct report *report);
-/* Every drain in force, from commands and from the overrides file. */
-void fleet_set_drains(struct fleet *fleet, const struct fleet_drain *drains, size_t count);
+/* Every drain in force, from commands and from the overrides file. Takes their arena over. */
+void fleet_set_drains(struct fleet *fleet, const struct fleet_drain *drains, size_t count,
+                      struct arena arena);
 
 /* Each result is valid until the caller returns to the loop, or changes the fleet. */
 NEVER_NULL const struct fleet_table *fleet_table(struct fleet *fleet);

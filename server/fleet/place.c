@@ -396,14 +396,12 @@ static void handle_list(void *context, struct unary_call *call)
 
 #define FLEET "/scoring.v1.FleetService/"
 #define ONE "/api/v1/placements/{id}"
-#define UNARY(type, handler)                                                                       \
-    .serve = serve_unary, .request_type = &scoring__v1__##type##__descriptor, .handle = (handler)
-#define PLACE .offers_clusters = true, UNARY(place_request, handle_place)
-#define CLUSTERS .offers_clusters = true, UNARY(list_clusters_request, handle_list_clusters)
-#define LIST UNARY(list_placements_request, handle_list)
-#define RELEASE .access = ROUTE_WRITE, UNARY(release_request, handle_release)
-#define SET_HOLD .access = ROUTE_WRITE, UNARY(set_hold_request, handle_set_hold)
-#define REPORT .access = ROUTE_WRITE, UNARY(report_request, handle_report)
+#define PLACE .offers_clusters = true, SERVE_UNARY(place_request, handle_place)
+#define CLUSTERS .offers_clusters = true, SERVE_UNARY(list_clusters_request, handle_list_clusters)
+#define LIST SERVE_UNARY(list_placements_request, handle_list)
+#define RELEASE .access = ROUTE_WRITE, SERVE_UNARY(release_request, handle_release)
+#define SET_HOLD .access = ROUTE_WRITE, SERVE_UNARY(set_hold_request, handle_set_hold)
+#define REPORT .access = ROUTE_WRITE, SERVE_UNARY(report_request, handle_report)
 
 const struct route place_routes[] = {
     {.name = "Place", .path = FLEET "Place", PLACE},

@@ -44,8 +44,7 @@ void ranker_set_clusters(struct ranker *ranker, const struct capacity *capacity,
     if (!slice_equal(buf_slice(&key), buf_slice(&ranker->key))) {
         ranker->key.len = 0;
         buf_add_slice(&ranker->key, buf_slice(&key));
-        ranker->is_cached = false;
-        ranker->due = 0;
+        ranker->has_new_clusters = true;
     }
 }
 
@@ -101,7 +100,6 @@ static void on_result(void *context, struct cache_result *result)
 {
     struct ranker *ranker = context;
     nanos now = clock_now();
-    bool is_for_key = ranker->due != 0;
     ranker->pending = NULL;
     /* The ranking of an earlier set is better than none. */
     if (result->answer != NULL ||
@@ -115,9 +113,8 @@ static void on_result(void *context, struct cache_result *result)
                       : (struct failure){.kind = FAILURE_NONE};
     }
     end_attempt(ranker, failure, now);
-    ranker->is_cached = is_for_key && failure.kind == FAILURE_NONE &&
-                        broker_hit(ranker->broker, ranker->answer, 0, now);
-    ranker->due = is_for_key ? ranker->due : 0;
+    ranker->is_cached =
+        failure.kind == FAILURE_NONE && broker_hit(ranker->broker, ranker->answer, 0, now);
     ranker->changed(ranker->context);
 }
 
@@ -125,16 +122,15 @@ void ranker_ask(struct ranker *ranker, nanos now)
 {
     bool is_due = ranker->is_cached ? !broker_hit(ranker->broker, ranker->answer, 0, now)
                                     : now >= ranker->due;
-    if (!is_due || ranker->pending != NULL) {
+    if (!(is_due || ranker->has_new_clusters) || ranker->pending != NULL) {
         return;
     }
     make_asked_key(ranker, now);
     if (ranker->asked.len == 0) {
         return;
     }
-    ranker->due = now;
-    /* With a maximum age the call waits for the refresh, where it would else get the stale answer.
-     */
+    ranker->has_new_clusters = false;
+    /* With a maximum age the call waits for the refresh, and does not get the stale answer. */
     struct cache_query query = {.key = buf_slice(&ranker->asked), .max_age = interval(ranker)};
     struct recipient recipient = {ranker->queue, on_result, ranker};
     struct cache_result result;

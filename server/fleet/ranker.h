@@ -22,6 +22,7 @@ struct ranker {
 
     struct buf key, asked; /* of the clusters; and of the last call, with the others */
     struct map others;     /* by name, until when to ask about each as well; of nanos */
+    bool has_new_clusters; /* since the last call began, so the next is due at once */
     bool is_cached;        /* the cache had `answer` as fresh, so it says when that ends */
     nanos due;             /* otherwise, when to ask again */
 };

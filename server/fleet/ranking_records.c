@@ -3,6 +3,7 @@
 #include <openssl/sha.h>
 
 #include "base/base64.h"
+#include "base/mem.h"
 #include "base/text.h"
 #include "ranking/ranking_json.h"
 
@@ -111,4 +112,20 @@ struct record *cluster_record_new(const struct records *records, const char *clu
                                .priority = PRIORITY_CLUSTER};
     head.ends = head.written + KNOWN_CLUSTER_LIFETIME;
     return record_new(head, cJSON_CreateObject());
+}
+
+struct name_list cluster_records_list(const struct records *records, nanos now, struct arena *arena)
+{
+    AUTO_FREE struct record **sorted = records_sorted(records, now);
+    const char **names = arena_array(arena, KNOWN_CLUSTERS_MAX, sizeof *names);
+    size_t count = 0;
+    for (size_t i = 0; record_is_live(sorted[i], now) && count < KNOWN_CLUSTERS_MAX; i++) {
+        const struct record_head *head = &sorted[i]->head;
+        if (strcmp(head->kind, KIND_CLUSTER) == 0 && head->key[0] != '\0' &&
+            strlen(head->key) <= CANDIDATE_NAME_MAX) {
+            names[count++] = arena_text(arena, head->key);
+        }
+    }
+    mem_sort(names, count, sizeof *names, text_compare_pointers);
+    return (struct name_list){names, count};
 }

@@ -3,6 +3,7 @@
 #define FLEET_RANKING_RECORDS_H
 
 #include "cache/answer.h"
+#include "load/capacity.h"
 #include "state/records.h"
 
 #define KIND_RANKING "ranking" /* its key is a hash of the set */
@@ -34,5 +35,8 @@ MUST_CHECK bool ranking_of_record(const struct record *record, struct arena *are
 
 /* Notes that a cluster was ranked. NULL if `records` says so from nearly as late. */
 struct record *cluster_record_new(const struct records *records, const char *cluster, nanos now);
+/* Those that were ranked most lately, by name. They live in `arena`. */
+struct name_list cluster_records_list(const struct records *records, nanos now,
+                                      struct arena *arena);
 
 #endif

@@ -3,9 +3,8 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "fleet/drain_records.h"
-#include "fleet/drain_routes.h"
-#include "fleet/known_clusters.h"
 #include "fleet/ranking_records.h"
+#include "scoring/v1/scoring.pb-c.h"
 
 /* A ranking from further in the future has an age that nobody can tell. */
 #define CLOCK_SKEW_MAX (10 * SECOND)
@@ -16,8 +15,6 @@
 
 struct sharing {
     struct sharing_options options;
-    struct drain_service drains;
-    struct known_clusters *known;
     bool has_new_invalidation; /* in the merge under way */
     struct figures_source *figures;
     nanos figures_due_at, file_time;
@@ -36,10 +33,8 @@ static const struct records *records_in(const struct sharing *sharing, enum docu
 static void on_answered(void *context, struct answer *answer, bool is_repeat)
 {
     struct sharing *sharing = context;
-    if (sharing->options.learns_clusters) {
-        known_clusters_learn(sharing->known, answer);
-    }
-    if (!sharing->drains.is_persistent) {
+    fleet_learn_clusters(sharing->options.fleet, answer);
+    if (!state_is_persistent(sharing->options.state)) {
         return;
     }
     struct ranking_news news = {
@@ -80,21 +75,32 @@ static void on_rankings_record(void *context, const struct record *record)
     }
 }
 
-static void on_rankings_merged(void *context)
+static void handle_invalidate(void *context, struct unary_call *call)
 {
     struct sharing *sharing = context;
-    known_clusters_update(sharing->known);
+    const Scoring__V1__InvalidateRequest *request = call->request;
+    if (strlen(request->cluster) > CANDIDATE_NAME_MAX) {
+        unary_fail(call, failure_of(FAILURE_INVALID, "cluster is longer than a name can be"));
+        return;
+    }
+    const char *cluster = request->cluster[0] != '\0' ? request->cluster : NULL;
+    Scoring__V1__InvalidateResponse response = SCORING__V1__INVALIDATE_RESPONSE__INIT;
+    response.removed = (uint32_t)broker_invalidate(sharing->options.broker, cluster);
+    log_info("cache invalidated", LOG_TEXT("caller", call->caller), LOG_TEXT("cluster", cluster),
+             LOG_INT("removed", response.removed));
+    sync_put(sync_of(sharing, DOCUMENT_DRAINS),
+             invalidation_new(records_in(sharing, DOCUMENT_DRAINS), cluster,
+                              MAX(sharing->options.ranking_lifetime, MINUTE), clock_wall()));
+    unary_respond(call, &response.base);
 }
 
-static void on_invalidated(void *context, const char *cluster)
-{
-    struct sharing *sharing = context;
-    if (sharing->drains.is_persistent) {
-        sync_put(sync_of(sharing, DOCUMENT_DRAINS),
-                 invalidation_new(records_in(sharing, DOCUMENT_DRAINS), cluster,
-                                  MAX(sharing->options.ranking_lifetime, MINUTE), clock_wall()));
-    }
-}
+const struct route sharing_routes[] = {
+    {.name = "Invalidate",
+     .path = "/scoring.v1.ScoringService/Invalidate",
+     .access = ROUTE_ADMIN,
+     SERVE_UNARY(invalidate_request, handle_invalidate)},
+    {0},
+};
 
 /* Clocks differ, so it drops answers of any age. on_drains_merged restores the later ones. */
 static void on_drains_record(void *context, const struct record *record)
@@ -112,7 +118,6 @@ static void on_drains_record(void *context, const struct record *record)
 static void on_drains_merged(void *context)
 {
     struct sharing *sharing = context;
-    drain_set_update(sharing->drains.set);
     if (sharing->has_new_invalidation) {
         sharing->has_new_invalidation = false;
         MAP_EACH (entry, records_of(records_in(sharing, DOCUMENT_RANKINGS), KIND_RANKING)) {
@@ -121,41 +126,16 @@ static void on_drains_merged(void *context)
     }
 }
 
-struct sharing *sharing_new(uv_loop_t *loop, const struct sharing_options *options)
+struct sharing *sharing_new(const struct sharing_options *options)
 {
     struct sharing *sharing = mem_alloc(sizeof *sharing);
     sharing->options = *options;
-    struct sync *drains = sync_of(sharing, DOCUMENT_DRAINS);
-    struct sync *rankings = sync_of(sharing, DOCUMENT_RANKINGS);
-    sync_listen(drains,
+    sync_listen(sync_of(sharing, DOCUMENT_DRAINS),
                 &(struct sync_listener){on_drains_record, on_drains_merged, .context = sharing});
-    sync_listen(rankings, &(struct sync_listener){on_rankings_record, on_rankings_merged,
-                                                  .context = sharing});
-    sync_limit_kind(rankings, KIND_CLUSTER, KNOWN_CLUSTERS_MAX);
-    struct drain_set_options set = {options->broker, options->fleet, sync_records(drains),
-                                    sync_records(rankings)};
-    sharing->drains = (struct drain_service){.sync = drains,
-                                             .set = drain_set_new(loop, &set),
-                                             .is_persistent = state_is_persistent(options->state)};
-    sharing->known = known_clusters_new(loop, rankings, options->fleet);
-    broker_observe(options->broker, &(struct broker_observer){.answered = on_answered,
-                                                              .invalidated = on_invalidated,
-                                                              .context = sharing});
+    sync_listen(sync_of(sharing, DOCUMENT_RANKINGS),
+                &(struct sync_listener){on_rankings_record, .context = sharing});
+    broker_observe(options->broker, &(struct broker_observer){on_answered, sharing});
     return sharing;
-}
-
-void sharing_free(struct sharing *sharing)
-{
-    if (sharing != NULL) {
-        known_clusters_free(sharing->known);
-        drain_set_free(sharing->drains.set);
-        free(sharing);
-    }
-}
-
-bool sharing_load_overrides(struct sharing *sharing, struct slice text, struct error *error)
-{
-    return drain_set_load_overrides(sharing->drains.set, text, error);
 }
 
 /* They are kept as JSON in a string, since a record may have only so many values. */
@@ -169,7 +149,7 @@ static struct slice stored_figures(const struct sharing *sharing, struct arena *
 void sharing_restore_figures(struct sharing *sharing, struct figures_source *source)
 {
     AUTO_ARENA struct arena arena = {0};
-    sharing->figures = sharing->drains.is_persistent ? source : NULL;
+    sharing->figures = state_is_persistent(sharing->options.state) ? source : NULL;
     struct error none;
     figures_source_import(source,
                           json_parse_in(&arena, stored_figures(sharing, &arena), NULL, &none));
@@ -199,9 +179,4 @@ void sharing_store_figures(struct sharing *sharing, bool is_last)
     nanos written = records_next_time(records, KIND_FIGURES, "", clock_wall());
     struct record_head head = {KIND_FIGURES, "", written, .priority = FIGURES_PRIORITY};
     sync_put(sync_of(sharing, DOCUMENT_RANKINGS), record_new(head, value));
-}
-
-struct route_table sharing_routes(struct sharing *sharing)
-{
-    return (struct route_table){drain_routes, &sharing->drains};
 }

@@ -71,7 +71,9 @@ struct fleet_table fleet_table_join(const struct fleet_inputs *inputs, struct ar
         apply_rows(&join, &inputs->ranking->excluded, false);
     }
     for (size_t i = 0; i < inputs->drain_count; i++) {
+        size_t count = join.table.count;
         struct fleet_cluster *row = add_row(&join, inputs->drains[i].cluster);
+        row->is_unknown |= join.table.count > count;
         if (row->drain == NULL) {
             row->drain = &inputs->drains[i];
             exclude(row, DRAIN_REASON);

@@ -31,6 +31,7 @@ struct fleet_cluster {
     const char *reason;                     /* if excluded; never NULL then */
     const struct capacity_cluster *figures; /* or NULL */
     const struct fleet_drain *drain;        /* or NULL */
+    bool is_unknown;                        /* it is listed only because it is drained */
 };
 
 struct fleet_table {

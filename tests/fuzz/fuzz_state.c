@@ -39,6 +39,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_require(ledger_find(ledger, (*live)->id) == *live);
         fuzz_require(ledger_reserved(ledger, reservation_cluster(*live)).count <= size);
     }
+    MAP_EACH (report, ledger_reports(ledger)) {
+        report_match(report.value, NULL, ledger_list(ledger, &arena), NOW, &arena);
+    }
     ledger_advance(ledger, NOW + HOUR);
     ledger_prune(ledger, &document.records);
     drain_end(&document.records, "ocpv06", NOW);
