@@ -480,6 +480,7 @@ struct sync *sync_new(uv_loop_t *loop, const struct sync_rules *rules, struct st
     sync->random = random_from_system();
     sync->turns.self = 1 + (uint32_t)random_below(&sync->random, UINT32_MAX);
     sync->has_read = store == NULL;
+    sync->writes_allowed.next = clock_now() - rules->burst; /* full, even just after a boot */
     STAILQ_INIT(&sync->transactions);
     if (store != NULL) {
         store->listener = (struct store_listener){on_store_done, on_store_change, sync};

@@ -113,7 +113,8 @@ def clusters(proxy):
 
 def cores(proxy, field="reserved"):
     """The cores that are reserved or committed, on each cluster that has any."""
-    amounts = {name: row["resources"]["cpu"].get(field) for name, row in clusters(proxy).items()}
+    sized = {name: row for name, row in clusters(proxy).items() if "resources" in row}
+    amounts = {name: row["resources"]["cpu"].get(field) for name, row in sized.items()}
     return {name: amount for name, amount in amounts.items() if amount}
 
 
