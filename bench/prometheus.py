@@ -5,12 +5,14 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import yaml
 
 from bench.support import Bench, Table, expect
-from harness import ROOT, reserve_port, web
+from harness import ROOT, replace_file, reserve_port, web
 from harness.exporters import cluster_series
 from harness.paths import tool
 from harness.ports import accepts
@@ -18,6 +20,7 @@ from harness.process import Process
 from harness.prometheus import GI, Node, Pod
 
 _NODES_PER_CLUSTER = 25
+_POLLS = 3
 _CORES = 4  # that node-exporter reports for each node; more would favour the presets
 _MODES = ("idle", "iowait", "irq", "nice", "softirq", "steal", "system", "user")
 # A node of OpenShift Virtualization has these.
@@ -135,21 +138,30 @@ def _start_hub(bench: Bench, clusters: int, pods_per_node: int, now: int) -> tup
 
 
 def _poll(bench: Bench, hub: Process, section: dict[str, object], clusters: int) -> list[float]:
-    """Prometheus's CPU seconds, the proxy's CPU milliseconds, and its peak MiB."""
-    before = hub.cpu_seconds()
-    proxy = bench.proxy(
-        None, capacity_file=bench.file(json.dumps({"prometheus": section}).encode())
-    )
-    # Asking more often would add to the proxy's time.
-    while proxy.metrics().value("scoring_proxy_prometheus_queries_total", result="ok") == 0:
+    """The median CPU seconds of Prometheus and milliseconds of the proxy, and its peak MiB."""
+
+    def answered() -> float:
         expect("poll failed" not in proxy.log, proxy.log)
-        time.sleep(0.5)
-    cost = hub.cpu_seconds() - before, 1000 * proxy.process.cpu_seconds()
+        return proxy.metrics().value("scoring_proxy_prometheus_queries_total", result="ok")
+
+    text = json.dumps({"prometheus": section})
+    path = bench.file(text.encode())
+    marks, queries = [(hub.cpu_seconds(), 0.0)], 0.0
+    proxy = bench.proxy(None, capacity_file=path)
+    for number in range(_POLLS):
+        # A new version of the file starts a poll.
+        replace_file(path, text + "\n" * number)
+        # Asking more often would add to the proxy's time.
+        while answered() == queries:
+            time.sleep(0.5)
+        queries = answered()
+        marks.append((hub.cpu_seconds(), proxy.process.cpu_seconds()))
     eligible = proxy.metrics().value("scoring_proxy_clusters", state="eligible")
     expect(eligible == clusters, proxy.log)
     peak = proxy.process.peak_rss() / 2**20
     proxy.stop()
-    return [round(cost[0], 2), round(cost[1]), round(peak)]
+    theirs, ours = (median(b[i] - a[i] for a, b in pairwise(marks)) for i in range(2))
+    return [round(theirs, 2), round(1000 * ours), round(peak)]
 
 
 def _without_scheduler() -> dict[str, object]:

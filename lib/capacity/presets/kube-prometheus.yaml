@@ -39,7 +39,10 @@ nodes:
               label_replace(kube_pod_overhead_cpu_cores, "resource", "cpu", "", "")
               or label_replace(kube_pod_overhead_memory_bytes, "resource", "memory", "", "")
             ), "extra", "_overhead", "", "") * on ($clusterLabel, namespace, pod) group_left (node)
-              topk by ($clusterLabel, namespace, pod) (1, kube_pod_info{node!=""})
+              topk by ($clusterLabel, namespace, pod) (1,
+                kube_pod_info{node!=""} and on ($clusterLabel, namespace, pod)
+                  (kube_pod_overhead_cpu_cores or kube_pod_overhead_memory_bytes)
+              )
           )
         )
         and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1
