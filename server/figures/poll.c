@@ -21,7 +21,7 @@ enum {
 
 /* A fact and its source, or a resource and its kind. */
 struct position {
-    size_t group, member;
+    unsigned group, member;
 };
 
 static bool is_at_fact(const struct poll *poll)
@@ -31,8 +31,8 @@ static bool is_at_fact(const struct poll *poll)
 
 static struct position position_of(const struct poll *poll)
 {
-    size_t offset = poll->step - (is_at_fact(poll) ? STEP_FACTS : STEP_RESOURCES);
-    size_t width = is_at_fact(poll) ? FACT_SOURCES_MAX : QUERY_KIND_COUNT;
+    unsigned offset = poll->step - (is_at_fact(poll) ? STEP_FACTS : STEP_RESOURCES);
+    unsigned width = is_at_fact(poll) ? FACT_SOURCES_MAX : QUERY_KIND_COUNT;
     return (struct position){offset / width, offset % width};
 }
 

@@ -54,7 +54,7 @@ struct poll {
     const struct credentials *credentials; /* that no error or warning may show; or NULL */
     nanos started;                         /* by clock_wall() */
     nanos clock_lag;                       /* how far the server's clock is behind ours, at least */
-    size_t step;                           /* which query is next */
+    unsigned step;                         /* which query is next */
     struct map clusters;                   /* of struct cluster_samples */
     enum poll_loss loss;
     struct map warned;

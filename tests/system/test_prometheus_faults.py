@@ -86,6 +86,16 @@ def test_retry_after_is_honoured_and_other_failures_back_off(hub, start):
     assert times[3] - times[2] > 0.39, "twice the interval"
 
 
+def test_a_failure_is_retried_before_the_interval_unless_it_is_a_429(start, start_front):
+    busy, broken = start_front(), start_front()
+    for front, status in (busy, 429), (broken, 500):
+        _answering(status, "no")(front)
+        start({"url": front.url, "queries": QUERIES, "interval": "10m"})
+        wait_for(lambda front=front: front.queries)
+    wait_for(lambda: len(broken.queries) > 1)
+    assert len(busy.queries) == 1
+
+
 def test_a_clock_that_is_behind_is_named(hub, start, programs, tmp_path):
     def set_back(query, answer):
         for row in answer["data"]["result"]:
