@@ -14,7 +14,7 @@
 
 /* A FilterVictims call, in either encoding. */
 struct query {
-    struct arena arena;
+    struct arena *arena;
     enum action action;
     struct pod *pods;
     size_t count;
@@ -22,17 +22,12 @@ struct query {
     struct verdict *verdicts;
 };
 
-static void query_free(struct query *query)
-{
-    arena_free(&query->arena);
-}
-
 static bool query_reserve(struct query *query, size_t count, struct error *error)
 {
     if (count > FILTER_PODS_MAX) {
         return FAIL(error, "more than %d pods", FILTER_PODS_MAX);
     }
-    query->pods = arena_array(&query->arena, count, sizeof *query->pods);
+    query->pods = arena_array(query->arena, count, sizeof *query->pods);
     return true;
 }
 
@@ -41,12 +36,12 @@ static enum filter_outcome query_decide(struct query *query, struct budget_store
 {
     query->filtered = budget_store_covers(store, query->action);
     if (!query->filtered) {
-        query->verdicts = arena_array(&query->arena, query->count, sizeof *query->verdicts);
+        query->verdicts = arena_array(query->arena, query->count, sizeof *query->verdicts);
         return FILTER_ANSWERED;
     }
     struct filter_query asked = {.pods = query->pods, .count = query->count};
     enum filter_outcome outcome =
-        budget_store_filter(store, &asked, now, &query->arena, &query->verdicts, error);
+        budget_store_filter(store, &asked, now, query->arena, &query->verdicts, error);
     if (outcome == FILTER_ANSWERED) {
         budget_store_count(store, query->verdicts, query->count);
     }
@@ -77,7 +72,7 @@ static bool read_json(const cJSON *request, struct query *query, struct error *e
         return FAIL(error, "action must be reclaim, preempt or shuffle");
     }
     JSON_EACH (pod, pods) {
-        if (!pod_from_message(pod, &query->arena, &query->pods[query->count], error)) {
+        if (!pod_from_message(pod, query->arena, &query->pods[query->count], error)) {
             return FAIL_WRAP(error, "pods[%zu]", query->count);
         }
         query->count++;
@@ -112,9 +107,10 @@ static void write_json_list(const cJSON *pods, const struct verdict *verdict, bo
 enum filter_outcome answer_victims_json(struct budget_store *store, struct slice request, nanos now,
                                         struct buf *out, struct error *error)
 {
-    CLEANUP(query_free) struct query query = {0};
-    const cJSON *tree = json_parse_in(&query.arena, request,
-                                      &(struct json_rules){.max_values = JSON_VALUES_MAX}, error);
+    AUTO_ARENA struct arena arena = {0};
+    struct query query = {.arena = &arena};
+    const cJSON *tree =
+        json_parse_in(&arena, request, &(struct json_rules){.max_values = JSON_VALUES_MAX}, error);
     if (tree == NULL || !read_json(tree, &query, error)) {
         return FILTER_MALFORMED;
     }
@@ -158,7 +154,7 @@ static bool read_proto(const Scoring__V1__FilterVictimsRequest *request, struct 
         return false;
     }
     for (; query->count < request->n_pods; query->count++) {
-        if (!read_proto_pod(request->pods[query->count], &query->arena, &query->pods[query->count],
+        if (!read_proto_pod(request->pods[query->count], query->arena, &query->pods[query->count],
                             error)) {
             return FAIL_WRAP(error, "pods[%zu]", query->count);
         }
@@ -170,8 +166,8 @@ static void write_proto(Scoring__V1__Pod **pods, struct query *query, struct buf
 {
     Scoring__V1__FilterVictimsResponse response = SCORING__V1__FILTER_VICTIMS_RESPONSE__INIT;
     response.filtered = query->filtered;
-    response.victims = arena_array(&query->arena, query->count, sizeof *response.victims);
-    response.protected_ = arena_array(&query->arena, query->count, sizeof *response.protected_);
+    response.victims = arena_array(query->arena, query->count, sizeof *response.victims);
+    response.protected_ = arena_array(query->arena, query->count, sizeof *response.protected_);
     for (size_t i = 0; i < query->count; i++) {
         const struct verdict *verdict = &query->verdicts[i];
         if (verdict->protection == PROTECTION_NONE) {
@@ -179,7 +175,7 @@ static void write_proto(Scoring__V1__Pod **pods, struct query *query, struct buf
             continue;
         }
         Scoring__V1__ProtectedPod *kept =
-            proto_new(&scoring__v1__protected_pod__descriptor, &query->arena);
+            proto_new(&scoring__v1__protected_pod__descriptor, query->arena);
         kept->pod = pods[i];
         kept->budget = proto_text(verdict->budget);
         kept->reason = proto_text(protection_reason(verdict->protection));
@@ -191,10 +187,10 @@ static void write_proto(Scoring__V1__Pod **pods, struct query *query, struct buf
 enum filter_outcome answer_victims_proto(struct budget_store *store, struct slice request,
                                          nanos now, struct buf *out, struct error *error)
 {
-    CLEANUP(query_free) struct query query = {0};
-    const Scoring__V1__FilterVictimsRequest *message =
-        unpack_message(&scoring__v1__filter_victims_request__descriptor, request, UNPACKED_MAX,
-                       &query.arena, error);
+    AUTO_ARENA struct arena arena = {0};
+    struct query query = {.arena = &arena};
+    const Scoring__V1__FilterVictimsRequest *message = unpack_message(
+        &scoring__v1__filter_victims_request__descriptor, request, UNPACKED_MAX, &arena, error);
     if (message == NULL || !read_proto(message, &query, error)) {
         return FILTER_MALFORMED;
     }

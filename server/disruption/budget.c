@@ -56,8 +56,9 @@ struct budget *budget_new(const cJSON *object)
     const cJSON *metadata = json_get(object, "metadata");
     budget->namespace = arena_copy(&budget->arena, slice_of(json_text(metadata, "namespace")));
     budget->name = arena_copy(&budget->arena, slice_of(json_text(metadata, "name")));
-    budget->id = arena_format(&budget->arena, "%s/%s/%.*s", budget->namespace, budget->name,
-                              SLICE_ARGS(slice_of(json_text(metadata, "uid"))));
+    const char *id = arena_format(&budget->arena, "%s/%s/%.*s", budget->namespace, budget->name,
+                                  SLICE_ARGS(slice_of(json_text(metadata, "uid"))));
+    budget->id = TEXT_KEY(id);
     const cJSON *spec = NULL;
     const cJSON *status = NULL;
     struct error error;

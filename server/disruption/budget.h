@@ -19,7 +19,7 @@ enum unready_policy {
 struct budget {
     struct arena arena;
     const char *namespace, *name;
-    const char *id; /* "NAMESPACE/NAME/UID" */
+    struct text_key id; /* "NAMESPACE/NAME/UID" */
     /* Why it could not be read; or NULL. If set, the fields below mean nothing. */
     const char *fault;
     struct selector selector;

@@ -1,8 +1,6 @@
 /* Checks each pod against its budget, in the same steps as Kubernetes' own eviction handler. */
 #include "disruption/filter.h"
 
-#include "disruption/text_index.h"
-
 /* The handler evicts nothing more while a budget's disruptedPods is longer than this. */
 #define DISRUPTED_PODS_MAX 2000
 
@@ -39,11 +37,11 @@ struct charges {
 static struct budget_charge *charge_of(struct charges *charges, const struct budget *budget)
 {
     struct text_slot *slot = text_index_find(&charges->by_budget, budget->id);
-    if (slot->key == NULL) {
+    if (slot->value == NULL) {
         struct budget_charge *charge = arena_alloc(charges->arena, sizeof *charge);
         charge->name = arena_text(charges->arena, budget->name);
         if (charges->query->offers != NULL) {
-            charge->id = arena_text(charges->arena, budget->id);
+            charge->id = arena_text(charges->arena, budget->id.text);
             charge->offered = offers_against(charges->query->offers, budget);
             charge->room = offers_room(charge->offered, budget, charges->query->job);
         }
@@ -56,11 +54,6 @@ static bool is_already_down(const struct pod *pod)
 {
     return pod->deleting || pod->phase == POD_PENDING || pod->phase == POD_SUCCEEDED ||
            pod->phase == POD_FAILED;
-}
-
-static bool is_healthy(const struct budget *budget)
-{
-    return budget->desired_healthy > 0 && budget->current_healthy >= budget->desired_healthy;
 }
 
 /* A pod can go only once, so one that is on offer already takes no more room. */
@@ -81,10 +74,12 @@ static bool take_room(struct charges *charges, struct budget_charge *charge, con
 static enum protection try_charge(const struct budget *budget, const struct pod *pod,
                                   struct charges *charges, struct budget_charge *charge)
 {
+    bool is_healthy =
+        budget->desired_healthy > 0 && budget->current_healthy >= budget->desired_healthy;
     if (!pod->ready && budget->unready_policy == UNREADY_UNRECOGNIZED) {
         return PROTECTION_INVALID;
     }
-    if (!pod->ready && (budget->unready_policy == UNREADY_ALWAYS || is_healthy(budget))) {
+    if (!pod->ready && (budget->unready_policy == UNREADY_ALWAYS || is_healthy)) {
         return PROTECTION_NONE;
     }
     if (!budget->status_is_current) {

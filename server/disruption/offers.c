@@ -2,13 +2,12 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "disruption/text_index.h"
 
 /* Volcano asks about a task's next node at once, and waits this long between its sessions. */
 #define VOLCANO_PERIOD SECOND
 
 struct offer {
-    char *pod; /* its id */
+    struct text_key pod; /* its id, whose text it owns */
     nanos at;
     nanos held_from; /* later than `at` if it was made again, or its gang was still being placed */
     enum offer_state state;
@@ -25,7 +24,7 @@ static void budget_offers_free(void *pointer)
 {
     struct budget_offers *offered = pointer;
     for (size_t i = 0; i < offered->count; i++) {
-        free(offered->items[i].pod);
+        free((char *)offered->items[i].pod.text);
     }
     free(offered->items);
     free(offered->job);
@@ -42,7 +41,7 @@ static void replace_text(char **text, const char *value)
 static void remove_offer(struct offers *offers, struct budget_offers *offered, size_t index)
 {
     struct offer *offer = &offered->items[index];
-    free(offer->pod);
+    free((char *)offer->pod.text);
     memmove(offer, offer + 1, (--offered->count - index) * sizeof *offer);
     offers->count--;
 }
@@ -50,7 +49,7 @@ static void remove_offer(struct offers *offers, struct budget_offers *offered, s
 struct offer *offers_find(const struct budget_offers *offered, const struct pod *pod)
 {
     for (size_t i = 0; offered != NULL && i < offered->count; i++) {
-        if (strcmp(offered->items[i].pod, pod->id) == 0) {
+        if (TEXT_KEY_EQUAL(offered->items[i].pod, pod->id)) {
             return &offered->items[i];
         }
     }
@@ -103,7 +102,7 @@ void offers_withdraw(struct offers *offers, const struct preemptor *preemptor,
             }
             bool is_recent = is_same_job && preemptor->wall - offer->held_from < VOLCANO_PERIOD;
             bool is_passed_over = is_recent && is_same_task && offer->state == OFFER_LATEST;
-            if (is_passed_over || text_index_find(&listed, offer->pod)->key != NULL) {
+            if (is_passed_over || text_index_find(&listed, offer->pod)->key.text != NULL) {
                 remove_offer(offers, offered, i);
                 offers->changed = true;
             } else if (is_recent || offer->state == OFFER_LATEST) {
@@ -140,7 +139,7 @@ static bool has_had_its_turn(const struct budget_offers *offered, const struct b
 
 const struct budget_offers *offers_against(const struct offers *offers, const struct budget *budget)
 {
-    return map_get(&offers->budgets, slice_of(budget->id));
+    return map_get(&offers->budgets, slice_of(budget->id.text));
 }
 
 int64_t offers_room(const struct budget_offers *offered, const struct budget *budget,
@@ -170,7 +169,8 @@ void offers_add(struct offers *offers, const struct preemptor *preemptor, const 
     struct offer *offer = offers_find(offered, pod);
     if (offer == NULL) {
         offer = ARRAY_PUSH(offered);
-        *offer = (struct offer){.pod = mem_text(pod->id), .at = preemptor->wall, .state = state};
+        *offer =
+            (struct offer){{mem_text(pod->id.text), pod->id.hash}, preemptor->wall, .state = state};
         offers->count++;
     }
     offer->held_from = preemptor->wall;
@@ -200,7 +200,7 @@ void offers_write(const struct offers *offers, struct buf *out)
         for (size_t i = 0; i < offered->count; i++) {
             const struct offer *offer = &offered->items[i];
             cJSON *item = json_add_object(pods);
-            cJSON_AddStringToObject(item, "id", offer->pod);
+            cJSON_AddStringToObject(item, "id", offer->pod.text);
             write_time(item, "at", offer->at);
             write_time(item, "held_from", offer->held_from);
             cJSON_AddNumberToObject(item, "state", offer->state);
@@ -236,9 +236,9 @@ void offers_read(struct offers *offers, struct slice text)
         offered->turn_start = read_time(budget, "turn_start");
         offered->turn_end = read_time(budget, "turn_end");
         JSON_EACH (pod, json_get(budget, "pods")) {
-            struct slice id = slice_of(json_text(pod, "id"));
+            const char *id = mem_format("%.*s", SLICE_ARGS(slice_of(json_text(pod, "id"))));
             int state = (int)read_number(pod, "state", OFFER_LATEST);
-            *ARRAY_PUSH(offered) = (struct offer){mem_copy(id.data, id.len), read_time(pod, "at"),
+            *ARRAY_PUSH(offered) = (struct offer){TEXT_KEY(id), read_time(pod, "at"),
                                                   read_time(pod, "held_from"), state};
             offers->count++;
         }

@@ -84,7 +84,7 @@ bool pod_prepare(struct pod *pod, const char *uid, struct arena *arena, struct e
     char *id = arena_alloc(arena, strlen(pod->namespace) + name.len + uid_len + 3);
     char *end = stpcpy(stpcpy(stpcpy(stpcpy(id, pod->namespace), "/"), pod->name), "/");
     memcpy(end, uid != NULL ? uid : "", uid_len);
-    pod->id = id;
+    pod->id = TEXT_KEY(id);
     mem_sort(pod->labels, pod->label_count, sizeof *pod->labels, compare_labels);
     return check_labels(pod, error) || FAIL_WRAP(error, "pod %s", pod->name);
 }

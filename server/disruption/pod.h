@@ -2,6 +2,7 @@
 #ifndef DISRUPTION_POD_H
 #define DISRUPTION_POD_H
 
+#include "disruption/text_index.h"
 #include "kube/pod_state.h"
 
 #define POD_UID_MAX 253
@@ -12,7 +13,7 @@ struct pod_label {
 
 struct pod {
     const char *namespace, *name;
-    const char *id; /* "NAMESPACE/NAME/UID", since a StatefulSet gives new pods old names */
+    struct text_key id; /* "NAMESPACE/NAME/UID", since a StatefulSet gives new pods old names */
     struct pod_label *labels;
     size_t label_count;
     enum pod_phase phase;
