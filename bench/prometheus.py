@@ -27,6 +27,7 @@ _MODES = ("idle", "iowait", "irq", "nice", "softirq", "steal", "system", "user")
 _DEVICES = {"ephemeral-storage": 500 * GI, "hugepages-2Mi": 0, "hugepages-1Gi": 0} | {
     f"devices.kubevirt.io/{name}": 1000 for name in ("kvm", "tun", "vhost-net")
 }
+_NOT_FOR_OPENSHIFT = ("kube_pod_container", "kube_pod_info", "kube_pod_status", "node_")
 _CONTROL_PLANE = 'kube_node_spec_taint{key="node-role.kubernetes.io/control-plane"}'
 _WORKER = 'kube_node_role{role="worker"}'
 
@@ -116,10 +117,10 @@ def _samples(pods_per_node: int, now: int) -> Iterator[str]:
                     yield line("node_cpu_seconds_total", labels, at / 8, at)
 
 
-def _start_hub(bench: Bench, clusters: int, pods_per_node: int, now: int) -> tuple[Process, str]:
+def _start_hub(bench: Bench, clusters: int, lines: Iterator[str]) -> tuple[Process, str]:
     """It scrapes nothing, so all of its CPU time goes on queries."""
     folder = Path(tempfile.mkdtemp(dir=bench.folder))
-    one = "".join(_samples(pods_per_node, now))
+    one = "".join(lines)
     with (folder / "samples").open("w") as file:
         file.writelines(one.replace("@", f"cluster-{number}") for number in range(clusters))
         file.write("# EOF\n")
@@ -173,14 +174,21 @@ def _without_scheduler() -> dict[str, object]:
 
 def run(bench: Bench) -> list[Table]:
     rows = []
-    for clusters, pods_per_node in bench.size(((40, 30), (200, 6)), ((2, 5),)):
+    clusters = bench.size(200, 2)
+    nodes = clusters * _NODES_PER_CLUSTER
+    presets = {"openshift": {}, "kube-prometheus": _without_scheduler()}
+    # The larger hub would take minutes to load with all that kube-prometheus reads.
+    for pods_per_node, names, unread in (
+        (6, list(presets), ()),
+        (30, ["openshift"], _NOT_FOR_OPENSHIFT),
+    ):
         now = int(time.time())
-        hub, url = _start_hub(bench, clusters, pods_per_node, now)
+        lines = (line for line in _samples(pods_per_node, now) if not line.startswith(unread))
+        hub, url = _start_hub(bench, clusters, lines)
         server = {"url": url, "interval": "10m", "params": {"time": now}}
-        nodes = clusters * _NODES_PER_CLUSTER
-        for preset, more in (("openshift", {}), ("kube-prometheus", _without_scheduler())):
+        for preset in names:
             totals, _, _ = _poll(bench, hub, server | _totals(preset), clusters)
-            cost = _poll(bench, hub, server | {"preset": preset} | more, clusters)
+            cost = _poll(bench, hub, server | {"preset": preset} | presets[preset], clusters)
             rows.append([preset, clusters, nodes, nodes * pods_per_node, totals, *cost])
         hub.kill()
     columns = ["Preset", "Clusters", "Nodes", "Pods", "Prometheus's CPU s, for totals", "For nodes"]
