@@ -12,13 +12,16 @@ static bool has_nodes(const struct room *room)
     return room->firm.cluster->nodes != NULL;
 }
 
-static void add_node(struct room *room, const struct node *like, bool is_empty)
+static void add_node(struct room *room, const struct node *like, bool is_new)
 {
     struct nodes *nodes = &room->nodes;
     struct node node = *like;
     node.requested = arena_array(&room->arena, nodes->resource_count, sizeof *node.requested);
-    if (!is_empty) {
+    if (!is_new) {
         memcpy(node.requested, like->requested, nodes->resource_count * sizeof *node.requested);
+    }
+    if (is_new || !node_is_counted(like, "cpu")) {
+        *ARRAY_PUSH(&room->others) = nodes->count;
     }
     nodes->items = mem_grow(nodes->items, nodes->count, &room->node_capacity, sizeof node);
     nodes->items[nodes->count++] = node;
@@ -57,6 +60,7 @@ void room_open(struct room *room, const struct capacity_cluster *cluster)
 void room_close(struct room *room)
 {
     free(room->nodes.items);
+    free(room->others.items);
     arena_free(&room->arena);
     *room = (struct room){0};
 }
@@ -172,12 +176,13 @@ static void adjust_to_pod(const struct room *room, const struct pod_request *pod
                           struct growth growth, struct capacity_resource *resource)
 {
     const struct nodes *measured = room->firm.cluster->nodes;
-    size_t r = nodes_find_resource(measured, resource->name);
-    if (r == measured->resource_count) {
+    size_t r = nodes_find_resource(&room->nodes, resource->name);
+    if (r == room->nodes.resource_count) {
         return;
     }
     bool is_stated = isfinite(room->headroom[r]);
-    for (size_t i = 0; i < room->nodes.count; i++) {
+    for (size_t other = 0; other < room->others.count; other++) {
+        size_t i = room->others.items[other];
         const struct node *node = &room->nodes.items[i];
         bool is_new = i >= measured->count;
         if (node_is_counted(node, resource->name)) {
@@ -195,12 +200,6 @@ static void adjust_to_pod(const struct room *room, const struct pod_request *pod
     if (growth.shape != NULL && !is_stated) {
         resource->capacity += growth.nodes * growth.shape->allocatable[r];
     }
-}
-
-static bool binds(const char *resource, struct work_size size)
-{
-    return strcmp(resource, "cpu") == 0 || strcmp(resource, "memory") == 0 ||
-           work_size_amount(size, resource) > 0;
 }
 
 struct room_fit room_fit(const struct room *room, const struct promise *work, bool counts_all,
@@ -223,15 +222,14 @@ struct room_fit room_fit(const struct room *room, const struct promise *work, bo
     bool passes_queue =
         !room->is_autoscaled && (work->parts > 0 || fit.node_copies >= (double)work->count);
     for (size_t i = 0; i < cluster->resource_count; i++) {
-        if (binds(cluster->resources[i].name, work->size)) {
+        const char *name = cluster->resources[i].name;
+        if (capacity_is_essential(name) || work_size_amount(work->size, name) > 0) {
             size_t at = seen->resource_count++;
             struct capacity_resource *resource = &seen->resources[at];
             *resource = cluster->resources[i];
             fit.firm.pending[at] = room->firm.pending[i] - (passes_queue ? resource->queued : 0);
             fit.all.pending[at] = room->all.pending[i];
-            if (has_nodes(room)) {
-                adjust_to_pod(room, &pod, growth, resource);
-            }
+            adjust_to_pod(room, &pod, growth, resource);
         }
     }
     fit.totals = projection_fit(&fit.firm, work->size);

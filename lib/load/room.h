@@ -29,6 +29,10 @@ struct room {
     struct projection firm, all;
     struct nodes nodes; /* the cluster's and then any new ones, with the firm promises on them */
     size_t node_capacity;
+    struct {
+        size_t *items;
+        size_t count, capacity;
+    } others; /* the positions of the nodes that are new, or that ordinary work cannot use */
     double headroom[NODES_RESOURCES_MAX]; /* for new nodes; INFINITY where none is stated */
     bool is_autoscaled;
     struct arena arena;

@@ -10,7 +10,8 @@
 
 #include "load/room.h"
 
-#define TIMELINE_ROOMS 4
+/* Work that outlives more bookings than this on one cluster has the rest packed for each call. */
+#define TIMELINE_ROOMS 16
 
 struct promise_list {
     const struct promise *const *items; /* oldest first */

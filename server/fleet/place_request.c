@@ -54,15 +54,17 @@ static bool read_size(const Scoring__V1__PlaceRequest *message, struct arena *ar
            FAIL(error, "resources needs an amount above 0, such as {\"cpu\": \"16\"}");
 }
 
-/* Sorts `names` and drops the repeats. */
-static bool read_names(const char *field, const char **names, size_t count, size_t most,
-                       struct name_list *list, struct error *error)
+/* The list is sorted, and has no repeats. */
+static bool read_names(const char *field, char *const *given, size_t count, size_t most,
+                       struct arena *arena, struct name_list *list, struct error *error)
 {
     if (count > most) {
         return FAIL(error, "there are more than %zu %s", most,
                     strcmp(field, "exclude") == 0 ? "names in exclude" : field);
     }
+    const char **names = arena_array(arena, count, sizeof *names);
     for (size_t i = 0; i < count; i++) {
+        names[i] = given[i];
         if (names[i][0] == '\0' || strlen(names[i]) > CANDIDATE_NAME_MAX) {
             return FAIL(error, "%s[%zu] needs a name of 1 to %d bytes", field, i,
                         CANDIDATE_NAME_MAX);
@@ -78,29 +80,19 @@ static bool read_names(const char *field, const char **names, size_t count, size
     return true;
 }
 
-static const char **copy_names(char *const *names, size_t count, struct arena *arena)
-{
-    const char **copy = arena_array(arena, count, sizeof *copy);
-    for (size_t i = 0; i < count; i++) {
-        copy[i] = names[i];
-    }
-    return copy;
-}
-
 static bool read_lists(const Scoring__V1__PlaceRequest *message, struct arena *arena,
                        struct placement_request *request, struct error *error)
 {
-    const char **candidates = arena_array(arena, message->n_candidates, sizeof *candidates);
+    char **candidates = arena_array(arena, message->n_candidates, sizeof *candidates);
     for (size_t i = 0; i < message->n_candidates; i++) {
         candidates[i] = message->candidates[i]->name;
     }
-    return read_names("candidates", candidates, message->n_candidates, CANDIDATES_MAX,
+    return read_names("candidates", candidates, message->n_candidates, CANDIDATES_MAX, arena,
                       &request->candidates, error) &&
-           read_names("exclude", copy_names(message->exclude, message->n_exclude, arena),
-                      message->n_exclude, CANDIDATES_MAX, &request->exclude, error) &&
-           read_names("tolerations",
-                      copy_names(message->tolerations, message->n_tolerations, arena),
-                      message->n_tolerations, PLACE_TOLERATIONS_MAX, &request->tolerations, error);
+           read_names("exclude", message->exclude, message->n_exclude, CANDIDATES_MAX, arena,
+                      &request->exclude, error) &&
+           read_names("tolerations", message->tolerations, message->n_tolerations,
+                      PLACE_TOLERATIONS_MAX, arena, &request->tolerations, error);
 }
 
 static bool check_labels(const char *field, struct label_list labels, struct error *error)

@@ -380,32 +380,31 @@ struct placement placement_decide(const struct placement_inputs *inputs,
     return placement;
 }
 
-/* With `for_bookings`, only a cluster with a booking that overlaps the work can be at fault. */
-static const char *why_unfit(struct judge *judge, struct cluster_counts seats, bool for_bookings)
+static const char *why_unfit(struct judge *judge, struct cluster_count seats)
 {
     const struct fleet_table *table = judge->inputs->table;
-    for (size_t i = 0; i < table->count; i++) {
-        const struct fleet_cluster *cluster = &table->clusters[i];
-        judge->work.count = count_on(seats, cluster->name);
-        if (judge->work.count == 0 ||
-            (for_bookings &&
-             !timeline_meets_booking(judge->inputs->promised(judge->inputs->context, cluster->name),
-                                     &judge->work))) {
-            continue;
-        }
-        struct option option = {0};
-        judge->is_in_doubt = false;
-        judge_cluster(judge, cluster, &option);
-        if (option.row.reason != NULL && !judge->is_in_doubt) {
-            return arena_format(judge->arena, "%s: %s", cluster->name, option.row.reason);
-        }
-        if (option.row.reason == NULL && option.fit.copies < (double)judge->work.count) {
-            const char *why = arena_format(judge->arena, "%s has room for %.0f of its %zu seats",
-                                           cluster->name, option.fit.copies, judge->work.count);
-            return at_moment(why, option.moment, judge->arena);
-        }
+    const struct fleet_cluster *cluster = table->clusters;
+    while (cluster < table->clusters + table->count && strcmp(cluster->name, seats.cluster) != 0) {
+        cluster++;
     }
-    return NULL;
+    if (cluster == table->clusters + table->count) {
+        return table->has_outage
+                   ? NULL
+                   : arena_format(judge->arena, "%s has left the fleet", seats.cluster);
+    }
+    struct option option = {0};
+    judge->work.count = seats.count;
+    judge->is_in_doubt = false;
+    judge_cluster(judge, cluster, &option);
+    if (judge->is_in_doubt || option.fit.copies >= (double)seats.count) {
+        return NULL;
+    }
+    if (option.row.reason != NULL) {
+        return arena_format(judge->arena, "%s: %s", cluster->name, option.row.reason);
+    }
+    const char *why = arena_format(judge->arena, "%s has room for %.0f of its %zu seats",
+                                   cluster->name, option.fit.copies, seats.count);
+    return at_moment(why, option.moment, judge->arena);
 }
 
 const char *placement_why_unfit(const struct placement_inputs *inputs,
@@ -414,17 +413,11 @@ const char *placement_why_unfit(const struct placement_inputs *inputs,
 {
     struct judge judge = make_judge(inputs, request, id, arena);
     judge.work.end = end;
-    for (size_t i = 0; i < seats.count; i++) {
-        size_t at = 0;
-        while (at < inputs->table->count &&
-               strcmp(inputs->table->clusters[at].name, seats.items[i].cluster) != 0) {
-            at++;
-        }
-        if (at == inputs->table->count && seats.items[i].count > 0 && !inputs->table->has_outage) {
-            return arena_format(arena, "%s has left the fleet", seats.items[i].cluster);
-        }
+    const char *why = NULL;
+    for (size_t i = 0; why == NULL && i < seats.count; i++) {
+        why = why_unfit(&judge, seats.items[i]);
     }
-    return why_unfit(&judge, seats, false);
+    return why;
 }
 
 const char *placement_why_not_longer(const struct placement_inputs *inputs,
@@ -435,7 +428,14 @@ const char *placement_why_not_longer(const struct placement_inputs *inputs,
     struct judge judge = make_judge(inputs, request, id, arena);
     judge.work.start = old_end;
     judge.work.end = new_end;
-    return new_end > old_end ? why_unfit(&judge, seats, true) : NULL;
+    const char *why = NULL;
+    for (size_t i = 0; why == NULL && new_end > old_end && i < seats.count; i++) {
+        struct promise_list promised = inputs->promised(inputs->context, seats.items[i].cluster);
+        if (timeline_meets_booking(promised, &judge.work)) {
+            why = why_unfit(&judge, seats.items[i]);
+        }
+    }
+    return why;
 }
 
 struct placement_room placement_room_of(const struct placement_inputs *inputs,
