@@ -9,11 +9,6 @@ enum {
     REFUSALS_MAX = 5
 };
 
-void call_succeed(struct scoring_call *call)
-{
-    call->over = true;
-}
-
 void call_fail(struct scoring_call *call, const struct scoring_error *error)
 {
     call->over = true;

@@ -38,9 +38,8 @@ struct scoring_call {
     bool failure_given;
 };
 
-/* Both end a call that has no session. */
+/* Ends a call that has no session. */
 void call_fail(struct scoring_call *call, const struct scoring_error *error);
-void call_succeed(struct scoring_call *call);
 /* The proxy turned the call away unread. It waits again, unless that has happened too often. */
 void call_refuse(struct scoring_call *call);
 

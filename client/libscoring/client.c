@@ -89,13 +89,6 @@ const char *read_growing_struct(void *known, size_t size, const void *given, siz
     return NULL;
 }
 
-static bool read_options(const struct scoring_options *given, struct scoring_options *options,
-                         struct scoring_error *error)
-{
-    const char *fault = read_growing_struct(options, sizeof *options, given, OPTIONS_SIZE_MIN);
-    return fault == NULL || FAILURE(error, SCORING_CAUSE_ARGUMENT, "%s", fault);
-}
-
 static bool open_descriptors(struct scoring_client *client, struct scoring_error *error)
 {
     if ((client->settings.epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
@@ -112,7 +105,9 @@ struct scoring_client *scoring_client_new(const struct scoring_options *options,
                                           struct scoring_error *error)
 {
     struct scoring_options known = {0};
-    if (!read_options(options, &known, error)) {
+    const char *fault = read_growing_struct(&known, sizeof known, options, OPTIONS_SIZE_MIN);
+    if (fault != NULL) {
+        failure_set(error, SCORING_CAUSE_ARGUMENT, "%s", fault);
         return NULL;
     }
     struct scoring_client *client = calloc(1, sizeof *client);

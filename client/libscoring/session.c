@@ -74,9 +74,8 @@ static void finish(struct scoring_call *call)
         detach(call);
     }
     struct scoring_error error;
-    if (reply_end(&call->reply, &error)) {
-        call_succeed(call);
-    } else {
+    call->over = true;
+    if (!reply_end(&call->reply, &error)) {
         call_fail(call, &error);
     }
 }

@@ -31,7 +31,8 @@ static int read_pages(const struct job *job, cJSON *array, struct buf *text)
         }
         AUTO_JSON cJSON *tree = array != NULL ? job_result_json(page) : NULL;
         cJSON *rankings = cJSON_GetObjectItemCaseSensitive(tree, "rankings");
-        while (cJSON_AddItemToArray(array, cJSON_DetachItemFromArray(rankings, 0))) {
+        while (json_first(rankings) != NULL) {
+            cJSON_AddItemToArray(array, cJSON_DetachItemFromArray(rankings, 0));
         }
         if (array == NULL) {
             format_rankings(text, page, job->color);

@@ -2,13 +2,12 @@
  * Reads pods from JSON or YAML. A field of the wrong type is an error: read as absent, it could
  * hide a pod from its budget.
  */
-#include "pods.h"
-
 #include "base/field.h"
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "kube/pod_state.h"
+#include "victims.h"
 
 #define PODS_FILE_MAX (256 * MIB)
 

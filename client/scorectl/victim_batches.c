@@ -1,8 +1,7 @@
-#include "victim_batches.h"
-
 #include "base/map.h"
 #include "base/mem.h"
 #include "base/text.h"
+#include "victims.h"
 
 /* Half of what the proxy takes. A namespace that is larger goes alone, and may still fit. */
 #define BATCH_BYTES (512 * KIB)

@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 #include "job.h"
-#include "victim_batches.h"
+#include "victims.h"
 
 static void name_pod(cJSON *object, const struct scoring_verdict *verdict)
 {

@@ -20,9 +20,10 @@ static struct number_text format_hundredths(uint64_t hundredths)
 
 struct number_text number_format(double value)
 {
-    if (value > 0 && value < 1e12) {
-        uint64_t hundredths = (uint64_t)llround(value * 100);
-        if ((double)hundredths / 100 == value) {
+    /* Up to here it has at most DBL_DIG digits, as do terabytes of memory. */
+    if (!signbit(value) && (value < 1e12 || (value < 1e15 && value == floor(value)))) {
+        uint64_t hundredths = (uint64_t)value * 100 + (uint64_t)llround((value - floor(value)) * 100);
+        if (value == floor(value) || (double)hundredths / 100 == value) {
             return format_hundredths(hundredths);
         }
     }

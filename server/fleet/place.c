@@ -389,16 +389,11 @@ static void handle_report(void *context, struct unary_call *call)
     report_free(&report);
 }
 
-static void handle_list(void *context, struct unary_call *call)
-{
-    unary_respond(call, &placements_listing(context, &call->arena)->base);
-}
-
 #define FLEET "/scoring.v1.FleetService/"
 #define ONE "/api/v1/placements/{id}"
 #define PLACE .offers_clusters = true, SERVE_UNARY(place_request, handle_place)
 #define CLUSTERS .offers_clusters = true, SERVE_UNARY(list_clusters_request, handle_list_clusters)
-#define LIST SERVE_UNARY(list_placements_request, handle_list)
+#define LIST SERVE_UNARY(list_placements_request, handle_list_placements)
 #define RELEASE .access = ROUTE_WRITE, SERVE_UNARY(release_request, handle_release)
 #define SET_HOLD .access = ROUTE_WRITE, SERVE_UNARY(set_hold_request, handle_set_hold)
 #define REPORT .access = ROUTE_WRITE, SERVE_UNARY(report_request, handle_report)
@@ -406,8 +401,6 @@ static void handle_list(void *context, struct unary_call *call)
 const struct route place_routes[] = {
     {.name = "Place", .path = FLEET "Place", PLACE},
     {.name = "place", .method = "POST", .path = "/api/v1/placements", PLACE},
-    {.name = "ListPlacements", .path = FLEET "ListPlacements", LIST},
-    {.name = "placements", .method = "GET", .path = "/api/v1/placements", LIST},
     {.name = "Release", .path = FLEET "Release", RELEASE},
     {.name = "release", .method = "DELETE", .path = ONE, RELEASE},
     {.name = "SetHold", .path = FLEET "SetHold", SET_HOLD},
@@ -420,6 +413,8 @@ const struct route place_routes[] = {
 const struct route cluster_routes[] = {
     {.name = "ListClusters", .path = FLEET "ListClusters", CLUSTERS},
     {.name = "clusters", .method = "GET", .path = "/api/v1/clusters", CLUSTERS},
+    {.name = "ListPlacements", .path = FLEET "ListPlacements", LIST},
+    {.name = "placements", .method = "GET", .path = "/api/v1/placements", LIST},
     {.name = "WatchClusters",
      .path = FLEET "WatchClusters",
      .offers_clusters = true,

@@ -8,6 +8,7 @@
 #include "api/call.h"
 #include "base/mem.h"
 #include "fleet/listing.h"
+#include "fleet/placements.h"
 #include "io/timer.h"
 #include "ranking/wire.h"
 
@@ -34,30 +35,41 @@ struct watch {
     bool awaits_reader;
 };
 
+struct encoding {
+    struct shared_field *field; /* or NULL */
+    uint64_t version;
+    nanos made_at;
+};
+
 struct fleet_watchers {
     struct fleet *fleet;
     struct timer *timer;
     LIST_HEAD(, watch) idle; /* those that the main thread has */
     _Atomic size_t count;
-
-    struct shared_field *clusters; /* or NULL */
-    uint64_t encoded_version;
-    nanos encoded_at;
+    struct encoding clusters, placements;
 };
+
+/* Drops an encoding that is out of date. If true, the caller sets a new `field`. */
+static bool renew(struct encoding *encoding, struct fleet *fleet)
+{
+    nanos now = clock_now();
+    ledger_advance(fleet_ledger(fleet), clock_wall());
+    if (encoding->version == fleet_version(fleet) && now < encoding->made_at + ENCODING_AGE_MAX) {
+        return false;
+    }
+    shared_field_release(encoding->field);
+    *encoding = (struct encoding){NULL, fleet_version(fleet), now};
+    return true;
+}
 
 static struct shared_field *encoded_clusters(struct fleet_watchers *watchers)
 {
-    struct fleet *fleet = watchers->fleet;
-    nanos now = clock_now();
-    if (watchers->clusters == NULL || watchers->encoded_version != fleet_version(fleet) ||
-        now >= watchers->encoded_at + ENCODING_AGE_MAX) {
+    if (renew(&watchers->clusters, watchers->fleet)) {
         AUTO_ARENA struct arena arena = {0};
-        shared_field_release(watchers->clusters);
-        watchers->clusters = shared_field_new(&listing_clusters(fleet, &arena)->base, "clusters");
-        watchers->encoded_version = fleet_version(fleet);
-        watchers->encoded_at = now;
+        watchers->clusters.field =
+            shared_field_new(&listing_clusters(watchers->fleet, &arena)->base, "clusters");
     }
-    return watchers->clusters;
+    return watchers->clusters.field;
 }
 
 static void list(struct fleet *fleet, struct unary_call *call)
@@ -75,6 +87,17 @@ void handle_list_clusters(void *context, struct unary_call *call)
 {
     struct fleet_watchers *watchers = context;
     fleet_await(watchers->fleet, list, call);
+}
+
+void handle_list_placements(void *context, struct unary_call *call)
+{
+    static const Scoring__V1__ListPlacementsResponse head = SCORING__V1__LIST_PLACEMENTS_RESPONSE__INIT;
+    struct fleet_watchers *watchers = context;
+    if (renew(&watchers->placements, watchers->fleet)) {
+        watchers->placements.field = shared_field_new(
+            &placements_listing(watchers->fleet, &call->arena)->base, "placements");
+    }
+    unary_respond_shared(call, &head.base, watchers->placements.field);
 }
 
 static void on_update(struct message *message);
@@ -201,7 +224,8 @@ void fleet_watchers_free(struct fleet_watchers *watchers)
         /* Every call has ended, so this only frees them. */
         send_updates(watchers);
         timer_free(watchers->timer);
-        shared_field_release(watchers->clusters);
+        shared_field_release(watchers->clusters.field);
+        shared_field_release(watchers->placements.field);
         free(watchers);
     }
 }

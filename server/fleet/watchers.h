@@ -1,6 +1,6 @@
 /*
- * ListClusters and WatchClusters, which share one encoding of the clusters for each change. The
- * ranking is kept refreshed while anyone watches.
+ * ListClusters, WatchClusters and ListPlacements, whose callers share one encoding for each change.
+ * The ranking is kept refreshed while anyone watches.
  */
 #ifndef FLEET_WATCHERS_H
 #define FLEET_WATCHERS_H
@@ -18,6 +18,7 @@ void fleet_watchers_free(struct fleet_watchers *watchers);
 
 /* The routes' context is the watchers. */
 void handle_list_clusters(void *context, struct unary_call *call);
+void handle_list_placements(void *context, struct unary_call *call);
 void serve_watch_clusters(struct call *call, struct slice body);
 
 #endif

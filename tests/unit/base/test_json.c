@@ -106,6 +106,8 @@ TEST(every_number_survives_the_round_trip)
         assert_true(cJSON_GetNumberValue(tree) == value);
     }
     assert_string_equal(number_format(5e-324).text, "5e-324");
+    assert_string_equal(number_format(-0.0).text, "-0");
+    assert_string_equal(number_format(999999999999999).text, "999999999999999");
     for (int64_t hundredths = 0; hundredths < 1000000000000000;
          hundredths += 1 + hundredths / 20000) {
         AUTO_BUF struct buf expected = {0};
