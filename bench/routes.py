@@ -34,29 +34,45 @@ def _calls(bench: Bench, proxy: Proxy, names: list[str]) -> dict[str, _Call]:
     admin = proxy.stub(ADMIN_KEY)
     everyone = {"candidates": rpc.candidates(names)}
     pods = [budgets.pod(f"web-{number}") for number in range(len(names))]
-    pods_file = bench.file(json.dumps({"items": list(map(budgets.pod_object, pods))}).encode())
     report = {"clusters": [{"name": name, "committed": {"cpu": 1}} for name in names]}
     drained = {"cluster": names[0]}
     ranking = ("Evaluate", "POST /api/v1/evaluate/clusters", f"rank {' '.join(names)}", everyone)
     listing = ("ListClusters", "GET /api/v1/clusters", "clusters", {})
+    held = ("ListPlacements", f"GET {_PLACEMENTS}", "placements", {})
+    objects = [budgets.pod_object(pod) for pod in pods]
+    for number, each in enumerate(objects):
+        each["metadata"]["uid"] = str(number)
+    pods_file = bench.file(json.dumps({"items": objects}).encode())
+    tasks = {"evictees": [{"Pod": each} for each in objects]}
+    nodes = {name: {"Pods": [each]} for name, each in zip(names, objects, strict=True)}
     place = ("Place", f"POST {_PLACEMENTS}")
+
+    def change() -> None:
+        admin.Place(resources=_SIZE, hold="1s")
 
     def rank() -> None:
         admin.Evaluate(**everyone)
 
     return {
         "Health, the least that a call costs": _Call("Check", "GET /healthz", "health"),
+        "Watch health, or ask for readiness": _Call("Watch", "GET /readyz", None),
+        "Reflection": _Call(
+            "ServerReflectionInfo",
+            None,
+            None,
+            {"file_containing_symbol": "scoring.v1.FleetService"},
+        ),
         "Rank all, cached": _Call(*ranking, before=rank),
         "Rank all, not cached": _Call(*ranking, before=admin.Invalidate),
         "Rank all in a batch, cached": _Call("BatchEvaluate", None, None, {"requests": [everyone]}),
-        "Watch that ranking, to its first message": _Call("WatchRankings", None, None, everyone),
+        "Watch that ranking, to its first message": _Call(
+            "WatchRankings", None, f"watch {' '.join(names)}", everyone
+        ),
         "List the cache": _Call("ListRankings", "GET /api/v1/rankings", "list", before=rank),
         "Invalidate": _Call("Invalidate", None, "invalidate", before=rank),
         "List the fleet": _Call(*listing, before=lambda: proxy.http("GET", "/api/v1/clusters")),
-        "List the fleet, just changed": _Call(
-            *listing, before=lambda: admin.Place(resources=_SIZE, hold="1ms")
-        ),
-        "Watch the fleet, to its first message": _Call("WatchClusters", None, None),
+        "List the fleet, just changed": _Call(*listing, before=change),
+        "Watch the fleet, to its first message": _Call("WatchClusters", None, "clusters --watch"),
         "Drain": _Call(
             "Drain", f"PUT /api/v1/drains/{names[0]}", f"drain {names[0]} --reason=x", drained
         ),
@@ -80,13 +96,19 @@ def _calls(bench: Bench, proxy: Proxy, names: list[str]) -> dict[str, _Call]:
             "SetHold", f"PATCH {_PLACEMENTS}/ID", "hold ID 1s", {"id": "ID", "hold": "1s"}
         ),
         "Release": _Call("Release", f"DELETE {_PLACEMENTS}/ID", "release ID", {"id": "ID"}),
-        "List the placements": _Call("ListPlacements", f"GET {_PLACEMENTS}", "placements"),
+        "List the placements": _Call(*held, before=lambda: proxy.http("GET", _PLACEMENTS)),
+        "List the placements, just changed": _Call(*held, before=change),
         "Report": _Call("Report", "POST /api/v1/reports", None, report),
         "Filter victims": _Call(
             "FilterVictims",
             "POST /api/v1/victims",
             f"victims {pods_file}",
             {"action": "ACTION_PREEMPT", "pods": pods},
+        ),
+        "Volcano's preempt": _Call(None, "POST /volcano/preemptable", None, tasks),
+        "Volcano's reclaim": _Call(None, "POST /volcano/reclaimable", None, tasks),
+        "kube-scheduler's preempt": _Call(
+            None, "POST /kube-scheduler/preempt", None, {"NodeNameToVictims": nodes}
         ),
         "Metrics": _Call(None, "GET /metrics", None),
         "The status page": _Call(None, "GET /", None),
@@ -98,9 +120,10 @@ class _Timer:
 
     def __init__(self, bench: Bench, proxy: Proxy) -> None:
         self.bench, self.proxy, self.admin = bench, proxy, proxy.stub(ADMIN_KEY)
-        self.api, self.probes = (
+        extender = proxy.settings.get("extender_listen", proxy.address)
+        self.api, self.probes, self.extender = (
             bench.enter_context(contextlib.closing(web.connect(address)))
-            for address in (proxy.address, proxy.admin_address)
+            for address in (proxy.address, proxy.admin_address, extender)
         )
 
     def _proxy_cpu(self, call: Callable[[], object]) -> float:
@@ -113,11 +136,14 @@ class _Timer:
         request = json_format.Parse(body, method.request_type())
         if name.startswith("Watch"):
             return self._proxy_cpu(lambda: next(method(request)))
+        if name == "ServerReflectionInfo":
+            return self._proxy_cpu(lambda: list(method(iter([request]))))
         return self._proxy_cpu(lambda: method(request))
 
     def http(self, route: str, body: str) -> float:
         method, path = route.split()
-        connection = self.api if path.startswith("/api/") else self.probes
+        other = self.probes if method == "GET" else self.extender
+        connection = self.api if path.startswith("/api/") else other
         sent = None if method in ("GET", "DELETE") else body
 
         def call() -> None:
@@ -129,7 +155,11 @@ class _Timer:
     def command(self, words: str, _: str) -> float:
         env = self.proxy.client_env | {"SCORING_API_KEY": ADMIN_KEY}
         start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        self.bench.programs.run("scorectl", *words.split(), env=env, status=0)
+        process = self.bench.programs.start("scorectl", *words.split(), env=env)
+        if "watch" in words:
+            process.wait_until(lambda: process.stdout)
+        status = process.stop() if "watch" in words else process.wait()
+        expect(status == 0, process.stderr)
         return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start) * 1e6
 
     def median(self, way: Callable[[str, str], float], target: str, call: _Call) -> float:
@@ -151,7 +181,7 @@ def _time_all(bench: Bench, kubeconfig: object, size: int) -> dict[str, list[flo
     for held in [proxy.grpc.Place.future(resources=_SIZE, hold="1h") for _ in names]:
         held.result()
     timer = _Timer(bench, proxy)
-    return {
+    rows = {
         name: [
             target and timer.median(way, target, call)
             for way, target in (
@@ -162,6 +192,10 @@ def _time_all(bench: Bench, kubeconfig: object, size: int) -> dict[str, list[flo
         ]
         for name, call in _calls(bench, proxy, names).items()
     }
+    relay = _Timer(bench, bench.proxy(bench.scheduler()))
+    passed = _Call(None, "POST /api/v1/evaluate/controllers", None, {"names": names})
+    cost = relay.median(relay.http, passed.http, passed)
+    return rows | {"Pass a request to a remote scheduler": [None, cost, None]}
 
 
 def run(bench: Bench) -> list[Table]:

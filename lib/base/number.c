@@ -22,7 +22,8 @@ struct number_text number_format(double value)
 {
     /* Up to here it has at most DBL_DIG digits, as do terabytes of memory. */
     if (!signbit(value) && (value < 1e12 || (value < 1e15 && value == floor(value)))) {
-        uint64_t hundredths = (uint64_t)value * 100 + (uint64_t)llround((value - floor(value)) * 100);
+        uint64_t hundredths =
+            (uint64_t)value * 100 + (uint64_t)llround((value - floor(value)) * 100);
         if (value == floor(value) || (double)hundredths / 100 == value) {
             return format_hundredths(hundredths);
         }

@@ -91,7 +91,8 @@ void handle_list_clusters(void *context, struct unary_call *call)
 
 void handle_list_placements(void *context, struct unary_call *call)
 {
-    static const Scoring__V1__ListPlacementsResponse head = SCORING__V1__LIST_PLACEMENTS_RESPONSE__INIT;
+    static const Scoring__V1__ListPlacementsResponse head =
+        SCORING__V1__LIST_PLACEMENTS_RESPONSE__INIT;
     struct fleet_watchers *watchers = context;
     if (renew(&watchers->placements, watchers->fleet)) {
         watchers->placements.field = shared_field_new(

@@ -63,6 +63,7 @@ def test_the_fleet_comes_best_first_with_its_figures(start_proxy, capacity):
         "ineligibility_reason": "",
         "figures_error": "",
         "labels": {"gpu": "true"},
+        "largest_work": {"cpu": 256, "memory": 1792 << 30},
         "resources": {
             "cpu": {"capacity": 512, "used": 128, "limit": 75} | nothing,
             "memory": {"capacity": 2 << 40, "used": 256 << 30, "limit": 100} | nothing,
