@@ -33,7 +33,8 @@ clusters:
 
 @pytest.fixture
 def proxy(start_proxy, tmp_path):
-    return start_proxy(capacity_file=replace_file(tmp_path / "capacity.yaml", CAPACITY))
+    capacity = replace_file(tmp_path / "capacity.yaml", CAPACITY)
+    return start_proxy(capacity_file=capacity, state="memory")
 
 
 @pytest.fixture
