@@ -22,7 +22,8 @@ enum lab_state lab_state_of(const char *state, enum condition ready)
 
 bool lab_is_awaited(const struct handle *handle, nanos wall)
 {
-    /* Once its run is over, a lab may stay stopped for days, and most do. */
+    /* Once its run is over, a lab may stay stopped for days. Counting it would refuse work that
+     * fits, and in the simulator it lowers no peak. */
     bool is_over = handle->stops_at != 0 && handle->stops_at <= wall;
     return handle->state == LAB_STARTING || (handle->state == LAB_STOPPED && !is_over);
 }
@@ -39,12 +40,18 @@ double lab_unseen_share(const struct handle *handle, nanos observed, nanos wall)
     if (lab_is_awaited(handle, wall) || age < SECOND) {
         return 1;
     }
-    double show = (double)LAB_SHOW_TIME;
-    return (double)age >= show ? 0 : 1 - (double)age / show;
+    return age >= LAB_SHOW_TIME ? 0 : 1 - (double)age / (double)LAB_SHOW_TIME;
+}
+
+bool lab_may_partly_show(const struct handle *handle, nanos observed)
+{
+    nanos age = observed - handle->started_at;
+    return handle->state != LAB_STOPPED && age >= SECOND && age < LAB_SHOW_TIME;
 }
 
 void lab_follow(struct handle *fresh, const struct handle *known, nanos wall)
 {
     bool has_started = known->state != LAB_RUNNING && fresh->state == LAB_RUNNING;
     fresh->started_at = !known->bound || has_started ? wall : known->started_at;
+    fresh->was_seen_starting = has_started || known->was_seen_starting;
 }

@@ -17,6 +17,9 @@ bool lab_has_run_for(const struct handle *handle, nanos span, nanos wall);
 /* The share of its load that figures measured at `observed` do not show. */
 double lab_unseen_share(const struct handle *handle, nanos observed, nanos wall);
 
+/* Whether it started so lately that such figures may show anything from none of it to all. */
+bool lab_may_partly_show(const struct handle *handle, nanos observed);
+
 /*
  * For a caller that watches handles, and so can date a start better than the handle itself, whose
  * times Poolboy's later edits move forward. `known` is the version before `fresh`.

@@ -87,8 +87,9 @@ struct record {
     int64_t generation;           /* metadata.generation just before that write */
     int64_t serial;               /* its place among all that its pool has made, from 1; or 0 */
     bool is_past_limit;           /* binding it would take its cluster past a limit */
-    struct clusters clusters;     /* those of its clusters that we saw ranked or closed */
-    struct references subjects;   /* what it ran when status.placements was last right */
+    bool is_promoted; /* it goes first, so that its pool does not fill up with its cluster */
+    struct clusters clusters;   /* those of its clusters that we saw ranked or closed */
+    struct references subjects; /* what it ran when status.placements was last right */
 };
 
 enum lab_state {
@@ -111,6 +112,7 @@ struct handle {
      * is the later of its last writes of the two, by metadata.managedFields, or else `created`. */
     enum lab_state state;
     nanos started_at;
+    bool was_seen_starting; /* by lab_follow, so its start-up was over by `started_at` */
     nanos stops_at;         /* the scheduled end of its present, next or last run; 0 for none */
     bool is_provisioned;    /* it has provision_data */
     enum condition healthy; /* as Poolboy works it out from status.resources */

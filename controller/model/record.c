@@ -66,6 +66,8 @@ struct record record_read(struct reader *reader, const cJSON *handle)
     record.serial = reader_whole(reader, handle, "status.scoring.serial");
     record.is_past_limit =
         reader_condition(reader, handle, "status.scoring.pastLimit") == CONDITION_TRUE;
+    record.is_promoted =
+        reader_condition(reader, handle, "status.scoring.promoted") == CONDITION_TRUE;
     record.source = read_source(handle);
     record.clusters = read_clusters(reader, handle);
     record.subjects = read_references(reader, handle);
@@ -106,6 +108,8 @@ cJSON *record_json(const struct record *record)
                           score_json((struct score){record->serial > 0, (double)record->serial}));
     cJSON_AddItemToObject(json, "pastLimit",
                           record->is_past_limit ? cJSON_CreateTrue() : cJSON_CreateNull());
+    cJSON_AddItemToObject(json, "promoted",
+                          record->is_promoted ? cJSON_CreateTrue() : cJSON_CreateNull());
     cJSON *clusters = cJSON_AddArrayToObject(json, "clusters");
     for (size_t i = 0; i < record->clusters.count; i++) {
         cJSON_AddItemToArray(clusters, cJSON_CreateString(record->clusters.items[i]));
@@ -123,7 +127,7 @@ bool record_equal(const struct record *a, const struct record *b)
     return a->state == b->state && a->source == b->source && score_equal(a->score, b->score) &&
            score_equal(a->previous, b->previous) && score_equal(a->original, b->original) &&
            a->generation == b->generation && a->serial == b->serial &&
-           a->is_past_limit == b->is_past_limit &&
+           a->is_past_limit == b->is_past_limit && a->is_promoted == b->is_promoted &&
            clusters_compare(a->clusters, b->clusters) == 0 &&
            references_cover(a->subjects, b->subjects) && references_cover(b->subjects, a->subjects);
 }

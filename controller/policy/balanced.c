@@ -18,6 +18,8 @@
 #define LOAD_MAX 5000.0
 /* Scores that would fall below this are squeezed between it and 0, ahead of closed clusters. */
 #define SQUEEZE_BELOW 10.0
+/* Behind the next handle to be bound, the order may be off by this many tolerances. */
+#define REST_TOLERANCES 4
 
 static double score_floor(const struct policy_settings *settings)
 {
@@ -63,7 +65,7 @@ static struct member member_of(const struct pass *pass, const struct load_model 
 bool member_is_past_limit(const struct member *member, size_t claims, double tolerance)
 {
     /* One that is past stays so until it is well within, or jitter would keep moving it. */
-    double margin = member->handle->record.is_past_limit ? tolerance : 0;
+    double margin = claims > member->were_within ? tolerance : 0;
     const struct load_forecast *forecast = member->forecast;
     return strain_overshoot(load_strain(forecast->cluster, forecast->claim, claims)) > -margin;
 }
@@ -130,8 +132,22 @@ static void number_steps(struct member *members, size_t count)
     }
 }
 
-/* Makes a promoted handle the first of its queue. Returns it; or NULL. */
-static const struct member *step_to_front(struct member *members, size_t count)
+/* It goes by the queue's count, since its handles change places. */
+static void count_within(struct member *members, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count;) {
+        size_t within = 0;
+        for (; end < count && compare_queues(&members[first], &members[end]) == 0; end++) {
+            within += members[end].handle->record.is_past_limit ? 0 : 1;
+        }
+        for (; first < end; first++) {
+            members[first].were_within = within;
+        }
+    }
+}
+
+/* Makes a promoted handle the first of its queue. */
+static void step_to_front(struct member *members, size_t count)
 {
     const struct member *promoted = NULL;
     for (size_t i = 0; i < count; i++) {
@@ -147,7 +163,6 @@ static const struct member *step_to_front(struct member *members, size_t count)
     if (promoted != NULL) {
         promoted->forecast->step = 1;
     }
-    return promoted;
 }
 
 /* The room that would be left, in percent. */
@@ -163,34 +178,32 @@ static double ideal_score(const struct policy_settings *settings, double load)
     return round(SQUEEZE_BELOW * SQUEEZE_BELOW / (2 * SQUEEZE_BELOW - score) * 1e6) / 1e6;
 }
 
-/* Fills in the items of one pool's members. */
-static void line_up_pool(const struct pass *pass, const struct load_model *model,
-                         struct member *members, size_t count, struct reorder_item *items)
+/* Adds an item for each of one pool's members, from `first` to `end`, but for a promoted one. */
+static size_t line_up_pool(const struct pass *pass, const struct load_model *model,
+                           struct member *members, size_t first, size_t end,
+                           struct reorder_item *items)
 {
-    number_steps(members, count);
-    const struct member *promoted = step_to_front(members, count);
-    double bias = pass->settings.pool_bias ? members->pool->pool->score.value : 0;
-    double lowest = INFINITY;
-    double top_score = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
+    number_steps(members + first, end - first);
+    step_to_front(members + first, end - first);
+    double bias = pass->settings.pool_bias ? members[first].pool->pool->score.value : 0;
+    size_t count = 0;
+    for (size_t i = first; i < end; i++) {
         struct member *member = &members[i];
         struct load_forecast *forecast = member->forecast;
         forecast->projected = load_after(forecast->cluster, forecast->claim, forecast->step);
         forecast->is_past_limit = member_is_past_limit(member, forecast->step, model->tolerance);
         member->target->decision->record.is_past_limit = forecast->is_past_limit;
-        items[i].is_ready = member->is_ready;
-        items[i].held = member->held;
-        items[i].load = fmin(forecast->projected, LOAD_MAX) - bias;
-        lowest = fmin(lowest, items[i].load);
-        if (member != promoted && member->is_ready && member->held.present) {
-            top_score = fmax(top_score, member->held.value);
+        member->target->decision->record.is_promoted = forecast->is_promoted;
+        if (!forecast->is_promoted) {
+            items[count++] = (struct reorder_item){
+                .is_ready = member->is_ready,
+                .held = member->held,
+                .load = fmin(forecast->projected, LOAD_MAX) - bias,
+                .position = i,
+            };
         }
     }
-    if (promoted != NULL) {
-        struct reorder_item *item = &items[promoted - members];
-        item->load = nextafter(lowest, -INFINITY);
-        item->held.present &= item->held.value > top_score;
-    }
+    return count;
 }
 
 /* Raises the loads of those that are past a limit, to be `gap` or more above all others. */
@@ -200,7 +213,7 @@ static void put_past_limit_last(const struct member *members, struct reorder_ite
     double highest_within = -INFINITY;
     double lowest_past = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        if (members[i].forecast->is_past_limit) {
+        if (members[items[i].position].forecast->is_past_limit) {
             lowest_past = fmin(lowest_past, items[i].load);
         } else {
             highest_within = fmax(highest_within, items[i].load);
@@ -208,40 +221,59 @@ static void put_past_limit_last(const struct member *members, struct reorder_ite
     }
     double rise = fmax(highest_within + gap - lowest_past, 0);
     for (size_t i = 0; i < count; i++) {
-        items[i].load += members[i].forecast->is_past_limit ? rise : 0;
+        items[i].load += members[items[i].position].forecast->is_past_limit ? rise : 0;
     }
+}
+
+/* Scores a promoted handle above the rest of its pool, which lie around it in `members`. */
+static void put_first(const struct member *members, size_t count, const struct member *promoted)
+{
+    const struct member *other = promoted;
+    while (other > members && other[-1].pool == promoted->pool) {
+        other--;
+    }
+    double top = -INFINITY;
+    for (; other < members + count && other->pool == promoted->pool; other++) {
+        top = other != promoted && other->is_ready ? fmax(top, other->target->score) : top;
+    }
+    bool is_kept = promoted->held.present && promoted->held.value > top;
+    promoted->target->score = is_kept ? promoted->held.value : ceil(top) + 1;
+    promoted->target->reason = is_kept ? REASON_IN_ORDER : REASON_RANKED;
 }
 
 static void order_rivals(const struct pass *pass, const struct load_model *model,
                          struct upkeep *upkeep, struct member *members, size_t count)
 {
     AUTO_FREE struct reorder_item *items = mem_array(count, sizeof *items);
+    size_t lined = 0;
+    double doubt = 0;
     for (size_t first = 0, end = 0, pool = 0; first < count; first = end, pool++) {
-        for (; end < count && members[end].pool == members[first].pool; end++) {
-            items[end] = (struct reorder_item){.pool = pool, .position = end};
+        while (end < count && members[end].pool == members[first].pool) {
+            end++;
         }
+        doubt += model->doubts[members[first].pool - pass->pools.items];
         upkeep_pool(upkeep, members + first, end - first);
-        line_up_pool(pass, model, members + first, end - first, items + first);
+        for (size_t n = line_up_pool(pass, model, members, first, end, items + lined); n > 0; n--) {
+            items[lined++].pool = pool;
+        }
     }
-    /* The next handle matters most. */
-    struct tolerance tolerance = {.first = model->tolerance * (model->has_binds ? 0.5 : 1),
-                                  .rest = 2 * model->tolerance};
-    tolerance.first += model->doubt;
-    tolerance.rest += model->doubt;
-    put_past_limit_last(members, items, count, 2 * tolerance.rest);
-    for (size_t i = 0; i < count; i++) {
+    struct tolerance tolerance = {.first = model->tolerance + doubt,
+                                  .rest = REST_TOLERANCES * model->tolerance + doubt};
+    put_past_limit_last(members, items, lined, 2 * tolerance.rest);
+    for (size_t i = 0; i < lined; i++) {
         items[i].ideal = ideal_score(&pass->settings, items[i].load);
-        double knee = model->fullest - 2 * model->tolerance;
-        if (items[i].load < knee)
-            items[i].load =
-                knee - 0.4 * (knee - items[i].load) - (members[i].forecast->is_promoted ? 1e-9 : 0);
     }
-    reorder_choose(items, count, tolerance);
-    reorder_assign(items, count, score_floor(&pass->settings));
-    for (size_t i = 0; i < count; i++) {
+    reorder_choose(items, lined, tolerance);
+    reorder_assign(items, lined, score_floor(&pass->settings));
+    for (size_t i = 0; i < lined; i++) {
         struct target *target = members[items[i].position].target;
         target->score = items[i].score;
         target->reason = items[i].is_kept ? REASON_IN_ORDER : REASON_RANKED;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (members[i].forecast->is_promoted) {
+            put_first(members, count, &members[i]);
+        }
     }
 }
 
@@ -259,6 +291,7 @@ void balanced_targets(struct pass *pass, const struct ranking_index *ranking,
         }
     }
     mem_sort(members, count, sizeof *members, compare_members);
+    count_within(members, count);
     struct upkeep *upkeep = upkeep_new(pass, &model, &pass->arena);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && members[end].provider == members[first].provider) {

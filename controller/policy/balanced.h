@@ -16,6 +16,8 @@ struct member {
     uint64_t provider;
     struct score held; /* a score of ours that it may keep */
     bool is_ready;
+    size_t
+        were_within; /* how many of its pool's handles on its cluster are not marked past a limit */
     struct load_forecast *forecast; /* its cluster is the fullest of the handle's */
 };
 

@@ -1,14 +1,7 @@
 #include "policy/claim_size.h"
 
 /* A claim of unknown size is taken to need this share of the average cluster. */
-#define ESTIMATED_SHARE 0.018
-
-static const char *const always_needed[] = {"cpu", "memory"};
-
-bool claim_always_needs(const char *resource)
-{
-    return name_list_has((struct name_list){always_needed, ARRAY_LEN(always_needed)}, resource);
-}
+#define ESTIMATED_SHARE 0.015
 
 /* Closed clusters count too, so that closing one moves no other's handles. 0 if none has it. */
 static double mean_capacity(const struct fleet_view *fleet, const char *name)
@@ -57,6 +50,7 @@ static struct claim_size read_size(const struct fleet_view *fleet, const char *t
 struct claim_size claim_size_default(const struct fleet_view *fleet, const char *flag,
                                      struct arena *arena)
 {
+    static const char *const always_needed[] = {"cpu", "memory"};
     struct work_amount *amounts = arena_array(arena, ARRAY_LEN(always_needed), sizeof *amounts);
     size_t count = 0;
     for (size_t i = 0; i < ARRAY_LEN(always_needed); i++) {

@@ -17,9 +17,6 @@ struct claim_size {
     const char *problem; /* why an annotation or the flag was passed over; or NULL */
 };
 
-/* Whether every claim is taken to need this resource, whatever its size says. */
-bool claim_always_needs(const char *resource);
-
 /* For a pool with no annotation. `flag` may be NULL. It lives in `arena`. */
 struct claim_size claim_size_default(const struct fleet_view *fleet, const char *flag,
                                      struct arena *arena);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/mem.h"
 #include "model/lab.h"
 #include "policy/score_figures.h"
 
@@ -28,7 +29,7 @@ static struct projection reserved_on(const struct cluster_view *view, nanos wall
     figures->resources = arena_array(arena, figures->resource_count, sizeof *figures->resources);
     for (size_t i = 0; i < figures->resource_count; i++) {
         figures->resources[i] = view->figures.resources[i];
-        figures->resources[i].is_optional = !claim_always_needs(figures->resources[i].name);
+        figures->resources[i].is_optional = !capacity_is_essential(figures->resources[i].name);
         reserved.pending[i] = view->reserved[i];
     }
     return reserved;
@@ -48,7 +49,7 @@ static bool add_figures(struct load_model *model, const struct fleet_view *fleet
         const struct cluster_view *view = fleet_view_find(fleet, cluster->row->name);
         cluster->is_borrowed = !load_model_can_measure(view);
         if (!cluster->is_borrowed) {
-            cluster->doubt = cluster->pending = cluster->reserved = reserved_on(view, wall, arena);
+            cluster->reserved = reserved_on(view, wall, arena);
             if (fullest == NULL ||
                 capacity_load(cluster->reserved.cluster) > capacity_load(fullest->cluster)) {
                 fullest = &cluster->reserved;
@@ -56,31 +57,47 @@ static bool add_figures(struct load_model *model, const struct fleet_view *fleet
         }
     }
     for (size_t i = 0; fullest != NULL && i < model->ranking->count; i++) {
-        if (model->clusters[i].is_borrowed) {
-            model->clusters[i].doubt = model->clusters[i].pending = model->clusters[i].reserved =
-                *fullest;
-        }
+        struct cluster_load *cluster = &model->clusters[i];
+        cluster->reserved = cluster->is_borrowed ? *fullest : cluster->reserved;
+        cluster->pending = cluster->reserved;
     }
     return fullest != NULL;
 }
 
-static void add_bind(struct load_model *model, const struct decision *decision,
-                     struct work_size size, nanos wall)
+static double unseen_share(const struct cluster_load *cluster, const struct handle *handle,
+                           const struct claim_size *claim, nanos wall)
 {
-    for (size_t i = 0; i < decision->bound_on.count; i++) {
-        struct cluster_load *cluster = load_model_find(model, decision->bound_on.items[i]);
-        double share = cluster != NULL ? lab_unseen_share(decision->handle,
-                                                          cluster->reserved.cluster->observed, wall)
-                                       : 0;
-        if (share > 0) {
-            projection_add(&cluster->pending, size, share);
+    double share = lab_unseen_share(handle, cluster->reserved.cluster->observed, wall);
+    /* A claim's size in points is so rough a guess that newer scores beat it, if the lab has had
+     * its whole start to show in them. */
+    return share < 1 && claim->source == CLAIM_FROM_SCORES && handle->was_seen_starting ? 0 : share;
+}
+
+/* Adds a pool's bound handles, and returns its doubt. */
+static double add_labs(struct load_model *model, const struct pass_pool *pool,
+                       const struct claim_size *claim, nanos wall)
+{
+    AUTO_FREE double *doubtful = mem_array(model->ranking->count, sizeof *doubtful);
+    double doubt = 0;
+    for (const struct decision *item = pool->decisions; item < pool->decisions + pool->count;
+         item++) {
+        for (size_t i = 0; i < item->bound_on.count; i++) {
+            struct cluster_load *cluster = load_model_find(model, item->bound_on.items[i]);
+            double share = cluster != NULL ? unseen_share(cluster, item->handle, claim, wall) : 0;
+            if (share == 0) {
+                continue;
+            }
             cluster->binds += share;
-            model->has_binds = true;
-            if (decision->handle->state != LAB_STOPPED &&
-                cluster->reserved.cluster->observed - decision->handle->started_at >= SECOND)
-                projection_add(&cluster->doubt, size, share);
+            projection_add(&cluster->pending, claim->size, share);
+            const struct projection *figures = &cluster->reserved;
+            if (lab_may_partly_show(item->handle, figures->cluster->observed)) {
+                double binds = doubtful[cluster - model->clusters] += share;
+                doubt = fmax(doubt, projection_load(figures, claim->size, binds) -
+                                        projection_load(figures, claim->size, 0));
+            }
         }
     }
+    return 100 * doubt;
 }
 
 struct load_model load_model_of(const struct pass *pass, const struct ranking_index *ranking,
@@ -90,6 +107,7 @@ struct load_model load_model_of(const struct pass *pass, const struct ranking_in
         .ranking = ranking,
         .clusters = arena_array(arena, ranking->count, sizeof *model.clusters),
         .claims = arena_array(arena, pass->pools.count, sizeof *model.claims),
+        .doubts = arena_array(arena, pass->pools.count, sizeof *model.doubts),
         .tolerance = TOLERANCE,
     };
     struct claim_size fallback;
@@ -97,25 +115,21 @@ struct load_model load_model_of(const struct pass *pass, const struct ranking_in
         fallback = claim_size_default(&pass->fleet, pass->settings.claim_size, arena);
     } else {
         struct score_figures scores = score_figures_of(ranking, arena);
-        add_figures(&model, &scores.fleet, pass->fleet.scored_at, arena);
+        nanos scored_at = pass->fleet.scored_at;
+        add_figures(&model, &scores.fleet, scored_at != 0 ? scored_at : pass->wall, arena);
         fallback = scores.claim;
         model.tolerance = fmax(TOLERANCE, scores.tolerance);
     }
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         model.claims[i] = claim_size_of(&pass->fleet, pool->pool, fallback, arena);
-        for (size_t j = 0; j < pool->count; j++) {
-            add_bind(&model, &pool->decisions[j], model.claims[i].size, pass->wall);
-        }
+        model.doubts[i] = add_labs(&model, pool, &model.claims[i], pass->wall);
     }
     for (size_t i = 0; i < ranking->count; i++) {
-        if (model.clusters[i].row != NULL) {
-            model.fullest = fmax(model.fullest, 100 * projection_load(&model.clusters[i].reserved,
-                                                                      fallback.size, 0));
-            model.doubt =
-                fmax(model.doubt,
-                     100 * (projection_load(&model.clusters[i].doubt, fallback.size, 0) -
-                            projection_load(&model.clusters[i].reserved, fallback.size, 0)));
+        const struct cluster_load *cluster = &model.clusters[i];
+        if (cluster->row != NULL) {
+            model.fullest =
+                fmax(model.fullest, 100 * projection_load(&cluster->reserved, fallback.size, 0));
         }
     }
     return model;
@@ -130,8 +144,11 @@ struct cluster_load *load_model_find(const struct load_model *model, const char 
 
 double load_after(const struct cluster_load *cluster, const struct claim_size *claim, size_t claims)
 {
-    double n = (double)claims;
-    return 100 * projection_load(&cluster->pending, claim->size, n);
+    if (claim->source == CLAIM_FROM_SCORES) {
+        double run = score_figures_weigh(cluster->binds + (double)claims);
+        return 100 * projection_load(&cluster->reserved, claim->size, run);
+    }
+    return 100 * projection_load(&cluster->pending, claim->size, (double)claims);
 }
 
 struct strain load_strain(const struct cluster_load *cluster, const struct claim_size *claim,

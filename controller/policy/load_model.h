@@ -15,8 +15,7 @@ struct cluster_load {
     bool is_borrowed;           /* it has no figures, so it counts as the fullest that has */
     struct projection reserved; /* the figures and the reservations */
     struct projection pending;  /* and the binds that do not show yet */
-    struct projection doubt;
-    double binds; /* how many those are; one that partly shows counts in part */
+    double binds;               /* how many those are; one that partly shows counts in part */
 };
 
 struct load_model {
@@ -25,8 +24,9 @@ struct load_model {
     struct claim_size *claims;     /* by position in the pass's pools */
     double tolerance;              /* loads that are this close may differ only by jitter */
     double fullest;                /* the highest load of any cluster, before a further claim */
-    bool has_binds;
-    double doubt;
+    /* For each pool, how far a load may be too high, if figures show its own binds sooner than we
+     * count on. Its order foresaw those binds, so that much is no reason to change it. */
+    double *doubts;
 };
 
 /* Whether it has figures. `cluster` may be NULL. */

@@ -150,32 +150,6 @@ struct pool_decisions pass_decisions(struct pass *pass, const struct pass_pool *
     };
 }
 
-static struct set_answer note_question(void *context, struct clusters set)
-{
-    struct pass *pass = context;
-    for (size_t i = 0; i < pass->questions.count; i++) {
-        if (clusters_compare(pass->questions.items[i].clusters, set) == 0) {
-            return (struct set_answer){.ranking = pass->questions.items[i].ranking};
-        }
-    }
-    if (pass->questions.count < pass->pools.count) {
-        pass->questions.items[pass->questions.count++].clusters = set;
-    }
-    return (struct set_answer){0};
-}
-
-bool pass_ask(struct pass *pass)
-{
-    if (pass->rank != NULL) {
-        return false;
-    }
-    pass->rank = note_question;
-    pass->context = pass;
-    pass->questions.items = arena_array(&pass->arena, pass->pools.count, sizeof(struct question));
-    policy_of(&pass->settings)->rank(pass);
-    return true;
-}
-
 void pass_decide(struct pass *pass)
 {
     if (pass->pools.count > 0) {

@@ -41,11 +41,6 @@ struct pass_pool {
     const char *failure;
 };
 
-struct question {
-    struct clusters clusters;
-    const struct ranking *ranking;
-};
-
 struct pass {
     struct policy_settings settings;
     bool resync;             /* true for --once and plan as well */
@@ -59,16 +54,11 @@ struct pass {
         struct pass_pool *items;
         size_t count, capacity;
     } pools;
-    struct {
-        struct question *items;
-        size_t count;
-    } questions;
 };
 
 /* `handles` are all those whose spec.resourcePool names the pool; the array is not kept. */
 void pass_add_pool(struct pass *pass, const struct pool *pool, const struct handle *const *handles,
                    size_t count, const struct map *subjects);
-bool pass_ask(struct pass *pass);
 size_t pass_handle_count(const struct pass *pass);
 void pass_decide(struct pass *pass);
 void pass_free(struct pass *pass);

@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+/* The least range of the scores, and a claim and the tolerance as shares of the range. */
 #define RANGE_MIN 10.0
-#define CLAIM_SHARE 0.1
+#define CLAIM_SHARE 0.3
 #define TOLERANCE_SHARE 0.15
+/* A run of this many claims counts half; a shorter one less, and a longer one more. */
+#define HALF_RUN 10.0
 
 struct score_figures score_figures_of(const struct ranking_index *ranking, struct arena *arena)
 {
@@ -33,4 +36,9 @@ struct score_figures score_figures_of(const struct ranking_index *ranking, struc
         .claim = {.size = {amount, 1}, .source = CLAIM_FROM_SCORES},
         .tolerance = TOLERANCE_SHARE * range,
     };
+}
+
+double score_figures_weigh(double claims)
+{
+    return claims * claims / (claims + HALF_RUN);
 }

@@ -15,4 +15,8 @@ struct score_figures {
 
 struct score_figures score_figures_of(const struct ranking_index *ranking, struct arena *arena);
 
+/* What a run of claims on one cluster counts as. So a few follow the ranking, and many take turns.
+ */
+double score_figures_weigh(double claims);
+
 #endif

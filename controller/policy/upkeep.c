@@ -8,6 +8,10 @@
 
 /* Claims within this time may be one class, so they are no sign yet of everyday use. */
 #define CLASS_TIME HOUR
+/* The margin by which one cluster takes the lead from another. It saves writes. */
+#define LEAD_TOLERANCES 2
+/* Handles that last longer expire too seldom to keep labs off a cluster. */
+#define SHORT_LIFESPAN (25 * HOUR)
 
 struct upkeep {
     const struct load_model *model;
@@ -120,6 +124,7 @@ static int64_t count_overtakes(const struct pass_pool *pool, nanos wall)
 struct queue {
     struct member *first;
     struct member *youngest; /* of those that are ready; or NULL */
+    struct member *leader;   /* the one that is promoted already; or NULL */
     size_t ready;
     double next; /* the load after one claim */
     double full; /* and after all */
@@ -134,6 +139,7 @@ static struct queue take_queue(struct member **members, const struct member *end
         struct member *member = *members;
         if (member->is_ready && member->handle->healthy == CONDITION_TRUE) {
             queue.ready++;
+            queue.leader = member->handle->record.is_promoted ? member : queue.leader;
             if (queue.youngest == NULL ||
                 handle_compare_ages(member->handle, queue.youngest->handle) > 0) {
                 queue.youngest = member;
@@ -145,61 +151,63 @@ static struct queue take_queue(struct member **members, const struct member *end
     return queue;
 }
 
-/* `even` is an even share of the pool's `size`. */
-static bool can_take(const struct upkeep *upkeep, const struct queue *queue, double size,
-                     double even, double slack)
+/*
+ * Whether expiry spares the queue's cluster more labs than a class would make up for, even from a
+ * pool that was half way to holding nothing else. Then its handles are better left to expire.
+ */
+static bool is_spared(const struct queue *queue, double surplus, double size, double even)
 {
-    const struct load_model *model = upkeep->model;
-    if (member_is_past_limit(queue->first, 1, model->tolerance)) {
-        return false;
-    }
-    double surplus = upkeep->surplus[queue->first->forecast->cluster - model->clusters];
-    double excess = (double)queue->ready - even;
-    /* With more than its share of handles it may run more labs too, as it would with no scores.
-     * With less, there must be room for the lab, to the nearest whole one. */
-    double allowed = excess * fmin(1, upkeep->labs / size) - (excess > 0 ? 0 : 0.5);
-    if (surplus + (size - even) < 0)
-        return false;
-    return queue->next <= model->fullest + (slack > 0 ? 0 : -model->tolerance) ||
-           surplus <= allowed;
+    const struct handle *handle = queue->youngest->handle;
+    return handle->expires != 0 && handle->expires - handle->created <= SHORT_LIFESPAN &&
+           surplus + ((double)queue->ready + size) / 2 < even;
 }
 
-/* The ready handle that Poolboy would bind next, as the scores stand; or NULL. */
-static const struct member *find_leader(const struct member *members, size_t count)
+/*
+ * `even` is an even share of the pool's `size`. A queue that does not lead yet needs a margin, so
+ * that one lab's start or end does not rewrite every pool.
+ */
+static bool can_take(const struct upkeep *upkeep, const struct queue *queue, double size,
+                     double even)
 {
-    const struct member *leader = NULL;
-    for (const struct member *member = members; member < members + count; member++) {
-        if (member->is_ready && member->held.present &&
-            (leader == NULL || member->held.value > leader->held.value)) {
-            leader = member;
-        }
+    const struct load_model *model = upkeep->model;
+    bool leads = queue->leader != NULL;
+    double surplus = upkeep->surplus[queue->first->forecast->cluster - model->clusters];
+    if (is_spared(queue, surplus, size, even)) {
+        return false;
     }
-    return leader;
+    /* With more than its share of handles it may run more labs too, as it would with no scores. */
+    double excess = (double)queue->ready - even;
+    bool is_due = surplus <= (leads ? excess : excess - 1) * fmin(1, upkeep->labs / size);
+    if (member_is_past_limit(queue->first, 1, model->tolerance)) {
+        return is_due && excess > 0;
+    }
+    return is_due ||
+           queue->next <= model->fullest - (leads ? 0 : LEAD_TOLERANCES * model->tolerance);
 }
 
 static void promote(const struct upkeep *upkeep, struct member *members, size_t count, size_t span)
 {
-    const struct member *leader = find_leader(members, count);
     struct queue emptiest = {.next = INFINITY};
     struct member *chosen = NULL;
     double highest = -INFINITY;
+    size_t queues = 0;
     for (struct member *rest = members; rest < members + count;) {
         struct queue queue = take_queue(&rest, members + count);
         if (queue.ready == 0) {
             continue;
         }
+        queues++;
         emptiest = queue.next < emptiest.next ? queue : emptiest;
-        /* The leader keeps its place within the tolerance, which saves writes. */
-        double slack = queue.first == leader ? upkeep->model->tolerance : 0;
-        if (queue.full + slack > highest &&
-            can_take(upkeep, &queue, (double)count, (double)count / (double)span, slack)) {
-            highest = queue.full + slack;
+        double full =
+            queue.full + (queue.leader != NULL ? LEAD_TOLERANCES * upkeep->model->tolerance : 0);
+        if (full > highest &&
+            can_take(upkeep, &queue, (double)count, (double)count / (double)span)) {
+            highest = full;
             /* The oldest stay, as the sign that the pool is in use. */
-            chosen = queue.first == leader ? queue.first : queue.youngest;
+            chosen = queue.leader != NULL ? queue.leader : queue.youngest;
         }
     }
-    if (chosen != NULL && chosen->forecast->cluster != emptiest.first->forecast->cluster &&
-        highest > emptiest.full) {
+    if (chosen != NULL && queues > 1 && highest > emptiest.full) {
         chosen->forecast->is_promoted = true;
     }
 }

@@ -8,6 +8,9 @@
  * - one that stays below the fullest cluster, or
  * - one that runs fewer labs than it would with no scores.
  *
+ * A cluster that is past a limit takes it only while the pool holds more than an even share there:
+ * those handles are bound in the end, and better one at a time than by a class.
+ *
  * Only that one handle is promoted. A class soon uses up both allowances, and gets the rest in
  * order of load.
  */

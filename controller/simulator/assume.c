@@ -101,6 +101,7 @@ bool assume_scenario(const struct inventory *inventory, struct arena *arena,
 {
     *scenario = scenario_defaults();
     scenario->name = "Your fleet, with assumed capacities and demand";
+    scenario->unclaimed = 7 * (24 * HOUR);
     scenario->warm_up = 8 * HOUR;
     scenario->duration = 24 * HOUR;
     if (!strategy_set_add(&scenario->compare, "go,exact,fleet,unsized,estimated,balanced", error) ||

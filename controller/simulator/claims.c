@@ -44,19 +44,16 @@ double claim_follow(const struct scenario *scenario, const struct claim *claim, 
     if (demand->runtime > 0 && demand->pause > 0 && age > 0) {
         age %= demand->runtime + demand->pause;
     }
-    nanos began = scenario_wall_time(scenario, now - age);
-    handle->stops_at = demand->runtime > 0 ? began + demand->runtime : 0;
-    if (age < 0 || (demand->runtime > 0 && age >= demand->runtime)) {
-        handle->state = LAB_STOPPED;
-        return 0;
+    bool is_stopped = age < 0 || (demand->runtime > 0 && age >= demand->runtime);
+    bool is_starting = !is_stopped && age < scenario->ramp;
+    if (scenario->has_lab_state) {
+        nanos began = scenario_wall_time(scenario, now - age);
+        handle->stops_at = demand->runtime > 0 ? began + demand->runtime : 0;
+        handle->state = is_stopped ? LAB_STOPPED : is_starting ? LAB_STARTING : LAB_RUNNING;
+        handle->started_at =
+            handle->state == LAB_RUNNING ? began + scenario->ramp : handle->started_at;
     }
-    if (age < scenario->ramp) {
-        handle->state = LAB_STARTING;
-        return (double)age / (double)scenario->ramp;
-    }
-    handle->state = LAB_RUNNING;
-    handle->started_at = began + scenario->ramp;
-    return 1;
+    return is_stopped ? 0 : is_starting ? (double)age / (double)scenario->ramp : 1;
 }
 
 static int compare_starts(const void *a, const void *b)

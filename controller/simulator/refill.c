@@ -3,10 +3,11 @@
 #include <math.h>
 
 #include "base/mem.h"
+#include "model/lab.h"
 
 /* The sandbox API passes over a cluster from this load on. */
 #define SANDBOX_LIMIT 0.8
-/* Place's default. */
+/* How long Place counts a new handle, and then until the next figures. */
 #define HOLD (10 * MINUTE)
 
 struct choices {
@@ -14,9 +15,70 @@ struct choices {
     size_t count;
 };
 
-static size_t pick(const struct choices *choices, double ticket)
+enum refill refill_rule(const struct world *world)
 {
-    return choices->items[(size_t)(ticket * (double)choices->count)];
+    enum refill rule = world->scenario->refill;
+    if (world->strategy->refill != REFILL_AS_SCENARIO) {
+        return world->strategy->refill;
+    }
+    return world->strategy->kind == STRATEGY_ORACLE && rule >= REFILL_SANDBOX ? REFILL_ORACLE
+                                                                              : rule;
+}
+
+/* Place counts its own reservations; for a pool, it counts what the controller reports. */
+static void add_promises(const struct world *world, enum refill rule, const struct world_pool *pool,
+                         nanos now, struct projection *loads)
+{
+    nanos observed = scenario_wall_time(world->scenario, world->clusters.seen_at);
+    for (size_t i = 0; rule == REFILL_PLACE && i < pool->pool.min_available; i++) {
+        const struct slot *slot = &pool->slots[i];
+        if (!slot->handle.deleting && slot->handle.created + HOLD > observed) {
+            projection_add(&loads[slot->cluster], pool->plan->demand->size, 1);
+        }
+    }
+    for (const struct lab *lab = pool->labs.items; lab < pool->labs.items + pool->labs.count;
+         lab++) {
+        struct projection *load = &loads[lab->claim.cluster];
+        if (rule == REFILL_POOL) {
+            nanos wall = scenario_wall_time(world->scenario, now);
+            projection_add(load, pool->size, lab_unseen_share(&lab->handle, observed, wall));
+        } else if (lab->handle.created + HOLD > observed) {
+            projection_add(load, lab->claim.demand->size, 1);
+        }
+    }
+}
+
+struct projection *refill_loads(const struct world *world, enum refill rule, nanos now)
+{
+    const struct capacity *known = rule == REFILL_ORACLE ? &world->promised : &world->clusters.seen;
+    struct projection *loads = mem_array(known->count, sizeof *loads);
+    for (size_t i = 0; i < known->count; i++) {
+        loads[i].cluster = &known->clusters[i];
+    }
+    bool asks_place = rule == REFILL_PLACE || rule == REFILL_POOL;
+    for (size_t i = 0; asks_place && i <= world->scenario->pool_count; i++) {
+        add_promises(world, rule, &world->pools[i], now, loads);
+    }
+    return loads;
+}
+
+static size_t least_loaded(const struct world *world, enum refill rule,
+                           const struct world_pool *pool, struct work_size size,
+                           const struct choices *open, nanos now)
+{
+    AUTO_FREE struct projection *loads = refill_loads(world, rule, now);
+    double waiting[SCENARIO_CLUSTERS_MAX] = {0};
+    for (size_t i = 0; rule == REFILL_POOL && i < pool->pool.min_available; i++) {
+        waiting[pool->slots[i].cluster] += pool->slots[i].handle.deleting ? 0 : 1;
+    }
+    size_t best = open->items[0];
+    double lowest = INFINITY;
+    for (const size_t *at = open->items; at < open->items + open->count; at++) {
+        double load = projection_refill_load(&loads[*at], size, waiting[*at]);
+        best = load < lowest ? *at : best;
+        lowest = fmin(load, lowest);
+    }
+    return best;
 }
 
 /* Those of the pool's clusters that the scheduler sees as open, with a load below `limit`. */
@@ -33,96 +95,30 @@ static void find_open(const struct capacity *seen, struct indexes allowed, doubl
     }
 }
 
-/* As in the proxy, a hold lasts until figures that were measured after its end. */
-static void drop_lapsed_holds(struct refiller *refiller)
+size_t refill_choose(const struct world *world, enum refill rule, struct world_pool *pool,
+                     const struct scenario_pool *plan, nanos now)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < refiller->holds.count; i++) {
-        if (refiller->holds.items[i].end > refiller->clusters->seen_at) {
-            refiller->holds.items[kept++] = refiller->holds.items[i];
-        }
-    }
-    refiller->holds.count = kept;
-}
-
-/* The one that would be least loaded with `size` on it, and all holds. */
-static size_t least_loaded(const struct refiller *refiller, const struct capacity *capacity,
-                           const struct choices *open, struct work_size size)
-{
-    size_t best = open->items[0];
-    double lowest = INFINITY;
-    for (size_t i = 0; i < open->count; i++) {
-        struct projection projection = {.cluster = &capacity->clusters[open->items[i]]};
-        for (size_t j = 0; j < refiller->holds.count; j++) {
-            if (refiller->holds.items[j].cluster == open->items[i]) {
-                projection_add(&projection, refiller->holds.items[j].demand->size, 1);
-            }
-        }
-        double load = projection_load(&projection, size, 1);
-        best = load < lowest ? open->items[i] : best;
-        lowest = fmin(load, lowest);
-    }
-    return best;
-}
-
-static size_t place(struct refiller *refiller, const struct choices *open,
-                    const struct demand *demand, nanos now)
-{
-    drop_lapsed_holds(refiller);
-    size_t cluster = least_loaded(refiller, &refiller->clusters->seen, open, demand->size);
-    *ARRAY_PUSH(&refiller->holds) = (struct hold){cluster, demand, now + HOLD};
-    return cluster;
-}
-
-static size_t better_of_two(const struct refiller *refiller, struct choices *open, double ticket,
-                            struct random *random)
-{
-    size_t first = (size_t)(ticket * (double)open->count);
-    size_t second = (first + 1 + random_below(random, MAX(open->count, 2) - 1)) % open->count;
-    *open = (struct choices){{open->items[first], open->items[second]}, 2};
-    return least_loaded(refiller, &refiller->clusters->seen, open, (struct work_size){0});
-}
-
-size_t refill_choose(struct refiller *refiller, enum refill rule, const struct scenario_pool *pool,
-                     struct random *random, nanos now)
-{
-    const struct capacity *seen = &refiller->clusters->seen;
-    double ticket = random_unit(random);
+    const struct capacity *seen = &world->clusters.seen;
+    double ticket = random_unit(&pool->random);
     struct choices open;
-    find_open(seen, pool->clusters, rule == REFILL_SANDBOX ? SANDBOX_LIMIT : INFINITY, &open);
+    find_open(seen, plan->clusters, rule == REFILL_SANDBOX ? SANDBOX_LIMIT : INFINITY, &open);
     if (open.count == 0) {
-        find_open(seen, pool->clusters, INFINITY, &open);
+        find_open(seen, plan->clusters, INFINITY, &open);
     }
     if (open.count == 0) {
         /* A random fleet may lack the cluster, and then another stands in for it. */
-        return pool->clusters.items[(size_t)(ticket * (double)pool->clusters.count)] % seen->count;
+        return plan->clusters.items[(size_t)(ticket * (double)plan->clusters.count)] % seen->count;
     }
-    switch (rule) {
-    case REFILL_BEST:
-        return least_loaded(refiller, seen, &open, (struct work_size){0});
-    case REFILL_TWO_CHOICES:
-        return better_of_two(refiller, &open, ticket, random);
-    case REFILL_PLACE:
-        return place(refiller, &open, pool->demand, now);
-    case REFILL_ORACLE:
-        return least_loaded(refiller, &refiller->promised, &open, pool->demand->size);
-    default:
-        return pick(&open, ticket);
+    size_t first = (size_t)(ticket * (double)open.count);
+    if (rule == REFILL_RANDOM || rule == REFILL_SANDBOX) {
+        return open.items[first];
     }
-}
-
-size_t refill_steer(const struct capacity *seen, const struct refill_outlook *clusters,
-                    const struct scenario_pool *pool, struct work_size claim)
-{
-    struct choices open;
-    find_open(seen, pool->clusters, INFINITY, &open);
-    size_t best = pool->clusters.items[0] % seen->count;
-    double lowest = INFINITY;
-    for (size_t i = 0; i < open.count; i++) {
-        const struct refill_outlook *cluster = &clusters[open.items[i]];
-        double load = projection_refill_load(&cluster->promised, claim, cluster->waiting);
-        best = load < lowest ? open.items[i] : best;
-        lowest = fmin(load, lowest);
+    if (rule == REFILL_TWO_CHOICES) {
+        size_t second = first + 1 + random_below(&pool->random, MAX(open.count, 2) - 1);
+        open = (struct choices){{open.items[first], open.items[second % open.count]}, 2};
     }
-    return best;
+    struct work_size size = rule == REFILL_POOL ? pool->size : plan->demand->size;
+    bool goes_by_ranking = rule == REFILL_BEST || rule == REFILL_TWO_CHOICES;
+    return least_loaded(world, rule, pool, goes_by_ranking ? (struct work_size){0} : size, &open,
+                        now);
 }

@@ -2,39 +2,16 @@
 #ifndef SIMULATOR_REFILL_H
 #define SIMULATOR_REFILL_H
 
-#include "load/projection.h"
-#include "simulator/clusters.h"
+#include "simulator/world.h"
 
-/* What Place has reserved for one new handle. */
-struct hold {
-    size_t cluster;
-    const struct demand *demand;
-    nanos end;
-};
+/* The scenario's rule, unless the strategy has its own. */
+enum refill refill_rule(const struct world *world);
 
-/* Zeroed but for `clusters` and `promised`, it is ready. The caller frees `holds.items`. */
-struct refiller {
-    const struct world_clusters *clusters;
-    struct {
-        struct hold *items;
-        size_t count, capacity;
-    } holds;
-    /* For the oracle: the settled loads, as if every waiting handle were claimed. */
-    struct capacity promised;
-};
+/* Each cluster's load as `rule` knows it. The caller frees the array. */
+struct projection *refill_loads(const struct world *world, enum refill rule, nanos now);
 
-/* An open cluster, unless the pool has none. */
-size_t refill_choose(struct refiller *refiller, enum refill rule, const struct scenario_pool *pool,
-                     struct random *random, nanos now);
-
-/* What Place knows of one cluster, when it is asked for a pool. */
-struct refill_outlook {
-    struct projection promised;
-    double waiting; /* the pool's handles there */
-};
-
-/* For REFILL_POOL. `clusters` has an entry for each of `seen`. */
-size_t refill_steer(const struct capacity *seen, const struct refill_outlook *clusters,
-                    const struct scenario_pool *pool, struct work_size claim);
+/* For a new handle of `pool`: one of the clusters of `plan`, and an open one if it has any. */
+size_t refill_choose(const struct world *world, enum refill rule, struct world_pool *pool,
+                     const struct scenario_pool *plan, nanos now);
 
 #endif

@@ -22,6 +22,7 @@ struct scenario scenario_defaults(void)
         .staleness = 30 * SECOND,
         .provisioning = 20 * MINUTE,
         .unclaimed = 24 * HOUR,
+        .has_lab_state = true,
         .refill = REFILL_RANDOM,
         .overload = 0.85,
         .seeds = 1,

@@ -70,6 +70,7 @@ struct scenario {
     nanos provisioning, unclaimed; /* for pools that give none */
     nanos ramp;                    /* how long a claim's load takes to rise in full */
     double idle;                   /* the share of it that a waiting handle carries */
+    bool has_lab_state; /* handles say whether their labs are stopped, starting or running */
     enum refill refill;
     enum formula formula;
     strategy_set compare;

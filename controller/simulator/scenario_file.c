@@ -83,6 +83,7 @@ static bool read_settings(const cJSON *root, struct arena *arena, struct scenari
                 field_duration(root, "unclaimed", &scenario->unclaimed, error) &&
                 field_duration(root, "ramp", &scenario->ramp, error) &&
                 field_number(root, "idlePercent", 0, 100, &idle, error) &&
+                field_bool(root, "labState", &scenario->has_lab_state, error) &&
                 read_rules(root, scenario, error) &&
                 field_number(root, "overloadPercent", 1, 1000, &overload, error) &&
                 field_count(root, "seeds", 1, SCENARIO_SEEDS_MAX, &scenario->seeds, error);
@@ -308,7 +309,7 @@ bool scenario_parse(struct slice text, const struct inventory *inventory, struct
     return field_known(root,
                        FIELDS("name", "description", "warmUp", "duration", "staleness",
                               "provisioning", "unclaimed", "refill", "overloadPercent", "seeds",
-                              "ramp", "idlePercent", "formula", "compare", "clusters",
+                              "ramp", "idlePercent", "labState", "formula", "compare", "clusters",
                               "randomFleet", "pools", "claims", "maintenance"),
                        error) &&
            field_required(root, FIELDS("duration"), error) &&

@@ -1,7 +1,9 @@
 /* Runs the policy on the simulated pools, and applies its writes. */
 #include "simulator/scorer.h"
 
+#include "base/mem.h"
 #include "policy/policy.h"
+#include "simulator/refill.h"
 
 /* Our controller's time from an event to its first write, and for each at the default rate. */
 #define REACTION SECOND
@@ -15,9 +17,14 @@ static struct fleet_view view_of(const struct world *world, struct arena *arena)
                               .count = seen->count};
     view.scored_at = scenario_wall_time(world->scenario, world->clusters.moved_at);
     const char **names = arena_array(arena, seen->count, sizeof *names);
+    AUTO_FREE struct projection *held =
+        refill_rule(world) == REFILL_PLACE ? refill_loads(world, REFILL_PLACE, 0) : NULL;
     for (size_t i = 0; i < seen->count; i++) {
         view.clusters[i].name = names[i] = seen->clusters[i].name;
         view.clusters[i].is_closed = seen->clusters[i].exclusion != CAPACITY_ELIGIBLE;
+        if (held != NULL) {
+            memcpy(view.clusters[i].reserved, held[i].pending, sizeof held[i].pending);
+        }
         if (world->strategy->knowledge != KNOWS_ONLY_SCORES) {
             view.clusters[i].figures = seen->clusters[i];
             view.clusters[i].figures.observed =
@@ -31,15 +38,6 @@ static struct fleet_view view_of(const struct world *world, struct arena *arena)
             &view.clusters[capacity_find(seen, rows.items[i].name) - seen->clusters];
         cluster->has_score = true;
         cluster->score = rows.items[i].score;
-    }
-    for (size_t i = 0; i < world->refiller.holds.count; i++) {
-        const struct hold *hold = &world->refiller.holds.items[i];
-        const struct capacity_cluster *cluster = &seen->clusters[hold->cluster];
-        for (size_t j = 0; hold->end > world->clusters.seen_at && j < cluster->resource_count;
-             j++) {
-            view.clusters[hold->cluster].reserved[j] +=
-                work_size_amount(hold->demand->size, cluster->resources[j].name);
-        }
     }
     return view;
 }

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "model/lab.h"
 #include "model/line.h"
+#include "simulator/refill.h"
 
 /* Larger than any load, and so last in the oracle's line. */
 #define CLOSED_PENALTY 1e6
@@ -16,7 +17,7 @@ static void load_idle(struct world *world, const struct world_pool *pool, size_t
         clusters_add_load(&world->clusters.settled.clusters[cluster], demand,
                           sign * world->scenario->idle);
     }
-    clusters_add_load(&world->refiller.promised.clusters[cluster], demand, sign);
+    clusters_add_load(&world->promised.clusters[cluster], demand, sign);
 }
 
 static void fill(struct world *world, struct world_pool *pool, struct slot *slot, size_t cluster,
@@ -28,68 +29,23 @@ static void fill(struct world *world, struct world_pool *pool, struct slot *slot
     slot->write_lands = INT64_MIN;
     slot->handle = (struct handle){
         .name = model->name,
-        .created = created,
+        .created = scenario_wall_time(world->scenario, created),
         .healthy = CONDITION_TRUE,
         .ready = CONDITION_FALSE,
         .score = model->score,
         .resources = model->resources,
         .cached = {&world->placements[cluster], 1},
     };
+    slot->handle.expires =
+        pool->plan->unclaimed > 0 ? slot->handle.created + pool->plan->unclaimed : 0;
     world->has_changed = true;
-}
-
-static enum refill refill_rule(const struct world *world)
-{
-    enum refill rule = world->scenario->refill;
-    if (world->strategy->refill != REFILL_AS_SCENARIO) {
-        return world->strategy->refill;
-    }
-    return world->strategy->kind == STRATEGY_ORACLE && rule >= REFILL_SANDBOX ? REFILL_ORACLE
-                                                                              : rule;
-}
-
-/* As Place chooses for a pool, from the figures and the controller's report. */
-static size_t steer(const struct world *world, const struct world_pool *pool,
-                    const struct scenario_pool *plan, nanos now)
-{
-    const struct scenario *scenario = world->scenario;
-    const struct capacity *seen = &world->clusters.seen;
-    AUTO_FREE struct refill_outlook *clusters = mem_array(seen->count, sizeof *clusters);
-    for (size_t i = 0; i < seen->count; i++) {
-        clusters[i].promised.cluster = &seen->clusters[i];
-    }
-    nanos observed = scenario_wall_time(scenario, world->clusters.seen_at);
-    for (const struct world_pool *other = world->pools;
-         other <= world->pools + scenario->pool_count; other++) {
-        for (size_t i = 0; i < other->labs.count; i++) {
-            const struct lab *lab = &other->labs.items[i];
-            double share =
-                lab_unseen_share(&lab->handle, observed, scenario_wall_time(scenario, now));
-            if (share > 0) {
-                projection_add(&clusters[lab->claim.cluster].promised, other->size, share);
-            }
-        }
-    }
-    for (size_t i = 0; i < pool->pool.min_available; i++) {
-        clusters[pool->slots[i].cluster].waiting += pool->slots[i].handle.deleting ? 0 : 1;
-    }
-    return refill_steer(seen, clusters, plan, pool->size);
-}
-
-/* The cluster for a new handle of `pool`, among those of `plan`. */
-static size_t choose_cluster(struct world *world, struct world_pool *pool,
-                             const struct scenario_pool *plan, nanos now)
-{
-    enum refill rule = refill_rule(world);
-    return rule == REFILL_POOL ? steer(world, pool, plan, now)
-                               : refill_choose(&world->refiller, rule, plan, &pool->random, now);
 }
 
 static void refill(struct world *world, struct world_pool *pool, struct slot *slot, nanos now)
 {
     load_idle(world, pool, slot->cluster, -1);
     slot->handle.deleting = true;
-    fill(world, pool, slot, choose_cluster(world, pool, pool->plan, now), now);
+    fill(world, pool, slot, refill_choose(world, refill_rule(world), pool, pool->plan, now), now);
 }
 
 /* Gives the pool the size of its claims, and tells the policy if it is to know. */
@@ -129,9 +85,9 @@ static void stock(struct world *world, struct world_pool *pool, nanos now)
     double span = (double)MAX(plan->unclaimed - plan->provisioning, SECOND);
     for (size_t i = 0; i < size; i++) {
         nanos age = plan->provisioning + (nanos)(random_unit(&pool->random) * span);
-        size_t cluster = i < plan->stock.count ? plan->stock.items[i] % world->clusters.truth.count
-                                               : refill_choose(&world->refiller, REFILL_RANDOM,
-                                                               plan, &pool->random, now);
+        size_t cluster = i < plan->stock.count
+                             ? plan->stock.items[i] % world->clusters.truth.count
+                             : refill_choose(world, REFILL_RANDOM, pool, plan, now);
         fill(world, pool, &pool->slots[i], cluster, now - age);
     }
 }
@@ -143,8 +99,7 @@ void world_start(struct world *world, const struct scenario *scenario,
     struct arena *arena = &world->arena;
     world->clusters = clusters_start(scenario, random, arena);
     const struct capacity *clusters = &world->clusters.settled;
-    world->refiller =
-        (struct refiller){.clusters = &world->clusters, .promised = capacity_copy(clusters, arena)};
+    world->promised = capacity_copy(clusters, arena);
     world->placements = arena_array(arena, clusters->count, sizeof *world->placements);
     for (size_t i = 0; i < clusters->count; i++) {
         world->placements[i].cluster = clusters->clusters[i].name;
@@ -171,7 +126,6 @@ void world_free(struct world *world)
     for (size_t i = 0; i <= world->scenario->pool_count; i++) {
         free(world->pools[i].labs.items);
     }
-    free(world->refiller.holds.items);
     arena_free(&world->arena);
 }
 
@@ -212,7 +166,8 @@ static void check_ready(struct world *world, const struct world_pool *pool, stru
                         nanos now)
 {
     if (slot->handle.ready != CONDITION_TRUE &&
-        now - slot->handle.created >= pool->plan->provisioning) {
+        scenario_wall_time(world->scenario, now) - slot->handle.created >=
+            pool->plan->provisioning) {
         slot->handle.ready = CONDITION_TRUE;
         world->has_changed = true;
     }
@@ -226,7 +181,8 @@ void world_refresh(struct world *world, nanos now)
         struct world_pool *pool = &world->pools[i];
         for (size_t j = 0; j < pool->plan->pool.min_available; j++) {
             struct slot *slot = &pool->slots[j];
-            if (pool->plan->unclaimed > 0 && now - slot->handle.created >= pool->plan->unclaimed) {
+            if (pool->plan->unclaimed > 0 &&
+                scenario_wall_time(world->scenario, now) >= slot->handle.expires) {
                 refill(world, pool, slot, now);
             }
             check_ready(world, pool, slot, now);
@@ -257,6 +213,7 @@ static void add_lab(struct world *world, struct world_pool *pool, const struct c
     handle.bound = true;
     handle.cached = (struct placements){&world->placements[claim->cluster], 1};
     handle.started_at = scenario_wall_time(world->scenario, claim->start);
+    handle.was_seen_starting = world->scenario->has_lab_state;
     claim_follow(world->scenario, claim, claim->start, &handle);
     *ARRAY_PUSH(&pool->labs) = (struct lab){*claim, handle};
     world_load(world, claim, 1);
@@ -268,8 +225,9 @@ void world_bind(struct world *world, struct claim *claim)
     const struct scenario_pool *wanted = &world->scenario->pools[claim->pool];
     if (claim->demand->is_on_demand) {
         struct world_pool *pool = &world->pools[world->scenario->pool_count];
-        claim->cluster = choose_cluster(world, pool, wanted, claim->start);
-        add_lab(world, pool, claim, (struct handle){0});
+        claim->cluster = refill_choose(world, refill_rule(world), pool, wanted, claim->start);
+        add_lab(world, pool, claim,
+                (struct handle){.created = scenario_wall_time(world->scenario, claim->start)});
         return;
     }
     struct world_pool *first_pool = &world->pools[claim->pool];
@@ -297,5 +255,5 @@ void world_bind(struct world *world, struct claim *claim)
 void world_load(struct world *world, const struct claim *claim, double sign)
 {
     clusters_add_load(&world->clusters.settled.clusters[claim->cluster], claim->demand, sign);
-    clusters_add_load(&world->refiller.promised.clusters[claim->cluster], claim->demand, sign);
+    clusters_add_load(&world->promised.clusters[claim->cluster], claim->demand, sign);
 }

@@ -2,8 +2,9 @@
 #ifndef SIMULATOR_WORLD_H
 #define SIMULATOR_WORLD_H
 
+#include "load/projection.h"
 #include "simulator/claims.h"
-#include "simulator/refill.h"
+#include "simulator/clusters.h"
 
 /* A place in a pool. Poolboy fills it anew as soon as its handle is bound or expires. */
 struct slot {
@@ -37,7 +38,7 @@ struct world {
     const struct strategy *strategy;
     struct arena arena;
     struct world_clusters clusters;
-    struct refiller refiller;
+    struct capacity promised;     /* for the oracle: as if every waiting handle were claimed */
     struct placement *placements; /* one for each cluster */
     struct world_pool *pools;     /* and one more, with only the labs that were made on demand */
     nanos writer_free;            /* when the writes in line will all have landed */

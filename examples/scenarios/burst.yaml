@@ -1,9 +1,12 @@
 # A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
-name: A burst
-description: Synthetic. 60 claims in two minutes, from a pool of 90, with figures 5 minutes old.
+name: A burst on a fresh pool
+description: >-
+  Synthetic. 60 claims in two minutes, from a pool of 90 that was just filled, with figures 5 minutes
+  old. This is the best case for scores; used-pool.yaml is the usual one.
 compare: [exact, balanced]
 duration: 1h
 seeds: 30
+unclaimed: 168h
 staleness: 5m
 clusters:
   - {name: a, cpu: {capacity: 900, used: 378}, memory: {capacity: 9Ti, used: 1Gi}}

@@ -4,9 +4,10 @@ description: >-
   Synthetic, after an incident in which a cluster of 15 nodes ran out of CPU while one of 40 sat at
   30%. Labs of 30 cores are claimed through a morning, with a class of 50 on top.
 compare: [go, exact, unsized, estimated, balanced]
-warmUp: 2h
+warmUp: 48h
 duration: 6h
 seeds: 30
+unclaimed: 168h
 staleness: 5m
 ramp: 10m
 idlePercent: 10
@@ -19,4 +20,5 @@ pools:
   - {name: class, size: 80}
 claims:
   - {pool: lab, perHour: 10, cpu: 30, memory: 96Gi, lifetime: 8h}
+  - {pool: class, perHour: 2, cpu: 30, memory: 96Gi, lifetime: 2h}
   - {pool: class, count: 50, start: 4h, within: 5m, cpu: 30, memory: 96Gi, lifetime: 4h}

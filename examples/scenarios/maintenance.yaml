@@ -5,6 +5,7 @@ description: >-
 warmUp: 24h
 duration: 24h
 seeds: 30
+unclaimed: 168h
 clusters:
   - {name: large-a, cpu: {capacity: 1024, used: 330}, memory: {capacity: 4Ti, used: 1400Gi}}
   - {name: large-b, cpu: {capacity: 1024, used: 460}, memory: {capacity: 4Ti, used: 1700Gi}}

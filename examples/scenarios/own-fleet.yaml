@@ -4,8 +4,10 @@
 #     scoring-controller simulate examples/scenarios/own-fleet.yaml --from examples/fleet.yaml
 name: Own fleet
 compare: [go, exact, estimated, balanced]
+warmUp: 24h
 duration: 48h
 seeds: 30
+unclaimed: 168h
 clusters:
   - name: ocpv05
     cpu: {capacity: 512, used: 215}

@@ -7,6 +7,7 @@ compare: [best, sandbox, two-choices, place]
 warmUp: 4h
 duration: 8h
 seeds: 30
+unclaimed: 168h
 staleness: 5m
 idlePercent: 100
 provisioning: 0

@@ -2,10 +2,11 @@
 name: A workshop
 description: >-
   Synthetic. On top of light everyday use, 60 students claim a lab within two minutes, from a pool
-  of 80 that was filled beforehand.
+  of 80 that serves everyday claims too.
 warmUp: 24h
 duration: 8h
 seeds: 30
+unclaimed: 168h
 clusters:
   - {name: large-a, cpu: {capacity: 1024, used: 330}, memory: {capacity: 4Ti, used: 1400Gi}}
   - {name: large-b, cpu: {capacity: 1024, used: 460}, memory: {capacity: 4Ti, used: 1700Gi}}
@@ -18,4 +19,5 @@ pools:
   - {name: workshop, size: 80}
 claims:
   - {pool: lab, perHour: 15, cpu: 6, memory: 24Gi, lifetime: 4h}
+  - {pool: workshop, perHour: 2, cpu: 10, memory: 40Gi, lifetime: 1h}
   - {pool: workshop, count: 60, start: 2h, within: 2m, cpu: 10, memory: 40Gi, lifetime: 4h}

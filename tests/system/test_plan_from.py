@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from harness import ROOT, fleet
+from harness.files import replace_file
 
 EXAMPLE = ROOT / "examples/fleet.yaml"
 
@@ -18,7 +19,7 @@ def built_in(start_proxy):
 def plan(programs, proxy, content, *flags):
     """The rows by name. `content` is the dump's bytes or text, or its items."""
     content = json.dumps(fleet.dump(content)) if isinstance(content, list) else content
-    arguments = ["plan", "--from=-", "--output=json", "--debug", *flags]
+    arguments = ["plan", "--from=-", "--output=json", "--debug", "--policy=exact", *flags]
     result = programs.run(
         "scoring-controller", *arguments, env=proxy.client_env, stdin=content, status=0
     )
@@ -91,3 +92,32 @@ def test_a_malformed_handle_stops_no_other(programs, proxy):
     rows = plan(programs, proxy, [*fleet.sample(), broken])
     assert rows.pop("guid-broken")["reason"] == "malformed: status.placements is not a list"
     assert scores(rows) == fleet.SAMPLE_AFTER
+
+
+def test_plan_warns_when_claiming_a_pool_would_pass_a_limit(programs, start_proxy, tmp_path):
+    def cluster(name, used):
+        cpu, memory = {"capacity": 100, "used": used}, {"capacity": "1Ti", "used": "1Gi"}
+        return {"name": name, "cpu": cpu, "memory": memory, "limits": {"cpu": 80}}
+
+    figures = json.dumps({"clusters": [cluster("east", 55), cluster("west", 20)]})
+    proxy = start_proxy(upstream=None, capacity_file=replace_file(tmp_path / "c.json", figures))
+    pools = fleet.pool_on("exposed", ["east"] * 4) + fleet.pool_on("safe", ["east", "west"])
+
+    def run(*flags):
+        arguments = ["scoring-controller", "plan", "--from=-", "--claim-size=cpu=10", *flags]
+        dump = json.dumps(fleet.dump(pools))
+        return programs.run(*arguments, env=proxy.client_env, stdin=dump, status=0).stdout
+
+    (warning,) = (line for line in run().splitlines() if "Warning" in line)
+    assert "east to 95% of its cpu, past its limit of 80%, with 2 of its 4 handles" in warning
+    assert "evacuate" in warning
+    exposed, safe = json.loads(run("--output=json"))["pools"]
+    assert exposed["exposure"] == {
+        "cluster": "east",
+        "resource": "cpu",
+        "load": 95,
+        "limit": 80,
+        "handles": 4,
+        "excessHandles": 2,
+    }
+    assert "exposure" not in safe

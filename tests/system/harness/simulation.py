@@ -10,7 +10,7 @@ from .wait import DEADLINE
 
 # The rows of --policy balanced: with all sizes, with no claim size, and with no capacity file.
 BALANCED = ("balanced", "estimated", "unsized")
-# The policy was tuned on seeds 1001 to 1080.
+# The policy was tuned on seeds 1001 to 1200.
 UNSEEN_SEED = 20001
 # Wider than the fleets that it was tuned on.
 RANDOM_FLEET = {"clusters": [3, 9], "cpu": [200, 1200], "usedPercent": [15, 60]}
@@ -21,6 +21,21 @@ def scenario(name, **changes):
     content = yaml.safe_load((ROOT / f"examples/scenarios/{name}.yaml").read_text()) | changes
     if "randomFleet" in content:
         content.pop("clusters", None)
+    return content
+
+
+def fresh(content):
+    """The scenario with no warm-up, and only those claims that have a count."""
+    return content | {"warmUp": "0", "claims": [c for c in content["claims"] if "count" in c]}
+
+
+def used_pool(size, seats, per_hour, expiry, **changes):
+    """A class of `seats`, after a pool has turned over three times, or for a week at most."""
+    hours = min(round(3 * size / per_hour), 168)
+    content = scenario("used-pool", warmUp=f"{hours}h", unclaimed=expiry, duration="15m", **changes)
+    content["pools"][0]["size"] = size
+    content["claims"][0]["perHour"] = per_hour
+    content["claims"][1]["count"] = seats
     return content
 
 

@@ -221,13 +221,17 @@ static struct fleet_view read_view(const struct site *site, struct arena *arena)
         cluster->is_drained = slice_is(score, "drained");
         cluster->is_closed = cluster->is_drained || slice_is(score, "closed");
         cluster->has_score = number_parse(arena_copy(arena, score), &cluster->score);
-        if (entry.len > 0) {
-            struct capacity_resource *cpu = arena_alloc(arena, sizeof *cpu);
-            *cpu = (struct capacity_resource){.name = "cpu", .limit = CAPACITY_NO_LIMIT};
-            require(number_parse(arena_copy(arena, slice_split(&entry, '/')), &cpu->used));
-            require(number_parse(arena_copy(arena, entry), &cpu->capacity));
-            cluster->figures = (struct capacity_cluster){
-                .resources = cpu, .resource_count = 1, .observed = site->observed};
+        struct capacity_resource *resources = arena_array(arena, 2, sizeof *resources);
+        cluster->figures =
+            (struct capacity_cluster){.resources = resources, .observed = site->observed};
+        for (size_t i = 0; i < 2 && entry.len > 0; i++) {
+            struct slice figures = slice_split(&entry, '+');
+            struct capacity_resource *next = &resources[cluster->figures.resource_count++];
+            *next = (struct capacity_resource){.name = i == 0 ? "cpu" : "gpu",
+                                               .limit = CAPACITY_NO_LIMIT};
+            require(number_parse(arena_copy(arena, slice_split(&figures, '/')), &next->used));
+            require(number_parse(arena_copy(arena, slice_split(&figures, '<')), &next->capacity));
+            require(figures.len == 0 || number_parse(arena_copy(arena, figures), &next->limit));
         }
     }
     fleet_view_sort(&view);

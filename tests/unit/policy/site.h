@@ -19,7 +19,8 @@ struct site {
     bool between_resyncs;
     /*
      * The proxy's fleet, such as "a=80 b=70:30/100 c=closed d=? e=drained"; or NULL. After a score
-     * may come the cores used, and the capacity. "?" is a known cluster with no score.
+     * may come the cores used, the capacity, "<50" for a limit and "+0/2" for GPUs. "?" is a known
+     * cluster with no score.
      */
     const char *view;
     nanos now, observed; /* the time, and that of the view's figures */

@@ -2,7 +2,7 @@
 #include "base/mem.h"
 #include "base/random.h"
 #include "model/line.h"
-#include "policy/load_model.h"
+#include "policy/outlook.h"
 #include "site.h"
 
 /* A claim is 1% of a, and 4% of b. */
@@ -198,7 +198,7 @@ SITE_TEST(the_annotation_beats_the_flag_which_beats_the_estimate)
     site->settings.claim_size = NULL;
     site_pass(site, NULL);
     assert_int_equal(site_decision(site, "a1")->forecast->claim->source, CLAIM_ESTIMATED);
-    assert_true(projected(site, "a1") > projected(site, "a0") + 1);
+    assert_true(projected(site, "a1") > projected(site, "a0") + 0.5);
 }
 
 SITE_TEST(a_cluster_with_no_figures_counts_as_the_fullest)
@@ -216,11 +216,170 @@ SITE_TEST(with_only_a_ranking_a_long_line_takes_turns)
     site->view = NULL;
     site_pass(site, "a=80 b=30");
     assert_string_equal(buf_text(&site->asked), "a,b,t|");
-    expect_line(site, "aaaaaaabbabbbbbbt");
+    expect_line(site, "aaaaaaababbbbbbbt");
     assert_score(site, "t16", NO_SCORE);
     assert_int_equal(site_pass(site, "a=40 b=15"), 0);
     assert_int_equal(site_pass(site, NULL), 0);
     assert_non_null(site->pass.pools.items[0].failure);
+}
+
+SITE_TEST(a_cluster_past_its_limit_goes_after_all_within_theirs)
+{
+    start(site, "aabb");
+    site->view = "a=100:550/1000 b=95:600/1000";
+    site_pass(site, NULL);
+    expect_line(site, "aabb");
+    site->view = "a=100:550/1000<50 b=95:600/1000";
+    site_pass(site, NULL);
+    expect_line(site, "bbaa");
+    site->view = "a=100:550/1000<56.2 b=95:600/1000";
+    assert_int_equal(site_pass(site, NULL), 0);
+    site->view = "a=100:400/1000<56.2 b=95:600/1000";
+    site_pass(site, NULL);
+    expect_line(site, "aabb");
+}
+
+SITE_TEST(gpus_count_only_for_a_claim_that_asks_for_them)
+{
+    start(site, "aaaaabbbbb");
+    site->settings.claim_size = NULL;
+    site->view = "a=100:100/1000 b=50:600/1000";
+    site_pass(site, NULL);
+    expect_line(site, "aaaaabbbbb");
+    site->view = "a=100:100/1000+0/2 b=50:600/1000+0/100";
+    assert_int_equal(site_pass(site, NULL), 0);
+    site->view = "a=100:100/1000+2/2 b=50:600/1000+0/100";
+    assert_int_equal(site_pass(site, NULL), 0);
+    site->settings.claim_size = "cpu=10,gpu=1";
+    site_pass(site, NULL);
+    expect_line(site, "bbbbbaaaaa");
+}
+
+static void set_state(struct site *site, const char *name, const char *state)
+{
+    site_patch(site, name, "{'status':{'summary':{'state':'%s'}}}", state);
+}
+
+SITE_TEST(a_seat_counts_until_it_has_run_long_enough_to_show)
+{
+    start(site, "bb");
+    site_bind(site, "b0");
+    site->now = site->observed = site->now + 8 * HOUR;
+    const struct {
+        const char *state;
+        nanos stop; /* from now */
+        double load;
+    } cases[] = {{"stopped", HOUR, 38}, {"start-scheduled", HOUR, 38}, {"starting", -HOUR, 38},
+                 {"started", HOUR, 34}, {"stopped", -HOUR, 34},        {"start-failed", HOUR, 34}};
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        set_state(site, "b0", cases[i].state);
+        site_patch(site, "b0",
+                   "{'spec':{'resources':[{'provider':{'name':'p'},'template':{'spec':{'vars':{'"
+                   "action_schedule':{'stop':'%s'}}}}}]}}",
+                   clock_format(site->now + cases[i].stop, 0).text);
+        site_pass(site, NULL);
+        assert_float_equal(projected(site, "b1"), cases[i].load, 1e-4);
+    }
+}
+
+SITE_TEST(handles_made_on_demand_count_where_their_subjects_say)
+{
+    start(site, "ab");
+    site_pass(site, NULL);
+    expect_line(site, "ba");
+    site_subject(site, "s", "{'sandbox_openshift_cluster':'b'}");
+    for (int i = 0; i < 25; i++) {
+        AUTO_FREE char *name = mem_format("seat%d", i);
+        site_handle(site, name, NULL);
+        site_patch(site, name, "{'spec':{'resourcePool':null},'status':{'ready':false}}");
+        site_run(site, name, "s");
+        site_bind(site, name);
+    }
+    site->now = site->observed = site->now + MINUTE;
+    site_pass(site, NULL);
+    expect_line(site, "ab");
+    assert_float_equal(projected(site, "b1"), 134, 1e-4);
+}
+
+SITE_TEST(the_outlook_names_what_is_promised_and_who_would_pass_a_limit)
+{
+    start(site, "abbbbbb");
+    site->view = "a=90:400/1000 b=100:75/250<45";
+    site_bind(site, "b1");
+    site_pass(site, NULL);
+    struct outlook outlook = outlook_of(&site->pass, &site->pass.arena);
+    assert_int_equal(outlook.commitment_count, 1);
+    assert_string_equal(outlook.commitments->cluster, "b");
+    assert_float_equal(work_size_amount(outlook.commitments->size, "cpu"), 10, 0);
+    assert_int_equal(outlook.pools->count, 2);
+    assert_contains(outlook_exposure_text(outlook.pools, &site->pass.arena),
+                    "take b to 54% of its cpu, past its limit of 45%, with 3 of its 5 handles");
+
+    site->view = "a=90:400/1000 b=100:75/250<54";
+    site_pass(site, NULL);
+    assert_null(outlook_of(&site->pass, &site->pass.arena).pools->exposure);
+}
+
+/* Binds the next handle, and returns its name, which lives until the next pass. */
+static const char *claim_next(struct site *site)
+{
+    site_pass(site, NULL);
+    const char *name = line_of(site).entries[0].handle->name;
+    site_bind(site, name);
+    return name;
+}
+
+/* Each load moves by up to half a point. At first that may tip an order that was on the edge. */
+static void expect_no_writes_in_jitter(struct site *site, struct random *random)
+{
+    const char *steady = site->view;
+    for (int i = -15; i < 60; i++) {
+        AUTO_BUF struct buf view = {0};
+        for (struct slice rest = slice_of(steady); rest.len > 0;) {
+            struct slice entry = slice_split(&rest, ' ');
+            struct slice name = slice_split(&entry, ':');
+            double used = strtod(slice_split(&entry, '/').data, NULL);
+            used += (random_unit(random) - 0.5) * strtod(entry.data, NULL) / 100;
+            buf_printf(&view, "%.*s:%g/%.*s%s", SLICE_ARGS(name), used, SLICE_ARGS(entry),
+                       rest.len > 0 ? " " : "");
+        }
+        site->view = buf_text(&view);
+        site->now = site->observed = site->now + MINUTE;
+        assert_true(site_pass(site, NULL) == 0 || i < 0);
+    }
+    site->view = steady;
+}
+
+/* Each pass starts from the objects alone, as after a restart. */
+TEST(a_pool_in_use_does_not_fill_up_with_its_fullest_cluster)
+{
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct random random = {seed};
+        struct site site = site_new();
+        start(&site, "abcdeabcdeabcdeabcde");
+        site.view = seed % 2 == 0
+                        ? "a=9:270/900 b=8:210/600 c=7:200/500 d=6:200/400 e=5:180/300"
+                        : "a=9:270/900 b=8:210/600 c=7:200/500 d=6:200/400 e=5:180/300<55";
+        for (int i = 0; i < 70; i++) {
+            AUTO_FREE char *claimed = mem_text(claim_next(&site));
+            char cluster[] = {(char)('a' + random_below(&random, 5)), '\0'};
+            AUTO_FREE char *refill = mem_format("%s-%d", cluster, i);
+            site_handle(&site, refill, cluster);
+            site_patch(&site, refill, "{'metadata':{'creationTimestamp':'%s'}}",
+                       clock_format(site.now, 0).text);
+            site_pass(&site, NULL);
+            cJSON_DeleteItemFromObjectCaseSensitive(site.objects, claimed);
+            site.now = site.observed = site.now + 10 * SECOND;
+        }
+        expect_no_writes_in_jitter(&site, &random);
+        size_t on_fullest = 0;
+        for (int i = 0; i < 15; i++) {
+            on_fullest += claim_next(&site)[0] == 'e' ? 1 : 0;
+        }
+        /* With no scores, it gets 3 on average. */
+        assert_in_range(on_fullest, 0, 3);
+        site_free(&site);
+    }
 }
 
 SITE_TEST(switching_policies_is_safe_both_ways)
@@ -297,7 +456,7 @@ static void stir(struct site *site, struct random *random)
 
 TEST(it_is_idempotent_and_blind_to_the_order_of_its_input)
 {
-    for (uint64_t seed = 0; seed < 12; seed++) {
+    for (uint64_t seed = 0; seed < 30; seed++) {
         struct random random = {seed};
         struct site site = site_new();
         start(&site, "");
@@ -338,6 +497,12 @@ int main(void)
         cmocka_unit_test(the_annotation_beats_the_flag_which_beats_the_estimate),
         cmocka_unit_test(a_cluster_with_no_figures_counts_as_the_fullest),
         cmocka_unit_test(with_only_a_ranking_a_long_line_takes_turns),
+        cmocka_unit_test(a_cluster_past_its_limit_goes_after_all_within_theirs),
+        cmocka_unit_test(gpus_count_only_for_a_claim_that_asks_for_them),
+        cmocka_unit_test(a_seat_counts_until_it_has_run_long_enough_to_show),
+        cmocka_unit_test(handles_made_on_demand_count_where_their_subjects_say),
+        cmocka_unit_test(the_outlook_names_what_is_promised_and_who_would_pass_a_limit),
+        cmocka_unit_test(a_pool_in_use_does_not_fill_up_with_its_fullest_cluster),
         cmocka_unit_test(switching_policies_is_safe_both_ways),
         cmocka_unit_test(neighbours_with_no_room_between_them_start_afresh),
         cmocka_unit_test(it_is_idempotent_and_blind_to_the_order_of_its_input),

@@ -41,17 +41,23 @@ struct planned {
     struct error error;
 };
 
+static struct set_answer answer(void *ranking, struct clusters set)
+{
+    (void)set;
+    return (struct set_answer){.ranking = ranking};
+}
+
 static void plan(struct planned *planned, bool answered)
 {
     static struct ranking_row ranked[] = {{.name = "roomy", .has_score = true, .score = 73.69},
                                           {.name = "full", .has_score = true, .score = 34.44}};
     static struct ranking_row excluded[] = {{.name = "odd\033[2J", .reason = "unknown"}};
-    static const struct ranking ranking = {.ranked = {ranked, 2}, .excluded = {excluded, 1}};
+    static struct ranking ranking = {.ranked = {ranked, 2}, .excluded = {excluded, 1}};
     *planned = (struct planned){.pass.resync = true};
     require(dump_parse(slice_of(fleet_text), NULL, &planned->inventory, &planned->error));
     inventory_fill_pass(&planned->inventory, &planned->pass);
-    require(pass_ask(&planned->pass));
-    planned->pass.questions.items[0].ranking = answered ? &ranking : NULL;
+    planned->pass.rank = answer;
+    planned->pass.context = answered ? &ranking : NULL;
     pass_decide(&planned->pass);
 }
 

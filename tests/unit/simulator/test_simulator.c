@@ -105,6 +105,45 @@ TEST(load_ramps_up_and_idle_handles_carry_a_share_of_it)
     assert_float_equal(measure(CLUSTERS "ramp: 100m\n" ON_B, "none", MEASURE_PEAK), 35, 0.1);
 }
 
+TEST(a_lab_weighs_nothing_until_it_starts_or_after_it_stops)
+{
+#define TEN_ON_B(fields)                                                                           \
+    CLUSTERS                                                                                       \
+    "pools: [{name: p, size: 10, clusters: [b]}]\n" CLAIMS("count: 10, within: 1s, " fields)
+    assert_peak(TEN_ON_B("stoppedUntil: 2h"), "none", 20);
+    assert_peak(TEN_ON_B("stoppedUntil: 50m"), "none", 30);
+    assert_float_equal(measure(TEN_ON_B("runtime: 2m"), "none", MEASURE_P95), 20, 1e-3);
+    assert_float_equal(measure(TEN_ON_B("runtime: 2m, pause: 2m"), "none", MEASURE_P95), 30, 1e-3);
+}
+
+TEST(seats_that_start_later_are_levelled_if_handles_give_their_state)
+{
+#define SEATS                                                                                      \
+    CLUSTERS TWO_POOLS("provider: x") CLAIMS("pool: p, count: 30, within: 40m, stoppedUntil: 55m")
+    assert_float_equal(measure(SEATS, "balanced", MEASURE_PEAK), 30, 1.01);
+    assert_true(measure(SEATS "labState: false\n", "balanced", MEASURE_PEAK) > 37);
+}
+
+TEST(a_handle_that_is_made_on_demand_counts_while_it_is_provisioned)
+{
+    const char *text = CLUSTERS "provisioning: 30m\n" TWO_POOLS(
+        "provider: x") "claims:\n- {pool: q, onDemand: true, count: 25, within: 5m, cpu: 1, "
+                       "memory: 1Gi, lifetime: 10h}\n"
+                       "- {pool: p, count: 10, start: 20m, within: 1m, cpu: 1, memory: 1Gi, "
+                       "lifetime: 10h}\n";
+    assert_peak(text, "balanced", 35);
+    assert_peak(text, "fleet", 45);
+}
+
+TEST(steered_refills_count_the_handles_that_wait)
+{
+    /* All 30 are replaced before the class, and weigh nothing until it comes. */
+    const char *text =
+        CLUSTERS "unclaimed: 5m\nprovisioning: 1m\npools: [{name: p, size: 30}]\n" BURST;
+    assert_peak(text, "best", 40);
+    assert_float_equal(measure(text, "steered", MEASURE_PEAK), 30, 2.01);
+}
+
 TEST(the_oracle_counts_the_claims_own_size)
 {
     const char *text =
@@ -288,6 +327,10 @@ int main(void)
         cmocka_unit_test(expired_handles_are_replaced_where_the_scenario_says),
         cmocka_unit_test(load_ends_with_its_claim_and_the_warm_up_is_not_counted),
         cmocka_unit_test(load_ramps_up_and_idle_handles_carry_a_share_of_it),
+        cmocka_unit_test(a_lab_weighs_nothing_until_it_starts_or_after_it_stops),
+        cmocka_unit_test(seats_that_start_later_are_levelled_if_handles_give_their_state),
+        cmocka_unit_test(a_handle_that_is_made_on_demand_counts_while_it_is_provisioned),
+        cmocka_unit_test(steered_refills_count_the_handles_that_wait),
         cmocka_unit_test(the_oracle_counts_the_claims_own_size),
         cmocka_unit_test(the_stretched_formula_spans_the_whole_scale),
         cmocka_unit_test(a_random_fleet_is_drawn_anew_within_its_ranges),

@@ -1,0 +1,21 @@
+# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+name: A burst on a used pool
+description: >-
+  Synthetic. The pool of burst.yaml serves four everyday claims an hour for three days, and then a
+  class of 60.
+compare: [go, exact, unsized, estimated, balanced, steered, steered-balanced]
+warmUp: 72h
+duration: 1h
+seeds: 30
+unclaimed: 168h
+staleness: 5m
+clusters:
+  - {name: a, cpu: {capacity: 900, used: 378}, memory: {capacity: 9Ti, used: 1Gi}}
+  - {name: b, cpu: {capacity: 700, used: 210}, memory: {capacity: 9Ti, used: 1Gi}}
+  - {name: c, cpu: {capacity: 700, used: 385}, memory: {capacity: 9Ti, used: 1Gi}}
+  - {name: d, cpu: {capacity: 450, used: 157}, memory: {capacity: 9Ti, used: 1Gi}}
+  - {name: e, cpu: {capacity: 300, used: 84}, memory: {capacity: 9Ti, used: 1Gi}}
+pools: [{name: p, size: 90}]
+claims:
+  - {perHour: 4, cpu: 9, memory: 1Gi, lifetime: 90m}
+  - {count: 60, start: 10m, within: 2m, cpu: 9, memory: 1Gi, lifetime: 8h}
