@@ -21,6 +21,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from harness import rpc
 from harness.files import replace_file
 from harness.state import FileStore, drain, undrain
 
@@ -155,6 +156,7 @@ class Orders(RuleBasedStateMachine):
 
     @rule()
     def crash(self):
+        self.proxy.close_channels()
         self.proxy.kill()
         self.proxy.start()
 
@@ -162,6 +164,13 @@ class Orders(RuleBasedStateMachine):
     def no_cluster_is_promised_past_its_limit(self):
         for name, spare in SPARE.items():
             assert self.peak(name) <= spare
+
+    @invariant()
+    def the_room_on_offer_in_each_hour_is_what_is_not_promised(self):
+        for start in range(self.first_start, self.first_start + 5 * HOUR, HOUR):
+            work = {"resources": {"cpu": "1"}, "count": 99, "start": {"seconds": start}}
+            refusal = rpc.failure(self.proxy.grpc.Place, **work, dry_run=True).details()
+            assert refusal.startswith(f"only {self.room(1, start, start + 1)} of 99")
 
     @invariant()
     def each_seat_is_counted_once(self):
