@@ -1,22 +1,26 @@
-"""What a Place call costs on a large fleet, what it does to hits, and how two replicas level."""
+"""What a Place call costs on 200 clusters of 25 nodes, and what it does to hits."""
 
 import dataclasses
 import json
+import random
 import statistics
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
+from bench.room import Cluster, start_fleet
 from bench.support import Bench, Spread, Table, expect
 from bench.support.load import GRPC, HTTP2, Protocol, h2load
 from harness import rpc
-from harness.proxy import KEY, KEYS, Proxy
+from harness.proxy import KEYS, Proxy
 
 _CLUSTERS = [f"cluster-{number:03}" for number in range(200)]
-_PER_KEY = 2_000
-_SMALL = {"cpu": "100m", "memory": "100Mi"}
-_LARGE = {"cpu": "500", "memory": "100Mi"}  # half of the clusters have no room for it
-_UNEQUAL = {"a": (900, 378), "b": (700, 210), "c": (700, 385), "d": (450, 157), "e": (300, 84)}
+_FILLER_KEY = "filler-key-5d1c"
+_LAB = {"resources": {"cpu": "20", "memory": "80Gi"}, "parts": 5}
+_CLASS = {"resources": {"cpu": "4", "memory": "8Gi"}, "parts": 2, "count": 1000}
+# Reservations have levelled the other nodes, and few clusters have a tainted one this empty.
+_WIDE = {"resources": {"cpu": "40"}, "parts": 1, "tolerations": ["control-plane"]}
+_DRY = {"dry_run": True}
 
 
 class _Place(Protocol):
@@ -32,23 +36,16 @@ class _Place(Protocol):
 
 
 def _place(
-    bench: Bench,
-    proxy: Proxy,
-    like: Protocol,
-    calls: int,
-    *options: str,
-    key: str = KEY,
-    **fields: object,
+    bench: Bench, proxy: Proxy, like: Protocol, calls: int, *options: str, **fields: object
 ) -> None:
     """One call at a time, so that each pays for its own wake-ups."""
     protocol = _Place(like.name, like.http2, like.grpc, connections=1, streams=1)
-    body = protocol.body(**fields)
-    received = h2load(bench, proxy.url, protocol, calls, *options, body=body, key=key)
+    received = h2load(bench, proxy.url, protocol, calls, *options, body=protocol.body(**fields))
     expect(received > calls * len("".join(_CLUSTERS)), "some calls were refused")
 
 
-def _cpu(bench: Bench, proxy: Proxy, like: Protocol, **fields: object) -> Spread:
-    rounds, calls = bench.size((5, 1_500), (1, 50))
+def _cpu(bench: Bench, proxy: Proxy, like: Protocol, fields: dict[str, object]) -> Spread:
+    rounds, calls = bench.size((3, 200), (1, 5))
     figures = []
     for _ in range(rounds):
         start = proxy.process.cpu_seconds()
@@ -57,13 +54,13 @@ def _cpu(bench: Bench, proxy: Proxy, like: Protocol, **fields: object) -> Spread
     return Spread.of(figures)
 
 
-def _hit_latency(bench: Bench, proxy: Proxy, placing: bool) -> tuple[float, float]:
+def _hit_latency(bench: Bench, proxy: Proxy, rate: int, fields: dict[str, object]) -> list[float]:
     seconds = bench.size(2, 0.2)
     log = bench.file(b"")
     shape = dataclasses.replace(GRPC, connections=10)
     with ThreadPoolExecutor() as thread:
-        calls = (bench, proxy, GRPC, int(500 * seconds), "--rps=500")
-        beside = placing and thread.submit(_place, *calls, resources=_SMALL, hold="1ms")
+        calls = (bench, proxy, GRPC, int(rate * seconds), f"--rps={rate}")
+        beside = rate and thread.submit(_place, *calls, **fields)
         options = ("--rps=100", f"--log-file={log}")
         body = GRPC.request(_CLUSTERS[:3])
         h2load(bench, proxy.url, shape, int(1000 * seconds), *options, body=body)
@@ -71,79 +68,71 @@ def _hit_latency(bench: Bench, proxy: Proxy, placing: bool) -> tuple[float, floa
             beside.result()
     microseconds = [int(line.split("\t")[2]) for line in log.read_text().splitlines()]
     cuts = statistics.quantiles(microseconds, n=100, method="inclusive")
-    return cuts[49], cuts[98]
+    return [cuts[49], cuts[98]]
 
 
-def _cost(bench: Bench) -> list[Table]:
-    fillers = [f"filler-key-{number}" for number in range(bench.size(5, 1))]
-    keys = KEYS + "".join(f"filler{number} {key}\n" for number, key in enumerate(fillers))
-    proxy = bench.proxy(
-        None, capacity_file=bench.capacity_file(_CLUSTERS), keys=keys, cache_ttl="1h"
-    )
-    for key in fillers:
-        _place(bench, proxy, GRPC, _PER_KEY, key=key, resources=_SMALL, hold="1h")
-    held = int(proxy.metrics().value("scoring_proxy_reservations"))
-    expect(held == _PER_KEY * len(fillers), f"{held} reservations are held")
-
+def _hits(bench: Bench, proxy: Proxy) -> Table:
     cases = {
-        "Every cluster fits": {"resources": _SMALL, "hold": "1ms"},
-        "Half are rejected": {"resources": _LARGE, "dry_run": True},
+        "Alone": (0, {}),
+        "Beside 500 dry runs a second": (500, _LAB | _DRY),
+        "Beside 20 counts of 1,000 a second": (20, _CLASS | _DRY),
     }
-    costs = [
-        [name, *(_cpu(bench, proxy, like, **fields) for like in (GRPC, HTTP2))]
-        for name, fields in cases.items()
-    ]
-    runs: dict[str, list[tuple[float, float]]] = {"Alone": [], "Beside 500 placements a second": []}
-    for _ in range(bench.size(5, 1)):
-        for name, figures in runs.items():
-            figures.append(_hit_latency(bench, proxy, placing=name != "Alone"))
-    hits = [[name, *map(Spread.of, zip(*runs[name], strict=True))] for name in runs]
-    title = f"CPU for one call, with 200 clusters and {held:,} reservations, in µs"
-    return [
-        Table(title, ["", "gRPC", "JSON"], costs),
-        Table("Latency of a hit at 1,000 requests a second, in µs", ["", "p50", "p99"], hits),
-    ]
+    runs: dict[str, list[list[float]]] = {name: [] for name in cases}
+    for _ in range(bench.size(3, 1)):
+        for name, case in cases.items():
+            runs[name].append(_hit_latency(bench, proxy, *case))
+    rows = [[name, *map(Spread.of, zip(*runs[name], strict=True))] for name in runs]
+    return Table("Latency of a hit at 1,000 requests a second, in µs", ["", "p50", "p99"], rows)
 
 
-def _peak(chosen: list[str]) -> float:
-    counts = Counter(chosen)
-    return max(100 * (used + 9 * counts[name]) / size for name, (size, used) in _UNEQUAL.items())
+def _book(proxy: Proxy, hours: float) -> float:
+    """Returns the milliseconds that it took."""
+    start = {"seconds": int((datetime.now(UTC) + timedelta(hours=hours)).timestamp())}
+    began = time.perf_counter()
+    proxy.grpc.Place(**_CLASS, start=start, hold="20m")
+    return 1000 * (time.perf_counter() - began)
 
 
-def _levelling(bench: Bench) -> Table:
-    calls = bench.size(60, 6)
-    memory = {"capacity": "9Ti", "used": "1Gi"}
-    clusters = [
-        {"name": name, "cpu": {"capacity": size, "used": used}, "memory": memory}
-        for name, (size, used) in _UNEQUAL.items()
-    ]
-    capacity = bench.file(json.dumps({"clusters": clusters}).encode())
-    kubeconfig = bench.kube().kubeconfig
-
-    def place(proxies: list[Proxy], interval: float | None) -> float:
-        """With no interval, all the calls are sent before any answer is read."""
-        for proxy in proxies:
-            proxy.grpc.ListClusters()
-        answers = []
-        for number in range(calls):
-            answers.append(proxies[number % len(proxies)].grpc.Place.future(resources={"cpu": "9"}))
-            if interval is not None:
-                answers[-1].result()
-                time.sleep(interval)
-        return _peak([answer.result().cluster for answer in answers])
-
-    def replicas(count: int, name: str) -> list[Proxy]:
-        shared = {"state": f"configmap:default/{name}", "kubeconfig": kubeconfig}
-        return [bench.proxy(None, capacity_file=capacity, **shared) for _ in range(count)]
-
-    rows = [
-        ["One proxy, in turn", place(replicas(1, "in-turn"), 0)],
-        ["One proxy, at once", place(replicas(1, "at-once"), None)],
-        ["Two replicas, 3 calls a second", place(replicas(2, "paced"), 1 / 3)],
-        ["Two replicas, at once", place(replicas(2, "burst"), None)],
-    ]
-    return Table(f"The fullest cluster after {calls} placements", ["", "Load, %"], rows)
+def _start(bench: Bench) -> Proxy:
+    rng = random.Random(1)
+    clusters = [Cluster(name, 25 * [(64_000, 262_144, 0)], tainted=3) for name in _CLUSTERS]
+    for cluster in clusters:
+        least = rng.uniform(0.15, 0.5)
+        for node in range(25):
+            share = rng.uniform(least, 0.9)
+            cluster.add(node, (int(64_000 * share), int(200_000 * share), 0), 1)
+    keys = KEYS + f"filler {_FILLER_KEY}\n"
+    return start_fleet(bench, clusters, "1h", keys=keys, cache_ttl="1h")[1]
 
 
 def run(bench: Bench) -> list[Table]:
-    return [*_cost(bench), _levelling(bench)]
+    proxy = _start(bench)
+    filler = proxy.stub(_FILLER_KEY)
+    held = bench.size(2000, 50)
+    for call in [filler.Place.future(**_LAB, hold="1h") for _ in range(held)]:
+        call.result()
+
+    def costs(cases: dict[str, dict[str, object]]) -> list[list[object]]:
+        return [
+            [name, *(_cpu(bench, proxy, like, fields) for like in (GRPC, HTTP2))]
+            for name, fields in cases.items()
+        ]
+
+    rows = costs(
+        {
+            "Choosing for a lab of 5 parts": _LAB | _DRY,
+            "The same, with `most_copies`": _LAB | _DRY | {"strategy": "most_copies"},
+            "Choosing, when most clusters have no node": _WIDE | _DRY,
+            "Choosing for a count of 1,000": _CLASS | _DRY,
+            "Choosing and reserving, in memory": _LAB,
+        }
+    )
+    hits = _hits(bench, proxy)
+    bookings = Spread.of([_book(proxy, 1 + number / 2) for number in range(10)])
+    rows += costs({"A lab that outlives 10 bookings of 1,000": _LAB | _DRY})
+    title = f"CPU for one call, with 200 clusters, 5,000 nodes and {held:,} reservations, in µs"
+    return [
+        Table(title, ["", "gRPC", "JSON"], rows),
+        Table("Time to book a count of 1,000", ["", "ms"], [["gRPC", bookings]]),
+        hits,
+    ]
