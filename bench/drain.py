@@ -4,6 +4,7 @@ import itertools
 import random
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from bench.support import Bench, Spread, Table, expect
@@ -83,8 +84,9 @@ def run(bench: Bench) -> list[Table]:
 
     rows = [["Idle", *measure()]]
     count = bench.size(10_000, 200)
-    for index in range(count):
-        _place(proxies[index % 2], _PLACERS[index % len(_PLACERS)])
+    with ThreadPoolExecutor(64) as threads:
+        keys = itertools.islice(itertools.cycle(_PLACERS), count)
+        list(threads.map(_place, itertools.cycle(proxies), keys))
     _when(lambda: _reserved(proxies[0]) == _reserved(proxies[1]))
 
     def churn() -> None:

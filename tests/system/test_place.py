@@ -255,6 +255,7 @@ def test_reservations_have_a_limit_for_each_key_and_in_all(start_proxy, capacity
     for key in keys[:6]:
         url = f"{proxy.url}/api/v1/placements#[1-2000]"
         options = ["--header", f"X-API-Key: {key}", "--data", body, "--fail", "--fail-early"]
+        options += ["--parallel", "--parallel-immediate"]  # so that calls share their writes
         subprocess.run(
             [tool("curl"), "--disable", "--silent", "--noproxy", "*", *options, url],
             stdout=subprocess.DEVNULL,
