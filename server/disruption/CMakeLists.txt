@@ -1,1 +1,1 @@
-scoring_module(disruption DEPENDS api kube proto ranking serve state)
+scoring_module(disruption DEPENDS api io kube proto ranking serve state)

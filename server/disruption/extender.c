@@ -5,13 +5,17 @@
 #include "base/metrics.h"
 #include "disruption/routes.h"
 #include "disruption/shared_offers.h"
+#include "io/timer.h"
 #include "state/state.h"
 
 #define BODY_MAX (16 * MIB)
 /* Room for one request of the largest size, and its answer. */
 #define BUFFERED_MAX (34 * MIB)
-/* For the calls that wait for the shared offers. One call may take more, if it is alone. */
+/* For the calls that wait. One call may take more, if it is alone. */
 #define WAITING_BYTES_MAX (8 * MIB)
+/* The extra second is for another replica's clock. kube-scheduler gives up after 5 s. */
+#define SETTLE_WAIT_MAX (OFFER_SETTLE + SECOND)
+#define SETTLE_POLL (200 * MILLISECOND)
 #define CONNECTIONS_MAX 256
 #define LOG_INTERVAL (10 * SECOND)
 
@@ -42,8 +46,9 @@ struct extender_call {
     struct extender *extender;
     struct http_exchange *exchange;
     struct offer_request request;
-    char *body;   /* a copy, if it may have to wait */
-    size_t bytes; /* its part of waiting_bytes */
+    struct timer *timer; /* once it has had to wait for offers to settle */
+    char *body;          /* a copy, if it may have to wait for the store */
+    size_t bytes;        /* its part of waiting_bytes */
 };
 
 static void on_head(void *context, struct http_exchange *exchange)
@@ -73,11 +78,26 @@ static void on_head(void *context, struct http_exchange *exchange)
     http_fail(exchange, &failure);
 }
 
+static void decide(void *context)
+{
+    struct extender_call *call = context;
+    call->request.preemption.may_wait =
+        clock_now() - http_request(call->exchange)->now < SETTLE_WAIT_MAX;
+    shared_offers_decide(call->extender->offers, &call->request);
+}
+
 static void answer(struct offer_request *request, enum filter_outcome outcome,
                    const struct error *error)
 {
     struct extender_call *call = CONTAINER_OF(request, struct extender_call, request);
     struct extender *extender = call->extender;
+    if (outcome == FILTER_ANSWERED && request->preemption.must_wait) {
+        if (call->timer == NULL) {
+            call->timer = timer_new(workers_loop(extender->workers, 0), decide, call);
+        }
+        timer_start(call->timer, SETTLE_POLL);
+        return;
+    }
     nanos now = http_request(call->exchange)->now;
     AUTO_BUF struct buf out = {0};
     if (outcome == FILTER_ANSWERED) {
@@ -100,7 +120,7 @@ static void on_body(void *context, struct http_exchange *exchange, struct slice 
     call->request.done = answer;
     struct error error;
     if (extender->waiting_bytes > WAITING_BYTES_MAX) {
-        error_set(&error, "too many calls are waiting for the shared offers");
+        error_set(&error, "too many calls are waiting for the offers");
         answer(&call->request, FILTER_UNAVAILABLE, &error);
         return;
     }
@@ -115,7 +135,7 @@ static void on_body(void *context, struct http_exchange *exchange, struct slice 
     }
     call->bytes = body.len + preemption->arena.size;
     extender->waiting_bytes += call->bytes;
-    shared_offers_decide(extender->offers, &call->request);
+    decide(call);
 }
 
 static void on_end(void *context, struct http_exchange *exchange,
@@ -126,6 +146,7 @@ static void on_end(void *context, struct http_exchange *exchange,
     if (call->verb != NULL) {
         struct counter *counters = outcome->status == 200 ? extender->answered : extender->failed;
         counter_add(&counters[call->verb - verbs], 1);
+        timer_free(call->timer);
         shared_offers_cancel(extender->offers, &call->request);
         preemption_free(&call->request.preemption);
         extender->waiting_bytes -= call->bytes;

@@ -24,7 +24,8 @@ struct budget_charge {
     const char *name, *id; /* copies, since a verdict outlives the budget */
     int64_t evictions;
     const struct budget_offers *offered;
-    int64_t room; /* for pods that have not been offered yet */
+    int64_t room;     /* for pods that have not been offered yet */
+    int64_t settling; /* what the room gains if the status stays as it is */
 };
 
 struct charges {
@@ -43,7 +44,10 @@ static struct budget_charge *charge_of(struct charges *charges, const struct bud
         if (charges->query->offers != NULL) {
             charge->id = arena_text(charges->arena, budget->id.text);
             charge->offered = offers_against(charges->query->offers, budget);
-            charge->room = offers_room(charge->offered, budget, charges->query->job);
+            const struct preemptor *who = &charges->query->preemptor;
+            charge->room = offers_room(charge->offered, budget, who->job, who->wall);
+            charge->settling =
+                offers_room(charge->offered, budget, who->job, INT64_MAX) - charge->room;
         }
         *slot = (struct text_slot){budget->id, charge};
     }
@@ -134,9 +138,14 @@ static struct verdict verdict_of(const struct budgets *budgets, const struct pod
     struct budget_charge *charge = charge_of(charges, selected);
     struct budget_charge before = *charge;
     enum protection protection = try_charge(selected, pod, charges, charge);
-    return (struct verdict){protection, protection != PROTECTION_NONE ? charge->name : NULL,
-                            charge->evictions > before.evictions ? charge->id : NULL,
-                            charge->room < before.room};
+    return (struct verdict){
+        .protection = protection,
+        .budget = protection != PROTECTION_NONE ? charge->name : NULL,
+        .charged = charge->evictions > before.evictions ? charge->id : NULL,
+        .is_new_offer = charge->room < before.room,
+        .may_go_soon = protection == PROTECTION_OFFERED && charge->settling > 0 &&
+                       charge->room + charge->settling > 0,
+    };
 }
 
 struct verdict *filter_victims(const struct budgets *budgets, const struct filter_query *query,

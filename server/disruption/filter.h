@@ -27,13 +27,14 @@ struct verdict {
     const char *budget;  /* the name of the one that protects the pod; or NULL */
     const char *charged; /* the id of the budget whose disruption it spends; or NULL */
     bool is_new_offer;
+    bool may_go_soon; /* it is protected only by offers that have yet to settle */
 };
 
 struct filter_query {
     const struct pod *pods; /* which have passed pod_prepare */
     size_t count;
     const struct offers *offers; /* to count against the budgets; or NULL */
-    const char *job;             /* as for offers_room */
+    struct preemptor preemptor;  /* if there are offers */
 };
 
 /*

@@ -115,7 +115,8 @@ void offers_withdraw(struct offers *offers, const struct preemptor *preemptor,
 }
 
 /* Each disruption that the status has lost accounts for one offer that was made before. */
-static int64_t count_unshown(const struct budget_offers *offered, const struct budget *budget)
+static int64_t count_unshown(const struct budget_offers *offered, const struct budget *budget,
+                             nanos wall)
 {
     int64_t unshown = 0;
     size_t loss = 0;
@@ -123,7 +124,8 @@ static int64_t count_unshown(const struct budget_offers *offered, const struct b
         while (loss < budget->loss_count && budget->losses[loss] < offered->items[i].at) {
             loss++;
         }
-        unshown += loss++ >= budget->loss_count;
+        unshown +=
+            loss++ >= budget->loss_count || offered->items[i].held_from > wall - OFFER_SETTLE;
     }
     return unshown;
 }
@@ -143,14 +145,14 @@ const struct budget_offers *offers_against(const struct offers *offers, const st
 }
 
 int64_t offers_room(const struct budget_offers *offered, const struct budget *budget,
-                    const char *job)
+                    const char *job, nanos wall)
 {
     if (offered == NULL) {
         return budget->disruptions_allowed;
     }
     return has_had_its_turn(offered, budget, job)
                ? 0
-               : budget->disruptions_allowed - count_unshown(offered, budget);
+               : budget->disruptions_allowed - count_unshown(offered, budget, wall);
 }
 
 void offers_add(struct offers *offers, const struct preemptor *preemptor, const char *budget_id,

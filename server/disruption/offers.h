@@ -1,6 +1,8 @@
 /*
  * The pods that schedulers were told they may delete. A budget's status shows a deletion only some
  * time later, so each offer counts against its budget until the status falls, or OFFER_HOLD passes.
+ * A status does not say why it fell, so no fall ends an offer before OFFER_SETTLE: by then the
+ * offer's own fall has come too, on top of any for a pod that failed or was evicted meanwhile.
  * Pure. Replicas share the offers, so their times are by the wall clock.
  */
 #ifndef DISRUPTION_OFFERS_H
@@ -10,6 +12,7 @@
 #include "disruption/budget.h"
 
 #define OFFER_HOLD (10 * SECOND)
+#define OFFER_SETTLE (2 * SECOND)
 #define OFFERS_MAX 4096
 
 /* Neither scheduler says what it did with an offer, but Volcano's later calls can show it. */
@@ -41,9 +44,9 @@ void offers_withdraw(struct offers *offers, const struct preemptor *preemptor,
 /* Those against one budget. NULL if there are none, which the next two calls take. */
 const struct budget_offers *offers_against(const struct offers *offers,
                                            const struct budget *budget);
-/* How many more pods the budget has room for, to offer to a task of `job`, which may be NULL. */
+/* How many more pods the budget has room for at `wall`, for a task of `job`, which may be NULL. */
 int64_t offers_room(const struct budget_offers *offered, const struct budget *budget,
-                    const char *job);
+                    const char *job, nanos wall);
 struct offer *offers_find(const struct budget_offers *offered, const struct pod *pod); /* or NULL */
 
 void offers_add(struct offers *offers, const struct preemptor *preemptor, const char *budget_id,

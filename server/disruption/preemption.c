@@ -18,6 +18,7 @@ enum node_cost {
     NODE_FREE,
     NODE_SPENT, /* on pods that are on offer already */
     NODE_SPENDS,
+    NODE_WAITS, /* for offers to settle */
 };
 
 /* The would-be victims on one node. */
@@ -207,15 +208,16 @@ enum filter_outcome preemption_read(struct preemption *call, struct slice reques
                                                 : read_kube_scheduler(call, request, error);
 }
 
-static enum node_cost cost_of(const struct node_victims *node)
+static enum node_cost cost_of(const struct node_victims *node, bool may_wait)
 {
     enum node_cost cost = NODE_FREE;
     for (size_t i = 0; i < node->count; i++) {
         const struct verdict *verdict = &node->verdicts[i];
-        if (verdict->protection != PROTECTION_NONE) {
+        if (verdict->may_go_soon && may_wait) {
+            cost = NODE_WAITS;
+        } else if (verdict->protection != PROTECTION_NONE) {
             return NODE_REFUSED;
-        }
-        if (verdict->charged != NULL && cost != NODE_SPENDS) {
+        } else if (verdict->charged != NULL && cost < NODE_SPENDS) {
             cost = verdict->is_new_offer ? NODE_SPENDS : NODE_SPENT;
         }
     }
@@ -250,10 +252,11 @@ static void choose_nodes(struct preemption *call)
     const struct node_victims *best = NULL;
     for (size_t i = 0; i < call->node_count; i++) {
         struct node_victims *node = &call->nodes[i];
-        node->cost = cost_of(node);
+        node->cost = cost_of(node, call->may_wait);
         best = node->cost != NODE_REFUSED && (best == NULL || is_cheaper(node, best)) ? node : best;
     }
-    for (size_t i = 0; best != NULL && i < call->node_count; i++) {
+    call->must_wait = best != NULL && best->cost == NODE_WAITS;
+    for (size_t i = 0; best != NULL && !call->must_wait && i < call->node_count; i++) {
         struct node_victims *node = &call->nodes[i];
         node->is_offered = node == best || (best->cost == NODE_FREE && node->cost == NODE_FREE);
     }
@@ -285,7 +288,7 @@ enum filter_outcome preemption_decide(struct preemption *call, struct budget_sto
     /* A call with no nodes has one empty one, so that it is refused whenever others are. */
     for (size_t i = 0; i < MAX(call->node_count, 1); i++) {
         struct node_victims *node = &call->nodes[i];
-        struct filter_query query = {node->pods, node->count, offers, call->preemptor.job};
+        struct filter_query query = {node->pods, node->count, offers, call->preemptor};
         enum filter_outcome outcome =
             budget_store_filter(store, &query, now, &call->arena, &node->verdicts, error);
         if (outcome != FILTER_ANSWERED) {

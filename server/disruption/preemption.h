@@ -20,6 +20,11 @@ struct preemption {
     struct preemptor preemptor;
     struct node_victims *nodes; /* Volcano asks about one */
     size_t node_count;
+    /*
+     * A pod that kube-scheduler is refused may not be tried again for minutes. So while the owner
+     * sets `may_wait`, a decision can set `must_wait` and offer nothing: decide again shortly.
+     */
+    bool may_wait, must_wait;
 };
 
 MUST_CHECK enum filter_outcome preemption_read(struct preemption *call, struct slice request,

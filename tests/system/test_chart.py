@@ -384,6 +384,9 @@ def test_a_rollback_works_after_a_rotation_and_keeps_the_new_key(kube, release, 
     assert release.entries("Secret", "scoring-keys") == rotated
     assert rotated["admin-key"] not in release.helm("get", "all", "scoring")
 
+    release.apply(REMOTE, chart=RELEASED_CHART)
+    assert release.entries("Secret", "scoring-keys") == rotated
+
 
 @pytest.mark.parametrize("kind", ["LoadBalancer", "NodePort"])
 def test_keys_leave_the_cluster_only_under_tls(kind):

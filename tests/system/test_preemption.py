@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -174,6 +174,30 @@ def test_calls_at_once_get_one_pod_for_each_disruption(kube, replicas):
         names = [f"web-{i}" for i in range(12)]
         answers = list(threads.map(offered, itertools.cycle(replicas), names))
     assert sorted(map(len, answers)) == [0] * 9 + [1] * 3
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("falls_again", [True, False], ids=["a-pod-failed", "the-offer-showed"])
+def test_a_call_waits_to_learn_whose_fall_it_was(kube, replicas, falls_again):
+    def allow(count):
+        path = path_of("PodDisruptionBudget", NAMESPACE, "web") + "/status"
+        status = {"disruptionsAllowed": count, "observedGeneration": 1}
+        kube.call(
+            "PUT", path, kube.get("PodDisruptionBudget", NAMESPACE, "web") | {"status": status}
+        )
+
+    kube.create(budget("web", 2))
+    catch_up(kube, replicas)
+    assert offered(replicas[0], "web-1") == ["web-1"]
+    allow(1)
+    catch_up(kube, replicas)
+    assert offered(replicas[0], "web-1") == ["web-1"]  # so that a slow test has its 2 s again
+    with ThreadPoolExecutor(1) as threads:
+        answer = threads.submit(offered, replicas[-1], "web-2")
+        if falls_again:
+            assert not wait([answer], timeout=0.3).done
+            allow(0)
+        assert answer.result() == ([] if falls_again else ["web-2"])
 
 
 def test_an_offer_outlives_its_replica_and_none_is_made_that_cannot_be_stored(kube, start_proxy):

@@ -28,6 +28,13 @@ static void allow(struct scene *scene, const char *app, int count)
     budget_store_put(scene->store, budget_new(object), scene->now);
 }
 
+/* The status falls or rises, and the offers so far settle. */
+static void show(struct scene *scene, int count)
+{
+    allow(scene, "web", count);
+    scene->now += OFFER_SETTLE;
+}
+
 #define SCENE(scene, web)                                                                          \
     CLEANUP(scene_free) struct scene scene = {.store = store_of(""), .now = START};                \
     allow(&(scene), "web", web)
@@ -114,21 +121,43 @@ TEST(an_offer_counts_until_the_status_shows_it_and_never_twice)
 {
     SCENE(scene, 2);
     kube(&scene, "web-1|web-2|web-3", "web-1");
-    allow(&scene, "web", 1);
+    show(&scene, 1);
     kube(&scene, "web-2|web-3", "web-2");
     kube(&scene, "web-3", "");
     allow(&scene, "web", 2); /* web-1's replacement is ready */
     kube(&scene, "web-3 web-4", "");
-    allow(&scene, "web", 1);
+    show(&scene, 1);
     kube(&scene, "web-3", "web-3");
+}
+
+TEST(a_fall_for_another_pod_ends_no_offer)
+{
+    SCENE(scene, 2);
+    kube(&scene, "web-1", "web-1");
+    allow(&scene, "web", 1); /* web-9 has failed */
+    kube(&scene, "web-2", "");
+    volcano(&scene, "a1", "web-2", "");
+    show(&scene, 0);
+    kube(&scene, "web-2", "");
+}
+
+TEST(a_fall_ends_no_offer_to_a_gang_that_is_still_being_placed)
+{
+    SCENE(scene, 2);
+    volcano(&scene, "a1", "web-1", "web-1");
+    allow(&scene, "web", 1);
+    for (nanos end = scene.now + 2 * OFFER_SETTLE; scene.now < end; scene.now += SECOND / 2) {
+        volcano(&scene, "a2", "web-2", "");
+    }
 }
 
 TEST(a_loss_accounts_for_no_later_offer)
 {
     SCENE(scene, 4);
     kube(&scene, "web-1", "web-1");
-    allow(&scene, "web", 1);
+    show(&scene, 1);
     kube(&scene, "web-2", "web-2");
+    scene.now += OFFER_SETTLE;
     kube(&scene, "web-3", "");
 }
 
@@ -153,6 +182,7 @@ TEST(a_pod_that_is_asked_for_again_costs_nothing_more)
     kube(&scene, "web-2|web-1", "web-1");
     allow(&scene, "web", 2);
     kube(&scene, "web-1 web-2", "web-1 web-2");
+    scene.now += OFFER_SETTLE;
     kube(&scene, "web-3", "web-3");
     kube(&scene, "web-4", "");
 }
@@ -248,6 +278,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_offer_counts_until_the_status_shows_it_and_never_twice),
+        cmocka_unit_test(a_fall_for_another_pod_ends_no_offer),
+        cmocka_unit_test(a_fall_ends_no_offer_to_a_gang_that_is_still_being_placed),
         cmocka_unit_test(a_loss_accounts_for_no_later_offer),
         cmocka_unit_test(an_offer_that_never_shows_lapses_even_if_a_clock_was_wrong),
         cmocka_unit_test(a_pod_that_is_asked_for_again_costs_nothing_more),
