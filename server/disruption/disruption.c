@@ -1,7 +1,5 @@
 #include "disruption/disruption.h"
 
-#include <malloc.h>
-
 #include "base/log.h"
 #include "base/mem.h"
 #include "io/watched_file.h"
@@ -104,9 +102,6 @@ static void on_state(void *context, const struct kube_informer_state *state)
 struct disruption *disruption_new(uv_loop_t *loop, const struct disruption_options *options,
                                   const struct kube_options *kube, struct error *error)
 {
-    /* Otherwise malloc returns each large call's memory, and faulting it in again costs a fifth. */
-    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
     struct disruption *disruption = mem_alloc(sizeof *disruption);
     disruption->store = budget_store_new(options->max_stale);
     struct watched_file_options file = {
