@@ -12,8 +12,8 @@
 
 /* Long enough for a burst of events to share one pass. */
 #define GATHER_DELAY (20 * MILLISECOND)
-/* On a large fleet, events wait this many times as long as a pass takes, to leave time for I/O. */
-#define GATHER_PASSES 4
+/* After a pass, events wait this many times as long as it took, to leave time for I/O. */
+#define REST_PASSES 2
 /* For news that no handle is waiting for, which tends to come in long runs. */
 #define LAZY_DELAY SECOND
 /* A new leader's report waits this long for subjects, while its predecessor's still holds. */
@@ -40,7 +40,7 @@ struct reconciler {
     struct map pools; /* of struct pool_state */
     struct timer *tick, *resync;
     nanos pass_at, tick_at; /* 0 for never */
-    nanos gather_delay;
+    nanos rests_until;
     nanos reading_until; /* 0 once the first reads of subjects are over */
 
     struct map known_subjects;
@@ -81,7 +81,8 @@ static void make_due(struct reconciler *reconciler, nanos delay)
     reporter_touch(reconciler->reporter);
     /* A pass needs the fleet's drains. One is made due when they first come. */
     if (reconciler->fleet->status != FLEET_STATUS_STARTING) {
-        reconciler->pass_at = earliest(reconciler->pass_at, clock_now() + delay);
+        nanos at = MAX(clock_now() + delay, delay > 0 ? reconciler->rests_until : 0);
+        reconciler->pass_at = earliest(reconciler->pass_at, at);
     }
     schedule(reconciler);
 }
@@ -233,8 +234,7 @@ static void run_pass(struct reconciler *reconciler)
     fill_pass(reconciler, &pass);
     rankings_decide(reconciler->rankings, &pass);
     apply_pass(reconciler, &pass);
-    nanos delay = GATHER_PASSES * (clock_now() - started);
-    reconciler->gather_delay = MIN(MAX(delay, GATHER_DELAY), LAZY_DELAY);
+    reconciler->rests_until = clock_now() + MIN(REST_PASSES * (clock_now() - started), LAZY_DELAY);
     schedule(reconciler);
 }
 
@@ -260,7 +260,7 @@ static void on_tick(void *context)
     struct reconciler *reconciler = context;
     reconciler->tick_at = 0;
     if (tracker_take_due(&reconciler->tracker, clock_now(), retry_subjects, reconciler)) {
-        make_due(reconciler, reconciler->gather_delay);
+        make_due(reconciler, GATHER_DELAY);
     }
     if (reconciler->pass_at != 0 && reconciler->pass_at <= clock_now()) {
         run_pass(reconciler);
@@ -285,17 +285,17 @@ static void resync(void *context)
 static void on_subject(void *context, bool urgent)
 {
     struct reconciler *reconciler = context;
-    make_due(reconciler, urgent ? reconciler->gather_delay : LAZY_DELAY);
+    make_due(reconciler, urgent ? GATHER_DELAY : LAZY_DELAY);
 }
 
-/* Answers that come in a run share a pass, unless a pass is quick and the run is over. */
+/* Answers that come in a run share a pass, which need not wait once the run is over. */
 static void on_ranking(void *context, bool is_last)
 {
     struct reconciler *reconciler = context;
-    if (is_last && reconciler->gather_delay == GATHER_DELAY) {
+    if (is_last && clock_now() >= reconciler->rests_until) {
         run_pass(reconciler);
     } else {
-        make_due(reconciler, reconciler->gather_delay);
+        make_due(reconciler, GATHER_DELAY);
     }
 }
 
@@ -322,7 +322,7 @@ static void on_report(void *context, const struct write_report *report)
     struct reconciler *reconciler = context;
     const struct handle *current = store_handle(reconciler->store, report->key);
     if (tracker_on_report(&reconciler->tracker, report, current, clock_now())) {
-        make_due(reconciler, reconciler->gather_delay);
+        make_due(reconciler, GATHER_DELAY);
     }
     schedule(reconciler);
 }
@@ -361,7 +361,7 @@ void reconciler_handle_changed(struct reconciler *reconciler, const char *key,
          !tracker_on_change(&reconciler->tracker, key, old, fresh, clock_now()))) {
         schedule(reconciler);
     } else if (is_open(old) || is_open(fresh) || old == NULL) {
-        make_due(reconciler, reconciler->gather_delay);
+        make_due(reconciler, GATHER_DELAY);
     } else if (fresh == NULL || !is_same_lab(old, fresh)) {
         make_due(reconciler, LAZY_DELAY);
     }
@@ -372,7 +372,7 @@ void reconciler_pool_changed(struct reconciler *reconciler, const char *key)
     if (map_get(&reconciler->store->inventory.pools, slice_of(key)) == NULL) {
         free(map_remove(&reconciler->pools, slice_of(key)));
     }
-    make_due(reconciler, reconciler->gather_delay);
+    make_due(reconciler, GATHER_DELAY);
 }
 
 static void open_proxy_side(struct reconciler *reconciler, uv_loop_t *loop)
@@ -430,7 +430,6 @@ struct reconciler *reconciler_new(const struct reconciler_options *options,
         .policy = policy_of(&options->policy),
         .tick = timer_new(loop, on_tick, reconciler),
         .resync = timer_new(loop, resync, reconciler),
-        .gather_delay = GATHER_DELAY,
         .reading_until = clock_now() + FIRST_READS_WAIT,
         .tracker = {options->settings.retry_interval, random_from_system()},
     };

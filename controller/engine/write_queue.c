@@ -1,5 +1,7 @@
 #include "engine/write_queue.h"
 
+#include <utlist.h>
+
 enum write_class write_class_of(const struct decision *decision, bool has_failed)
 {
     if (decision_is_withdrawal(decision)) {
@@ -17,25 +19,23 @@ enum write_class write_class_of(const struct decision *decision, bool has_failed
     return decision->handle->record.score.present ? WRITE_RESCORE : WRITE_NOT_OURS;
 }
 
-void write_queue_add(struct write_queue *queue, enum write_class class, const char *key,
-                     void *write)
+void write_queue_add(struct write_queue *queue, struct queued *write, enum write_class class)
 {
-    map_put(&queue->waiting[class], slice_of(key), write);
+    write->class = class;
+    DL_APPEND(queue->waiting[class], write);
 }
 
-void write_queue_remove(struct write_queue *queue, enum write_class class, const char *key)
+void write_queue_remove(struct write_queue *queue, struct queued *write)
 {
-    map_remove(&queue->waiting[class], slice_of(key));
+    DL_DELETE(queue->waiting[write->class], write);
 }
 
 static void *first_of(const struct write_queue *queue, enum write_class from, enum write_class to)
 {
-    for (size_t class = from; class <= to; class ++) {
-        MAP_EACH (first, &queue->waiting[class]) {
-            return first.value;
-        }
+    while (from < to && queue->waiting[from] == NULL) {
+        from++;
     }
-    return NULL;
+    return queue->waiting[from];
 }
 
 void *write_queue_next(const struct write_queue *queue, size_t failing_in_flight)
@@ -52,15 +52,9 @@ void *write_queue_next(const struct write_queue *queue, size_t failing_in_flight
     return is_their_turn || ordinary == NULL ? failing : ordinary;
 }
 
-void write_queue_take(struct write_queue *queue, enum write_class class, const char *key)
+void write_queue_take(struct write_queue *queue, struct queued *write)
 {
-    write_queue_remove(queue, class, key);
-    queue->turns = class >= WRITE_FAILING_WITHDRAWAL ? 0 : MIN(queue->turns + 1, FAILING_TURN);
-}
-
-void write_queue_free(struct write_queue *queue)
-{
-    for (size_t class = 0; class < WRITE_CLASSES; class ++) {
-        map_free(&queue->waiting[class], NULL);
-    }
+    write_queue_remove(queue, write);
+    queue->turns =
+        write->class >= WRITE_FAILING_WITHDRAWAL ? 0 : MIN(queue->turns + 1, FAILING_TURN);
 }

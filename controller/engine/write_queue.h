@@ -6,7 +6,6 @@
 #ifndef ENGINE_WRITE_QUEUE_H
 #define ENGINE_WRITE_QUEUE_H
 
-#include "base/map.h"
 #include "policy/decide.h"
 
 /* While others wait, failing writes get one turn in so many. */
@@ -26,20 +25,24 @@ enum write_class {
     WRITE_CLASSES
 };
 
+/* A write's place in the queue. It is the first field of the write. */
+struct queued {
+    struct queued *prev, *next;
+    enum write_class class;
+};
+
 /* Zeroed, it is empty and ready. */
 struct write_queue {
-    struct map waiting[WRITE_CLASSES]; /* a map keeps its order */
-    unsigned turns;                    /* that others have had since a failing write had one */
+    struct queued *waiting[WRITE_CLASSES];
+    unsigned turns; /* that others have had since a failing write had one */
 };
 
 enum write_class write_class_of(const struct decision *decision, bool has_failed);
 
-void write_queue_add(struct write_queue *queue, enum write_class class, const char *key,
-                     void *write);
-void write_queue_remove(struct write_queue *queue, enum write_class class, const char *key);
+void write_queue_add(struct write_queue *queue, struct queued *write, enum write_class class);
+void write_queue_remove(struct write_queue *queue, struct queued *write);
 /* The write whose turn it is, or NULL. It stays in the queue until write_queue_take. */
 void *write_queue_next(const struct write_queue *queue, size_t failing_in_flight);
-void write_queue_take(struct write_queue *queue, enum write_class class, const char *key);
-void write_queue_free(struct write_queue *queue);
+void write_queue_take(struct write_queue *queue, struct queued *write);
 
 #endif

@@ -28,18 +28,18 @@ struct step {
 };
 
 struct write {
+    struct queued queued;
     struct writer *writer;
-    char *key;
     char *versions[WRITE_VERSIONS_MAX];
     struct step steps[2];
-    unsigned stored; /* the steps that are done; the next requires versions[stored] */
-    unsigned throttled;
-    enum write_class class;
+    uint8_t stored; /* the steps that are done; the next requires versions[stored] */
+    uint8_t throttled;
     bool keeps_record, has_failed, is_superseded;
     char *cluster; /* the one that decided the score; or NULL */
     struct score from, to;
     nanos submitted_at, sent_at;
     struct kube_call *call; /* NULL while it is in the queue */
+    char key[];
 };
 
 struct writer {
@@ -64,15 +64,13 @@ static void free_write(void *pointer)
     free(write->steps[0].fields);
     free(write->steps[1].fields);
     free(write->cluster);
-    free(write->key);
     free(write);
 }
 
 static void enqueue(struct write *write, enum write_class class)
 {
     assert(write->call == NULL);
-    write->class = class;
-    write_queue_add(&write->writer->queue, class, write->key, write);
+    write_queue_add(&write->writer->queue, &write->queued, class);
 }
 
 static struct number_text score_text(struct score score)
@@ -99,7 +97,7 @@ static void finish(struct write *write, enum write_outcome outcome, const char *
         .failure = failure,
         .status = status,
         .versions = write->versions,
-        .version_count = write->stored + 1,
+        .version_count = write->stored + 1U,
         .score = write->to,
         .is_superseded = write->is_superseded,
         .submitted_at = write->submitted_at,
@@ -174,7 +172,7 @@ static void on_patched(void *context, const struct kube_response *response)
         take_reply(write, response);
     } else if (result == CALL_THROTTLED && !write->has_failed &&
                ++write->throttled <= THROTTLED_MAX) {
-        enqueue(write, write->class);
+        enqueue(write, write->queued.class);
     } else {
         finish(write, result == CALL_CONFLICT ? WRITE_CONFLICT : WRITE_FAILED, response->failure,
                response->status);
@@ -227,14 +225,15 @@ static void send_patches(void *context)
     struct write *write = NULL;
     while ((write = write_queue_next(&writer->queue, writer->failing_in_flight)) != NULL) {
         nanos now = clock_now();
-        nanos delay = MAX(limiter_delay(&writer->limiter, now),
-                          call_slots_delay(&writer->slots, write->class <= WRITE_WITHDRAWAL, now));
+        nanos delay =
+            MAX(limiter_delay(&writer->limiter, now),
+                call_slots_delay(&writer->slots, write->queued.class <= WRITE_WITHDRAWAL, now));
         if (delay > 0 || (options->may_write != NULL && !options->may_write(options->context))) {
             timer_start(writer->timer, delay > 0 ? delay : RECHECK_INTERVAL);
             return;
         }
         limiter_spend(&writer->limiter, writer->write_interval, TIMER_SLACK, now);
-        write_queue_take(&writer->queue, write->class, write->key);
+        write_queue_take(&writer->queue, &write->queued);
         send_patch(write, now);
     }
 }
@@ -251,7 +250,6 @@ struct writer *writer_new(const struct writer_options *options)
 void writer_free(struct writer *writer)
 {
     if (writer != NULL) {
-        write_queue_free(&writer->queue);
         map_free(&writer->writes, free_write);
         timer_free(writer->timer);
         free(writer);
@@ -313,13 +311,14 @@ void writer_submit(struct writer *writer, const struct decision *decision, bool 
     }
     enum write_class class = write_class_of(decision, has_failed);
     if (write == NULL) {
-        write = mem_alloc(sizeof *write);
-        *write = (struct write){
-            .writer = writer, .key = mem_text(key.text), .submitted_at = clock_now()};
+        write = mem_alloc(sizeof *write + strlen(key.text) + 1);
+        write->writer = writer;
+        write->submitted_at = clock_now();
+        memcpy(write->key, key.text, strlen(key.text) + 1);
         map_put(&writer->writes, slice_of(key.text), write);
         enqueue(write, class);
-    } else if (write->class != class) {
-        write_queue_remove(&writer->queue, write->class, write->key);
+    } else if (write->queued.class != class) {
+        write_queue_remove(&writer->queue, &write->queued);
         enqueue(write, class);
     }
     write->has_failed = has_failed;
@@ -333,7 +332,7 @@ void writer_cancel(struct writer *writer, const char *key)
 {
     struct write *write = map_get(&writer->writes, slice_of(key));
     if (write != NULL && !has_begun(write)) {
-        write_queue_remove(&writer->queue, write->class, key);
+        write_queue_remove(&writer->queue, &write->queued);
         free_write(map_remove(&writer->writes, slice_of(key)));
     }
 }

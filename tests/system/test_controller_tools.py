@@ -53,7 +53,7 @@ def test_plan_ranks_more_sets_than_one_batch_holds(programs, proxy, scheduler, s
         tenants = [f"tenant-{index}-{n}" for n in range(7)]
         items += fleet.pool_on(f"p{index}", ["west", *tenants])
     arguments = ["scoring-controller", "plan", "--from=-", "--output=json", f"--scope={scope}"]
-    env = proxy.client_env | {"SCORE_TIMEOUT": "1m"}
+    env = proxy.client_env | {"SCORE_TIMEOUT": "1m", "SCORING_POLICY": "exact"}
     result = programs.run(*arguments, stdin=json.dumps(fleet.dump(items)), env=env, status=0)
     scores = [row["score"] for row in planned(result).values() if row["clusters"] == ["west"]]
     assert scores == [expected] * 150

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 struct write {
-    enum write_class class;
+    struct queued queued;
     char key[2];
 };
 
@@ -13,18 +13,18 @@ static void add(struct write_queue *queue, struct write *room, enum write_class 
 {
     for (; *keys != '\0'; keys++) {
         struct write *write = &room[(unsigned char)*keys];
-        *write = (struct write){class, {*keys}};
-        write_queue_add(queue, class, write->key, write);
+        *write = (struct write){.key = {*keys}};
+        write_queue_add(queue, &write->queued, class);
     }
 }
 
 static void assert_order(struct write_queue *queue, size_t failing_in_flight, const char *expected)
 {
     AUTO_BUF struct buf order = {0};
-    const struct write *write = NULL;
+    struct write *write = NULL;
     while ((write = write_queue_next(queue, failing_in_flight)) != NULL) {
         buf_add_text(&order, write->key);
-        write_queue_take(queue, write->class, write->key);
+        write_queue_take(queue, &write->queued);
     }
     assert_string_equal(buf_text(&order), expected);
 }
