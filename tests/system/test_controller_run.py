@@ -9,6 +9,7 @@ import pytest
 from harness import ROOT, fleet, holds, wait_equal, wait_for, web
 from harness.controller import LONG_LEASE, metric
 from harness.paths import tool
+from harness.state import clusters
 
 
 def wait_score(kube, name, expected):
@@ -90,6 +91,9 @@ def test_pools_share_a_set_and_it_goes_with_the_last_of_them(kube, controller, s
     sets = {"a": "ocpv06", "b": "ocpv06", "c": "ocpv05", "d": "ocpv10"}
     for name, cluster in sets.items():
         kube.create_all(fleet.pool_on(name, [cluster]))
+    # A cluster that joins the fleet has its sets asked about again.
+    controller.proxy.evaluate(sorted(set(sets.values())))
+    wait_equal(lambda: len(clusters(controller.proxy)), 3)
     process = controller.start()
     wait_equal(lambda: metric(process, "followed_sets", by="watch"), 3)
     assert metric(process, "followed_sets", by="poll") == 0
