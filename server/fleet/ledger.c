@@ -444,10 +444,10 @@ void ledger_prune(struct ledger *ledger, struct records *draft)
             drop(draft, entry);
         }
     }
-    while (ledger->ended_count > ENDED_KEPT_MAX ||
-           (ledger->ended_count > 0 &&
-            TAILQ_FIRST(&ledger->ended)->ended_at + ENDED_KEPT_FOR < ledger->now)) {
-        drop(draft, TAILQ_FIRST(&ledger->ended));
+    for (const struct entry *oldest; (oldest = TAILQ_FIRST(&ledger->ended)) != NULL &&
+                                     (ledger->ended_count > ENDED_KEPT_MAX ||
+                                      oldest->ended_at + ENDED_KEPT_FOR < ledger->now);) {
+        drop(draft, oldest);
     }
 }
 

@@ -10,7 +10,7 @@
 
 static double number_within(const cJSON *value, double most)
 {
-    return cJSON_IsNumber(value) ? MIN(MAX(value->valuedouble, 0), most) : 0;
+    return value != NULL && cJSON_IsNumber(value) ? MIN(MAX(value->valuedouble, 0), most) : 0;
 }
 
 void turns_read_writers(struct turns *turns, const cJSON *list, nanos now)
