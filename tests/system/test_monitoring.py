@@ -165,7 +165,13 @@ def test_every_metric_and_label_that_is_named_is_exported(kube, programs, schedu
     wait_for(lambda: fleet.score(kube, "guid-subject"), "scores")
 
     monitors = specs(render(WATCHED, release.namespace), "ServiceMonitor")
-    scrapes = dict(scrape_as_the_operator_would(kube, release, monitor) for monitor in monitors)
+
+    def scrape():
+        """Exposure is worked out up to a second after the scores."""
+        found = dict(scrape_as_the_operator_would(kube, release, monitor) for monitor in monitors)
+        return "poolboy_scoring_pool_exposure{" in found["scoring-controller"].text and found
+
+    scrapes = wait_for(scrape, "the pools' exposure")
     for metrics in scrapes.values():
         promtool("check", "metrics", stdin=metrics.text)
     for query in [rule["expr"] for rule in ALERTS] + PANEL_QUERIES:
