@@ -242,9 +242,8 @@ def test_calls_at_once_level_the_clusters_as_calls_in_turn_do(start_proxy, capac
 
 def test_reservations_have_a_limit_for_each_key_and_in_all(start_proxy, capacity):
     keys = [f"key-of-caller-{i}" for i in range(7)]
-    proxy = start_proxy(
-        capacity_file=capacity, keys="".join(f"c{i} {key}\n" for i, key in enumerate(keys))
-    )
+    lines = "".join(f"c{i} {key}\n" for i, key in enumerate(keys))
+    proxy = start_proxy(capacity_file=capacity, keys=lines, state="memory")
     body = json.dumps({"resources": {"cpu": "1m"}})
 
     def refusal(key):
