@@ -15,7 +15,7 @@
 enum fact {
     FACT_ALLOCATABLE,   /* by node and resource */
     FACT_TAINTS,        /* by node and key */
-    FACT_REQUESTED,     /* by resource, and by node, by waiting pod, or for the whole cluster */
+    FACT_REQUESTED,     /* by resource, and by node, by shape of waiting pod, or for the cluster */
     FACT_PODS,          /* how many take a slot, by node */
     FACT_CPU_USE,       /* a share, by node or for the whole cluster */
     FACT_MEMORY_USE,    /* the same */

@@ -184,28 +184,14 @@ static void queue(const struct nodes *nodes, const struct pod_request *pod, size
     }
 }
 
-static bool are_alike(const struct pod_request *a, const struct pod_request *b)
-{
-    bool alike = a->tolerations.count == 0 && b->tolerations.count == 0;
-    for (size_t r = 0; alike && r < NODES_RESOURCES_MAX; r++) {
-        alike = a->requests[r] == b->requests[r];
-    }
-    return alike;
-}
-
-void nodes_settle(struct nodes *nodes, const struct pod_request *waiting, size_t waiting_count,
+void nodes_settle(struct nodes *nodes, const struct waiting_pods *waiting, size_t waiting_count,
                   struct nodes_total totals[NODES_RESOURCES_MAX])
 {
     memset(totals, 0, NODES_RESOURCES_MAX * sizeof *totals);
-    /* A long queue is mostly replicas, which come next to each other. */
-    for (size_t first = 0, next = 0; first < waiting_count; first = next) {
-        while (next < waiting_count &&
-               (next == first || are_alike(&waiting[first], &waiting[next]))) {
-            next++;
-        }
-        struct pod_request pod = waiting[first];
+    for (size_t i = 0; i < waiting_count; i++) {
+        struct pod_request pod = waiting[i].pod;
         take_slot(nodes, &pod);
-        size_t left = nodes_pack(nodes, &pod, next - first);
+        size_t left = nodes_pack(nodes, &pod, waiting[i].count);
         if (left > 0) {
             queue(nodes, &pod, left, totals);
         }

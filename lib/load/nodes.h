@@ -16,7 +16,7 @@
 struct node {
     const char *name;
     bool is_ready, is_cordoned;
-    bool is_last_resort; /* it has a taint whose effect is PreferNoSchedule */
+    bool is_last_resort;     /* it has a taint whose effect is PreferNoSchedule */
     struct name_list taints; /* the keys of those whose effect is NoSchedule or NoExecute */
     double *allocatable;     /* 0 for a resource that it lacks */
     double *requested;       /* by its unfinished pods */
@@ -34,6 +34,11 @@ struct pod_request {
     struct name_list tolerations; /* keys */
 };
 
+struct waiting_pods {
+    struct pod_request pod;
+    size_t count;
+};
+
 /* Of one resource, on the nodes that ordinary work which asks for it can use. */
 struct nodes_total {
     double capacity;
@@ -45,7 +50,7 @@ struct nodes_total {
  * Packs the pods that wait for a node into the nodes' `requested`, and adds up each resource in
  * `totals`. A pod that no node could ever hold adds nothing. Call it once for each set of facts.
  */
-void nodes_settle(struct nodes *nodes, const struct pod_request *waiting, size_t waiting_count,
+void nodes_settle(struct nodes *nodes, const struct waiting_pods *waiting, size_t waiting_count,
                   struct nodes_total totals[NODES_RESOURCES_MAX]);
 
 /* A copy that lives wholly in `arena`; NULL for NULL. */

@@ -5,6 +5,10 @@
 #include "base/mem.h"
 #include "base/text.h"
 
+/* Far above any real queue, and any real shape's series. They bound the work of one poll. */
+#define SHAPE_PODS_MAX 1e7
+#define SHAPE_SERIES_MAX 64
+
 enum {
     CPU,
     MEMORY,
@@ -109,30 +113,66 @@ static void add_taints(const struct nodes *nodes, struct fact_series taints, str
     }
 }
 
-/* A pod's requests are next to each other. One that wants what no node has is left out. */
-static void settle(struct node_facts *result, struct fact_series requested)
+struct queue {
+    struct waiting_pods *items;
+    size_t count, capacity;
+};
+
+static size_t pods_of(const struct query_series *series)
 {
-    struct nodes *nodes = result->nodes;
-    struct {
-        struct pod_request *items;
-        size_t count, capacity;
-    } waiting = {0};
-    for (size_t i = 0; i < requested.count && requested.items[i].node == NULL;) {
-        const char *name = requested.items[i].pod;
-        struct pod_request pod = {0};
-        bool may_fit = name != NULL;
-        for (; i < requested.count && requested.items[i].node == NULL &&
-               text_equal(requested.items[i].pod, name);
-             i++) {
-            size_t r = position_of(nodes, requested.items[i].name);
-            if (r < nodes->resource_count) {
-                pod.requests[r] = fmax(requested.items[i].value, 0);
-            } else {
-                may_fit = may_fit && requested.items[i].value == 0;
+    return (size_t)fmin(fmax(series->value, 0), SHAPE_PODS_MAX);
+}
+
+/*
+ * Each series of a shape is usually about all of its pods. But a shape is blind to the names of
+ * resources, so pods that ask for one of two devices can share it. Dealing the series out to the
+ * pods in turn, like cards, parts them again. A pod that wants what no node has is left out.
+ */
+static void add_shape(struct queue *queue, const struct nodes *nodes, struct fact_series shape)
+{
+    size_t pods = 0;
+    for (size_t i = 0, of_resource = 0; i < shape.count; i++) {
+        bool is_same = i > 0 && text_equal(shape.items[i].name, shape.items[i - 1].name);
+        of_resource = (is_same ? of_resource : 0) + pods_of(&shape.items[i]);
+        pods = MAX(pods, of_resource);
+    }
+    for (size_t first = 0; first < pods;) {
+        struct waiting_pods alike = {.count = pods - first};
+        bool may_fit = true;
+        for (size_t i = 0, dealt = 0; i < shape.count; dealt += pods_of(&shape.items[i++])) {
+            const struct query_series *series = &shape.items[i];
+            size_t turn = (first + pods - dealt % pods) % pods;
+            bool asks = turn < pods_of(series);
+            alike.count = MIN(alike.count, (asks ? pods_of(series) : pods) - turn);
+            size_t r = position_of(nodes, series->name);
+            if (asks && r < nodes->resource_count) {
+                alike.pod.requests[r] = fmax(series->amount, 0);
+            } else if (asks) {
+                may_fit = false;
             }
         }
         if (may_fit) {
-            *ARRAY_PUSH(&waiting) = pod;
+            *ARRAY_PUSH(queue) = alike;
+        }
+        first += alike.count;
+    }
+}
+
+/* The series with no node come first, and those of one shape are next to each other. */
+static void settle(struct node_facts *result, struct fact_series requested)
+{
+    struct nodes *nodes = result->nodes;
+    struct queue waiting = {0};
+    for (size_t i = 0; i < requested.count && requested.items[i].node == NULL;) {
+        struct fact_series shape = {.items = &requested.items[i]};
+        for (; i < requested.count && shape.count < SHAPE_SERIES_MAX &&
+               requested.items[i].node == NULL &&
+               text_equal(requested.items[i].shape, shape.items->shape);
+             i++) {
+            shape.count++;
+        }
+        if (shape.items->shape != NULL) {
+            add_shape(&waiting, nodes, shape);
         }
     }
     nodes_settle(nodes, waiting.items, waiting.count, result->totals);
@@ -186,7 +226,7 @@ struct node_facts node_facts_read(const struct fact_series facts[FACT_COUNT],
         requested.count > 0 ? &requested.items[requested.count - 1] : NULL;
     struct node_facts result = {.nodes = nodes,
                                 .has_requests_by_node =
-                                    last != NULL && (last->node != NULL || last->pod != NULL)};
+                                    last != NULL && (last->node != NULL || last->shape != NULL)};
     settle(&result, requested);
     if (!result.has_requests_by_node) {
         use_sums(&result, requested);

@@ -114,7 +114,7 @@ static int compare_series(const void *left, const void *right)
     const struct query_series *b = right;
     int order = text_compare(a->cluster, b->cluster);
     order = order != 0 ? order : text_compare(a->node, b->node);
-    order = order != 0 ? order : text_compare(a->pod, b->pod);
+    order = order != 0 ? order : text_compare(a->shape, b->shape);
     return order != 0 ? order : text_compare(a->name, b->name);
 }
 

@@ -26,7 +26,7 @@ struct sample {
 
 /* A cluster's answer to the first of a fact's sources that had any. */
 struct fact_series {
-    const struct query_series *items; /* sorted by node, pod and name */
+    const struct query_series *items; /* sorted by node, shape and name */
     size_t count;
     size_t source;
 };

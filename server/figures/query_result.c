@@ -12,6 +12,14 @@
 /* No real amount comes near it, and sums of such amounts stay finite. */
 #define AMOUNT_MAX 1e24
 
+static double amount_of(const char *text)
+{
+    double amount = NAN;
+    return text != NULL && number_parse(text, &amount) && amount >= 0 && amount <= AMOUNT_MAX
+               ? amount
+               : NAN;
+}
+
 /* A sample is [time, "value"]. */
 static bool read_sample(const cJSON *sample, struct query_result *result, struct error *error)
 {
@@ -21,10 +29,7 @@ static bool read_sample(const cJSON *sample, struct query_result *result, struct
     if (text == NULL) {
         return FAIL(error, "a series of the answer has no plain value");
     }
-    double *value = &result->series[result->count++].value;
-    if (!number_parse(text, value) || *value < 0 || *value > AMOUNT_MAX) {
-        *value = NAN;
-    }
+    result->series[result->count++].value = amount_of(text);
     result->time = json_first(sample)->valuedouble;
     return true;
 }
@@ -45,16 +50,13 @@ static bool read_vector(const cJSON *list, const char *cluster_label, struct are
     result->series = arena_array(arena, json_count(list), sizeof *result->series);
     JSON_EACH (item, list) {
         const cJSON *metric = json_get(item, "metric");
-        const char *pod = json_text(metric, "pod");
         struct query_series *series = &result->series[result->count];
         series->cluster = label_of(metric, cluster_label, arena);
         series->node = label_of(metric, "node", arena);
         series->name =
             label_of(metric, json_get(metric, "key") != NULL ? "key" : "resource", arena);
-        if (pod != NULL) {
-            struct slice space = slice_of(json_text(metric, "namespace"));
-            series->pod = arena_format(arena, "%.*s/%s", SLICE_ARGS(space), pod);
-        }
+        series->shape = label_of(metric, "shape", arena);
+        series->amount = amount_of(json_text(metric, "amount"));
         if (!read_sample(json_get(item, "value"), result, error)) {
             return false;
         }

@@ -14,9 +14,9 @@
 struct query_series {
     const char *cluster;
     const char *node;
-    const char *pod;  /* with its namespace */
-    const char *name; /* of a resource, or a taint's key */
-    double value;     /* NAN unless it is a finite amount of 0 or more */
+    const char *shape;    /* of waiting pods: `value` of them ask for `amount` of the resource */
+    const char *name;     /* of a resource, or a taint's key */
+    double value, amount; /* each is NAN unless it is finite, and 0 or more */
 };
 
 struct query_result {

@@ -159,7 +159,8 @@ static void note_facts(const struct reader *reader)
             lacks[count++] = sources->items[i].series;
         }
         for (size_t i = 0; i < found.count; i++) {
-            reading->extent += 1 + (fact == FACT_PODS ? fmax(found.items[i].value, 0) : 0);
+            bool counts_pods = fact == FACT_PODS || found.items[i].shape != NULL;
+            reading->extent += 1 + (counts_pods ? fmax(found.items[i].value, 0) : 0);
         }
     }
     reading->figures.lacks = name_list_copy((struct name_list){lacks, count}, &reading->arena);

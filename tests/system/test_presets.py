@@ -11,6 +11,7 @@ from harness.exporters import cluster_series, in_cluster
 from harness.hub import clusters, figures, place, problem, scores
 from harness.prometheus import (
     GI,
+    Front,
     Monitored,
     Node,
     Pod,
@@ -77,6 +78,28 @@ CASES = {
     "fits-once-empty": (with_pods(waiting(14)), 16, 18),
     "fits-only-tainted": (beside(node("b", 64, taints={"x": "NoSchedule"}), waiting(32)), 16, 4),
     "wants-absent-device": (with_pods(waiting(2, devices={GPU: 1})), 16, 4),
+    "replicas": (with_pods(*(waiting(0.25, f"w{i}") for i in range(7)), waiting(500)), 16, 5.75),
+    # Their requests are the same numbers, so they have one shape.
+    "one-of-two-devices": (
+        Monitored(
+            [node(devices={GPU: 8})],
+            [
+                pod(),
+                *(waiting(1, f"w{i}", devices={GPU: 1}) for i in range(2)),
+                *(waiting(1, f"x{i}", devices={"amd.com/gpu": 1}) for i in range(3)),
+            ],
+        ),
+        16,
+        6,
+    ),
+    "swapped-amounts": (
+        Monitored(
+            [node(devices={GPU: 8})],
+            [pod(), waiting(1, "w", devices={GPU: 2}), waiting(2, "x", devices={GPU: 1})],
+        ),
+        16,
+        7,
+    ),
     "starting": (with_pods(pod(name="pulling", phase="Pending")), 16, 8),
     "unknown": (with_pods(pod(name="lost", phase="Unknown")), 16, 8),
     "finished": (with_pods(*(pod(name=p, phase=p) for p in ("Succeeded", "Failed"))), 16, 4),
@@ -126,6 +149,34 @@ def test_nodes_and_pods_count_as_the_scheduler_counts_them(start, cleanup, tmp_p
     proxy = start({"url": victoria.url, "preset": "acm", "interval": "1s"})
     wait_equal(lambda: figures(proxy).get("busy"), (16, 8, 64, 16))
     wait_equal(lambda: cores(proxy).get("not-ready"), (16, 12))
+
+
+@pytest.mark.parametrize(
+    "metric", ["kube_pod_resource_request", "kube_pod_container_resource_requests"]
+)
+def test_a_long_queue_makes_a_short_answer(start, cleanup, tmp_path, metric):
+    def queue(name, sizes):
+        series = Monitored([node(cpu=1000)], [pod()], lacks=NO_SCHEDULER * ("container" in metric))
+        series = series.series()
+        for number, size in enumerate(sizes):
+            own = {"namespace": "jobs", "pod": number}
+            series.append(("kube_pod_status_phase", own | {"phase": "Pending"}, 1))
+            series += [(metric, own | {"resource": r}, size) for r in ("cpu", "memory")]
+        return in_cluster(name, series)
+
+    def note_size(_, answer):
+        sizes.append(len(answer["data"]["result"]))
+
+    prometheus = Prometheus(tmp_path, interval="2s", replicas="a", rules=False)
+    cleanup.callback(prometheus.close)
+    alike, unlike = [0.5, 5000] * 750, [2000 + i for i in range(1500)]
+    prometheus.show(series=queue("alike", alike) + queue("unlike", unlike))
+    front, sizes = Front(prometheus), []
+    cleanup.callback(front.kill)
+    front.start().edit = note_size
+    proxy = start({"url": front.url, "preset": "kube-prometheus", "interval": "5s"})
+    wait_equal(lambda: cores(proxy).get("alike"), (1000, 379))
+    assert max(sizes) == (2 + 4) + (2 + 2000), "each cluster's node, and its shapes up to the limit"
 
 
 def test_on_openshift_ordinary_work_goes_only_to_workers(prometheus, start):
@@ -405,17 +456,21 @@ def test_a_lost_exporter_never_makes_a_cluster_look_emptier(prometheus, start):
         labels = {"cluster": name, "job": "kube-state-metrics"}
         return [("up", labels | {"instance": f"shard-{i}"}, up) for i, up in enumerate(states)]
 
+    def pods(name, *pod_names):
+        both = zip(targets(name, 1, 0), pod_names, strict=True)
+        return [(up, labels | {"pod": f"kube-state-metrics-{p}"}, v) for (up, labels, v), p in both]
+
     def shards(name, total, seen=1):
         ordinals = [{"cluster": name, "shard_ordinal": i} for i in range(seen)]
         return [("kube_state_metrics_total_shards", {"cluster": name}, total)] + [
             ("kube_state_metrics_shard_ordinal", labels, 0) for labels in ordinals
         ]
 
-    names = ("down", "gone", "timed-out", "replica")
+    names = ("down", "gone", "timed-out", "stateful", "daemons", "deployments", "replica", "pair")
     whole = dict.fromkeys(names, _ten_pods()) | {"idle": _ten_pods(cpu=1, cpu_in_use=0.75)}
     prometheus.show(whole, targets("down", 1, 1))
     proxy = start({"url": prometheus.url, "preset": "kube-prometheus"})
-    wait_equal(lambda: [_state(proxy, name)[0] for name in whole], [90, 90, 90, 90, 75])
+    wait_equal(lambda: [_state(proxy, name)[0] for name in whole], [90] * len(names) + [75])
     prometheus.show(
         dict.fromkeys(names, _ten_pods(count=4))
         | {"idle": _ten_pods(cpu=1, lacks=("node_mem",), cpu_in_use=0.75)},
@@ -424,9 +479,13 @@ def test_a_lost_exporter_never_makes_a_cluster_look_emptier(prometheus, start):
         + targets("timed-out", 1, 0)
         + shards("timed-out", 2, seen=2)
         + targets("replica", 1, 0)
-        + shards("replica", 1),
+        + shards("replica", 1)
+        + pods("stateful", "0", "1")
+        + pods("daemons", "shard-x7k2p", "shard-9qzvw")
+        + pods("deployments", "0-5c8d7f9b64-x7k2p", "1-6b9f4d8c57-9qzvw")
+        + pods("pair", "5c8d7f9b64-x7k2p", "5c8d7f9b64-9qzvw"),
     )
     stale = (90, "no current figures")
-    expected = [stale, stale, stale, (36, ""), (75, "held at its last whole figures")]
+    expected = [*[stale] * 6, (36, ""), (36, ""), (75, "held at its last whole figures")]
     wait_equal(lambda: [_state(proxy, name) for name in whole], expected)
     assert "kube-state-metrics is down" in clusters(proxy)["down"]["figures_warning"]

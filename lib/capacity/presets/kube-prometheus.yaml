@@ -13,14 +13,21 @@ nodes:
       max by ($clusterLabel, node, key) (
         kube_node_spec_taint{effect=~"NoSchedule|NoExecute"} or 0 * kube_node_spec_taint
       )
-  # By node, by pod for those that wait for a node, or else for the whole cluster.
+  # By node, or else for the whole cluster. Pods that wait for a node are counted by `shape`, a
+  # checksum of their requests, so that a long queue makes a short answer.
   requested:
     # kube-scheduler's own sums, which leave out finished pods.
     kube_pod_resource_request: |
       max by ($clusterLabel, node, resource) (
         sum without (namespace, pod, uid, scheduler, priority) (kube_pod_resource_request{node!=""})
       )
-      or max by ($clusterLabel, namespace, pod, resource) (kube_pod_resource_request{node=""})
+      or topk by ($clusterLabel) (2000, count_values by ($clusterLabel, shape, resource) ("amount",
+        max by ($clusterLabel, namespace, pod, resource) (kube_pod_resource_request{node=""} > 0)
+        * on ($clusterLabel, namespace, pod) group_left (shape)
+          count_values by ($clusterLabel, namespace, pod) ("shape", sum by ($clusterLabel, namespace, pod) (
+            max by ($clusterLabel, namespace, pod, resource) (kube_pod_resource_request{node=""}) ^ 0.3
+          ))
+      ))
     # A pod asks for the greater of its containers and its largest init container, plus an `extra`
     # for each sidecar and its overhead. Until it has a node, a sidecar looks like any init container.
     # Each step over all containers costs much, so the rarer series are put together first.
@@ -47,11 +54,19 @@ nodes:
         )
         and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1
       )
-      or max by ($clusterLabel, namespace, pod, resource) (
-        sum without (container) (kube_pod_container_resource_requests{node=""})
-        or kube_pod_init_container_resource_requests{node=""}
-      )
-      and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase="Pending"} == 1
+      or topk by ($clusterLabel) (2000, count_values by ($clusterLabel, shape, resource) ("amount",
+        max by ($clusterLabel, namespace, pod, resource) (
+          sum without (container) (kube_pod_container_resource_requests{node=""})
+          or kube_pod_init_container_resource_requests{node=""}
+        ) * on ($clusterLabel, namespace, pod) group_left (shape)
+          count_values by ($clusterLabel, namespace, pod) ("shape", sum by ($clusterLabel, namespace, pod) (
+            max by ($clusterLabel, namespace, pod, resource) (
+              sum without (container) (kube_pod_container_resource_requests{node=""})
+              or kube_pod_init_container_resource_requests{node=""}
+            ) ^ 0.3
+          ))
+        > 0 and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase="Pending"} == 1
+      ))
     # For a hub that keeps only sums. They count the pods on every node.
     "namespace_cpu:kube_pod_container_resource_requests:sum": |
       label_replace(sum by ($clusterLabel) (
@@ -104,10 +119,13 @@ nodes:
   ready:
     kube_node_status_condition: |
       min by ($clusterLabel, node) (kube_node_status_condition{condition="Ready", status="true"})
-  # A shard that is down or gone. One of several replicas is no loss, where that can be seen.
+  # A shard that is down or gone. A replica is no loss: the pods of one Deployment export the same,
+  # and so do all if there is only one shard.
   exporterDown:
     up: |
-      min by ($clusterLabel) (max by ($clusterLabel, instance) (up{job=~".*kube-state-metrics.*"})) == 0
+      min by ($clusterLabel) (max by ($clusterLabel, namespace, instance, endpoint) (label_replace(
+        up{job=~".*kube-state-metrics.*"},
+      "instance", "$1", "pod", "(.*)-[bcdfghj-np-tv-z2-9]{6,10}-[a-z0-9]{5}"))) == 0
       unless max by ($clusterLabel) (kube_state_metrics_total_shards) == 1
       or max by ($clusterLabel) (kube_state_metrics_total_shards) > count by ($clusterLabel) (
         max by ($clusterLabel, shard_ordinal) (kube_state_metrics_shard_ordinal)

@@ -56,7 +56,7 @@ static void reopen(void)
     room_open(&the.room, &the.cluster);
 }
 
-static void settle(const struct pod_request *waiting, size_t count)
+static void settle(const struct waiting_pods *waiting, size_t count)
 {
     nodes_settle(&the.nodes, waiting, count, the.totals);
     for (size_t r = 0; r < SLOTS; r++) {
@@ -112,14 +112,12 @@ TEST(a_waiting_pod_counts_only_if_some_node_could_hold_it)
 {
     add(16, 10);
     add(64, 0)->taints = NAMES("infra");
-    struct pod_request waiting[] = {
-        {.requests = {500}},
-        {.requests = {32}},
-        {.requests = {1, 0, 1}}, /* never */
-        {.requests = {4}},       /* now */
-        {.requests = {4}},
-        {.requests = {4}},                                 /* later */
-        {.requests = {32}, .tolerations = NAMES("infra")}, /* elsewhere */
+    struct waiting_pods waiting[] = {
+        {{.requests = {500}}, 1},
+        {{.requests = {32}}, 1},
+        {{.requests = {1, 0, 1}}, 1},                           /* never */
+        {{.requests = {4}}, 3},                                 /* one now, and two later */
+        {{.requests = {32}, .tolerations = NAMES("infra")}, 1}, /* elsewhere */
     };
     settle(waiting, ARRAY_LEN(waiting));
     assert_true(the.totals[CPU].requested == 22 && the.totals[CPU].queued == 8);
