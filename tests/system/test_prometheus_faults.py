@@ -218,6 +218,21 @@ def test_a_rolling_restart_during_a_fault_fails_no_call(hub, start, kube, fault)
     _roll(replica, call, store, ["figures"], partial(FAULTS[fault], hub))
 
 
+def test_an_outage_of_the_store_pauses_a_rolling_restart(hub, start, kube, start_relay):
+    store, relay = ConfigMapStore(kube), start_relay(kube.port)
+    settings = store.settings | {"kubeconfig": store.kubeconfig(relay.port)}
+    replica = partial(start, {"url": hub.url, "queries": QUERIES}, **settings)
+    old = replica()
+    wait_equal(lambda: scores(old), SCORES)
+    relay.kill()
+    new = replica()
+    hub.wait_for_polls(4)
+    holds(lambda: is_ready(old) and scores(old) == SCORES and not is_ready(new), 0.5)
+    relay.start()
+    wait_for(lambda: is_ready(new))
+    assert scores(new) == SCORES
+
+
 @pytest.mark.parametrize("failing", ["scheduler", "hub"])
 def test_a_rolling_restart_with_a_scheduler_too_fails_no_call(hub, start, kube, scheduler, failing):
     def call(proxy):
