@@ -83,7 +83,7 @@ def _totals(preset: str) -> dict[str, object]:
 
 
 def _gauges(pods_per_node: int) -> Iterator[Series]:
-    nodes = [Node(f"worker-{i}", 64, 256 * GI, devices=_DEVICES) for i in range(_NODES_PER_CLUSTER)]
+    nodes = [Node(f"@-{i}", 64, 256 * GI, devices=_DEVICES) for i in range(_NODES_PER_CLUSTER)]
     pods = [Pod(f"lab-{n.name}-{i}", n.name, 1, GI) for n in nodes for i in range(pods_per_node)]
     pods += [Pod(f"waiting-{i}", "", 2, GI, "Pending") for i in range(5)]
     yield from cluster_series(
@@ -112,7 +112,7 @@ def _samples(pods_per_node: int, now: int) -> Iterator[str]:
     for node in range(_NODES_PER_CLUSTER):
         for cpu in range(_CORES):
             for mode in _MODES:
-                labels = {"instance": f"worker-{node}", "cpu": cpu, "mode": mode}
+                labels = {"instance": f"@-{node}", "cpu": cpu, "mode": mode}
                 for at in range(now - 240, now + 1, 60):
                     yield line("node_cpu_seconds_total", labels, at / 8, at)
 
