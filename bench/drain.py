@@ -1,4 +1,8 @@
-"""How soon a drain is in force on two replicas and on the handles, with and without bulk state."""
+"""How soon a drain is in force on two replicas and on the handles, with and without bulk state.
+
+Ten drains go to the two replicas in turn. The drained cluster has 5 of the 50 handles, which have
+moved once they all score below the rest. The times include the polling that observes them.
+"""
 
 import itertools
 import random

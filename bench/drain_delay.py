@@ -1,4 +1,8 @@
-"""How long a drain of many large watched sets holds up a hit on another set."""
+"""How long a drain of many large watched sets holds up a hit on another set.
+
+The overrides file starts or ends the drain. Until every watcher has heard, a client asks for
+another set about once a millisecond, and keeps its longest wait. The aim is 50 ms.
+"""
 
 import contextlib
 import time

@@ -1,4 +1,8 @@
-"""How the cost grows at ten times the size."""
+"""How the cost grows at ten times the size.
+
+A miss includes the built-in scheduler's work. Watchers are all on one set, ten to a connection. A
+dump has ten handles of 6 KB to a pool; half of YAML's time is in libyaml.
+"""
 
 import contextlib
 import functools

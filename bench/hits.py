@@ -1,4 +1,10 @@
-"""Server CPU for each cache hit, beside nginx, grpc++ and the limit."""
+"""Server CPU for each cache hit, beside nginx, grpc++ and the limit.
+
+h2load uses 8 connections of 32 streams for gRPC and HTTP/2, and 32 connections for HTTP/1.1. The
+server has one core and h2load another. Before and after each round, one answer's scores are
+checked, and that it is a hit; within it, every status and the total of the bytes. Both peers treat
+a reordered or respaced request as a new one, which the proxy does not.
+"""
 
 from functools import partial
 

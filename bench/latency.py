@@ -1,4 +1,9 @@
-"""The latency of hits at a fixed rate, alone and beside trouble."""
+"""The latency of hits at a fixed rate, alone and beside trouble.
+
+The connections send at nearly the same moment, so a figure includes waiting behind the other nine,
+and h2load's own time. In the stalled case, 100 calls wait for a scheduler that does not answer. In
+the last, another caller sends 1,000 candidates in changing orders. Both share the one worker.
+"""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,8 @@
-"""Resident memory: at rest, for each idle connection, and while the cache churns."""
+"""Resident memory: at rest, for each idle connection, and while the cache churns.
+
+The resident set leaves out the kernel's socket buffers. An idle connection is cleartext and has
+made one call. The churn is sets of three clusters, ranked by the built-in scheduler.
+"""
 
 import contextlib
 import itertools

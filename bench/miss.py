@@ -1,4 +1,7 @@
-"""What a miss adds to the scheduler's own time."""
+"""What a miss adds to the scheduler's own time.
+
+A Python client asks over HTTP/1.1. "Added" is the difference between the two medians.
+"""
 
 import contextlib
 import statistics

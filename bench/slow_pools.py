@@ -1,4 +1,9 @@
-"""How soon every pool is scored by a slow scheduler, with both programs at their defaults."""
+"""How soon every pool is scored by a slow scheduler, with both programs at their defaults.
+
+Each pool has three unscored handles, on its own three of ten clusters. The scheduler gets eight
+calls at once, so `exact` cannot take under 45 s. The maintenance begins as the last handle is
+scored.
+"""
 
 import itertools
 import time

@@ -1,4 +1,8 @@
-"""What callers get from a scheduler that takes 3 s, at the proxy's default settings."""
+"""What callers get from a scheduler that takes 3 s, at the proxy's default settings.
+
+The proxy can then rank 8 sets in 3 s. In the overload, each caller asks once. In the burst, one
+caller asks again, 5 s after each answer, for the sets that it lacks.
+"""
 
 import time
 

@@ -1,4 +1,8 @@
-"""Resident memory after one million requests of mixed kinds, and after ten million."""
+"""Resident memory after one million requests of mixed kinds, and after ten million.
+
+Of each million, 87.9% are hits; 10% have a wrong key, broken JSON or an empty name; 2% are new
+sets, each of which evicts another; and 0.1% are watches, lists, invalidations, probes and scrapes.
+"""
 
 import itertools
 from collections.abc import Iterator

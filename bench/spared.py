@@ -1,4 +1,8 @@
-"""The scheduler's calls in an hour under the real controller, with time run faster."""
+"""The scheduler's calls in an hour under the real controller, with time run faster.
+
+Each made-up pool is on one to four of ten clusters, and no load changes. The stand-in scheduler
+counts its calls once every handle is scored, and the count is scaled to an hour.
+"""
 
 import random
 import time

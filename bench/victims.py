@@ -1,4 +1,9 @@
-"""The budget filter's CPU for one call, as the list of pods grows."""
+"""The budget filter's CPU for one call, as the list of pods grows.
+
+The budgets are on a real API server, ten to a namespace. Each selects by one label and one
+expression, and allows three disruptions. A figure covers reading, parsing, filtering and answering.
+With offers in a ConfigMap, an extender's call also waits for a read and a write.
+"""
 
 import functools
 import json

@@ -34,9 +34,9 @@ class Table:
     chart: bool = False
 
     def markdown(self) -> str:
-        rule = ["---"] + ["---:"] * (len(self.columns) - 1)
-        lines = [self.columns, rule, *([show(cell) for cell in row] for row in self.rows)]
-        return f"**{self.title}**\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        head, *rows = (f"| {' | '.join(map(show, row))} |\n" for row in [self.columns, *self.rows])
+        rule = f"|---|{'---:|' * (len(self.columns) - 1)}\n"
+        return f"**{self.title}**\n\n{head}{rule}{''.join(rows)}"
 
 
 def show(cell: Cell) -> str:
@@ -44,7 +44,7 @@ def show(cell: Cell) -> str:
     if cell is None or isinstance(cell, str):
         return cell or ""
     if isinstance(cell, Spread):
-        return f"{show(cell.median)} ({show(cell.low)} to {show(cell.high)})"
+        return f"{show(cell.median)} ({show(cell.low)}\N{EN DASH}{show(cell.high)})"
     if isinstance(cell, int) or cell == 0:
         return f"{cell:,.0f}"
     return f"{cell:,.{max(0, 2 - math.floor(math.log10(abs(cell))))}f}"
