@@ -27,7 +27,7 @@ TEST(defaults_are_written_but_absent_fields_are_not)
     check(PLACE, "", empty);
     check(PLACE, "{\"resources\":null,\"candidates\":null,\"dryRun\":null}", empty);
     check(&scoring__v1__cluster_resource__descriptor, "{\"used\":0}",
-          "{\"used\":0,\"reserved\":0,\"limit\":0}");
+          "{\"used\":0,\"reserved\":0,\"limit\":0,\"committed\":0}");
 }
 
 TEST(names_may_be_camel_case_and_quantities_numbers)
