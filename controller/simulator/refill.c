@@ -30,9 +30,11 @@ static void add_promises(const struct world *world, enum refill rule, const stru
                          nanos now, struct projection *loads)
 {
     nanos observed = scenario_wall_time(world->scenario, world->clusters.seen_at);
-    for (size_t i = 0; rule == REFILL_PLACE && i < pool->pool.min_available; i++) {
+    for (size_t i = 0; i < pool->pool.min_available; i++) {
         const struct slot *slot = &pool->slots[i];
-        if (!slot->handle.deleting && slot->handle.created + HOLD > observed) {
+        if (!slot->handle.deleting && rule == REFILL_POOL) {
+            projection_add(&loads[slot->cluster], pool->size, 1);
+        } else if (!slot->handle.deleting && slot->handle.created + HOLD > observed) {
             projection_add(&loads[slot->cluster], pool->plan->demand->size, 1);
         }
     }
@@ -62,19 +64,14 @@ struct projection *refill_loads(const struct world *world, enum refill rule, nan
     return loads;
 }
 
-static size_t least_loaded(const struct world *world, enum refill rule,
-                           const struct world_pool *pool, struct work_size size,
+static size_t least_loaded(const struct world *world, enum refill rule, struct work_size size,
                            const struct choices *open, nanos now)
 {
     AUTO_FREE struct projection *loads = refill_loads(world, rule, now);
-    double waiting[SCENARIO_CLUSTERS_MAX] = {0};
-    for (size_t i = 0; rule == REFILL_POOL && i < pool->pool.min_available; i++) {
-        waiting[pool->slots[i].cluster] += pool->slots[i].handle.deleting ? 0 : 1;
-    }
     size_t best = open->items[0];
     double lowest = INFINITY;
     for (const size_t *at = open->items; at < open->items + open->count; at++) {
-        double load = projection_refill_load(&loads[*at], size, waiting[*at]);
+        double load = projection_refill_load(&loads[*at], size, 0);
         best = load < lowest ? *at : best;
         lowest = fmin(load, lowest);
     }
@@ -119,6 +116,5 @@ size_t refill_choose(const struct world *world, enum refill rule, struct world_p
     }
     struct work_size size = rule == REFILL_POOL ? pool->size : plan->demand->size;
     bool goes_by_ranking = rule == REFILL_BEST || rule == REFILL_TWO_CHOICES;
-    return least_loaded(world, rule, pool, goes_by_ranking ? (struct work_size){0} : size, &open,
-                        now);
+    return least_loaded(world, rule, goes_by_ranking ? (struct work_size){0} : size, &open, now);
 }

@@ -28,6 +28,7 @@ double projection_load(const struct projection *projection, struct work_size siz
 /*
  * A pool's next handle goes where this is lowest: the load if that handle were claimed, and so were
  * the pool's `waiting` handles here, among them any refills that `projection` does not count yet.
+ * `projection` counts other pools' waiting handles as claimed too.
  * Present load alone would mislead, as a handle that waits weighs little or nothing.
  */
 static inline double projection_refill_load(const struct projection *projection,

@@ -5,6 +5,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "fleet/report.h"
 
 #define SMALLEST_AMOUNT 0.0005 /* that rounds to a millicore */
 
@@ -242,6 +243,18 @@ static void look_ahead(struct option *option, const struct placement_request *re
     }
 }
 
+/* Without this, many small pools would all refill on the emptiest cluster, and later flood it. */
+static void add_other_pools(struct option *option, const struct report *report, const char *own)
+{
+    MAP_EACH (entry, &report->pools) {
+        const struct report_pool *pool = entry.value;
+        size_t waiting = count_on(pool->waiting, option->row.cluster);
+        if (waiting > 0 && !text_equal(entry.key, own)) {
+            projection_add(&option->fit.all, pool->claim, (double)waiting);
+        }
+    }
+}
+
 static void weigh(struct option *option, const struct fleet_cluster *cluster,
                   const struct placement_request *request)
 {
@@ -249,6 +262,11 @@ static void weigh(struct option *option, const struct fleet_cluster *cluster,
     option->is_stale = cluster->figures->is_stale;
     for (size_t i = 0; i < request->preferred.count; i++) {
         option->label_matches += has_label(cluster->figures, &request->preferred.items[i]) ? 1 : 0;
+    }
+    if (request->reports != NULL) {
+        MAP_EACH (entry, request->reports) {
+            add_other_pools(option, entry.value, request->pool);
+        }
     }
     look_ahead(option, request);
 }

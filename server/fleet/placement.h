@@ -49,6 +49,7 @@ struct placement_request {
     const char *pool;
     struct work_size claim;        /* what one of the pool's handles weighs once it is claimed */
     struct cluster_counts waiting; /* the pool's unbound handles, but for those still reserved */
+    const struct map *reports;     /* the ledger's, for the other pools' handles; or NULL */
 };
 
 /* When the work's promise ends, if it is placed now. */

@@ -103,6 +103,7 @@ static struct failure fill_from_pool(const struct reserve_context *context,
                               : "no controller is reporting its pools");
     }
     request->waiting = pool.waiting;
+    request->reports = ledger_reports(context->ledger);
     request->size = request->size.count > 0 ? request->size : pool.claim;
     request->claim = pool.claim.count > 0 ? pool.claim : request->size;
     if (request->size.count == 0) {

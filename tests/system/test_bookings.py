@@ -232,6 +232,17 @@ def test_a_refill_goes_where_the_load_would_be_lowest_if_the_pool_were_claimed(p
     assert cores(proxy) == {"east": 40, "west": 20}
 
 
+def test_a_refill_counts_the_handles_that_wait_in_other_pools(proxy):
+    other = {
+        "name": "poolboy/other",
+        "claim": {"cpu": 30},
+        "waiting": [{"name": "west", "count": 3}],
+    }
+    proxy.grpc.Report(reporter="other", pools=[other])
+    report(proxy)
+    assert seats(place(proxy, None, pool="poolboy/labs", count=6)) == {"east": 4, "west": 2}
+
+
 def test_a_count_of_refills_goes_where_single_ones_would(proxy):
     report(proxy, west=9)
     assert seats(place(proxy, None, pool="poolboy/labs", count=6)) == {"east": 4, "west": 2}

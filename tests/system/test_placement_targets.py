@@ -67,6 +67,12 @@ def test_steered_refills_cut_the_peak_of_a_used_pool(programs):
     assert cuts["steered-balanced"] > (0 if sanitizers() else 10)
 
 
+def test_steering_alone_does_not_herd_many_small_pools(programs):
+    content = scenario("steady", warmUp="12h", duration="6h", staleness="5m")
+    results = simulate(programs, content, ["steered"], 2 if sanitizers() else 8)
+    assert results["steered"]["peakVersusNone"]["mean"] < 0
+
+
 @pytest.mark.parametrize("refill", ["random", "best"])
 def test_balanced_is_no_worse_and_writes_little_in_steady_use(programs, refill):
     seeds = 1 if sanitizers() else 8
