@@ -257,7 +257,7 @@ static void order_rivals(const struct pass *pass, const struct load_model *model
             items[lined++].pool = pool;
         }
     }
-    struct tolerance tolerance = {.first = model->tolerance + doubt,
+    struct tolerance tolerance = {.first = fmax(model->tolerance, model->jitter) + doubt,
                                   .rest = REST_TOLERANCES * model->tolerance + doubt};
     put_past_limit_last(members, items, lined, 2 * tolerance.rest);
     for (size_t i = 0; i < lined; i++) {

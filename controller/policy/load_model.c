@@ -84,7 +84,7 @@ static double add_labs(struct load_model *model, const struct pass_pool *pool,
         for (size_t i = 0; i < item->bound_on.count; i++) {
             struct cluster_load *cluster = load_model_find(model, item->bound_on.items[i]);
             double share = cluster != NULL ? unseen_share(cluster, item->handle, claim, wall) : 0;
-            if (share == 0) {
+            if (cluster == NULL || share == 0) {
                 continue;
             }
             cluster->binds += share;
@@ -109,6 +109,7 @@ struct load_model load_model_of(const struct pass *pass, const struct ranking_in
         .claims = arena_array(arena, pass->pools.count, sizeof *model.claims),
         .doubts = arena_array(arena, pass->pools.count, sizeof *model.doubts),
         .tolerance = TOLERANCE,
+        .jitter = TOLERANCE,
     };
     struct claim_size fallback;
     if (add_figures(&model, &pass->fleet, pass->wall, arena)) {
@@ -119,6 +120,7 @@ struct load_model load_model_of(const struct pass *pass, const struct ranking_in
         add_figures(&model, &scores.fleet, scored_at != 0 ? scored_at : pass->wall, arena);
         fallback = scores.claim;
         model.tolerance = fmax(TOLERANCE, scores.tolerance);
+        model.jitter *= scores.magnification;
     }
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];

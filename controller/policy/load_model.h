@@ -22,7 +22,8 @@ struct load_model {
     const struct ranking_index *ranking;
     struct cluster_load *clusters; /* by position in `ranking`; zeroed if excluded */
     struct claim_size *claims;     /* by position in the pass's pools */
-    double tolerance;              /* loads that are this close may differ only by jitter */
+    double tolerance;              /* differences in load that are not worth a write */
+    double jitter;                 /* how far jitter alone can move two loads apart */
     double fullest;                /* the highest load of any cluster, before a further claim */
     /* For each pool, how far a load may be too high, if figures show its own binds sooner than we
      * count on. Its order foresaw those binds, so that much is no reason to change it. */

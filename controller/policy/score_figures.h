@@ -8,9 +8,10 @@
 #include "policy/claim_size.h"
 
 struct score_figures {
-    struct fleet_view fleet; /* the ranked clusters, each with a load of 100 less its score */
+    struct fleet_view fleet; /* the ranked clusters, with loads that rise as their scores fall */
     struct claim_size claim;
     double tolerance;
+    double magnification; /* the most that a point of score can move a load */
 };
 
 struct score_figures score_figures_of(const struct ranking_index *ranking, struct arena *arena);

@@ -18,6 +18,7 @@ struct upkeep {
     const struct pass *pass;
     size_t *spans;   /* for each pool, how many clusters have a handle of it, bound or not */
     double *surplus; /* for each cluster, how many more labs it has than it would with no scores */
+    double waiting;  /* handles, in all pools */
     double labs;     /* all that count towards the usual number */
 };
 
@@ -40,6 +41,7 @@ static size_t add_surplus(struct upkeep *upkeep, const struct pass_pool *pool, b
                 size_t at = (size_t)(cluster - model->clusters);
                 span += is_used[at] ? 0 : 1;
                 is_used[at] = true;
+                upkeep->waiting += handle->bound ? 0 : 1;
                 upkeep->surplus[at] += is_lab ? 1 : 0;
                 /* The newest are left out, so that a class does not raise its own allowance. */
                 labs += is_lab && lab_has_run_for(handle, LAB_SHOW_TIME, wall) ? 1 : 0;
@@ -120,6 +122,17 @@ static int64_t count_overtakes(const struct pass_pool *pool, nanos wall)
     return overtakes;
 }
 
+/* Such a pool binds even its worst handles before the claims that passed them count as everyday. */
+static bool turns_over_fast(const struct member *members, size_t count, nanos wall)
+{
+    bool does = true;
+    for (size_t i = 0; does && i < count; i++) {
+        does = members[i].target->decision->record.serial > (int64_t)count &&
+               wall - members[i].handle->created < 2 * CLASS_TIME;
+    }
+    return does;
+}
+
 /* A pool's handles on one cluster. */
 struct queue {
     struct member *first;
@@ -177,7 +190,8 @@ static bool can_take(const struct upkeep *upkeep, const struct queue *queue, dou
     }
     /* With more than its share of handles it may run more labs too, as it would with no scores. */
     double excess = (double)queue->ready - even;
-    bool is_due = surplus <= (leads ? excess : excess - 1) * fmin(1, upkeep->labs / size);
+    double margin = leads ? 0 : 1 - size / upkeep->waiting;
+    bool is_due = surplus <= (excess - margin) * fmin(1, upkeep->labs / size);
     if (member_is_past_limit(queue->first, 1, model->tolerance)) {
         return is_due && excess > 0;
     }
@@ -223,8 +237,9 @@ void upkeep_pool(struct upkeep *upkeep, struct member *members, size_t count)
     if (has_newcomer) {
         number_handles(pool);
     }
-    /* With no scores, each of its clusters would have had about one of that many claims. */
-    if (count_overtakes(pool, upkeep->pass->wall) >= (int64_t)span) {
+    /* With no scores, each of its clusters would have had about one of `span` claims. */
+    nanos wall = upkeep->pass->wall;
+    if (count_overtakes(pool, wall) >= (int64_t)span || turns_over_fast(members, count, wall)) {
         promote(upkeep, members, count, span);
     }
 }

@@ -95,7 +95,7 @@ static void add_forecast(struct table *table, const char *cluster,
     }
     const char *start = NULL;
     if (forecast->claim->source == CLAIM_FROM_SCORES) {
-        start = "100 less the score, since no cluster has figures";
+        start = "estimated from the score, since no cluster has figures";
     } else if (forecast->cluster->is_borrowed) {
         start = arena_format(
             arena, "percent in use on the fullest cluster, since %s has no figures", cluster);

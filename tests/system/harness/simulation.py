@@ -30,8 +30,8 @@ def fresh(content):
 
 
 def used_pool(size, seats, per_hour, expiry, **changes):
-    """A class of `seats`, after a pool has turned over three times, or for a week at most."""
-    hours = min(round(3 * size / per_hour), 168)
+    """A class of `seats`, after a pool has turned over three times: in 12 to 168 hours."""
+    hours = min(max(round(3 * size / per_hour), 12), 168)
     content = scenario("used-pool", warmUp=f"{hours}h", unclaimed=expiry, duration="15m", **changes)
     content["pools"][0]["size"] = size
     content["claims"][0]["perHour"] = per_hour

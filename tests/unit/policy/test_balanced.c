@@ -212,12 +212,12 @@ SITE_TEST(a_cluster_with_no_figures_counts_as_the_fullest)
 
 SITE_TEST(with_only_a_ranking_a_long_line_takes_turns)
 {
-    start(site, "aaaaaaaabbbbbbbbt");
+    start(site, "aaaaaaaaaaaabbbbbbbbt");
     site->view = NULL;
     site_pass(site, "a=80 b=30");
     assert_string_equal(buf_text(&site->asked), "a,b,t|");
-    expect_line(site, "aaaaaaababbbbbbbt");
-    assert_score(site, "t16", NO_SCORE);
+    expect_line(site, "aaaaaaaababbabbababbt");
+    assert_score(site, "t20", NO_SCORE);
     assert_int_equal(site_pass(site, "a=40 b=15"), 0);
     assert_int_equal(site_pass(site, NULL), 0);
     assert_non_null(site->pass.pools.items[0].failure);
