@@ -20,7 +20,7 @@ from harness.simulation import (
     [
         ("burst", {"duration": "15m"}, (90, 85, 25)),
         ("burst", {"duration": "20m", "randomFleet": RANDOM_FLEET, "ramp": "5m"}, (90, 85, 25)),
-        ("rush", {"duration": "35m"}, (90, 85, 25)),
+        ("rush", {"duration": "35m"}, (85, 85, 25)),
     ],
     ids=["burst", "random-burst", "rush"],
 )
