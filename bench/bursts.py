@@ -26,8 +26,8 @@ _USED["claims"][0]["lifetime"] = "1m"
 _STRATEGIES = {
     "none": None,
     "exact": {"policy": "exact"},
-    "estimated": {},
-    "balanced": {"claim_size": f"cpu={_CORES}"},
+    "estimated": {"policy": "balanced"},
+    "balanced": {"policy": "balanced", "claim_size": f"cpu={_CORES}"},
 }
 
 
