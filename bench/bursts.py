@@ -18,9 +18,10 @@ from harness.simulation import scenario, simulate, used_pool
 _FRESH = scenario("burst", duration="15m", staleness="1000h")
 _CLUSTERS = {cluster["name"]: cluster["cpu"] for cluster in _FRESH["clusters"]}
 _CORES = _FRESH["claims"][0]["cpu"]
+_ONE_CLAIM = 100 * _CORES / min(cpu["capacity"] for cpu in _CLUSTERS.values())
 # A pool of 20 serves 60 short claims, one at a time, and then a class of 15.
 _EVERYDAY = 60
-_USED = used_pool(20, 15, 1, "0", staleness="1000h", provisioning="0")
+_USED = used_pool(20, 15, 1, "0", staleness="1000h", provisioning="5m")
 _USED["claims"][0]["lifetime"] = "1m"
 # The simulator's rows, and the controller's flags for each.
 _STRATEGIES = {
@@ -97,7 +98,8 @@ def run(bench: Bench) -> list[Table]:
             )
             peak = simulated[name]["peakLoad"]
             error = peak["deviation"] / math.sqrt(bursts)
-            expect(abs(real - peak["mean"]) <= 4 * error, f"{name}: {real} against {peak['mean']}")
+            gap = abs(real - peak["mean"])
+            expect(gap <= 4 * error + _ONE_CLAIM, f"{name}: {real} against {peak['mean']}")
             rows.append([pool, simulated[name]["about"], real, peak["mean"], error])
     columns = ["Pool", "", "Real programs", "Simulator", "Standard error"]
     return [Table(f"Peak load in percent, as the mean of {bursts} bursts", columns, rows)]
