@@ -7,7 +7,9 @@ nanos limiter_delay(const struct limiter *limiter, nanos now)
 
 void limiter_spend(struct limiter *limiter, nanos cost, nanos burst, nanos now)
 {
-    limiter->next = MAX(limiter->next, now - burst) + cost;
+    /* Soon after a boot, a full bucket's time is before 0. */
+    nanos full = now - burst;
+    limiter->next = (limiter->next == 0 ? full : MAX(limiter->next, full)) + cost;
 }
 
 void limiter_hold(struct limiter *limiter, nanos retry_after, nanos now)

@@ -6,7 +6,7 @@
 
 /* Zeroed, it is full. */
 struct limiter {
-    nanos next; /* when the next event may happen */
+    nanos next; /* when the next event may happen; 0 before the first */
 };
 
 /* 0 if an event may happen now, else how long to wait. */

@@ -32,6 +32,12 @@ TEST(saves_up_only_the_burst)
     assert_int_equal(events_in_a_second(&limiter, SECOND / 50, SECOND / 5, 3 * HOUR, 0), 60);
 }
 
+TEST(starts_full_even_just_after_a_boot)
+{
+    struct limiter limiter = {0};
+    assert_int_equal(events_in_a_second(&limiter, SECOND, MINUTE, MILLISECOND, 0), 61);
+}
+
 TEST(makes_up_for_late_timers)
 {
     struct limiter limiter = {0};
@@ -58,9 +64,12 @@ TEST(keeps_the_longest_hold)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(keeps_to_the_rate),        cmocka_unit_test(saves_up_only_the_burst),
-        cmocka_unit_test(makes_up_for_late_timers), cmocka_unit_test(takes_a_rate_below_one),
+        cmocka_unit_test(keeps_to_the_rate),
+        cmocka_unit_test(saves_up_only_the_burst),
+        cmocka_unit_test(makes_up_for_late_timers),
+        cmocka_unit_test(takes_a_rate_below_one),
         cmocka_unit_test(keeps_the_longest_hold),
+        cmocka_unit_test(starts_full_even_just_after_a_boot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
