@@ -449,6 +449,11 @@ void ledger_prune(struct ledger *ledger, struct records *draft)
                                       oldest->ended_at + ENDED_KEPT_FOR < ledger->now);) {
         drop(draft, oldest);
     }
+    MAP_EACH (report, records_of(draft, KIND_REPORT)) {
+        if (!record_is_live(report.value, ledger->now - ENDED_KEPT_FOR)) {
+            records_remove(draft, KIND_REPORT, report.key);
+        }
+    }
 }
 
 const struct reservation *ledger_find(const struct ledger *ledger, const char *id)

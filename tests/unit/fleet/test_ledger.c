@@ -133,6 +133,20 @@ TEST(a_draft_that_is_rolled_back_leaves_no_trace)
     end();
 }
 
+TEST(a_lapsed_report_is_pruned)
+{
+    begin(false);
+    Scoring__V1__ReportRequest message = SCORING__V1__REPORT_REQUEST__INIT;
+    struct report report = {.message = &message, .lifetime = MINUTE};
+    records_merge(&records, report_record_new(&report, "gone", T0, T0));
+    records_merge(&records, report_record_new(&report, "live", T0 + HOUR, T0 + HOUR));
+    ledger_advance(ledger, T0 + HOUR);
+    ledger_prune(ledger, &records);
+    assert_null(records_get(&records, KIND_REPORT, "gone"));
+    assert_non_null(records_get(&records, KIND_REPORT, "live"));
+    end();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +156,7 @@ int main(void)
         cmocka_unit_test(a_booking_is_promised_at_once_and_reserved_from_its_start),
         cmocka_unit_test(of_two_records_with_one_id_the_later_counts_in_either_order),
         cmocka_unit_test(a_draft_that_is_rolled_back_leaves_no_trace),
+        cmocka_unit_test(a_lapsed_report_is_pruned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
