@@ -42,15 +42,16 @@ static struct slice digest_key(const uint64_t *digest)
     return (struct slice){(const char *)digest, sizeof *digest};
 }
 
-static struct record *read_record(struct slice line, const struct map *by_digest,
-                                  struct error *error)
+struct map format_known_lines(const struct records *records)
 {
-    uint64_t digest = hash_bytes(line.data, line.len);
-    const struct record *known = map_get(by_digest, digest_key(&digest));
-    return known != NULL ? record_copy(known) : record_parse(line, error);
+    struct map known = {0};
+    RECORDS_EACH (entry, records) {
+        map_put(&known, digest_key(&((const struct record *)entry.value)->digest), entry.value);
+    }
+    return known;
 }
 
-static bool read_lines(struct slice text, const struct map *by_digest, struct document *document,
+static bool read_lines(struct slice text, struct map *known, struct document *document,
                        struct error *error)
 {
     size_t expected = 0;
@@ -66,14 +67,18 @@ static bool read_lines(struct slice text, const struct map *by_digest, struct do
         if (line.len == 0) {
             continue;
         }
+        found++;
+        uint64_t digest = hash_bytes(line.data, line.len);
+        if (map_remove(known, digest_key(&digest)) != NULL) {
+            continue;
+        }
         struct error cause;
-        struct record *record = read_record(line, by_digest, &cause);
+        struct record *record = record_parse(line, &cause);
         if (record != NULL) {
             records_merge(&document->records, record);
         } else if (is_sound) {
             is_sound = FAIL(error, "the record on line %zu: %s", number, cause.message);
         }
-        found++;
     }
     if (is_sound && found != expected) {
         return FAIL(error, "its first line counts %zu records, but it has %zu", expected, found);
@@ -81,8 +86,8 @@ static bool read_lines(struct slice text, const struct map *by_digest, struct do
     return is_sound;
 }
 
-bool format_read(struct slice bytes, bool is_gzip, const struct records *known,
-                 struct document *document, struct error *error)
+bool format_read(struct slice bytes, bool is_gzip, struct map *known, struct document *document,
+                 struct error *error)
 {
     if (bytes.len == 0) {
         return true;
@@ -94,13 +99,7 @@ bool format_read(struct slice bytes, bool is_gzip, const struct records *known,
     if (is_gzip && gzip_inflate(&inflated, bytes, FORMAT_INFLATED_MAX) != GZIP_OK) {
         return FAIL(error, "it is not gzip that holds at most %zu MiB", FORMAT_INFLATED_MAX / MIB);
     }
-    struct map by_digest = {0};
-    RECORDS_EACH (entry, known) {
-        map_put(&by_digest, digest_key(&((const struct record *)entry.value)->digest), entry.value);
-    }
-    bool is_sound = read_lines(is_gzip ? buf_slice(&inflated) : bytes, &by_digest, document, error);
-    map_free(&by_digest, NULL);
-    return is_sound;
+    return read_lines(is_gzip ? buf_slice(&inflated) : bytes, known, document, error);
 }
 
 static void write_header(struct buf *out, const struct document *document)

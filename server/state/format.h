@@ -20,12 +20,14 @@ struct document {
     struct map members; /* what the last write compressed */
 };
 
+/* For format_read. Its values are the records, which it borrows. */
+struct map format_known_lines(const struct records *records);
 /*
  * Fills the empty `document`, which the caller frees. No bytes at all are an empty document. After
  * a failure it has the records that are intact, if the first line is one that we know. A line
- * that `known` has is not parsed again.
+ * that `known` has is left out of both, so the two end up with only what differs.
  */
-MUST_CHECK bool format_read(struct slice bytes, bool is_gzip, const struct records *known,
+MUST_CHECK bool format_read(struct slice bytes, bool is_gzip, struct map *known,
                             struct document *document, struct error *error);
 /*
  * Fills the empty `out`, first trimming the records to `limits` and to what a document may take.

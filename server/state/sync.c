@@ -20,6 +20,7 @@
 /* Racing replicas do not lose this often in a row. A lock that is never released does. */
 #define CONFLICTS_MAX 40
 #define CONFLICTS_BEFORE_ASKING 2
+#define CLOCK_SKEW_MAX MINUTE
 
 const char sync_is_full[] = "the stored state is full";
 
@@ -38,6 +39,8 @@ enum phase {
 /* Each write of an exact document adds 1 to `serial`. One that was lost starts a new lineage. */
 struct ancestry {
     double lineage, serial; /* both 0 if the header has none */
+    nanos seen_at;          /* by clock_wall() */
+    bool was_restored;      /* the store has since gone back to a lower serial */
 };
 
 /* Times are by clock_now(), except those that go to the records. */
@@ -57,6 +60,7 @@ struct sync {
     bool has_failed_write; /* only another write can show that the store works again */
     STAILQ_HEAD(, transaction) transactions; /* oldest first */
     size_t waiting;                          /* how many they are */
+    size_t batch_max; /* how many are decided together; it halves when their changes do not fit */
 
     enum phase phase;
     struct record_changes changes; /* in the write under way */
@@ -136,11 +140,13 @@ static void fail_transactions(struct sync *sync, const char *failure)
     }
 }
 
-static void mark_transactions(struct sync *sync)
+/* The exchange that is starting confirms the oldest `count`, and no others. */
+static void mark_transactions(struct sync *sync, size_t count)
 {
+    size_t position = 0;
     struct transaction *transaction = NULL;
     STAILQ_FOREACH (transaction, &sync->transactions, link) {
-        transaction->is_confirmed = true;
+        transaction->is_confirmed = position++ < count;
     }
 }
 
@@ -162,15 +168,25 @@ static void trim_if_large(struct sync *sync)
 /* Takes in the header of an exact document. True if that descends from the last one we saw. */
 static bool follow_header(struct sync *sync, const cJSON *header)
 {
-    struct ancestry ours = sync->ancestry;
-    struct ancestry theirs = {0};
+    struct ancestry *ours = &sync->ancestry;
+    struct ancestry theirs = {.seen_at = clock_wall()};
     json_number(header, "lineage", &theirs.lineage);
     json_number(header, "serial", &theirs.serial);
     turns_read_writers(&sync->turns, json_get(header, "writers"), clock_now());
-    bool is_same_lineage = theirs.lineage != 0 && theirs.lineage == ours.lineage;
-    bool was_restored = is_same_lineage && theirs.serial < ours.serial;
-    sync->ancestry = was_restored ? (struct ancestry){0} : theirs;
-    return is_same_lineage && !was_restored;
+    bool is_same_lineage = theirs.lineage != 0 && theirs.lineage == ours->lineage;
+    if (is_same_lineage && (ours->was_restored || theirs.serial < ours->serial)) {
+        ours->was_restored = true;
+        return false;
+    }
+    *ours = theirs;
+    return is_same_lineage;
+}
+
+/* A backup's record that we lack has been pruned since, unless a new replica has just added it. */
+static bool is_from_backup(const struct sync *sync, const struct record *record)
+{
+    return sync->ancestry.was_restored &&
+           record->head.written < sync->ancestry.seen_at - CLOCK_SKEW_MAX;
 }
 
 static void set_member(cJSON *object, const char *key, cJSON *value)
@@ -184,7 +200,7 @@ static void write_header(struct sync *sync)
     if (sync->document.extras == NULL) {
         sync->document.extras = cJSON_CreateObject();
     }
-    double lineage = sync->ancestry.lineage;
+    double lineage = sync->ancestry.was_restored ? 0 : sync->ancestry.lineage;
     lineage = lineage != 0 ? lineage : (double)(1 + random_below(&sync->random, UINT32_MAX));
     set_member(sync->document.extras, "lineage", cJSON_CreateNumber(lineage));
     set_member(sync->document.extras, "serial", cJSON_CreateNumber(sync->ancestry.serial + 1));
@@ -192,10 +208,11 @@ static void write_header(struct sync *sync)
 }
 
 /*
- * Takes in what the store now holds, and notes whether it lacks any of our records. True if
- * anything changed.
+ * Takes in the lines that only the store has, and notes whether it needs any that only we have.
+ * True if anything changed.
  */
-static bool merge_stored(struct sync *sync, const struct document *stored)
+static bool merge_stored(struct sync *sync, const struct document *stored,
+                         const struct map *only_ours)
 {
     struct records *ours = &sync->document.records;
     const struct record_limits *limits = &sync->rules.limits;
@@ -203,8 +220,8 @@ static bool merge_stored(struct sync *sync, const struct document *stored)
     bool replaces_ours = sync->rules.is_exact && !is_damaged(sync) &&
                          follow_header(sync, stored->extras) && !sync->has_unstored;
     bool has_news = false;
-    sync->has_unstored = false;
-    RECORDS_EACH (entry, ours) {
+    sync->has_unstored = sync->ancestry.was_restored;
+    MAP_EACH (entry, only_ours) {
         const struct record *record = entry.value;
         if (!records_wants(&stored->records, record)) {
             continue;
@@ -219,8 +236,8 @@ static bool merge_stored(struct sync *sync, const struct document *stored)
     RECORDS_EACH (entry, &stored->records) {
         const struct record *theirs = entry.value;
         /* Even an expired one ends the record that we have held through a long absence. */
-        bool matters = !record_has_expired(theirs, limits, now) ||
-                       records_get(ours, theirs->head.kind, theirs->head.key) != NULL;
+        bool is_over = record_has_expired(theirs, limits, now) || is_from_backup(sync, theirs);
+        bool matters = !is_over || records_get(ours, theirs->head.kind, theirs->head.key) != NULL;
         if (matters && records_wants(ours, theirs)) {
             records_merge(ours, record_copy(theirs));
             has_news = true;
@@ -242,8 +259,9 @@ static void take_bytes(struct sync *sync, struct slice bytes)
     sync->seen_digest = digest;
     sync->stored_size = bytes.len;
     struct document stored = {0};
+    struct map only_ours = format_known_lines(&sync->document.records);
     struct error error;
-    if (!format_read(bytes, sync->rules.is_gzip, &sync->document.records, &stored, &error)) {
+    if (!format_read(bytes, sync->rules.is_gzip, &only_ours, &stored, &error)) {
         log_error("the stored state cannot be read, and is left as it is",
                   LOG_TEXT("store", sync->store->name), LOG_TEXT("error", error.message));
         error_set(&sync->damage, "%s cannot be read: %s; to go on, keep a copy and delete it",
@@ -254,7 +272,8 @@ static void take_bytes(struct sync *sync, struct slice bytes)
     }
     bool was_complete = !sync->has_unstored;
     /* With news, it is another replica's write, which may have trimmed records to make room. */
-    bool has_news = merge_stored(sync, &stored);
+    bool has_news = merge_stored(sync, &stored, &only_ours);
+    map_free(&only_ours, NULL);
     if (was_complete && !has_news && sync->has_unstored && !is_damaged(sync)) {
         log_warn("the store has lost records, which will be written back",
                  LOG_TEXT("store", sync->store->name));
@@ -272,9 +291,10 @@ static bool draft_changes(struct sync *sync, nanos now)
 {
     struct records *draft = &sync->document.records;
     records_begin(draft, &sync->changes);
+    size_t position = 0;
     struct transaction *transaction = NULL;
     STAILQ_FOREACH (transaction, &sync->transactions, link) {
-        if (transaction->apply != NULL) {
+        if (position++ < sync->batch_max && transaction->apply != NULL) {
             transaction->apply(transaction, draft, now);
         }
     }
@@ -304,10 +324,33 @@ static void keep_changes(struct sync *sync)
 static void start_read(struct sync *sync)
 {
     assert(sync->phase == PHASE_IDLE);
-    mark_transactions(sync);
+    mark_transactions(sync, sync->batch_max);
     sync->read_at = clock_now() + REREAD_INTERVAL;
     sync->phase = PHASE_READING;
     sync->store->read(sync->store);
+}
+
+static void on_success(struct sync *sync)
+{
+    if (sync->failures > 0) {
+        log_info("the state's store works again", LOG_TEXT("store", sync->store->name));
+    }
+    sync->conflicts = sync->failures = 0;
+    sync->batch_max = MIN(2 * sync->batch_max, SYNC_TRANSACTIONS_MAX);
+    sync->is_flushing &= has_work(sync);
+}
+
+/* A release must not fail because it waited beside a change for which there is no room. */
+static void on_full(struct sync *sync)
+{
+    size_t count = MIN(sync->waiting, sync->batch_max);
+    record_changes_free(&sync->changes);
+    mark_transactions(sync, 0);
+    sync->has_failed_write = false; /* or it would try again at once, and for ever */
+    sync->batch_max = MAX(count / 2, 1);
+    if (count == 1) {
+        end_oldest_transaction(sync, sync_is_full);
+    }
 }
 
 /*
@@ -321,6 +364,7 @@ static void decide(struct sync *sync)
     if (!draft_changes(sync, now)) {
         end_confirmed_transactions(sync);
         sync->read_at = sync->waiting > 0 ? 0 : sync->read_at;
+        on_success(sync);
         return;
     }
     if (sync->rules.is_exact) {
@@ -331,11 +375,10 @@ static void decide(struct sync *sync)
         format_write(&bytes, &sync->document, sync->rules.is_gzip, &sync->rules.limits, now);
     records_roll_back(&sync->document.records);
     if (sync->rules.is_exact && sync->write_dropped > 0 && !sync->has_unstored) {
-        record_changes_free(&sync->changes);
-        fail_transactions(sync, sync_is_full);
+        on_full(sync);
         return;
     }
-    mark_transactions(sync);
+    mark_transactions(sync, sync->batch_max);
     sync->seen_digest = hash_bytes(bytes.data, bytes.len);
     sync->write_size = bytes.len;
     sync->write_started = clock_now();
@@ -362,15 +405,6 @@ static void on_failure(struct sync *sync, const char *failure)
     back_off(sync, sync->failures, FAILURE_BACKOFF, FAILURE_BACKOFF_MAX);
     sync->is_flushing = false;
     fail_transactions(sync, error.message);
-}
-
-static void on_success(struct sync *sync)
-{
-    if (sync->failures > 0) {
-        log_info("the state's store works again", LOG_TEXT("store", sync->store->name));
-    }
-    sync->conflicts = sync->failures = 0;
-    sync->is_flushing &= has_work(sync);
 }
 
 static void on_conflict(struct sync *sync)
@@ -480,7 +514,7 @@ struct sync *sync_new(uv_loop_t *loop, const struct sync_rules *rules, struct st
     sync->random = random_from_system();
     sync->turns.self = 1 + (uint32_t)random_below(&sync->random, UINT32_MAX);
     sync->has_read = store == NULL;
-    sync->writes_allowed.next = clock_now() - rules->burst; /* full, even just after a boot */
+    sync->batch_max = SYNC_TRANSACTIONS_MAX;
     STAILQ_INIT(&sync->transactions);
     if (store != NULL) {
         store->listener = (struct store_listener){on_store_done, on_store_change, sync};

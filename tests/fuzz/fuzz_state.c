@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ledger_advance(ledger, NOW);
     struct document document = {.records.index = ledger_index(ledger)};
     struct error error;
-    if (!format_read(bytes, is_gzip, &(struct records){0}, &document, &error)) {
+    if (!format_read(bytes, is_gzip, &(struct map){0}, &document, &error)) {
         fuzz_require(error.message[0] != '\0');
     }
     RECORDS_EACH (entry, &document.records) {
@@ -50,11 +50,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_BUF struct buf written = {0};
     format_write(&written, &document, is_gzip, &limits, NOW);
     struct document again = {0};
-    fuzz_require(format_read(buf_slice(&written), is_gzip, &document.records, &again, &error));
+    fuzz_require(format_read(buf_slice(&written), is_gzip, &(struct map){0}, &again, &error));
     fuzz_require(again.records.count == document.records.count);
-    RECORDS_EACH (entry, &document.records) {
-        fuzz_require(!records_wants(&again.records, entry.value));
-    }
+    document_free(&again);
+    struct map known = format_known_lines(&document.records);
+    fuzz_require(format_read(buf_slice(&written), is_gzip, &known, &again, &error));
+    fuzz_require(again.records.count == 0 && map_count(&known) == 0);
     document_free(&again);
     document_free(&document);
     ledger_free(ledger);

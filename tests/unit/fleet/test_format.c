@@ -18,7 +18,7 @@
 #define HEADER(rest) "{\"format\":\"scoring-proxy-state\"," rest "}\n"
 #define ONE HEADER("\"version\":1,\"records\":1")
 
-static const struct records none;
+static struct map none;
 
 static struct buf sample(const char *name)
 {

@@ -392,6 +392,59 @@ TEST(a_full_exact_document_refuses_the_change_and_drops_nothing)
     assert_in_range(stored, 10, 16);
 }
 
+TEST(a_change_that_does_not_fit_fails_alone)
+{
+    AUTO_FREE char *huge = mem_format("%070000d", 0);
+    const char *clusters[] = {"a", NULL, huge, "b", "c"};
+    struct drain_command commands[ARRAY_LEN(clusters)];
+    for (size_t i = 0; i < ARRAY_LEN(clusters); i++) {
+        commit(&commands[i], clusters[i]);
+    }
+    while (!commands[4].is_done) {
+        uv_run(&rig.loop, UV_RUN_NOWAIT);
+        if (rig.operation != 0) {
+            finish(rig.operation, STORE_DONE);
+        }
+    }
+    for (size_t i = 0; i < ARRAY_LEN(clusters); i++) {
+        assert_string_equal(commands[i].failure.message, clusters[i] == huge ? sync_is_full : "");
+    }
+    assert_true(has("a") && has("b") && has("c") && !has(huge));
+}
+
+TEST(a_backup_brings_back_nothing_that_was_pruned_and_loses_nothing_newer)
+{
+    change_store(EXACT(7, 5, 0));
+    finish('r', STORE_DONE);
+    change_store(EXACT(7, 1, 1) WEST);
+    finish('r', STORE_DONE);
+    AUTO_FREE char *added =
+        mem_format(EXACT(7, 6, 2) WEST
+                   "{\"kind\":\"drain\",\"key\":\"new\",\"written\":\"%s\",\"value\":{}}\n",
+                   clock_format(clock_wall(), 3).text);
+    set_stored(added);
+    finish('w', STORE_CONFLICT);
+    read_and_write();
+    assert_true(has("new") && !has("west"));
+    assert_null(strstr(buf_text(&rig.stored), "west"));
+}
+
+TEST(a_store_that_is_never_left_idle_is_seen_to_work_again)
+{
+    struct drain_command first;
+    struct drain_command second;
+    change_store("");
+    finish('r', STORE_FAILED);
+    commit(&first, NULL);
+    while (rig.operation == 0) {
+        uv_run(&rig.loop, UV_RUN_NOWAIT);
+    }
+    commit(&second, NULL);
+    finish('r', STORE_DONE);
+    assert_up("1");
+    finish('r', STORE_DONE);
+}
+
 #define WITH_EXACT(test) cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, &rig)
 #define WITH_RIG(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
@@ -413,6 +466,9 @@ int main(void)
         WITH_EXACT(an_exact_document_is_replaced_by_its_descendant),
         WITH_EXACT(an_exact_document_that_was_restored_deleted_or_begun_again_is_repaired),
         WITH_EXACT(a_full_exact_document_refuses_the_change_and_drops_nothing),
+        WITH_EXACT(a_change_that_does_not_fit_fails_alone),
+        WITH_EXACT(a_backup_brings_back_nothing_that_was_pruned_and_loses_nothing_newer),
+        WITH_RIG(a_store_that_is_never_left_idle_is_seen_to_work_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
