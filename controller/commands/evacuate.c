@@ -9,7 +9,6 @@
 #include "commands/progress.h"
 #include "engine/engine.h"
 #include "engine/resources.h"
-#include "engine/tracker.h"
 
 #define TICK (50 * MILLISECOND)
 #define LIST_WAIT (5 * MINUTE)
@@ -76,6 +75,7 @@ static void print_handles(const struct evacuation *found)
         [FATE_SURPLUS] = "no: its pool is above minAvailable, as after a ResourcePoolScaling",
         [FATE_NO_POOL] = "no: it has no pool",
         [FATE_IGNORED] = "it stays: it or its pool has Poolboy's ignore label",
+        [FATE_UNKNOWN_POOL] = "it stays: its pool is missing or malformed",
     };
     static const char *const headings[] = {"HANDLE", "POOL", "READY", "POOLBOY REPLACES IT"};
     struct table table = {.align = "llll"};
@@ -127,14 +127,21 @@ static void print_outcome(struct job *job, const char *outcome, const char *key,
 }
 
 /* So that the pool's next count of ready handles is not from before our call. */
-static void await_change(struct job *job, const char *key, const char *version)
+static bool await_change(struct job *job, const char *key, const char *version, struct error *error)
 {
+    nanos end = clock_now() + job->context->settings->engine.retry_interval;
     const struct handle *handle = NULL;
-    for (nanos end = clock_now() + WATCH_WAIT;
-         (handle = store_handle(engine_store(job->engine), key)) != NULL &&
-         text_equal(handle->resource_version, version) && clock_now() < end;) {
+    while ((handle = store_handle(engine_store(job->engine), key)) != NULL &&
+           text_equal(handle->resource_version, version)) {
+        if (clock_now() >= end) {
+            return FAIL(error,
+                        "the watch does not show what became of %s, so ready handles cannot be "
+                        "counted; run evacuate again",
+                        key);
+        }
         context_sleep(job->context, MILLISECOND);
     }
+    return true;
 }
 
 /* The precondition makes the API server refuse if the handle has been bound since we saw it. */
@@ -155,14 +162,17 @@ static bool delete_handle(struct job *job, const char *key, const struct handle 
     if (answer == NULL && reply.status != 409 && reply.status != 404) {
         return FAIL(error, "cannot delete %s: %s", key, reply.failure.message);
     }
-    await_change(job, key, json_text(options, "preconditions.resourceVersion"));
     if (answer != NULL) {
         job->deleted++;
-        job->deleted_at = job->refilling_at = clock_now();
         print_outcome(job, "deleted", key, "");
+    }
+    bool is_seen =
+        await_change(job, key, json_text(options, "preconditions.resourceVersion"), error);
+    if (answer != NULL) {
+        job->deleted_at = job->refilling_at = clock_now();
         map_remove(&job->left, slice_of(key));
     }
-    return true;
+    return is_seen;
 }
 
 /* Deletes the handle if its turn has come, and drops it if it is no longer to be deleted. */
@@ -173,7 +183,7 @@ static bool visit(struct job *job, const char *key, bool *may_come, struct error
     const struct pool_group *group =
         handle != NULL ? store_group(store, store_group_key(handle).text) : NULL;
     if (handle == NULL || !evacuation_covers(handle, job->subjects, job->cluster) ||
-        handle_is_ignored(handle, group->pool)) {
+        evacuation_spares(handle, group->pool)) {
         if (handle != NULL && handle->bound) {
             print_outcome(job, "kept", key, ": it was bound meanwhile");
         }
@@ -267,9 +277,10 @@ int command_evacuate(struct context *context, const char *cluster)
         print_totals(&found, cluster);
     }
     if (found.unknown > 0) {
-        return program_failure(&controller_program,
-                               "handles that may be on %s, as their subjects cannot be read: %zu",
-                               cluster, found.unknown);
+        return program_failure(
+            &controller_program,
+            "handles that may be on %s, as they or their subjects cannot be read: %zu", cluster,
+            found.unknown);
     }
     return deletes && found.count > 0
                ? program_failure(&controller_program, "unbound handles that remain on %s: %zu",

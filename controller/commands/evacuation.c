@@ -26,6 +26,11 @@ bool evacuation_covers(const struct handle *handle, const struct map *subjects, 
            clusters_have(location_find(handle, subjects, &arena).clusters, cluster);
 }
 
+bool evacuation_spares(const struct handle *handle, const struct pool *pool)
+{
+    return handle_is_ignored(handle, pool) || (pool == NULL && handle->pool.name != NULL);
+}
+
 /* So that the handle which Poolboy would bind next is the last to go. */
 static int last_in_line_first(const void *left, const void *right)
 {
@@ -37,11 +42,11 @@ static int last_in_line_first(const void *left, const void *right)
                                      &(struct line_entry){.handle = a, .score = a->score.value});
 }
 
-/* `available` is the size of its pool, which loses the handle unless it is ignored. */
+/* `available` is the size of its pool, which loses the handle unless it is spared. */
 static enum fate fate_of(const struct evacuee *evacuee, size_t *available)
 {
-    if (handle_is_ignored(evacuee->handle, evacuee->pool)) {
-        return FATE_IGNORED;
+    if (evacuation_spares(evacuee->handle, evacuee->pool)) {
+        return handle_is_ignored(evacuee->handle, evacuee->pool) ? FATE_IGNORED : FATE_UNKNOWN_POOL;
     }
     if (evacuee->pool == NULL) {
         return FATE_NO_POOL;
@@ -71,6 +76,9 @@ struct evacuation evacuation_of(const struct inventory *inventory, const char *c
             found.endless += handle->expires == 0;
             found.bound_until = MAX(found.bound_until, handle->expires);
         }
+    }
+    for (size_t i = 0; i < inventory->rejects.count; i++) {
+        found.unknown += inventory->rejects.items[i].kind == KIND_HANDLE;
     }
     mem_sort(found.items, found.count, sizeof *found.items, last_in_line_first);
     for (struct evacuee *item = found.items; item < found.items + found.count; item++) {

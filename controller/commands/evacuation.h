@@ -8,7 +8,8 @@ enum fate {
     FATE_REPLACED,
     FATE_SURPLUS, /* its pool has more than minAvailable */
     FATE_NO_POOL,
-    FATE_IGNORED, /* it or its pool has Poolboy's ignore label, so it stays */
+    FATE_IGNORED,      /* it or its pool has Poolboy's ignore label, so it stays */
+    FATE_UNKNOWN_POOL, /* it stays too, as nothing says how many its pool must keep */
 };
 
 struct evacuee {
@@ -22,7 +23,7 @@ struct evacuation {
     size_t count;
     size_t bound, endless; /* the bound handles, and those of them that have no end */
     nanos bound_until;     /* the latest end of the others */
-    size_t unknown;        /* unbound handles, on any cluster, whose subjects could not be read */
+    size_t unknown;        /* handles that are malformed, or unbound with unreadable subjects */
 };
 
 /* The result points into the inventory and `arena`. */
@@ -33,7 +34,10 @@ struct evacuation evacuation_of(const struct inventory *inventory, const char *c
 bool evacuation_covers(const struct handle *handle, const struct map *subjects,
                        const char *cluster);
 
-/* A pool keeps half of its minAvailable ready, rounded down, and at least one. */
+/* Whether it is never to be deleted. `pool` may be NULL. */
+bool evacuation_spares(const struct handle *handle, const struct pool *pool);
+
+/* A pool that Poolboy refills keeps half of its minAvailable ready, and at least one. */
 enum turn {
     TURN_NOW,
     TURN_REFILLING, /* it must wait, and a refill is being provisioned */

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from harness import fleet, holds, wait_equal, wait_for
+from harness.api_front import ApiFront
 from harness.controller import Controller, documented_roles
 from harness.kube_api import path_of
 from harness.kube_user import rule
@@ -118,6 +119,31 @@ def test_a_handle_that_poolboy_is_still_tearing_down_counts_as_gone(operator, ku
     kube.create_all(items)
     assert "deleted poolboy/guid-lab-0" in operator.run("evacuate", DRAINED, "--yes").stdout
     assert [write.verb for write in operator.user.writes()] == ["delete"]
+
+
+def test_it_deletes_no_more_while_its_watch_lags(operator, kube, cleanup, tmp_path):
+    """The front holds events back, so the pool would seem to keep all of its ready handles."""
+    kube.create_all(fleet.pool_on("lab", [DRAINED] * 2))
+    front = ApiFront(kube, operator.user, tmp_path).start()
+    cleanup.callback(front.kill)
+    env = {"KUBECONFIG": front.kubeconfig}
+    result = operator.run("evacuate", DRAINED, "--yes", env=env, retry_interval="1s", status=1)
+    assert "the watch does not show" in result.stderr
+    assert names(kube) == {"guid-lab-0"}
+
+
+def test_it_deletes_nothing_from_a_pool_that_it_cannot_read(operator, kube):
+    *handles, pool = fleet.pool_on("lab", [DRAINED] * 2)
+    pool["spec"]["resources"] *= 101
+    kube.create_all([*handles, pool])
+    result = operator.run("evacuate", DRAINED, "--yes", status=1)
+    assert "it stays: its pool is missing or malformed" in result.stdout
+    assert operator.user.writes() == []
+
+
+def test_a_handle_that_it_cannot_read_may_be_on_the_cluster(operator, kube):
+    kube.create(fleet.handle("guid-odd", None, placements=[DRAINED] * 101))
+    assert f"may be on {DRAINED}" in operator.run("evacuate", DRAINED, "--yes", status=1).stderr
 
 
 def bind_as_poolboy(kube, name):

@@ -53,7 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self.wfile.write(f"HTTP/1.1 {status} Front\r\n{head}\r\n".encode() + answer)
 
-    do_PATCH = do_POST = do_PUT = do_GET
+    do_DELETE = do_PATCH = do_POST = do_PUT = do_GET
 
     def log_message(self, *_):
         pass
