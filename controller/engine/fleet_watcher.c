@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "io/timer.h"
 
 struct fleet_watcher {
@@ -77,6 +78,27 @@ static bool closes_more(const struct fleet_view *view, const struct fleet_view *
         }
     }
     return false;
+}
+
+static bool same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static bool same_cluster(const struct cluster_view *a, const struct cluster_view *b)
+{
+    bool same = text_equal(a->name, b->name) && a->is_closed == b->is_closed &&
+                a->is_drained == b->is_drained && a->has_score == b->has_score &&
+                a->score == b->score && a->figures.observed == b->figures.observed &&
+                a->figures.resource_count == b->figures.resource_count;
+    for (size_t i = 0; same && i < a->figures.resource_count; i++) {
+        const struct capacity_resource *x = &a->figures.resources[i];
+        const struct capacity_resource *y = &b->figures.resources[i];
+        same = text_equal(x->name, y->name) && same_number(x->capacity, y->capacity) &&
+               same_number(x->used, y->used) && x->limit == y->limit &&
+               a->reserved[i] == b->reserved[i];
+    }
+    return same;
 }
 
 /* A ranking that repeats the last may rest on the same figures, and so show no more of the load. */
@@ -156,13 +178,19 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
     struct arena arena = {0};
     struct fleet_view view = fleet_view_of(fleet, &arena);
     note_drains(watcher->options.guard, &view);
+    bool was_fresh = state->status == FLEET_STATUS_CURRENT && !state->is_stale;
     state->status = take_ranking(watcher, fleet, &view);
+    state->is_stale = fleet->cache_state == SCORING_CACHE_STALE;
+    state->is_repeat = was_fresh && state->status == FLEET_STATUS_CURRENT && !state->is_stale &&
+                       view.count == state->view.count;
+    for (size_t i = 0; state->is_repeat && i < view.count; i++) {
+        state->is_repeat = same_cluster(&view.clusters[i], &state->view.clusters[i]);
+    }
     view.scored_at = scored_at(&view, &state->view, clock_wall() - fleet->age_seconds * SECOND);
     bool differs = closes_more(&view, &state->view) || closes_more(&state->view, &view);
     arena_free(&watcher->arena);
     watcher->arena = arena;
     state->view = view;
-    state->is_stale = fleet->cache_state == SCORING_CACHE_STALE;
     watcher->failures = 0;
     return differs;
 }
@@ -171,6 +199,7 @@ static void take_failure(struct fleet_watcher *watcher, const struct scoring_err
 {
     log_debug("the watch on the proxy's fleet ended", LOG_TEXT("error", error->message));
     watcher->state.status = FLEET_STATUS_UNRANKED;
+    watcher->state.is_repeat = false;
     for (size_t i = 0; i < watcher->state.view.count; i++) {
         watcher->state.view.clusters[i].has_score = false;
     }

@@ -23,6 +23,7 @@ struct fleet_state {
     struct fleet_view view;
     bool is_connected; /* the view is the proxy's own of this moment */
     bool is_stale;     /* the proxy could not renew the ranking, so the view may miss a move */
+    bool is_repeat;    /* the last message told a pass nothing that the one before it had not */
     /* By clock_now(): when the last ranking was fetched, and when we first got it. Or 0. */
     nanos fetched_at, received_at;
     nanos proxy_fetched_at; /* the same fetch, by the proxy's clock */

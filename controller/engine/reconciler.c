@@ -16,6 +16,8 @@
 #define REST_PASSES 2
 /* For news that no handle is waiting for, which tends to come in long runs. */
 #define LAZY_DELAY SECOND
+/* Time alone moves a pass only slowly, as when a lab stops. */
+#define CALM_DELAY MINUTE
 /* A new leader's report waits this long for subjects, while its predecessor's still holds. */
 #define FIRST_READS_WAIT (20 * SECOND)
 
@@ -303,6 +305,10 @@ static void on_fleet(void *context, bool opened_or_closed_a_cluster)
 {
     struct reconciler *reconciler = context;
     rankings_follow_fleet(reconciler->rankings, opened_or_closed_a_cluster);
+    if (reconciler->fleet->is_repeat && (!reconciler->policy->goes_by_fleet ||
+                                         clock_now() - reconciler->rests_until < CALM_DELAY)) {
+        return;
+    }
     reporter_touch(reconciler->reporter);
     if (!reconciler->fleet->is_connected) {
         reporter_resend(reconciler->reporter);

@@ -208,8 +208,12 @@ bool subjects_want(struct subjects *subjects, const struct handle *handle, enum 
         struct reference subject = handle->subjects.items[i];
         struct object_key name = object_key(subject.namespace, subject.name);
         struct slice key = slice_of(name.text);
+        bool is_current = map_get(&subjects->current, key) != NULL;
+        if (is_current && need == SUBJECTS_TO_VERIFY && !handle->bound) {
+            continue;
+        }
         struct request *request = map_get(&subjects->requests, key);
-        if (request == NULL && map_get(&subjects->current, key) == NULL) {
+        if (request == NULL && !is_current) {
             request = new_request(subjects, subject, key);
         }
         bool is_known = map_get(subjects->options.known, key) != NULL;
@@ -217,10 +221,10 @@ bool subjects_want(struct subjects *subjects, const struct handle *handle, enum 
             enum urgency if_needed = is_known ? READ_AGAIN : READ_FIRST;
             enum urgency otherwise = handle->bound && !is_known ? READ_AGAIN : READ_VERIFY;
             hasten(request, need == SUBJECTS_NEEDED ? if_needed : otherwise);
+            send_requests(subjects);
         }
         all_known &= is_known;
     }
-    send_requests(subjects);
     return all_known || need == SUBJECTS_TO_VERIFY;
 }
 

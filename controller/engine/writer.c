@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/hash.h"
 #include "base/limiter.h"
 #include "base/mem.h"
 #include "base/number.h"
@@ -11,6 +12,7 @@
 #include "engine/write_queue.h"
 #include "io/timer.h"
 #include "model/objects.h"
+#include "model/record.h"
 #include "policy/patch.h"
 
 /* Timers fire late. Without leave to catch up by this much, a high rate would never be reached. */
@@ -21,17 +23,14 @@
 /* How often may_write is asked again after it said no. */
 #define RECHECK_INTERVAL (100 * MILLISECOND)
 
-/* A patch that waits. As text, its fields are a tenth the size of a tree. */
-struct step {
-    bool status;
-    char *fields; /* NULL if there is no such step */
-};
-
 struct write {
     struct queued queued;
     struct writer *writer;
     char *versions[WRITE_VERSIONS_MAX];
-    struct step steps[2];
+    char *status;    /* the fields of its status patch, as text, which is far smaller than a tree */
+    uint64_t digest; /* of the decision that they came from */
+    bool is_status[2]; /* for each step; the other kind sets the score to `to` */
+    uint8_t steps;
     uint8_t stored; /* the steps that are done; the next requires versions[stored] */
     uint8_t throttled;
     bool keeps_record, has_failed, is_superseded;
@@ -61,8 +60,7 @@ static void free_write(void *pointer)
     for (size_t i = 0; i < WRITE_VERSIONS_MAX; i++) {
         free(write->versions[i]);
     }
-    free(write->steps[0].fields);
-    free(write->steps[1].fields);
+    free(write->status);
     free(write->cluster);
     free(write);
 }
@@ -128,14 +126,14 @@ static void take_reply(struct write *write, const struct kube_response *response
         finish(write, WRITE_FAILED, error.message, response->status);
         return;
     }
-    bool status = write->steps[write->stored].status;
+    bool status = write->is_status[write->stored];
     write->versions[++write->stored] = mem_text(stored->resource_version);
     const char *failure = why_not_kept(write, status, stored);
     if (failure == NULL && !status) {
         stats_score_patch(write->writer->options.stats, write->cluster);
         log_change(write->writer, write->key, write->from, write->to, write->cluster);
     }
-    if (failure == NULL && write->stored == 1 && write->steps[1].fields != NULL) {
+    if (failure == NULL && write->stored < write->steps) {
         enqueue(write, WRITE_SECOND_PATCH);
     } else {
         finish(write, failure == NULL ? WRITE_DONE : WRITE_FAILED, failure, response->status);
@@ -182,11 +180,12 @@ static void on_patched(void *context, const struct kube_response *response)
 static void send_patch(struct write *write, nanos now)
 {
     struct writer *writer = write->writer;
-    const struct step *step = &write->steps[write->stored];
+    bool status = write->is_status[write->stored];
     const char *version = write->versions[write->stored];
-    assert(write->call == NULL && step->fields != NULL);
+    assert(write->call == NULL && write->stored < write->steps);
     struct error error;
-    cJSON *fields = json_parse(slice_of(step->fields), NULL, &error);
+    cJSON *fields =
+        status ? json_parse(slice_of(write->status), NULL, &error) : patch_of_score(write->to);
     if (fields == NULL) {
         finish(write, WRITE_FAILED, error.message, 0);
         return;
@@ -195,7 +194,7 @@ static void send_patch(struct write *write, nanos now)
     /* With no version the patch would be unconditional; with one that no object has, it fails. */
     cJSON_AddStringToObject(cJSON_AddObjectToObject(body, "metadata"), "resourceVersion",
                             text_equal(version, "") ? "unknown" : version);
-    cJSON_AddItemToObject(body, step->status ? "status" : "spec", fields);
+    cJSON_AddItemToObject(body, status ? "status" : "spec", fields);
 
     struct slice name = slice_of(write->key);
     struct slice namespace = slice_split(&name, '/');
@@ -205,7 +204,7 @@ static void send_patch(struct write *write, nanos now)
         .resource = HANDLE_RESOURCE,
         .namespace = namespace_text,
         .name = name.data,
-        .subresource = step->status ? "status" : NULL,
+        .subresource = status ? "status" : NULL,
         .query = "fieldManager=scoring-controller",
         .body = body,
         .timeout = CALL_TIMEOUT,
@@ -267,15 +266,64 @@ static const char *deciding_cluster(const struct decision *decision)
     return decision->row != NULL ? decision->row->name : NULL;
 }
 
+static uint64_t digest_text(uint64_t digest, const char *text)
+{
+    struct slice bytes = slice_of(text != NULL ? text : "");
+    return hash_keyed((uint64_t[]){digest, text != NULL}, bytes.data, bytes.len);
+}
+
+/* Covers all that shapes a write. The rest of the record follows from the handle and the score. */
+static uint64_t digest_of(const struct decision *decision)
+{
+    const struct record *record = &decision->record;
+    const double numbers[] = {decision->score.present, decision->score.value,
+                              record->state,           record->source,
+                              (double)record->serial,  record->is_past_limit,
+                              record->is_promoted,     (double)record->clusters.count};
+    uint64_t digest = hash_bytes(numbers, sizeof numbers);
+    digest = digest_text(digest, decision->handle->resource_version);
+    digest = digest_text(digest, deciding_cluster(decision));
+    for (size_t i = 0; i < record->clusters.count; i++) {
+        digest = digest_text(digest, record->clusters.items[i]);
+    }
+    for (size_t i = 0; i < decision->placements.count; i++) {
+        const struct placement *at = &decision->placements.items[i];
+        digest =
+            digest_text(digest_text(digest_text(digest, at->cluster), at->name), at->namespace);
+    }
+    return digest;
+}
+
+/* The patch requires this very version, so it need not repeat what the record holds. */
+static void keep_status(struct write *write, cJSON *fields, const struct handle *handle)
+{
+    AUTO_JSON cJSON *held = record_json(&handle->record);
+    cJSON *record = cJSON_GetObjectItemCaseSensitive(fields, "scoring");
+    JSON_EACH (member, held) {
+        if (cJSON_Compare(member, json_get(record, member->string), true)) {
+            cJSON_DeleteItemFromObjectCaseSensitive(record, member->string);
+        }
+    }
+    AUTO_BUF struct buf text = {0};
+    json_write(&text, fields);
+    replace_text(&write->status, buf_text(&text));
+}
+
+/* A backlog is submitted again by every pass, and mostly unchanged. */
 static void fill(struct write *write, const struct decision *decision)
 {
+    uint64_t digest = digest_of(decision);
+    if (write->steps > 0 && write->digest == digest) {
+        return;
+    }
+    write->digest = digest;
     struct patches patches = patches_of(decision);
-    replace_text(&write->steps[1].fields, NULL);
+    write->steps = (uint8_t)patches.count;
     for (size_t i = 0; i < patches.count; i++) {
-        AUTO_BUF struct buf text = {0};
-        json_write(&text, patches.items[i].fields);
-        write->steps[i].status = patches.items[i].status;
-        replace_text(&write->steps[i].fields, buf_text(&text));
+        write->is_status[i] = patches.items[i].status;
+        if (write->is_status[i]) {
+            keep_status(write, patches.items[i].fields, decision->handle);
+        }
     }
     patches_free(&patches);
     replace_text(&write->versions[0], decision->handle->resource_version);

@@ -35,12 +35,18 @@ static void add_status(struct patches *patches, const struct decision *decision)
     }
 }
 
+cJSON *patch_of_score(struct score score)
+{
+    cJSON *fields = cJSON_CreateObject();
+    cJSON_AddItemToObject(fields, "preferenceScore", score_json(score));
+    return fields;
+}
+
 static void add_spec(struct patches *patches, const struct decision *decision)
 {
     if (decision->action == ACTION_PATCH) {
-        cJSON *fields = cJSON_CreateObject();
-        cJSON_AddItemToObject(fields, "preferenceScore", score_json(decision->score));
-        patches->items[patches->count++] = (struct patch){.fields = fields};
+        patches->items[patches->count++] =
+            (struct patch){.fields = patch_of_score(decision->score)};
     }
 }
 

@@ -20,6 +20,8 @@ struct patches {
 };
 
 struct patches patches_of(const struct decision *decision);
+/* The fields of the patch that is not for the status. */
+cJSON *patch_of_score(struct score score);
 void patches_free(struct patches *patches);
 
 #endif

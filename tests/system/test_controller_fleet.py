@@ -44,6 +44,18 @@ def test_a_calm_fleet_costs_only_its_own_ranking(kube, controller, scheduler, po
     wait_for(lambda: [sorted(c.names) for c in scheduler.calls[-8:]] == [sorted(CLUSTERS)] * 8)
 
 
+def test_a_fleet_that_repeats_itself_costs_no_pass(kube, controller):
+    kube.create_all(fleet.pool_on("a", CLUSTERS[:2]))
+    process = start_settled(kube, controller, policy="balanced")
+
+    def rests():
+        passes, answers = metric(process, "reconcile_total"), metric(process, "answers_total")
+        wait_for(lambda: metric(process, "answers_total") > answers + 10)
+        return metric(process, "reconcile_total") == passes
+
+    wait_for(rests, "ten rankings with no pass")
+
+
 def test_a_move_is_followed_with_a_newer_answer_for_just_the_sets_concerned(
     kube, programs, start_proxy, scheduler
 ):
