@@ -138,6 +138,13 @@ def pytest_make_collect_report():
     _refuse_skip_in_ci((yield).get_result())
 
 
+@pytest.fixture(params=["exact", "balanced"])
+def each_policy(request, controller):
+    """Runs a test once with `controller` under each policy."""
+    controller.env["SCORING_POLICY"] = request.param
+    return request.param
+
+
 @pytest.fixture
 def front(kube, controller, cleanup, tmp_path):
     """Puts an ApiFront between `controller` and the API server."""

@@ -5,10 +5,12 @@ from itertools import pairwise
 
 import pytest
 
-from harness import fleet, wait_equal, wait_for
+from harness import fleet, wait_for
 
 HANDLE = "guid-lab-0"
 BEHIND_FRONT = {"leader_election": False, "watch_timeout": "1s"}
+
+pytestmark = pytest.mark.usefixtures("each_policy")
 
 
 def read(kube):
@@ -23,7 +25,8 @@ def test_backs_off_from_a_writer_that_undoes_its_patches(kube, controller, field
 
     def is_scored():
         handle = read(kube)
-        return handle["spec"].get("preferenceScore") == 73.69 and "scoring" in handle["status"]
+        score = handle["spec"].get("preferenceScore")
+        return score != 1 and controller.gives(score, 73.69) and "scoring" in handle["status"]
 
     def undo():
         wait_for(is_scored)
@@ -55,5 +58,5 @@ def test_a_false_refusal_is_retried_with_back_off(kube, controller, front, statu
 
     front.intercept = refuse
     controller.start(**BEHIND_FRONT)
-    wait_equal(lambda: fleet.score(kube, HANDLE), 73.69)
+    wait_for(lambda: controller.gives(fleet.score(kube, HANDLE), 73.69))
     assert patches()[3] - patches()[2] >= 0.5

@@ -23,6 +23,7 @@ def hang(cleanup):
 
 
 @pytest.mark.parametrize("refusal", ["quick", "slow"])
+@pytest.mark.usefixtures("each_policy")
 def test_refused_patches_hold_up_no_other_pool(kube, controller, scheduler, front, hang, refusal):
     def refuse(method, path):
         if method != "PATCH" or "guid-bad" not in path:
@@ -40,17 +41,19 @@ def test_refused_patches_hold_up_no_other_pool(kube, controller, scheduler, fron
 
     scheduler.excluded["ocpv06"] = "maintenance"
     wait_for(lambda: (fleet.score(kube, "guid-lab-0") or 0) <= 0, "the withdrawal")
-    scheduler.scores["ocpv05"] = 10
-    wait_equal(lambda: fleet.score(kube, "guid-lab-1"), 10)
+    del scheduler.excluded["ocpv06"]
+    scheduler.scores["ocpv06"] = 10
+    wait_for(lambda: controller.gives(fleet.score(kube, "guid-lab-0"), 10), "the new score")
     assert metric(process, "oldest_due_change_seconds") > 0
     if refusal == "quick":
         wait_equal(lambda: metric(process, "failing_handles"), 24)
         assert process.stderr.count("cannot patch a handle") == 24
         front.intercept = lambda *_: None
         wait_equal(lambda: metric(process, "oldest_due_change_seconds"), 0)
-        assert fleet.score(kube, "guid-bad-23") == 34.44
+        assert controller.gives(fleet.score(kube, "guid-bad-23"), 34.44)
 
 
+@pytest.mark.usefixtures("each_policy")
 def test_a_withdrawal_goes_ahead_of_a_backlog(kube, controller, scheduler):
     kube.create_all(fleet.pool_on("lab", ["ocpv06"]))
     controller.run("--once")
@@ -62,8 +65,10 @@ def test_a_withdrawal_goes_ahead_of_a_backlog(kube, controller, scheduler):
     assert metric(process, "pending_writes") > 0
 
 
-@pytest.mark.parametrize("scope", ["pool", "fleet"])
-def test_a_handle_waits_only_for_its_own_subjects(kube, controller, front, hang, scope):
+@pytest.mark.parametrize(
+    "settings", [{"scope": "pool"}, {"scope": "fleet"}, {"policy": "balanced"}]
+)
+def test_a_handle_waits_only_for_its_own_subjects(kube, controller, front, hang, settings):
     names = (f"slow-{index}" for index in itertools.count())
 
     def add_slow():
@@ -74,11 +79,12 @@ def test_a_handle_waits_only_for_its_own_subjects(kube, controller, front, hang,
     kube.create_all([fleet.pool("lab"), fleet.subject("quick", "ocpv06")])
     for _ in range(10):
         add_slow()
-    controller.start(scope=scope, **BEHIND_FRONT)
+    controller.start(**settings, **BEHIND_FRONT)
     with Activity(add_slow, pause=1):
         wait_for(lambda: any("subjects/slow" in path for _, _, path in front.seen))
         kube.create(fleet.handle("guid-quick", "lab", subjects=["quick"]))
-        wait_equal(lambda: fleet.score(kube, "guid-quick"), 73.69)
+        score = wait_for(lambda: fleet.score(kube, "guid-quick"))
+    assert score == 73.69 or "policy" in settings
 
 
 def test_a_set_that_gets_no_answer_holds_up_no_other(kube, controller, scheduler, hang):
@@ -99,10 +105,11 @@ def test_a_single_pass_outlasts_sets_that_keep_failing(kube, controller, schedul
     assert "pools with no ranking: 4;" in result.stderr
 
 
+@pytest.mark.usefixtures("each_policy")
 def test_the_oldest_ranking_ages_while_the_scheduler_is_away(kube, controller, scheduler):
     kube.create_all(fleet.pool_on("lab", ["ocpv06"]))
     process = controller.start(retry_interval="200ms", poll_interval="200ms")
-    wait_equal(lambda: fleet.score(kube, "guid-lab-0"), 73.69)
+    wait_for(lambda: controller.gives(fleet.score(kube, "guid-lab-0"), 73.69))
     scheduler.kill()
     wait_for(lambda: metric(process, "oldest_ranking_seconds") > 2)
     scheduler.start()

@@ -30,6 +30,8 @@ WRONG_KEY = "mistyped-key-66d0"
 # Seconds in which a healthy pool must follow a change, however long other pools' faults last. It
 # allows for a very busy machine: the test prints what it took.
 FOLLOW_BOUND = 45
+POLICIES = pytest.mark.parametrize("policy", ["exact", "balanced"])
+CLOSED_SCORE = -1000000
 
 
 class Replica:
@@ -61,8 +63,9 @@ class Replica:
 class World:
     """The fleet and its capacity, and the scores that those call for."""
 
-    def __init__(self, seed, kube, scheduler):
+    def __init__(self, seed, policy, kube, scheduler):
         self.kube, self.scheduler = kube, scheduler
+        self.is_exact = policy == "exact"
         self.capacity = Capacity(scheduler, Random(f"capacity {seed}"))
         self.poolboy = Poolboy(kube, Random(f"fleet {seed}"))
 
@@ -75,10 +78,27 @@ class World:
             own = {name_of(item): item for item in candidates if pool_of(item) == pool}
             scores = self.capacity.scores({c for name in own for c in poolboy.clusters[name]})
             for name, item in own.items():
-                due = min(scores[cluster] for cluster in poolboy.clusters[name])
-                if score_of(item) != due:
-                    wrong[name] = f"{score_of(item)}, not {due}"
+                ranked = [scores.get(cluster) for cluster in poolboy.clusters[name]]
+                if not self.suits(item, ranked):
+                    wrong[name] = f"{score_of(item)}, on clusters with {ranked}"
         return wrong
+
+    def suits(self, item, ranked):
+        """`balanced` makes its own numbers, so it is judged by who is in line and who is last."""
+        if self.is_exact:
+            return score_of(item) == min(ranked)
+        score = score_of(item) or 0
+        return score <= 0 if None in ranked else score > 0 and is_recorded(item)
+
+    def move_capacity(self):
+        """In a way that `misscored` can see."""
+        self.capacity.shift(maintenance=not self.is_exact)
+
+    def could_give(self, made, item):
+        score = score_of(item)
+        if self.is_exact:
+            return score in self.possible_scores(made)
+        return is_recorded(item) and (score in (None, CLOSED_SCORE) or 0 < score < 200)
 
     def possible_scores(self, item):
         """By every answer about its pool's clusters. None stands for a withdrawn score."""
@@ -103,15 +123,15 @@ class World:
 class System(World):
     """A proxy and two controllers, all of which can be killed."""
 
-    def __init__(self, seed, kube, scheduler, start_proxy, programs):
-        super().__init__(seed, kube, scheduler)
+    def __init__(self, seed, policy, kube, scheduler, start_proxy, programs):
+        super().__init__(seed, policy, kube, scheduler)
         self.programs = programs
         common = {"DEBUG": "true", "METRICS_PASSWORD": PASSWORD, "SCORE_TIMEOUT": None}
         self.proxy = start_proxy(
             cache_ttl="200ms", stale_while_revalidate="200ms", scheduler_timeout=None, env=common
         )
         self.callers = Callers(self.proxy, self.capacity, Random(f"callers {seed}"))
-        self.account = Controller(programs, kube, self.proxy)
+        self.account = Controller(programs, kube, self.proxy, policy=policy)
         self.account.env |= common
         self.controllers = [Replica(self.account) for _ in range(2)]
         self.pages = set()
@@ -166,6 +186,11 @@ def score_of(item):
     return item["spec"].get("preferenceScore")
 
 
+def is_recorded(item):
+    record = item["status"].get("scoring")
+    return record is not None and record.get("score") == score_of(item)
+
+
 def cause_outages(system, random):
     """Two rounds, in which each outage begins and ends once, and up to three overlap."""
     outages = system.outages()
@@ -195,7 +220,6 @@ def check_history(system, lost=()):
         versions = system.kube.history("ResourceHandle", fleet.NAMESPACE, name)
         if not versions and name in lost:
             continue
-        possible = system.possible_scores(made)
         # Up to the first with a status, the versions are those of its creation.
         versions = list(itertools.dropwhile(lambda item: "status" not in item, versions))
         assert versions[0]["status"] == made["status"]
@@ -203,7 +227,7 @@ def check_history(system, lost=()):
         for before, after in itertools.pairwise(versions):
             assert "resourceClaim" not in before["spec"], f"{name} was patched once bound"
             if score_of(after) != score_of(before):
-                assert score_of(after) in possible, f"{name} got a score from nowhere"
+                assert system.could_give(made, after), f"{name} got a score from nowhere"
                 written[name] += 1
     return written
 
@@ -244,9 +268,10 @@ def check_no_secret_shows(system):
 
 
 @pytest.mark.threads
+@POLICIES
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_outage_does_harm(seed, kube, scheduler, start_proxy, programs):
-    system = System(seed, kube, scheduler, start_proxy, programs)
+def test_no_outage_does_harm(seed, policy, kube, scheduler, start_proxy, programs):
+    system = System(seed, policy, kube, scheduler, start_proxy, programs)
     with (
         Activity(system.callers.over_http, pause=0.01),
         Activity(system.callers.over_grpc, pause=0.01),
@@ -255,7 +280,7 @@ def test_no_outage_does_harm(seed, kube, scheduler, start_proxy, programs):
     ):
         with Activity(system.poolboy.claim, pause=0.15):
             cause_outages(system, Random(seed))
-        system.capacity.shift()
+        system.move_capacity()
         wait_equal(system.misscored, {})
         system.callers.wait_for_answers()
 
@@ -270,15 +295,15 @@ def test_no_outage_does_harm(seed, kube, scheduler, start_proxy, programs):
 class DegradedSystem(World):
     """A controller that reaches the API server and the proxy through gateways."""
 
-    def __init__(self, seed, kube, scheduler, start_proxy, programs, cleanup):
-        super().__init__(seed, kube, scheduler)
+    def __init__(self, seed, policy, kube, scheduler, start_proxy, programs, cleanup):
+        super().__init__(seed, policy, kube, scheduler)
         self.poolboy.add_sick_pool()
         self.slowest = 0
         self.proxy = start_proxy(
             cache_ttl="200ms", stale_while_revalidate="200ms", scheduler_timeout=None
         )
         self.old_proxy = start_proxy(cache_ttl="1h")
-        account = Controller(programs, kube, self.proxy)
+        account = Controller(programs, kube, self.proxy, policy=policy)
         front = ApiFront(kube, account.user, programs.folder).start()
         relay = SlowRelay(self.proxy.port).start()
         cleanup.callback(front.kill)
@@ -300,7 +325,10 @@ class DegradedSystem(World):
 
     def change(self, maintenance=False):
         """Moves the capacity, and binds and replaces handles while the scores follow."""
-        self.capacity.shift(maintenance)
+        if maintenance:
+            self.capacity.shift(maintenance)
+        else:
+            self.move_capacity()
         for _ in range(2):
             self.poolboy.claim()
 
@@ -315,6 +343,9 @@ def degrade(system, random):
     """Each total fault comes and goes, during two partial ones that last until the pools follow."""
     partial = system.degradation.partial()
     total = system.degradation.total(system.old_proxy)
+    if not system.is_exact:
+        # It needs one ranking of all clusters, so these reach every pool.
+        total |= {name: partial.pop(name) for name in list(partial) if "on one cluster" in name}
     turns = itertools.cycle(random.sample(sorted(partial), len(partial)))
     for name in random.sample(sorted(total), len(total)):
         with contextlib.ExitStack() as faults:
@@ -329,11 +360,12 @@ def degrade(system, random):
             system.healthy_pools_follow()
 
 
+@POLICIES
 @pytest.mark.parametrize("seed", SEEDS)
 def test_healthy_pools_follow_while_others_fail(
-    seed, kube, scheduler, start_proxy, programs, cleanup, tmp_path
+    seed, policy, kube, scheduler, start_proxy, programs, cleanup, tmp_path
 ):
-    system = DegradedSystem(seed, kube, scheduler, start_proxy, programs, cleanup)
+    system = DegradedSystem(seed, policy, kube, scheduler, start_proxy, programs, cleanup)
     kube.back_up(tmp_path / "backup")
     backed_up = set(system.poolboy.handles)
     degrade(system, Random(seed))

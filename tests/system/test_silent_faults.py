@@ -52,7 +52,7 @@ def filter_front(kube, cleanup, tmp_path):
 
 def start_scored(kube, controller):
     kube.create_all(fleet.pool_on("lab", ["ocpv06", "ocpv05"]))
-    process = controller.start(watch_timeout="1s", leader_election=False)
+    process = controller.start(policy="balanced", watch_timeout="1s", leader_election=False)
     wait_for(lambda: None not in fleet.scores(kube).values(), "the first scores")
     return process
 

@@ -42,6 +42,10 @@ class Controller:
         self.proxy = proxy
         self._programs = programs
 
+    def gives(self, score, ranked):
+        """Whether a handle may have this score, if the scheduler gives its cluster `ranked`."""
+        return score == ranked if self.env["SCORING_POLICY"] == "exact" else (score or 0) > 0
+
     def spawn(self, *args, env=None, prefix=(), stdin=None, **settings):
         return self._programs.start(
             "scoring-controller",
