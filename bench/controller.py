@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bench.support import Bench, Spread, Table, expect
@@ -18,6 +19,7 @@ _HANDLES_PER_POOL = 10
 _PADDING = {f"value_{index:02}": "x" * 90 for index in range(45)}
 _SCORES = {name: 10 + index for index, name in enumerate(CLUSTERS[:10])}
 _DEFAULT_RESYNC = 300
+_DEFAULT_REPORT_RENEWAL = 30
 _PATIENCE = 1800
 _PROBE = "a-probe"
 Rows = list[list[Cell]]
@@ -133,9 +135,9 @@ def _balanced(site: Site, pools: int) -> Rows:
     """It takes over from the exact policy, and then the clusters' order is reversed."""
     process = site.controller.start(policy="balanced", leader_election=False)
     wait_for(lambda: metric(process, "reconcile_total") > pools, timeout=_PATIENCE)
-    site.scheduler.scores |= {name: 100 - 5 * score for name, score in _SCORES.items()}
     passes = metric(process, "reconcile_total")
-    wait_for(lambda: metric(process, "reconcile_total") > passes + 3 * pools, timeout=_PATIENCE)
+    site.scheduler.scores |= {name: 100 - 5 * score for name, score in _SCORES.items()}
+    wait_for(lambda: metric(process, "reconcile_total") > passes + pools, timeout=_PATIENCE)
     new = Spread.of(
         1000 * _new_handle(site, f"guid-late-{n}") for n in range(site.bench.size(8, 1))
     )
@@ -149,7 +151,7 @@ def _balanced(site: Site, pools: int) -> Rows:
 
 
 def _rest_and_takeovers(site: Site, first: Process, handles: int) -> Rows:
-    period = site.bench.size(15, 1)
+    period = site.bench.size(_DEFAULT_REPORT_RENEWAL, 1)
     writes = len(site.controller.user.writes())
     idle = _cpu_over(first, period) / period
     at_rest = first.peak_rss()
@@ -164,23 +166,31 @@ def _rest_and_takeovers(site: Site, first: Process, handles: int) -> Rows:
     writes = len(site.controller.user.writes()) - writes
     expect(writes == 0, "handles were patched while nothing changed")
 
-    third, after_kill = _takeover(site, second.kill, poll_interval="5s", **timings)
-    peak = _peak_with_every_handle_to_patch(site, third, handles)
-    third.stop()
+    spare = site.controller.start(namespace="empty", **timings)
+    spare.wait_log("standing by")
+    peak = _peak_with_every_handle_to_patch(site, second, handles)
+    second.kill()
+    killed = time.monotonic()
+    # The dead leader's Lease runs out while the last controller is measured.
+    with ThreadPoolExecutor(1) as thread:
+        after_kill = thread.submit(
+            _seconds_until, lambda: "became the leader" in spare.stderr, killed
+        )
+        balanced = _balanced(site, handles // _HANDLES_PER_POOL)
     return [
         ["Peak resident memory at rest, MiB", at_rest / 2**20],
         ["Peak resident memory with every handle to patch, MiB", peak / 2**20],
-        *_balanced(site, handles // _HANDLES_PER_POOL),
+        *balanced,
         ["Idle CPU between resyncs, % of a core", 100 * idle],
         ["Idle CPU with a resync every 5 minutes, %", 100 * (idle + resync / _DEFAULT_RESYNC)],
         ["Patches while nothing changed", writes],
         ["Takeover after SIGTERM, s", after_term],
-        ["Takeover after `kill -9`, s", after_kill],
+        ["Takeover after `kill -9`, s", after_kill.result()],
     ]
 
 
 def run(bench: Bench) -> list[Table]:
-    pools, ttl = bench.size((1000, 5), (3, 0.2))
+    pools, ttl = bench.size((1000, 1), (3, 0.2))
     chooser = random.Random(1)
     kube, scheduler = bench.kube(), bench.scheduler()
     scheduler.set_scores(_SCORES | {_PROBE: 50})
