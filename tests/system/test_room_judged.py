@@ -245,20 +245,29 @@ def test_every_verdict_is_the_schedulers(seed, kube, start_proxy, cleanup, tmp_p
     assert min(verdicts[True], verdicts[False]) > VERDICTS / 4
 
 
-def has_room(world, free, work):
+def take_room(world, free, work):
+    """Whether some cluster has room for the work. If so, that room is taken from `free`."""
     need = pod_requests(work.pod("", "")) + Counter(pods=1)
-    copies = Counter()
+    places = {name: [] for name in world.clusters}
     for node in world.nodes:
         spec, meta = node["spec"], node["metadata"]
         keys = {t["key"] for t in spec.get("taints", []) if t["effect"] != "PreferNoSchedule"}
         if not spec.get("unschedulable") and keys <= set(work.tolerated()):
             fit = min(free[meta["name"]][name] // amount for name, amount in need.items())
-            copies[meta["labels"]["cluster"]] += max(fit, 0)
-    return max(copies.values()) >= work.parts
+            places[meta["labels"]["cluster"]] += int(fit) * [meta["name"]]
+    most = max(places.values(), key=len)
+    if len(most) < work.parts:
+        return False
+    for name in most[: work.parts]:
+        free[name].subtract(need)
+    return True
 
 
 def count_failures(world, jobs):
-    """Runs them in order, and counts those that do not start although some cluster has room."""
+    """Runs them in order, and counts those that do not start although some cluster has room.
+
+    Each failure uses up the room that it missed, or one hole would count for every later job.
+    """
     free, failures, started = world.free(), 0, 0
     for cluster, work in jobs:
         pods = world.schedule([(cluster, work)])[0] if cluster else []
@@ -267,7 +276,7 @@ def count_failures(world, jobs):
             for pod in pods:
                 take(free, pod)
             continue
-        failures += has_room(world, free, work)
+        failures += take_room(world, free, work)
         if pods:
             world.clear(f"batch={pods[0]['metadata']['labels']['batch']}")
     world.clear()
