@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "load/capacity.h"
+
 #define CORDON_TAINT "node.kubernetes.io/unschedulable"
 /* Under a millicore or a byte, and over the error in a sum of them. */
 #define ROUNDING 1e-4
@@ -39,14 +41,15 @@ static bool tolerates(const struct nodes *nodes, const struct pod_request *pod, 
     return name_list_has(pod->tolerations, key);
 }
 
-bool node_admits(const struct nodes *nodes, const struct node *node, const struct pod_request *pod)
+bool node_is_tolerated(const struct nodes *nodes, const struct node *node,
+                       const struct pod_request *pod)
 {
     for (size_t i = 0; i < node->taints.count; i++) {
         if (!tolerates(nodes, pod, node->taints.items[i])) {
             return false;
         }
     }
-    return node->is_ready && (!node->is_cordoned || tolerates(nodes, pod, CORDON_TAINT));
+    return !node->is_cordoned || tolerates(nodes, pod, CORDON_TAINT);
 }
 
 bool node_is_counted(const struct node *node, const char *resource)
@@ -81,11 +84,13 @@ static void take_slot(const struct nodes *nodes, struct pod_request *pod)
 struct pod_request nodes_pod(const struct nodes *nodes, struct work_size size, size_t parts,
                              struct name_list tolerations)
 {
-    struct pod_request pod = {.tolerations = tolerations};
+    struct pod_request pod = {.tolerations = tolerations,
+                              .tolerates_nothing = tolerations.count == 0};
     for (size_t i = 0; i < size.count; i++) {
         size_t r = nodes_find_resource(nodes, size.items[i].resource);
         if (r < nodes->resource_count) {
             pod.requests[r] = size.items[i].amount / (double)parts;
+            pod.tolerates_nothing &= capacity_is_essential(size.items[i].resource);
         }
     }
     take_slot(nodes, &pod);

@@ -32,6 +32,7 @@ struct nodes {
 struct pod_request {
     double requests[NODES_RESOURCES_MAX];
     struct name_list tolerations; /* keys */
+    bool tolerates_nothing;       /* a shortcut, which may be left false */
 };
 
 struct waiting_pods {
@@ -67,8 +68,19 @@ bool node_is_counted(const struct node *node, const char *resource);
  */
 struct pod_request nodes_pod(const struct nodes *nodes, struct work_size size, size_t parts,
                              struct name_list tolerations);
+/* Whether the pod tolerates each of the node's taints, and its cordon. */
+bool node_is_tolerated(const struct nodes *nodes, const struct node *node,
+                       const struct pod_request *pod);
+
 /* Whether the node's state and taints let the pod on, whatever its room. */
-bool node_admits(const struct nodes *nodes, const struct node *node, const struct pod_request *pod);
+static inline bool node_admits(const struct nodes *nodes, const struct node *node,
+                               const struct pod_request *pod)
+{
+    bool is_open = node->taints.count == 0 && !node->is_cordoned;
+    return node->is_ready &&
+           (is_open || (!pod->tolerates_nothing && node_is_tolerated(nodes, node, pod)));
+}
+
 /* How many such pods the node has room for: now, and if it were empty. Whole numbers. */
 double node_copies(const struct nodes *nodes, const struct node *node,
                    const struct pod_request *pod);

@@ -21,7 +21,11 @@ static void add_node(struct room *room, const struct node *like, bool is_new)
         memcpy(node.requested, like->requested, nodes->resource_count * sizeof *node.requested);
     }
     if (is_new || !node_is_counted(like, "cpu")) {
-        *ARRAY_PUSH(&room->others) = nodes->count;
+        struct room_other *other = ARRAY_PUSH(&room->others);
+        other->position = nodes->count;
+        for (size_t r = 0; r < nodes->resource_count; r++) {
+            other->is_counted[r] = node_is_counted(like, nodes->resources[r]);
+        }
     }
     nodes->items = mem_grow(nodes->items, nodes->count, &room->node_capacity, sizeof node);
     nodes->items[nodes->count++] = node;
@@ -50,6 +54,10 @@ void room_open(struct room *room, const struct capacity_cluster *cluster)
     room->nodes = (struct nodes){nodes->resources, nodes->resource_count, NULL, 0};
     for (size_t i = 0; i < nodes->count; i++) {
         add_node(room, &nodes->items[i], false);
+    }
+    room->slots = nodes_find_resource(nodes, NODES_SLOTS);
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        room->positions[i] = nodes_find_resource(nodes, cluster->resources[i].name);
     }
     for (size_t r = 0; r < nodes->resource_count; r++) {
         room->headroom[r] = headroom_of(cluster, r);
@@ -158,12 +166,12 @@ static void count_nodes(const struct room *room, const struct pod_request *pod, 
                         struct room_fit *fit)
 {
     const struct nodes *nodes = &room->nodes;
-    size_t slots = nodes_find_resource(nodes, NODES_SLOTS);
     for (size_t i = 0; i < nodes->count && fit->node_copies < enough; i++) {
         const struct node *node = &nodes->items[i];
         if (node_admits(nodes, node, pod)) {
             fit->node_copies += node_copies(nodes, node, pod);
-            fit->slots += slots < nodes->resource_count ? spare_on(node, slots) : INFINITY;
+            fit->slots +=
+                room->slots < nodes->resource_count ? spare_on(node, room->slots) : INFINITY;
         }
     }
 }
@@ -173,19 +181,18 @@ static void count_nodes(const struct room *room, const struct pod_request *pod, 
  * the pod may use, and takes away what is promised on those that it may not.
  */
 static void adjust_to_pod(const struct room *room, const struct pod_request *pod,
-                          struct growth growth, struct capacity_resource *resource)
+                          struct growth growth, size_t r, struct capacity_resource *resource)
 {
     const struct nodes *measured = room->firm.cluster->nodes;
-    size_t r = nodes_find_resource(&room->nodes, resource->name);
     if (r == room->nodes.resource_count) {
         return;
     }
     bool is_stated = isfinite(room->headroom[r]);
     for (size_t other = 0; other < room->others.count; other++) {
-        size_t i = room->others.items[other];
+        size_t i = room->others.items[other].position;
         const struct node *node = &room->nodes.items[i];
         bool is_new = i >= measured->count;
-        if (node_is_counted(node, resource->name)) {
+        if (room->others.items[other].is_counted[r]) {
             resource->capacity += is_new && !is_stated ? node->allocatable[r] : 0;
             continue;
         }
@@ -202,37 +209,60 @@ static void adjust_to_pod(const struct room *room, const struct pod_request *pod
     }
 }
 
-struct room_fit room_fit(const struct room *room, const struct promise *work, bool counts_all,
+struct room_ask room_ask(const struct room *room, const struct promise *work, bool counts_all,
                          struct arena *arena)
 {
+    const struct capacity_cluster *cluster = room->firm.cluster;
+    struct work_amount *items = arena_array(arena, work->size.count, sizeof *items);
+    struct room_ask ask = {
+        .work = work,
+        .size = {items, work->size.count},
+        .pod = nodes_pod(&room->nodes, work->size, MAX(work->parts, 1), work->tolerations),
+        .counts_all = counts_all,
+    };
+    for (size_t i = 0; i < work->size.count; i++) {
+        items[i] = work->size.items[i];
+        const struct capacity_resource *held = capacity_find_resource(cluster, items[i].resource);
+        if (held != NULL && capacity_resource_counts(held)) {
+            items[i].resource = held->name;
+        }
+    }
+    for (size_t i = 0; i < cluster->resource_count; i++) {
+        const char *name = cluster->resources[i].name;
+        ask.is_bound[i] = work_size_amount(ask.size, name) > 0 || capacity_is_essential(name);
+    }
+    return ask;
+}
+
+struct room_fit room_fit(const struct room *room, const struct room_ask *ask, struct arena *arena)
+{
+    const struct promise *work = ask->work;
     const struct capacity_cluster *cluster = room->firm.cluster;
     struct capacity_cluster *seen = arena_alloc(arena, sizeof *seen);
     seen->resources = arena_array(arena, cluster->resource_count, sizeof *seen->resources);
     struct room_fit fit = {.firm.cluster = seen, .all.cluster = seen};
 
     double parts = (double)MAX(work->parts, 1);
-    struct pod_request pod = nodes_pod(&room->nodes, work->size, (size_t)parts, work->tolerations);
-    struct growth growth = find_growth(room, &pod);
+    struct growth growth = find_growth(room, &ask->pod);
     fit.node_copies = has_nodes(room) ? growth.copies : INFINITY;
     fit.slots = has_nodes(room) && growth.shape == NULL ? 0 : INFINITY;
-    count_nodes(room, &pod, counts_all ? INFINITY : parts * (double)work->count, &fit);
+    count_nodes(room, &ask->pod, ask->counts_all ? INFINITY : parts * (double)work->count, &fit);
     fit.node_copies = floor(fit.node_copies / parts);
 
     /* Pods that no node has room for do not stand in the way of one that a node has room for. */
     bool passes_queue =
         !room->is_autoscaled && (work->parts > 0 || fit.node_copies >= (double)work->count);
     for (size_t i = 0; i < cluster->resource_count; i++) {
-        const char *name = cluster->resources[i].name;
-        if (capacity_is_essential(name) || work_size_amount(work->size, name) > 0) {
+        if (ask->is_bound[i]) {
             size_t at = seen->resource_count++;
             struct capacity_resource *resource = &seen->resources[at];
             *resource = cluster->resources[i];
             fit.firm.pending[at] = room->firm.pending[i] - (passes_queue ? resource->queued : 0);
             fit.all.pending[at] = room->all.pending[i];
-            adjust_to_pod(room, &pod, growth, resource);
+            adjust_to_pod(room, &ask->pod, growth, room->positions[i], resource);
         }
     }
-    fit.totals = projection_fit(&fit.firm, work->size);
+    fit.totals = projection_fit(&fit.firm, ask->size);
     fit.copies = MIN(fit.totals.copies, work->parts > 0 ? fit.node_copies : floor(fit.slots));
     return fit;
 }
@@ -260,20 +290,20 @@ static void consider(const struct room *room, const struct room_fit *fit, const 
 
 struct work_size room_largest(const struct room *room, struct arena *arena)
 {
-    struct room_fit fit = room_fit(room, &(struct promise){.count = 1, .parts = 1}, false, arena);
+    static const struct promise one_pod = {.count = 1, .parts = 1};
+    struct room_ask ask = room_ask(room, &one_pod, false, arena);
+    struct room_fit fit = room_fit(room, &ask, arena);
     const struct capacity_cluster *seen = fit.firm.cluster;
     struct work_amount *largest = arena_array(arena, seen->resource_count, sizeof *largest);
     double best = -1;
     if (!has_nodes(room)) {
         consider(room, &fit, NULL, false, largest, &best);
     }
-    struct pod_request pod =
-        nodes_pod(&room->nodes, (struct work_size){0}, 1, (struct name_list){0});
     for (size_t i = 0; i < room->nodes.count; i++) {
         const struct node *node = &room->nodes.items[i];
         bool has_twin = room->is_autoscaled && new_nodes_like(room, node) > 0;
-        if (node_admits(&room->nodes, node, &pod) &&
-            (has_twin || node_copies(&room->nodes, node, &pod) > 0)) {
+        if (node_admits(&room->nodes, node, &ask.pod) &&
+            (has_twin || node_copies(&room->nodes, node, &ask.pod) > 0)) {
             consider(room, &fit, node, has_twin, largest, &best);
         }
     }

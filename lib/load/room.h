@@ -24,15 +24,23 @@ struct promise {
     nanos start, end; /* 0 for none */
 };
 
+/* A node that is new, or that ordinary work cannot use. */
+struct room_other {
+    size_t position;
+    bool is_counted[NODES_RESOURCES_MAX];
+};
+
 /* It borrows the cluster. */
 struct room {
     struct projection firm, all;
     struct nodes nodes; /* the cluster's and then any new ones, with the firm promises on them */
     size_t node_capacity;
     struct {
-        size_t *items;
+        struct room_other *items;
         size_t count, capacity;
-    } others; /* the positions of the nodes that are new, or that ordinary work cannot use */
+    } others;
+    /* The positions in `nodes` of each of the cluster's resources, and of the pod slots. */
+    size_t positions[CAPACITY_RESOURCES_MAX], slots;
     double headroom[NODES_RESOURCES_MAX]; /* for new nodes; INFINITY where none is stated */
     bool is_autoscaled;
     struct arena arena;
@@ -52,12 +60,19 @@ struct room_fit {
     double slots;                 /* free for its pods; INFINITY if they are not known */
 };
 
-/*
- * Judges `work`, whose times and firmness do not matter. Nodes are counted only until they hold
- * `work->count`, unless `counts_all`. The result points into `arena` and the cluster.
- */
-struct room_fit room_fit(const struct room *room, const struct promise *work, bool counts_all,
+/* Work, with its names looked up once for all the rooms of one cluster. */
+struct room_ask {
+    const struct promise *work; /* whose times and firmness do not matter */
+    struct work_size size;      /* the work's, named by the cluster's own texts where it can be */
+    struct pod_request pod;
+    bool is_bound[CAPACITY_RESOURCES_MAX]; /* by the limit of each of the cluster's resources */
+    bool counts_all;                       /* if not, nodes count only until they hold the work */
+};
+
+/* Both results point into `arena` and the cluster. */
+struct room_ask room_ask(const struct room *room, const struct promise *work, bool counts_all,
                          struct arena *arena);
+struct room_fit room_fit(const struct room *room, const struct room_ask *ask, struct arena *arena);
 
 /* The CPU and memory of the largest ordinary pod that fits. Either is 0 if there is no room. */
 struct work_size room_largest(const struct room *room, struct arena *arena);

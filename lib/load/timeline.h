@@ -18,14 +18,19 @@ struct promise_list {
     size_t count;
 };
 
+struct serial_list {
+    uint64_t *items;
+    size_t count, capacity;
+};
+
 /* Zeroed, it is ready. It borrows the cluster, so free it when the figures change. */
 struct timeline {
+    struct serial_list serials; /* of the promises that the last work was judged by */
     struct packed_room {
+        nanos moment;               /* for which it holds those promises; or 0 */
+        nanos next_rise;            /* the first start after its moment */
+        struct serial_list serials; /* of the promises in it */
         struct room room;
-        struct {
-            uint64_t *items;
-            size_t count, capacity;
-        } serials; /* of the promises in it */
     } rooms[TIMELINE_ROOMS];
 };
 

@@ -23,21 +23,6 @@ struct name_list name_list_copy(struct name_list names, struct arena *arena)
     return (struct name_list){items, names.count};
 }
 
-static bool is_separator(char c)
-{
-    return c == '_' || c == '.' || c == '/' || c == '-';
-}
-
-bool work_same_resource(const char *a, const char *b)
-{
-    for (; *a == *b || (is_separator(*a) && is_separator(*b)); a++, b++) {
-        if (*a == '\0') {
-            return true;
-        }
-    }
-    return false;
-}
-
 static const struct work_amount *find(struct work_size size, const char *resource)
 {
     for (size_t i = 0; i < size.count; i++) {

@@ -28,8 +28,22 @@ struct name_list {
 bool name_list_has(struct name_list names, const char *name);
 struct name_list name_list_copy(struct name_list names, struct arena *arena);
 
+static inline bool work_is_separator(char c)
+{
+    return c == '_' || c == '.' || c == '/' || c == '-';
+}
+
 /* Kubernetes writes "nvidia.com/gpu" where Prometheus writes "nvidia_com_gpu". */
-bool work_same_resource(const char *a, const char *b);
+static inline bool work_same_resource(const char *a, const char *b)
+{
+    for (; *a == *b || (work_is_separator(*a) && work_is_separator(*b)); a++, b++) {
+        if (a == b || *a == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* 0 for a resource that the work does not name. */
 double work_size_amount(struct work_size size, const char *resource);
 

@@ -74,7 +74,8 @@ static void settle(const struct waiting_pods *waiting, size_t count)
 static struct room_fit fit(struct promise work)
 {
     work.count = 1;
-    return room_fit(&the.room, &work, true, &the.arena);
+    struct room_ask ask = room_ask(&the.room, &work, true, &the.arena);
+    return room_fit(&the.room, &ask, &the.arena);
 }
 
 static int copies(struct work_size size, size_t parts)
@@ -272,6 +273,34 @@ TEST(work_is_judged_at_its_worst_moment_and_the_cache_changes_nothing)
     timeline_free(&timeline);
 }
 
+TEST(a_kept_room_follows_the_clock_and_the_promises)
+{
+    add(100, 0)->allocatable[SLOTS] = 1000;
+    settle(NULL, 0);
+    const struct work_amount cores[] = {{"cpu", 1}, {"cpu", 10}, {"cpu", 30}};
+    const struct promise all[] = {booked(1, "a", &cores[1], 20, 30),
+                                  booked(2, "b", &cores[2], 15, 30)};
+    const struct promise *items[] = {&all[0], &all[1]};
+    const struct {
+        size_t promises;
+        nanos now, start, end;
+        double copies;
+    } steps[] = {
+        {1, 10, 0, 11, 100}, {1, 19, 0, 20, 100}, {1, 20, 0, 21, 90},
+        {1, 19, 0, 20, 100}, {1, 10, 0, 25, 90},  {2, 10, 0, 25, 60},
+        {2, 10, 20, 25, 60}, {1, 10, 20, 25, 90}, {1, 10, 30, 35, 100},
+    };
+    struct timeline timeline = {0};
+    for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
+        struct timeline_inputs inputs = {&the.cluster, {items, steps[i].promises}, steps[i].now};
+        struct promise work = booked(0, NULL, cores, steps[i].start, steps[i].end);
+        nanos moment = 0;
+        assert_true(timeline_fit(&timeline, &inputs, &work, true, &moment, &the.arena).copies ==
+                    steps[i].copies);
+    }
+    timeline_free(&timeline);
+}
+
 #define FRESH(test) cmocka_unit_test_setup_teardown(test, reset, reset)
 
 int main(void)
@@ -288,6 +317,7 @@ int main(void)
         FRESH(a_promise_that_is_not_firm_adds_load_and_refuses_nothing),
         FRESH(an_autoscaler_adds_nodes_of_the_shapes_that_it_has),
         FRESH(work_is_judged_at_its_worst_moment_and_the_cache_changes_nothing),
+        FRESH(a_kept_room_follows_the_clock_and_the_promises),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
