@@ -94,10 +94,11 @@ enum turn evacuation_turn(const struct handle *handle, const struct pool_group *
     size_t available = 0;
     size_t ready = 0;
     size_t coming = 0;
-    MAP_EACH (entry, &group->handles) {
-        available += is_available(entry.value);
-        ready += is_ready(entry.value, wall);
-        coming += line_admits(entry.value, wall) && !is_ready(entry.value, wall);
+    for (size_t i = 0; i < group->handles.count; i++) {
+        const struct handle *other = group->handles.items[i];
+        available += is_available(other);
+        ready += is_ready(other, wall);
+        coming += line_admits(other, wall) && !is_ready(other, wall);
     }
     if (wanted == 0 || !is_ready(handle, wall) || ready > MAX(wanted / 2, 1)) {
         return TURN_NOW;

@@ -23,12 +23,12 @@ struct bind_log {
     bool is_failing;
 };
 
-const struct handle *bind_runner_up(const struct handle *bound, const struct map *handles,
+const struct handle *bind_runner_up(const struct handle *bound, const struct pool_group *group,
                                     nanos wall)
 {
     struct line_entry best = {0};
-    MAP_EACH (entry, handles) {
-        const struct handle *handle = entry.value;
+    for (size_t i = 0; i < group->handles.count; i++) {
+        const struct handle *handle = group->handles.items[i];
         struct line_entry next = {handle,
                                   match_resources(handle->resources, bound->resources, NULL),
                                   handle->score.value};

@@ -5,9 +5,8 @@
 #ifndef ENGINE_BIND_LOG_H
 #define ENGINE_BIND_LOG_H
 
-#include "base/map.h"
+#include "engine/store.h"
 #include "kube/client.h"
-#include "model/model.h"
 
 /* Further binds get no Event, so that a slow API server costs no memory. */
 #define EVENTS_IN_FLIGHT_MAX 128
@@ -29,8 +28,8 @@ NEVER_NULL struct bind_log *bind_log_new(struct kube_client *client);
 void bind_log_free(struct bind_log *log); /* NULL is fine */
 void bind_log_add(struct bind_log *log, const struct bind *bind);
 
-/* The one of `handles` that the claim would have got in place of `bound`; or NULL. Pure. */
-const struct handle *bind_runner_up(const struct handle *bound, const struct map *handles,
+/* The group's handle that the claim would have got in place of `bound`; or NULL. Pure. */
+const struct handle *bind_runner_up(const struct handle *bound, const struct pool_group *group,
                                     nanos wall);
 
 #endif

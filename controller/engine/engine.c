@@ -35,7 +35,7 @@ static void record_bind(struct engine *engine, const struct handle *before,
         .handle = bound,
         .uid = uid,
         .clusters = reconciler_clusters_of(engine->reconciler, before, &arena),
-        .runner_up = group != NULL ? bind_runner_up(bound, &group->handles, clock_wall()) : NULL,
+        .runner_up = group != NULL ? bind_runner_up(bound, group, clock_wall()) : NULL,
         .ranking_age = ranked_at != 0 ? clock_now() - ranked_at : -1,
     };
     if (bind.runner_up != NULL) {

@@ -95,8 +95,9 @@ static void make_due(struct reconciler *reconciler, nanos delay)
 static bool is_resync(struct reconciler *reconciler, const struct pool_group *group)
 {
     enum pool_phase phase = state_of(reconciler, group->pool)->phase;
-    MAP_EACH (handle, &group->handles) {
-        if (phase != POOL_CATCHING_UP || writer_holds(reconciler->writer, handle.key)) {
+    for (size_t i = 0; i < group->handles.count; i++) {
+        if (phase != POOL_CATCHING_UP ||
+            writer_holds(reconciler->writer, store_handle_key(group->handles.items[i]).text)) {
             return phase != POOL_STEADY;
         }
     }
@@ -108,12 +109,11 @@ static void add_group(struct reconciler *reconciler, struct pass *pass,
                       const struct pool_group *group)
 {
     size_t count = 0;
-    AUTO_FREE const struct handle **handles =
-        mem_array(map_count(&group->handles), sizeof *handles);
-    MAP_EACH (handle, &group->handles) {
-        if (subjects_want(reconciler->subjects, handle.value,
-                          location_need(handle.value, group->pool))) {
-            handles[count++] = handle.value;
+    AUTO_FREE const struct handle **handles = mem_array(group->handles.count, sizeof *handles);
+    for (size_t i = 0; i < group->handles.count; i++) {
+        const struct handle *handle = group->handles.items[i];
+        if (subjects_want(reconciler->subjects, handle, location_need(handle, group->pool))) {
+            handles[count++] = handle;
         }
     }
     pass_add_pool(pass, group->pool, handles, count, &reconciler->known_subjects);

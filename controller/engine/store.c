@@ -33,21 +33,36 @@ static struct pool_group *make_group(struct store *store, const char *key)
 static void free_group(void *pointer)
 {
     struct pool_group *group = pointer;
-    map_free(&group->handles, NULL);
+    free(group->handles.items);
     free(group);
 }
 
 static void drop_group_if_empty(struct store *store, const char *key)
 {
     struct pool_group *group = make_group(store, key);
-    if (group->pool == NULL && map_count(&group->handles) == 0) {
+    if (group->pool == NULL && group->handles.count == 0) {
         free_group(map_remove(&store->groups, slice_of(key)));
     }
 }
 
-static void index_handle(struct store *store, const char *key, struct handle *handle)
+static void index_handle(struct store *store, const struct handle *handle)
 {
-    map_put(&make_group(store, store_group_key(handle).text)->handles, slice_of(key), handle);
+    struct pool_group *group = make_group(store, store_group_key(handle).text);
+    *ARRAY_PUSH(&group->handles) = handle;
+}
+
+/* The group's last handle takes its place, so a version that was just added keeps the order. */
+static void unindex_handle(struct store *store, const struct handle *handle)
+{
+    struct object_key key = store_group_key(handle);
+    struct pool_group *group = make_group(store, key.text);
+    for (size_t i = 0; i < group->handles.count; i++) {
+        if (group->handles.items[i] == handle) {
+            group->handles.items[i] = group->handles.items[--group->handles.count];
+            break;
+        }
+    }
+    drop_group_if_empty(store, key.text);
 }
 
 void store_free(struct store *store)
@@ -67,14 +82,10 @@ struct handle *store_swap_handle(struct store *store, const char *key, struct ha
     struct handle *old = swap(&store->inventory.handles, key, fresh);
     if (fresh != NULL) {
         inventory_adopt(&store->inventory, fresh);
-        index_handle(store, key, fresh);
+        index_handle(store, fresh);
     }
     if (old != NULL) {
-        struct object_key former = store_group_key(old);
-        if (fresh == NULL || !text_equal(former.text, store_group_key(fresh).text)) {
-            map_remove(&make_group(store, former.text)->handles, slice_of(key));
-            drop_group_if_empty(store, former.text);
-        }
+        unindex_handle(store, old);
     }
     return old;
 }
@@ -86,11 +97,9 @@ static void adopt_listed(struct store *store, const struct pool *pool)
         struct object_key key = object_key(pool->namespace, pool->listed[i]);
         struct handle *handle = map_get(&store->inventory.handles, slice_of(key.text));
         if (handle != NULL && handle->pool.name == NULL && !handle->bound) {
-            struct object_key former = store_group_key(handle);
-            map_remove(&make_group(store, former.text)->handles, slice_of(key.text));
+            unindex_handle(store, handle);
             inventory_adopt(&store->inventory, handle);
-            index_handle(store, key.text, handle);
-            drop_group_if_empty(store, former.text);
+            index_handle(store, handle);
         }
     }
 }

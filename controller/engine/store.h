@@ -10,7 +10,10 @@
 /* A pool and its handles. It exists while the pool or one of them does. */
 struct pool_group {
     const struct pool *pool; /* NULL if only handles name it */
-    struct map handles;      /* by object_key */
+    struct {
+        const struct handle **items;
+        size_t count, capacity;
+    } handles;
 };
 
 /* Zeroed, it is empty and ready. */

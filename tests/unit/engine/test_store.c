@@ -16,7 +16,7 @@ static size_t members(const struct store *store, const char *pool_key)
 {
     const struct pool_group *group = store_group(store, pool_key);
     require(group != NULL);
-    return map_count(&group->handles);
+    return group->handles.count;
 }
 
 TEST(a_group_lasts_while_its_pool_or_a_handle_does)
