@@ -109,6 +109,18 @@ static void publish(const char *name)
     }
 }
 
+static void merge(cJSON *object, const cJSON *patch) /* NOLINT(misc-no-recursion) */
+{
+    JSON_EACH (field, patch) {
+        cJSON *held = cJSON_GetObjectItemCaseSensitive(object, field->string);
+        if (cJSON_IsObject(field) && cJSON_IsObject(held)) {
+            merge(held, field);
+        } else {
+            put(object, field->string, cJSON_Duplicate(field, true));
+        }
+    }
+}
+
 static void answer_patch(struct kube_call *call)
 {
     const cJSON *handle = json_get(rig.handles, call->name);
@@ -119,9 +131,7 @@ static void answer_patch(struct kube_call *call)
         return;
     }
     const char *part = json_get(call->body, "spec") != NULL ? "spec" : "status";
-    JSON_EACH (field, json_get(call->body, part)) {
-        put(part_of(call->name, part), field->string, cJSON_Duplicate(field, true));
-    }
+    merge(part_of(call->name, part), json_get(call->body, part));
     publish(call->name);
     call->on_done(call->context, &(struct kube_response){.status = 200, .object = handle});
 }
