@@ -9,6 +9,7 @@
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 /* A part of shared bytes grows as their other holders let go, so it is counted again this often. */
 #define SHARED_RECOUNT (100 * MILLISECOND)
+#define NEGLECT_MAX 64 /* recounts */
 
 struct http_connection *http_connection_new(struct http_service *service,
                                             const struct http_peer *peer, void *owner, nanos now)
@@ -210,9 +211,13 @@ struct http_status http_connection_status(struct http_connection *connection)
         status.due = MIN(status.due, MIN(timeout_at, deadline(exchange)));
         size_t held = http_exchange_held(exchange);
         status.held += held;
-        size_t unread = exchange->answer.len + http_shared_held(exchange->rest);
+        size_t retired = http_shared_held(exchange->rest);
+        size_t unread = exchange->answer.len + retired;
         status.stalled += exchange->stage == STAGE_HANDLING ? MIN(unread, held) : held;
         if (exchange->rest != NULL) {
+            nanos recounts = (connection->now - connection->last_answer) / SHARED_RECOUNT;
+            size_t whole = retired > 0 ? http_shared_bytes(exchange->rest).len : 0;
+            status.neglected = MAX(status.neglected, whole * (size_t)MIN(recounts, NEGLECT_MAX));
             status.due = MIN(status.due, connection->now + SHARED_RECOUNT);
         }
         if (exchange->stage == STAGE_HANDLING) {

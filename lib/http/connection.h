@@ -32,7 +32,9 @@ struct http_status {
     enum http_use use;
     size_t held;    /* bytes of unfinished requests and unsent answers */
     size_t stalled; /* the part of that which waits for the caller, not for the handler */
-    nanos due;      /* when to call http_connection_expire; INT64_MAX for never */
+    /* The whole of any retired shared bytes, times how long the caller has read nothing. */
+    size_t neglected;
+    nanos due; /* when to call http_connection_expire; INT64_MAX for never */
 };
 
 struct http_connection;

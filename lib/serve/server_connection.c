@@ -138,7 +138,7 @@ static void linger(struct server_connection *connection, nanos now)
     set_held(connection, 0);
     shutdown(connection->fd, SHUT_WR);
     connection->use = HTTP_USE_NONE;
-    connection->stalled = 0;
+    connection->stalled = connection->neglected = 0;
     connection->linger_limit = now + connection->worker->shared->limits.request_timeout;
     connection->linger_until = MIN(now + linger_time(connection), connection->linger_limit);
     wait_for(connection, UV_READABLE, connection->linger_until, now);
@@ -213,6 +213,7 @@ void server_connection_flush(struct server_connection *connection)
     } else {
         connection->use = status.use;
         connection->stalled = status.stalled;
+        connection->neglected = status.neglected;
         set_held(connection,
                  status.held + (connection->tls != NULL ? tls_session_held(connection->tls) : 0));
         wait_for(connection,

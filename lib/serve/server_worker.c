@@ -17,10 +17,14 @@ static bool must_free_memory(const struct server_worker *worker, size_t target)
            worker->held > target / worker->shared->count;
 }
 
-/* Ranks connections to close. Bytes that wait for our handler, not the caller, count 1/32. */
+/*
+ * Ranks connections to close. Bytes that wait for our handler, not the caller, count 1/32. Neglect
+ * counts too, since a watcher that is reading can hold more than those that have stopped.
+ */
 static size_t memory_cost(const struct server_connection *connection)
 {
-    return connection->stalled + (connection->held - connection->stalled + 31) / 32;
+    return connection->neglected + connection->stalled +
+           (connection->held - connection->stalled + 31) / 32;
 }
 
 /* Without a trim, glibc keeps each thread's peak memory for that thread. */

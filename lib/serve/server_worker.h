@@ -59,7 +59,7 @@ struct server_connection {
     struct http_connection *http; /* NULL once all that is left is to close gently */
     nanos linger_until, linger_limit;
     struct http_peer peer;
-    size_t held, stalled; /* as in struct http_status */
+    size_t held, stalled, neglected; /* as in struct http_status */
     enum http_use use;
 };
 

@@ -45,6 +45,12 @@ class StalledWatchers:
                     return
         raise ConnectionError("the proxy hung up")
 
+    def read_a_byte(self):
+        """Of the first stream."""
+        had = len(self.received[1])
+        self.http2.sock.sendall(wire.frame(wire.WINDOW_UPDATE, 0, 1, struct.pack(">I", 1)))
+        self._read_until(lambda: len(self.received[1]) > had)
+
     def resume_one(self):
         """The fleet that the first stream was stalled in."""
 
