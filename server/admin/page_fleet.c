@@ -309,7 +309,10 @@ void page_write_fleet(struct page *page)
     struct fleet *fleet = page->sources->fleet;
     const Scoring__V1__ListPlacementsResponse *placements = placements_listing(fleet, &page->arena);
     struct placement_inputs inputs = fleet_placement_inputs(fleet);
-    const struct placement_room *rooms = listing_rooms(fleet, &inputs, &page->arena);
+    struct placement_room *rooms = arena_array(&page->arena, inputs.table->count, sizeof *rooms);
+    for (size_t i = 0; i < inputs.table->count; i++) {
+        rooms[i] = listing_room(fleet, &inputs, &inputs.table->clusters[i], &page->arena);
+    }
     write_heading(page, inputs.table, rooms);
     page_note_bookings(page, placements);
     if (inputs.table->count > 0) {

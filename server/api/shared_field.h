@@ -1,6 +1,7 @@
 /*
- * One large field of a response, encoded once for all who are sent it. Any thread may use it while
- * it holds a reference.
+ * One large repeated field of a response, encoded once for all who are sent it. Its items are
+ * encoded apart, so that the next such field can keep those that have not changed. Any thread may
+ * use either while it holds a reference.
  */
 #ifndef API_SHARED_FIELD_H
 #define API_SHARED_FIELD_H
@@ -9,10 +10,17 @@
 
 #include "http/shared.h"
 
+struct shared_item;
 struct shared_field;
 
-/* Of a message that has no other field set. The caller has the first reference. */
-NEVER_NULL struct shared_field *shared_field_new(const ProtobufCMessage *message, const char *name);
+/* The caller of either _new function has the first reference. */
+NEVER_NULL struct shared_item *shared_item_new(const ProtobufCMessage *message);
+void shared_item_release(struct shared_item *item); /* NULL is fine */
+
+/* The field `name` of `type`. It takes references of its own to the items. */
+NEVER_NULL struct shared_field *shared_field_new(const ProtobufCMessageDescriptor *type,
+                                                 const char *name, struct shared_item *const *items,
+                                                 size_t count);
 NEVER_NULL struct shared_field *shared_field_hold(struct shared_field *field);
 void shared_field_release(struct shared_field *field); /* NULL is fine */
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "load/nodes.h"
 #include "ranking/proto_json.h"
 
@@ -95,9 +96,10 @@ Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain, struct
     return message;
 }
 
-static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row, struct ledger *ledger,
-                                             struct placement_room room, struct arena *arena)
+Scoring__V1__Cluster *listing_cluster(struct fleet *fleet, const struct placement_inputs *inputs,
+                                      const struct fleet_cluster *row, struct arena *arena)
 {
+    struct placement_room room = listing_room(fleet, inputs, row, arena);
     Scoring__V1__Cluster *cluster = proto_new(&scoring__v1__cluster__descriptor, arena);
     cluster->name = proto_text(row->name);
     if (row->eligibility == FLEET_ELIGIBLE) {
@@ -119,7 +121,7 @@ static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row, st
         cluster->missing_series = (char **)row->figures->lacks.items;
         cluster->nodes =
             row->figures->nodes != NULL ? listing_nodes(row->figures->nodes, arena) : NULL;
-        add_resources(cluster, row->figures, ledger, arena);
+        add_resources(cluster, row->figures, fleet_ledger(fleet), arena);
     }
     cluster->drain = row->drain != NULL ? listing_drain(row->drain, arena) : NULL;
     cluster->placement_error = proto_text(room.refusal);
@@ -134,30 +136,27 @@ static Scoring__V1__Cluster *cluster_message(const struct fleet_cluster *row, st
     return cluster;
 }
 
-struct placement_room *listing_rooms(struct fleet *fleet, const struct placement_inputs *inputs,
-                                     struct arena *arena)
+struct placement_room listing_room(struct fleet *fleet, const struct placement_inputs *inputs,
+                                   const struct fleet_cluster *row, struct arena *arena)
 {
-    struct placement_room *rooms = arena_array(arena, inputs->table->count, sizeof *rooms);
-    for (size_t i = 0; fleet_capacity(fleet) != NULL && i < inputs->table->count; i++) {
-        rooms[i] = placement_room_of(inputs, &inputs->table->clusters[i], arena);
-    }
-    return rooms;
+    return fleet_capacity(fleet) != NULL ? placement_room_of(inputs, row, arena)
+                                         : (struct placement_room){0};
 }
 
-Scoring__V1__ListClustersResponse *listing_clusters(struct fleet *fleet, struct arena *arena)
+uint64_t listing_promises_digest(struct ledger *ledger, const char *cluster, nanos now)
 {
-    struct placement_inputs inputs = fleet_placement_inputs(fleet);
-    const struct fleet_table *table = inputs.table;
-    const struct placement_room *rooms = listing_rooms(fleet, &inputs, arena);
-    Scoring__V1__ListClustersResponse *listing =
-        proto_new(&scoring__v1__list_clusters_response__descriptor, arena);
-    listing->n_clusters = table->count;
-    listing->clusters = arena_array(arena, table->count, sizeof(void *));
-    for (size_t i = 0; i < table->count; i++) {
-        listing->clusters[i] =
-            cluster_message(&table->clusters[i], fleet_ledger(fleet), rooms[i], arena);
+    uint64_t digest = 0;
+    struct promise_list promises = ledger_promised(ledger, cluster);
+    for (size_t i = 0; i < promises.count; i++) {
+        const uint64_t key[2] = {digest, promises.items[i]->start <= now};
+        digest = hash_keyed(key, &promises.items[i]->serial, sizeof(uint64_t));
     }
-    return listing;
+    /* A promise leaves this total while its handle is reported as waiting. */
+    struct work_size reserved = ledger_reserved(ledger, cluster);
+    for (size_t i = 0; i < reserved.count; i++) {
+        digest = hash_keyed((uint64_t[2]){digest}, &reserved.items[i].amount, sizeof(double));
+    }
+    return digest;
 }
 
 Scoring__V1__ListClustersResponse *listing_head(const struct fleet_table *table,

@@ -7,14 +7,18 @@
 
 /* Each result lives in `arena`, and points into what it is made from. */
 
-/* The message in two parts: the clusters alone, and the rest, which changes by the second. */
-NEVER_NULL Scoring__V1__ListClustersResponse *listing_clusters(struct fleet *fleet,
-                                                               struct arena *arena);
+/* The message in parts: one cluster, and all but the clusters, which changes by the second. */
+NEVER_NULL Scoring__V1__Cluster *listing_cluster(struct fleet *fleet,
+                                                 const struct placement_inputs *inputs,
+                                                 const struct fleet_cluster *row,
+                                                 struct arena *arena);
 NEVER_NULL Scoring__V1__ListClustersResponse *listing_head(const struct fleet_table *table,
                                                            struct arena *arena);
-/* What Place would take on each cluster, in the table's order. All zero with no capacity file. */
-NEVER_NULL struct placement_room *
-listing_rooms(struct fleet *fleet, const struct placement_inputs *inputs, struct arena *arena);
+/* Stands for all that listing_cluster takes from the ledger. */
+uint64_t listing_promises_digest(struct ledger *ledger, const char *cluster, nanos now);
+/* What Place would take there. Zero with no capacity file. */
+struct placement_room listing_room(struct fleet *fleet, const struct placement_inputs *inputs,
+                                   const struct fleet_cluster *row, struct arena *arena);
 NEVER_NULL Scoring__V1__ClusterNodes *listing_nodes(const struct nodes *nodes, struct arena *arena);
 NEVER_NULL Scoring__V1__ClusterDrain *listing_drain(const struct fleet_drain *drain,
                                                     struct arena *arena);

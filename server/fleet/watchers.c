@@ -41,12 +41,22 @@ struct encoding {
     nanos made_at;
 };
 
+/* The clusters of one table, in its order. A placement changes only those that it is on. */
+struct rows {
+    struct shared_item **items;
+    uint64_t *digests; /* of the promises that each was made with */
+    size_t count;
+    uint64_t table_version;
+    nanos made_at;
+};
+
 struct fleet_watchers {
     struct fleet *fleet;
     struct timer *timer;
     LIST_HEAD(, watch) idle; /* those that the main thread has */
     _Atomic size_t count;
     struct encoding clusters, placements;
+    struct rows rows;
 };
 
 /* Drops an encoding that is out of date. If true, the caller sets a new `field`. */
@@ -62,12 +72,50 @@ static bool renew(struct encoding *encoding, struct fleet *fleet)
     return true;
 }
 
+static void free_items(struct shared_item **items, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        shared_item_release(items[i]);
+    }
+    free(items);
+}
+
+static void free_rows(struct rows *rows)
+{
+    free_items(rows->items, rows->count);
+    free(rows->digests);
+}
+
+static void update_rows(struct rows *rows, struct fleet *fleet)
+{
+    struct placement_inputs inputs = fleet_placement_inputs(fleet);
+    size_t count = inputs.table->count;
+    uint64_t table_version = fleet_version(fleet) - ledger_version(fleet_ledger(fleet));
+    if (rows->table_version != table_version || clock_now() >= rows->made_at + ENCODING_AGE_MAX) {
+        free_rows(rows);
+        *rows = (struct rows){mem_array(count, sizeof(void *)), mem_array(count, sizeof(uint64_t)),
+                              count, table_version, clock_now()};
+    }
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct fleet_cluster *row = &inputs.table->clusters[i];
+        uint64_t digest = listing_promises_digest(fleet_ledger(fleet), row->name, inputs.now);
+        if (rows->items[i] == NULL || rows->digests[i] != digest) {
+            shared_item_release(rows->items[i]);
+            rows->items[i] = shared_item_new(&listing_cluster(fleet, &inputs, row, &arena)->base);
+            rows->digests[i] = digest;
+        }
+    }
+}
+
 static struct shared_field *encoded_clusters(struct fleet_watchers *watchers)
 {
+    struct rows *rows = &watchers->rows;
     if (renew(&watchers->clusters, watchers->fleet)) {
-        AUTO_ARENA struct arena arena = {0};
-        watchers->clusters.field =
-            shared_field_new(&listing_clusters(watchers->fleet, &arena)->base, "clusters");
+        update_rows(rows, watchers->fleet);
+        watchers->clusters.made_at = rows->made_at;
+        watchers->clusters.field = shared_field_new(
+            &scoring__v1__list_clusters_response__descriptor, "clusters", rows->items, rows->count);
     }
     return watchers->clusters.field;
 }
@@ -95,8 +143,15 @@ void handle_list_placements(void *context, struct unary_call *call)
         SCORING__V1__LIST_PLACEMENTS_RESPONSE__INIT;
     struct fleet_watchers *watchers = context;
     if (renew(&watchers->placements, watchers->fleet)) {
-        watchers->placements.field = shared_field_new(
-            &placements_listing(watchers->fleet, &call->arena)->base, "placements");
+        const Scoring__V1__ListPlacementsResponse *all =
+            placements_listing(watchers->fleet, &call->arena);
+        struct shared_item **items = mem_array(all->n_placements, sizeof(void *));
+        for (size_t i = 0; i < all->n_placements; i++) {
+            items[i] = shared_item_new(&all->placements[i]->base);
+        }
+        watchers->placements.field =
+            shared_field_new(head.base.descriptor, "placements", items, all->n_placements);
+        free_items(items, all->n_placements);
     }
     unary_respond_shared(call, &head.base, watchers->placements.field);
 }
@@ -227,6 +282,7 @@ void fleet_watchers_free(struct fleet_watchers *watchers)
         timer_free(watchers->timer);
         shared_field_release(watchers->clusters.field);
         shared_field_release(watchers->placements.field);
+        free_rows(&watchers->rows);
         free(watchers);
     }
 }

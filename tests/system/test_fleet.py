@@ -1,6 +1,7 @@
 """ListClusters, WatchClusters and GET /api/v1/clusters."""
 
 import json
+import time
 
 import grpc
 import pytest
@@ -267,6 +268,53 @@ def test_old_fleets_that_only_stalled_watchers_need_count_as_buffered(
         latest = next_where(reader, lambda fleet, to=change: fleet.clusters[-1].drain.reason == to)
     room = (1 << 20) // latest.ByteSize()
     wait_for(lambda: proxy.metrics().value("scoring_proxy_cluster_watchers") <= 1 + room < 10)
+
+
+def test_a_watcher_that_reads_slowly_outlasts_those_that_have_stopped(
+    start_proxy, tmp_path, cleanup
+):
+    capacity = replace_file(tmp_path / "capacity.yaml", labelled_fleet(100, 64))
+    proxy = start_proxy(capacity_file=capacity, max_buffered="1536Ki", workers=1)
+    admin, first = proxy.stub(ADMIN_KEY), proxy.grpc.ListClusters()
+    reader = StalledWatchers(proxy, 1)
+    cleanup.callback(reader.close)
+    for change in map(str, range(9)):
+        admin.Drain(cluster="cluster-0000", reason=change)
+        for _ in range(4):  # each then holds less than the reader does
+            cleanup.callback(StalledWatchers(proxy, 1).close)
+        assert len(listing(proxy)["clusters"]) == 100
+        holds(lambda: reader.read_a_byte() is None, 0.2)
+    assert proxy.metrics().value("scoring_proxy_cluster_watchers") < 1 + 9 * 4
+    assert reader.resume_one().clusters == first.clusters
+
+
+def test_a_listing_follows_each_change_to_one_cluster(start_proxy, tmp_path):
+    """Each step leaves the figures as they are, so only the cluster concerned is encoded again."""
+    proxy = start_proxy(capacity_file=replace_file(tmp_path / "capacity.yaml", CAPACITY))
+
+    def promised():
+        listed = {c["name"]: c for c in listing(proxy)["clusters"]}
+        packed = {c.name: c for c in proxy.grpc.ListClusters().clusters}
+        cpu, same = listed["ocpv05"]["resources"]["cpu"], packed["ocpv05"].resources["cpu"]
+        assert (cpu["reserved"], cpu.get("committed", 0)) == (same.reserved, same.committed)
+        assert listed["ocpv06"]["largest_work"]["cpu"] == 256
+        return same.reserved, same.committed, listed["ocpv05"]["largest_work"]["cpu"]
+
+    def place(**terms):
+        return proxy.grpc.Place(resources={"cpu": "4"}, exclude=["ocpv06"], hold="1h", **terms)
+
+    assert promised() == (0, 0, 25)
+    held = place()
+    assert promised() == (4, 0, 21)
+    for cores in (1, 2):
+        proxy.grpc.Report(clusters=[{"name": "ocpv05", "committed": {"cpu": cores}}])
+        assert promised() == (4, cores, 21 - cores)
+    proxy.grpc.Release(id=held.id)
+    assert promised() == (0, 2, 23)
+    place(start={"seconds": int(time.time()) + 4})
+    assert promised() == (0, 2, 23)
+    wait_equal(lambda: listing(proxy)["clusters"][1]["resources"]["cpu"]["reserved"], 4)
+    assert promised() == (4, 2, 19)
 
 
 def test_each_protocol_gets_the_same_large_listing(start_proxy, tmp_path):
