@@ -357,7 +357,7 @@ struct scoring_cluster_count {
 };
 
 struct scoring_placement {
-    const char *cluster; /* never empty */
+    const char *cluster; /* empty only when a booking is repeated after its last seat was taken */
     const char *id;      /* for scoring_release; "" for a dry run */
     int64_t expires_at_ns;
     const char *const *alternatives; /* the other clusters that fit, best first */

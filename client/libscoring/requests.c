@@ -309,6 +309,7 @@ struct scoring_call *scoring_place_with(struct scoring_client *client,
     struct builder builder = BUILDER(0);
     struct scoring_place_options known = {0};
     builder.fault = read_growing_struct(&known, sizeof known, options, PLACE_OPTIONS_SIZE_MIN);
+    builder.asked = MAX(known.count, known.start_ns != 0 ? 1U : 0U); /* seats */
     Scoring__V1__PlaceRequest request = SCORING__V1__PLACE_REQUEST__INIT;
     write_work(&builder, &request, work);
     request.parts = known.parts;

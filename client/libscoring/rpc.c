@@ -238,9 +238,10 @@ static const void *fleet_of(struct decoded *answer, const Scoring__V1__ListClust
     return KEEP(fleet);
 }
 
-static const void *placement_of(struct decoded *answer, const Scoring__V1__PlaceResponse *given)
+static const void *placement_of(struct decoded *answer, const Scoring__V1__PlaceResponse *given,
+                                bool has_seats)
 {
-    require(answer, given->cluster[0] != '\0', "the placement has no cluster");
+    require(answer, given->cluster[0] != '\0' || has_seats, "the placement has no cluster");
     struct scoring_placement placement = {.cluster = given->cluster,
                                           .id = given->id,
                                           .expires_at_ns = TIME(expires_at),
@@ -334,7 +335,7 @@ void rpc_fill_result(enum rpc_id rpc, struct decoded *answer, size_t asked)
         break;
     }
     case RPC_PLACE:
-        result->placement = placement_of(answer, message);
+        result->placement = placement_of(answer, message, asked > 0);
         break;
     case RPC_RELEASE:
         result->cluster = ((const Scoring__V1__ReleaseResponse *)message)->cluster;

@@ -43,7 +43,7 @@ struct decoded {
     const char *fault; /* the first rule of scoring.h that the message breaks; or NULL */
 };
 
-/* `asked` is the number of sets or pods in the request. The caller owns the answer. */
+/* `asked` is the number of sets, pods or seats in the request. The caller owns the answer. */
 MUST_CHECK struct decoded *decoded_new(enum rpc_id rpc, struct slice message, size_t asked,
                                        size_t memory_limit, struct scoring_error *error);
 void decoded_free(struct decoded *answer); /* NULL is fine */

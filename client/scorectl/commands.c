@@ -127,7 +127,8 @@ int command_undrain(const struct job *job)
 static void format_released(struct buf *out, const struct scoring_result *result, bool color)
 {
     (void)color;
-    format_line(out, "Released the reservation on %s.", result->cluster);
+    format_line(out, "Released the reservation%s%s.", result->cluster[0] != '\0' ? " on " : "",
+                result->cluster);
 }
 
 int command_release(const struct job *job)
@@ -136,17 +137,19 @@ int command_release(const struct job *job)
                       format_released);
 }
 
+/* It names no cluster, since a booking can be on many, or on none. */
 static void format_held(struct buf *out, const struct scoring_result *result, bool color)
 {
     (void)color;
-    format_line(out, "The reservation on %s is held until %s.", result->cluster,
+    format_line(out, "The reservation is held until %s.",
                 clock_format(result->expires_at_ns, 0).text);
 }
 
 static void format_started(struct buf *out, const struct scoring_result *result, bool color)
 {
+    (void)result;
     (void)color;
-    format_line(out, "The reservation on %s ends with the next figures.", result->cluster);
+    format_line(out, "The reservation ends with the next figures.");
 }
 
 int command_hold(const struct job *job)

@@ -1,6 +1,7 @@
 #include <ctype.h>
 
 #include "base/map.h"
+#include "base/mem.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format.h"
@@ -54,8 +55,20 @@ void format_drained(struct buf *out, const struct scoring_result *result, bool c
     format_line(out, "%s is %s", result->cluster, buf_text(&state));
 }
 
-static void add_size(struct buf *out, const struct scoring_size *const *sizes, size_t count)
+static int by_resource(const void *a, const void *b)
 {
+    return strcmp((*(const struct scoring_size *const *)a)->resource,
+                  (*(const struct scoring_size *const *)b)->resource);
+}
+
+/* A map comes in the order in which its caller happened to send it. */
+static void add_size(struct buf *out, const struct scoring_size *const *given, size_t count)
+{
+    AUTO_FREE const struct scoring_size **sizes = mem_array(count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        sizes[i] = given[i];
+    }
+    mem_sort(sizes, count, sizeof(void *), by_resource);
     for (size_t i = 0; i < count; i++) {
         buf_printf(out, "%s%s=%s", i > 0 ? "," : "", sizes[i]->resource,
                    units_format_quantity(sizes[i]->amount).text);
@@ -211,6 +224,7 @@ void format_placement(struct buf *out, const struct scoring_result *result, bool
     const struct scoring_placement *placement = result->placement;
     AUTO_BUF struct buf text = {0};
     add_counts(&text, placement->clusters, placement->cluster_count);
+    buf_add_text(&text, placement->cluster[0] == '\0' ? "none; every seat is taken" : "");
     add_line(out, "Clusters:      ", buf_text(&text));
     add_line(out, "Cluster:       ", text.len == 0 ? placement->cluster : "");
     if (placement->has_fits_node) {
@@ -257,8 +271,10 @@ static void add_reservation(struct table *table, const struct scoring_reservatio
         table_add(table, "%u of %u seats left", seats, held->count);
     } else if (held->booking[0] != '\0') {
         table_add(table, "a seat of %s", held->booking);
+    } else if (held->pool[0] != '\0') {
+        table_add(table, "a refill of %s", held->pool);
     } else {
-        table_add(table, "%s%s", held->pool[0] != '\0' ? "a refill of " : "held", held->pool);
+        table_add(table, held->start_ns != 0 ? "booked" : "held");
     }
 }
 

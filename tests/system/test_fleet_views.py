@@ -133,10 +133,9 @@ def test_placements_and_the_coming_weeks_bookings(programs, browser, proxy):
     booked = scorectl(*book, f"--start={soon.isoformat()}", f"--request-id={SCRIPT}")
     assert booked.startswith("Clusters:      5 on east, 3 on west\n")
     scorectl(*book, f"--start={(soon + timedelta(days=6)).isoformat()}", "--request-id=later")
-    job = proxy.grpc.Place(resources={"cpu": "1", "memory": "2Gi"}, request_id="job").id
-    assert re.fullmatch(
-        r"The reservation on east is held until \S+Z\.\n", scorectl("hold", job, "2h")
-    )
+    work = {"resources": {"memory": "2Gi", "cpu": "1"}, "request_id": "job"}
+    job = proxy.http("POST", "/api/v1/placements", work).json()["id"]
+    assert re.fullmatch(r"The reservation is held until \S+Z\.\n", scorectl("hold", job, "2h"))
 
     rows = {row["REQUEST"]: row for row in tables(programs, proxy, "placements")[0].values()}
     assert list(rows) == ["job", SCRIPT, "later"]
@@ -170,6 +169,19 @@ def test_placements_and_the_coming_weeks_bookings(programs, browser, proxy):
     [notice] = browser.texts(".unfit")
     assert notice.startswith(f"A booking no longer fits: {SCRIPT}, {when}: ") and "west" in notice
     assert browser.texts("script") == [] and browser.errors == []
+
+
+def test_a_booking_whose_seats_are_all_taken(programs, proxy):
+    def scorectl(*words):
+        return programs.run("scorectl", *words, env=proxy.client_env, status=0).stdout
+
+    book = ["place", "--cpu=1", "--count=1", "--hold=1h", "--request-id=class"]
+    booking = json.loads(scorectl(*book, "--output=json"))["id"]
+    scorectl("place", f"--booking={booking}")
+    assert scorectl(*book).startswith(
+        f"Clusters:      none; every seat is taken\nReservation:   {booking}\n"
+    )
+    assert scorectl("release", booking) == "Released the reservation.\n"
 
 
 def test_the_page_stays_small_with_many_placements(proxy):

@@ -60,10 +60,11 @@ def test_it_passes_the_subjects_pool_and_the_labs_parts_and_hold(start_proxy, tm
     labs = {
         "refill": subject(("poolboy", "lab")),
         "new-pool": subject(("poolboy", "unreported")) | {"place_resources": {"cpu": 1}},
+        "digits": {"place_request_id": 12345, "place_resources": {"cpu": 1}},
         "no-parts": LAB | {"place_parts": 1 << 30},
     }
     chosen = provision(tmp_path, labs, scoring_proxy_url=proxy.url, place_hold="3h")
-    assert chosen == {"refill": "west", "new-pool": "east", "no-parts": None}
+    assert chosen == {"refill": "west", "new-pool": "east", "digits": "east", "no-parts": None}
     held = placements(proxy)
     assert (held["refill"]["pool"], held["new-pool"]["pool"]) == ("poolboy/lab", "")
     left = datetime.fromisoformat(held["refill"]["expires_at"]) - datetime.now(UTC)

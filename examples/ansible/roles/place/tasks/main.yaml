@@ -6,7 +6,7 @@
     place_method: POST
     place_path: placements
     place_terms:
-      request_id: "{{ place_request_id }}"
+      request_id: "{{ place_request_id | string }}"
       hold: "{{ place_hold }}"
     place_work: >-
       {{ place_terms
