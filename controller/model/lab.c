@@ -3,21 +3,31 @@
 #include "base/text.h"
 #include "load/work_size.h"
 
-/* Babylon's states on the way to "started". In its others, a lab still runs or has failed. */
+/* The states that Babylon's ResourceProviders put in their statusSummaryTemplate. */
 static const char *const starting[] = {
     "requested",    "initializing",    "provision-pending", "provision-queued",
     "provisioning", "start-scheduled", "start-pending",     "starting",
 };
+/* A seat that is made before its class goes through these, and its load leaves the figures. */
+static const char *const stopping[] = {"stop-scheduled", "stop-pending", "stopping", "stopped"};
+/* A lab that has failed may never be ready, so nothing more is expected of it. */
+static const char *const settled[] = {
+    "started",          "validation-failed", "provision-canceled", "provision-error",
+    "provision-failed", "start-canceled",    "start-error",        "start-failed",
+    "stop-canceled",    "stop-error",        "stop-failed",
+};
 
 enum lab_state lab_state_of(const char *state, enum condition ready)
 {
-    if (state == NULL) {
-        return ready == CONDITION_FALSE ? LAB_STARTING : LAB_RUNNING;
-    }
-    if (name_list_has((struct name_list){starting, ARRAY_LEN(starting)}, state)) {
+    const char *name = state != NULL ? state : "";
+    if (name_list_has((struct name_list){starting, ARRAY_LEN(starting)}, name)) {
         return LAB_STARTING;
     }
-    return text_equal(state, "stopped") ? LAB_STOPPED : LAB_RUNNING;
+    if (name_list_has((struct name_list){stopping, ARRAY_LEN(stopping)}, name)) {
+        return LAB_STOPPED;
+    }
+    bool is_settled = name_list_has((struct name_list){settled, ARRAY_LEN(settled)}, name);
+    return !is_settled && ready == CONDITION_FALSE ? LAB_STARTING : LAB_RUNNING;
 }
 
 bool lab_is_awaited(const struct handle *handle, nanos wall)

@@ -7,7 +7,7 @@
 /* A lab's load is taken to reach the figures evenly, over this time from its start. */
 #define LAB_SHOW_TIME (5 * MINUTE)
 
-/* By status.summary.state, which may be NULL. */
+/* By status.summary.state. If that is NULL or unknown, a lab is starting until it is ready. */
 enum lab_state lab_state_of(const char *state, enum condition ready);
 
 /* Whether its next run is still to come, as for a seat that is claimed before its class. */

@@ -132,7 +132,8 @@ bool record_equal(const struct record *a, const struct record *b)
            references_cover(a->subjects, b->subjects) && references_cover(b->subjects, a->subjects);
 }
 
-bool record_is_pending(const struct handle *handle)
+/* Whether the record announces a score that has not reached the spec. */
+static bool record_is_pending(const struct handle *handle)
 {
     const struct record *record = &handle->record;
     /* To land and then be reverted takes two changes of the spec. An earlier generation is that of

@@ -18,8 +18,6 @@ cJSON *record_json(const struct record *record);
 cJSON *score_json(struct score score);
 bool record_equal(const struct record *a, const struct record *b);
 
-/* Whether the record announces a score that has not reached the spec. */
-bool record_is_pending(const struct handle *handle);
 /* Whether the spec is as we left it. */
 bool record_is_current(const struct handle *handle);
 /* Gives `record`, the handle's, the scores and generation that announce `score`. */

@@ -268,11 +268,19 @@ SITE_TEST(a_seat_counts_until_it_has_run_long_enough_to_show)
     const struct {
         const char *state;
         nanos stop; /* from now */
+        bool is_ready;
         double load;
-    } cases[] = {{"stopped", HOUR, 38}, {"start-scheduled", HOUR, 38}, {"starting", -HOUR, 38},
-                 {"started", HOUR, 34}, {"stopped", -HOUR, 34},        {"start-failed", HOUR, 34}};
+    } cases[] = {
+        {"stopped", HOUR, true, 38},        {"start-scheduled", HOUR, true, 38},
+        {"starting", -HOUR, true, 38},      {"started", HOUR, true, 34},
+        {"stop-scheduled", HOUR, true, 38}, {"stopping", HOUR, true, 38},
+        {"stopping", -HOUR, true, 34},      {"stopped", -HOUR, true, 34},
+        {"start-failed", HOUR, false, 34},  {"never-heard-of", HOUR, false, 38},
+        {"never-heard-of", HOUR, true, 34},
+    };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         set_state(site, "b0", cases[i].state);
+        site_patch(site, "b0", "{'status':{'ready':%s}}", cases[i].is_ready ? "true" : "false");
         site_patch(site, "b0",
                    "{'spec':{'resources':[{'provider':{'name':'p'},'template':{'spec':{'vars':{'"
                    "action_schedule':{'stop':'%s'}}}}}]}}",
