@@ -1,12 +1,15 @@
 """--policy balanced, through the real programs on a real API server."""
 
 import json
+import os
+import time
 
 import pytest
 
 from harness import fleet, wait_equal, wait_for
 from harness.controller import Controller, metric
 from harness.files import replace_file
+from harness.state import ConfigMapStore
 
 # A claim of 10 cores is 1% of large, and 4% of small.
 CLAIM = {"policy": "balanced", "claim_size": "cpu=10"}
@@ -119,3 +122,59 @@ def test_with_only_a_scheduler_it_scores_and_undo_restores(controller, scheduler
     assert fleet.scores(kube) == scores
     controller.run("undo")
     assert set(fleet.scores(kube).values()) == {12}
+
+
+def start_on(programs, kube, start_proxy, path, clusters):
+    replace_file(path, json.dumps({"clusters": clusters}))
+    return Controller(programs, kube, start_proxy(capacity_file=path))
+
+
+def cluster(name, used, **more):
+    memory = {"capacity": "1Ti", "used": 0}
+    return {"name": name, "cpu": {"capacity": 1000, "used": used}, "memory": memory, **more}
+
+
+def test_a_cluster_past_its_limit_goes_after_a_fuller_one(programs, kube, start_proxy, tmp_path):
+    clusters = [cluster("capped", 550, limits={"cpu": 50}), cluster("free", 600)]
+    controller = start_on(programs, kube, start_proxy, tmp_path / "capacity.json", clusters)
+    kube.create_all(fleet.pool_on("lab", ["capped", "free"] * 3))
+    controller.run(once=True, **CLAIM)
+    assert [name for _, name in line(kube)] == ["free"] * 3 + ["capped"] * 3
+
+
+def test_gpus_that_no_claim_uses_change_nothing(programs, kube, start_proxy, tmp_path):
+    def gpus(count):
+        return {"resources": {"nvidia.com/gpu": {"capacity": count, "used": 0}}}
+
+    clusters = [cluster("empty", 100, **gpus(2)), cluster("busy", 600, **gpus(100))]
+    controller = start_on(programs, kube, start_proxy, tmp_path / "capacity.json", clusters)
+    kube.create_all(fleet.pool_on("lab", ["busy", "empty"] * 5))
+    controller.run(once=True, policy="balanced")
+    assert [name for _, name in line(kube)] == ["empty"] * 5 + ["busy"] * 5
+
+
+def test_a_new_pod_with_the_same_file_forgets_no_bind(programs, kube, start_proxy, capacity_file):
+    store = ConfigMapStore(kube)
+
+    def new_pod():
+        shared = store.settings | {"kubeconfig": store.kubeconfig(None)}
+        return Controller(programs, kube, start_proxy(capacity_file=capacity_file, **shared))
+
+    os.utime(capacity_file, (time.time() - 3600,) * 2)
+    first = new_pod()
+    kube.create_all(fleet.pool_on("lab", ["large"] + ["small"] * 5))
+    for index in range(2, 6):
+        fleet.bind(kube, f"guid-lab-{index}")
+    first.run(once=True, **CLAIM)
+    assert line(kube) == [("guid-lab-0", "large"), ("guid-lab-1", "small")]
+    scores = fleet.scores(kube)
+    first.proxy.stop()
+
+    # Figures of that time would show the binds in part, unless they are known for the old ones.
+    later = time.time() + 2
+    wait_for(lambda: time.time() > later)
+    capacity_file.touch()
+    second = new_pod()
+    assert projected(second, "guid-lab-1", **CLAIM) == pytest.approx(30 + 4 * 4 + 4, abs=1e-3)
+    second.run(once=True, **CLAIM)
+    assert fleet.scores(kube) == scores
