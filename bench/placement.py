@@ -40,6 +40,8 @@ _USED = {
 }
 # The pool's size, the share of it that the class takes, claims an hour, and the expiry.
 _GRID = list(itertools.product((10, 30, 60), (0.3, 0.7, 1), (0.5, 3, 10), ("24h", "168h")))
+# A pool's size, claims an hour, and the hours from its first claim to a class that takes 70% of it.
+_YOUNG = [(5, 3, 3), (10, 10, 2), (10, 10, 3), (20, 10, 4)]
 _ROWS = {
     "go": "poolboy-scoring",
     "balanced": "all sizes",
@@ -111,6 +113,18 @@ def _grid(bench: Bench) -> Table:
     return Table(f"A grid of {len(runs)} used pools, on random fleets", columns, rows)
 
 
+def _young(bench: Bench) -> Table:
+    rows = []
+    for size, rate, hours in _YOUNG[: bench.size(None, 1)]:
+        seats = round(0.7 * size)
+        content = used_pool(size, seats, rate, "168h", randomFleet=RANDOM_FLEET, warmUp=f"{hours}h")
+        results = simulate(bench.programs, content, BALANCED, bench.size(100, 2))
+        case = f"{size} handles, {rate} claims an hour, {hours} h"
+        rows.append([case, *(_versus_none(results[name]) for name in BALANCED)])
+    title = "Small pools in their first hours: points of peak load against no scores"
+    return Table(title, ["Pool", *(_ROWS[name] for name in BALANCED)], rows)
+
+
 def _place(bench: Bench) -> Table:
     content = scenario("place")
     results = simulate(bench.programs, content, content["compare"], bench.size(100, 2))
@@ -119,4 +133,4 @@ def _place(bench: Bench) -> Table:
 
 
 def run(bench: Bench) -> list[Table]:
-    return [_fresh(bench), *_used(bench), _grid(bench), _place(bench)]
+    return [_fresh(bench), *_used(bench), _grid(bench), _young(bench), _place(bench)]

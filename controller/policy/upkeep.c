@@ -101,9 +101,10 @@ static void number_handles(const struct pass_pool *pool)
 
 /*
  * How many claims have passed over the pool's oldest handle. Handles expire in order of age, so
- * each later serial number that no longer waits stands for one, even after its lab has gone.
+ * each later serial number that no longer waits stands for one, even after its lab has gone. Labs
+ * that have not yet run for `age` are left out.
  */
-static int64_t count_overtakes(const struct pass_pool *pool, nanos wall)
+static int64_t count_overtakes(const struct pass_pool *pool, nanos age, nanos wall)
 {
     int64_t oldest = INT64_MAX;
     int64_t newest = 0;
@@ -115,8 +116,8 @@ static int64_t count_overtakes(const struct pass_pool *pool, nanos wall)
     int64_t overtakes = newest - oldest;
     for (size_t i = 0; i < pool->count; i++) {
         const struct handle *handle = pool->decisions[i].handle;
-        bool is_everyday = handle->bound && !lab_is_awaited(handle, wall) &&
-                           wall - handle->started_at >= CLASS_TIME;
+        bool is_everyday =
+            handle->bound && !lab_is_awaited(handle, wall) && wall - handle->started_at >= age;
         overtakes -= pool->decisions[i].record.serial > oldest && !is_everyday ? 1 : 0;
     }
     return overtakes;
@@ -131,6 +132,24 @@ static bool turns_over_fast(const struct member *members, size_t count, nanos wa
                wall - members[i].handle->created < 2 * CLASS_TIME;
     }
     return does;
+}
+
+/* With no scores, each of the pool's clusters would have had about one of `span` claims. */
+static bool is_in_use(const struct member *members, size_t count, size_t span, nanos wall)
+{
+    const struct pass_pool *pool = members->pool;
+    int64_t everyday = count_overtakes(pool, CLASS_TIME, wall);
+    if (everyday >= (int64_t)span || turns_over_fast(members, count, wall)) {
+        return true;
+    }
+    /* A small, busy pool would hold only its worst handles before its claims were that old. */
+    bool is_past_a_burst = false;
+    for (size_t i = 0; !is_past_a_burst && i < pool->count; i++) {
+        const struct handle *handle = pool->decisions[i].handle;
+        is_past_a_burst = handle->bound && lab_has_run_for(handle, CLASS_TIME / 2, wall);
+    }
+    return is_past_a_burst &&
+           count_overtakes(pool, 0, wall) - everyday >= (int64_t)MAX(span, count / 2);
 }
 
 /* A pool's handles on one cluster. */
@@ -237,9 +256,7 @@ void upkeep_pool(struct upkeep *upkeep, struct member *members, size_t count)
     if (has_newcomer) {
         number_handles(pool);
     }
-    /* With no scores, each of its clusters would have had about one of `span` claims. */
-    nanos wall = upkeep->pass->wall;
-    if (count_overtakes(pool, wall) >= (int64_t)span || turns_over_fast(members, count, wall)) {
+    if (is_in_use(members, count, span, upkeep->pass->wall)) {
         promote(upkeep, members, count, span);
     }
 }

@@ -57,6 +57,16 @@ def test_balanced_is_no_worse_than_no_scores_on_a_used_pool(programs, content):
         assert seeds == 1 or not is_worse(results[row], "None"), row
 
 
+@pytest.mark.parametrize("hours", [2, 3])
+def test_a_small_busy_pool_is_no_worse_in_its_first_hours(programs, hours):
+    seeds = 1 if sanitizers() else 100
+    content = used_pool(10, 7, 10, "168h", randomFleet=RANDOM_FLEET, warmUp=f"{hours}h")
+    results = simulate(programs, content, BALANCED, seeds)
+    for row in BALANCED:
+        assert results[row]["claims"] == results["none"]["claims"], row
+        assert seeds == 1 or not is_worse(results[row], "None"), row
+
+
 def test_steered_refills_cut_the_peak_of_a_used_pool(programs):
     content = used_pool(60, 40, 4, "168h", randomFleet=RANDOM_FLEET)
     results = simulate(
@@ -64,7 +74,17 @@ def test_steered_refills_cut_the_peak_of_a_used_pool(programs):
     )
     cuts = {name: -entry["peakVersusNone"]["mean"] for name, entry in results.items()}
     assert cuts["steered"] > 0
-    assert cuts["steered-balanced"] > (0 if sanitizers() else 10)
+    assert cuts["steered-balanced"] > (0 if sanitizers() else 15)
+
+
+def test_steering_gains_beside_a_workshop_unless_it_is_pinned_and_scores_are_off(programs):
+    seeds = 2 if sanitizers() else 8
+    content = scenario("seats", staleness="10m")
+    pinned = simulate(programs, content, ["steered-balanced"], seeds)["steered-balanced"]
+    del content["pools"][1]["clusters"]
+    free = simulate(programs, content, ["steered"], seeds)["steered"]
+    assert pinned["peakVersusNone"]["mean"] < 0
+    assert free["peakVersusNone"]["mean"] < 0
 
 
 def test_steering_alone_does_not_herd_many_small_pools(programs):

@@ -10,8 +10,8 @@ from .wait import DEADLINE
 
 # The rows of --policy balanced: with all sizes, with no claim size, and with no capacity file.
 BALANCED = ("balanced", "estimated", "unsized")
-# The policy was tuned on seeds 1001 to 1200.
-UNSEEN_SEED = 20001
+# The policy was tuned, and its faults were sought, on seeds below this. Tune on none above.
+UNSEEN_SEED = 70001
 # Wider than the fleets that it was tuned on.
 RANDOM_FLEET = {"clusters": [3, 9], "cpu": [200, 1200], "usedPercent": [15, 60]}
 
@@ -32,7 +32,8 @@ def fresh(content):
 def used_pool(size, seats, per_hour, expiry, **changes):
     """A class of `seats`, after a pool has turned over three times: in 12 to 168 hours."""
     hours = min(max(round(3 * size / per_hour), 12), 168)
-    content = scenario("used-pool", warmUp=f"{hours}h", unclaimed=expiry, duration="15m", **changes)
+    changes = {"warmUp": f"{hours}h"} | changes
+    content = scenario("used-pool", unclaimed=expiry, duration="15m", **changes)
     content["pools"][0]["size"] = size
     content["claims"][0]["perHour"] = per_hour
     content["claims"][1]["count"] = seats
