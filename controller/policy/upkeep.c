@@ -9,7 +9,7 @@
 /* Claims within this time may be one class, so they are no sign yet of everyday use. */
 #define CLASS_TIME HOUR
 /* The margin by which one cluster takes the lead from another. It saves writes. */
-#define LEAD_TOLERANCES 2
+#define LEAD_TOLERANCES 3
 /* Handles that last longer expire too seldom to keep labs off a cluster. */
 #define SHORT_LIFESPAN (25 * HOUR)
 

@@ -11,7 +11,7 @@ from .wait import DEADLINE
 # The rows of --policy balanced: with all sizes, with no claim size, and with no capacity file.
 BALANCED = ("balanced", "estimated", "unsized")
 # The policy was tuned, and its faults were sought, on seeds below this. Tune on none above.
-UNSEEN_SEED = 70001
+UNSEEN_SEED = 80001
 # Wider than the fleets that it was tuned on.
 RANDOM_FLEET = {"clusters": [3, 9], "cpu": [200, 1200], "usedPercent": [15, 60]}
 
