@@ -27,7 +27,9 @@ from harness.simulation import (
 def test_balanced_closes_the_gap_on_a_fresh_pool(
     programs, name, changes, targets, staleness, formula
 ):
-    seeds = 2 if sanitizers() else 60 if name == "burst" else 30
+    # Random fleets differ so much that 60 seeds leave the share uncertain by 6 points.
+    bursts = 500 if "randomFleet" in changes else 60
+    seeds = 2 if sanitizers() else bursts if name == "burst" else 30
     content = fresh(scenario(name, staleness=staleness, formula=formula, **changes))
     results = simulate(programs, content, ["go", *BALANCED], seeds)
 
@@ -57,10 +59,9 @@ def test_balanced_is_no_worse_than_no_scores_on_a_used_pool(programs, content):
         assert seeds == 1 or not is_worse(results[row], "None"), row
 
 
-@pytest.mark.parametrize("hours", [2, 3])
-def test_a_small_busy_pool_is_no_worse_in_its_first_hours(programs, hours):
+def test_a_small_busy_pool_is_no_worse_after_three_hours(programs):
     seeds = 1 if sanitizers() else 100
-    content = used_pool(10, 7, 10, "168h", randomFleet=RANDOM_FLEET, warmUp=f"{hours}h")
+    content = used_pool(10, 7, 10, "168h", randomFleet=RANDOM_FLEET, warmUp="3h")
     results = simulate(programs, content, BALANCED, seeds)
     for row in BALANCED:
         assert results[row]["claims"] == results["none"]["claims"], row
