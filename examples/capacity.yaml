@@ -3,7 +3,7 @@
 #     scoring-proxy --capacity-file examples/capacity.yaml
 #
 # Amounts are Kubernetes quantities. The proxy picks up a change to this file while it runs.
-# docs/capacity.md shows how to take the figures from Prometheus instead.
+# docs/connect-prometheus.md shows how to take the figures from Prometheus instead.
 clusters:
   - name: ocpv05
     cpu: {capacity: 512, used: 215}

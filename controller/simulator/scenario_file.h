@@ -1,4 +1,4 @@
-/* Reads a scenario's file, which docs/simulator.md describes. */
+/* Reads a scenario's file, which docs/simulate.md describes. */
 #ifndef SIMULATOR_SCENARIO_FILE_H
 #define SIMULATOR_SCENARIO_FILE_H
 

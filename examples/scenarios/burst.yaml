@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: A burst on a fresh pool
 description: >-
   Synthetic. 60 claims in two minutes, from a pool of 90 that was just filled, with figures 5 minutes

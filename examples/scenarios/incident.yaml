@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: A small cluster beside a large one
 description: >-
   Synthetic, after an incident in which a cluster of 15 nodes ran out of CPU while one of 40 sat at

@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: Maintenance
 description: >-
   Synthetic. Steady use, during which the roomiest cluster is closed to new work for eight hours.

@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: Placing new work
 description: >-
   Synthetic. Nothing waits in a pool, so each claim makes a new environment, which carries its whole

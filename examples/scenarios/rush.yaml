@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: A morning rush
 description: >-
   Synthetic. 80 claims in a quarter of an hour, across 40 pools of four handles, on a fleet that is

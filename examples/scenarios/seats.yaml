@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: Seats that start later
 description: >-
   Synthetic. 50 seats are claimed from a pool over half an hour, and stay stopped until their class.

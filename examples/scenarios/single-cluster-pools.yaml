@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: Single-cluster pools
 description: >-
   Synthetic. Each of five catalog items has a pool on every cluster, and a claim matches all six.

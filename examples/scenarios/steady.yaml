@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: Steady use
 description: >-
   Synthetic. Twenty pools serve 30 claims an hour on six clusters of unequal size, which end up a

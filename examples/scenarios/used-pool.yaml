@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: A burst on a used pool
 description: >-
   Synthetic. The pool of burst.yaml serves four everyday claims an hour for three days, and then a

@@ -1,4 +1,4 @@
-# A synthetic scenario: every figure is made up. docs/simulator.md describes the fields.
+# A synthetic scenario: every figure is made up. docs/simulate.md describes the fields.
 name: A workshop
 description: >-
   Synthetic. On top of light everyday use, 60 students claim a lab within two minutes, from a pool

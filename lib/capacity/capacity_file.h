@@ -1,5 +1,5 @@
 /*
- * Reads the capacity file, which docs/capacity.md describes. Pure.
+ * Reads the capacity file, which docs/connect-prometheus.md describes. Pure.
  *
  *     prometheus: {url: "https://thanos.example.com", preset: acm}
  *     limits: {cpu: 75}

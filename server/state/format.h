@@ -1,7 +1,7 @@
 /*
  * A document, the stored form of a set of records: a line of JSON with the format's name, version
- * and number of records, then a line for each record. Pure. docs/state.md has the rules that keep
- * it readable by every release.
+ * and number of records, then a line for each record. Pure. docs/drain-and-share-state.md has the
+ * rules that keep it readable by every release.
  */
 #ifndef STATE_FORMAT_H
 #define STATE_FORMAT_H

@@ -16,7 +16,7 @@ def proxy(start_proxy):
     return start_proxy(capacity_file=ROOT / "examples/capacity.yaml")
 
 
-@pytest.mark.parametrize("page", ["fleet.md", "place.md", "workshops.md"])
+@pytest.mark.parametrize("page", ["see-the-fleet.md", "place-work.md", "book-a-workshop.md"])
 def test_the_commands_print_what_the_page_says(proxy, page):
     text = (ROOT / "docs" / page).read_text()
     examples = re.findall(r"(?s)```sh\n(.*?)```\n\n```text\n(.*?)```", text)

@@ -1,4 +1,4 @@
-"""What docs/placement.md and docs/place.md claim, on seeds that nothing was tuned on."""
+"""What docs/spread-claims.md and docs/place-work.md claim, on seeds that nothing was tuned on."""
 
 import pytest
 

@@ -20,7 +20,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: [] # names of Secrets
 
-# Live load, from a Prometheus that holds every cluster's series. See docs/capacity.md.
+# Live load, from a Prometheus that holds every cluster's series. See docs/connect-prometheus.md.
 prometheus:
   # These two make the capacity file. For anything more, give your own under `scheduler`.
   url: ""
@@ -64,7 +64,8 @@ scheduler:
   capacityKey: capacity.yaml
 
 # Keep drains, reservations and the last rankings in ConfigMaps that the proxy makes, and that its
-# replicas share. With false, each replica has its own, in memory. See docs/state.md.
+# replicas share. With false, each replica has its own, in memory.
+# See docs/drain-and-share-state.md.
 state:
   enabled: true
 
@@ -129,7 +130,7 @@ controller:
   enabled: true # false installs the proxy alone
   replicas: 2
   # balanced spreads a burst of claims; exact gives each handle its cluster's score. See
-  # docs/placement.md.
+  # docs/spread-claims.md.
   policy: balanced
   claimSize: "" # the load of one claim, such as cpu=6,memory=24Gi; estimated when empty
   # Flags without their dashes, such as `write-rate: 5`. See docs/settings.md.

@@ -19,8 +19,8 @@ LONG_LEASE = {
 
 
 def documented_roles(events=False):
-    """The rules in docs/controller.md, as {"ClusterRole": [...], "Role": [...]}."""
-    manual = (ROOT / "docs/controller.md").read_text()
+    """The rules in docs/run-the-controller.md, as {"ClusterRole": [...], "Role": [...]}."""
+    manual = (ROOT / "docs/run-the-controller.md").read_text()
     needed, optional = re.findall(r"```yaml\n(.*?)```", manual.partition("## RBAC")[2], re.DOTALL)
     roles = {role["kind"]: role["rules"] for role in yaml.safe_load_all(needed)}
     roles["ClusterRole"] += yaml.safe_load(optional) if events else []

@@ -16,7 +16,7 @@ from .wait import wait_for
 
 SUFFIXES = {"drains": "", "rankings": "-rankings", "reservations": "-reservations"}
 NAMESPACE = "scoring"
-_MANUAL = ROOT / "docs/state.md"
+_MANUAL = ROOT / "docs/drain-and-share-state.md"
 _SLOW = re.compile("too slow|timed out|timeout|keeps it busy", re.IGNORECASE)
 _serial = itertools.count(1)
 
@@ -49,7 +49,7 @@ class FileStore(Store):
 
 
 class ConfigMapStore(Store):
-    """Its proxies have only the role that docs/state.md shows."""
+    """Its proxies have only the role that docs/drain-and-share-state.md shows."""
 
     def __init__(self, kube):
         self.kube = kube
