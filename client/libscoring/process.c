@@ -65,11 +65,11 @@ static void expire_calls(struct scoring_client *client, nanos now)
     }
 }
 
-static struct session *session_with_room(const struct scoring_client *client)
+static struct connection *connection_with_room(const struct scoring_client *client)
 {
     EACH_CONNECTION (each, client) {
         if (connection_is_open(each) && session_has_room(each->session)) {
-            return each->session;
+            return each;
         }
     }
     return NULL;
@@ -107,10 +107,10 @@ static void send_waiting_calls(struct scoring_client *client, nanos now)
         if (!call_is_waiting(call)) {
             continue;
         }
-        struct session *session = session_with_room(client);
+        struct connection *ready = connection_with_room(client);
         struct scoring_error error;
-        if (session != NULL) {
-            session_start(session, call, &client->settings.endpoint, client->api_key, now);
+        if (ready != NULL) {
+            session_start(ready->session, call, &client->settings.endpoint, client->api_key, now);
         } else if (may_connect(client) && !add_connection(client, now, &error)) {
             call_fail(call, &error);
         } else {
@@ -132,7 +132,7 @@ static nanos next_turn(const struct scoring_client *client, nanos now)
     EACH_CONNECTION (each, client) {
         next = MIN(next, connection_is_finished(each) ? now : connection_deadline(each));
     }
-    bool can_send = session_with_room(client) != NULL || may_connect(client);
+    bool can_send = connection_with_room(client) != NULL || may_connect(client);
     EACH_CALL (call, client) {
         next = MIN(next, can_send && call_is_waiting(call) ? now : call_deadline(call));
     }
