@@ -62,14 +62,6 @@ static struct member member_of(const struct pass *pass, const struct load_model 
     };
 }
 
-bool member_is_past_limit(const struct member *member, size_t claims, double tolerance)
-{
-    /* One that is past stays so until it is well within, or jitter would keep moving it. */
-    double margin = claims > member->were_within ? tolerance : 0;
-    const struct load_forecast *forecast = member->forecast;
-    return strain_overshoot(load_strain(forecast->cluster, forecast->claim, claims)) > -margin;
-}
-
 static int compare_pools(const struct pool *a, const struct pool *b)
 {
     int order = a == b ? 0 : text_compare(a->name, b->name);

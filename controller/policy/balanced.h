@@ -16,8 +16,7 @@ struct member {
     uint64_t provider;
     struct score held; /* a score of ours that it may keep */
     bool is_ready;
-    size_t
-        were_within; /* how many of its pool's handles on its cluster are not marked past a limit */
+    size_t were_within; /* of its pool's handles on its cluster, those not marked past a limit */
     struct load_forecast *forecast; /* its cluster is the fullest of the handle's */
 };
 
@@ -29,6 +28,13 @@ void balanced_targets(struct pass *pass, const struct ranking_index *ranking,
                       struct target *targets, const size_t *starts);
 
 /* Whether its cluster would be past a limit after so many claims. */
-bool member_is_past_limit(const struct member *member, size_t claims, double tolerance);
+static inline bool member_is_past_limit(const struct member *member, size_t claims,
+                                        double tolerance)
+{
+    /* One that is past stays so until it is well within, or jitter would keep moving it. */
+    double margin = claims > member->were_within ? tolerance : 0;
+    const struct load_forecast *forecast = member->forecast;
+    return strain_overshoot(load_strain(forecast->cluster, forecast->claim, claims)) > -margin;
+}
 
 #endif

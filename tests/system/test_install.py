@@ -67,7 +67,7 @@ def test_the_programs_score_a_fleet(prefix, url, programs):
     fleet = prefix / "share/scoring-proxy/examples/fleet.yaml"
     plan = programs.run(
         prefix / "bin/scoring-controller",
-        *["plan", "--from", fleet, "--output=json", "--proxy", url],
+        *["plan", "--from", fleet, "--policy=exact", "--output=json", "--proxy", url],
         status=0,
     )
     patched = [each for each in json.loads(plan.stdout)["handles"] if each["action"] == "patch"]

@@ -214,7 +214,8 @@ def test_the_fleet_gives_exactly_the_documented_answers(start_proxy, scheduler, 
     place, clusters = operations["place"], operations["listClusters"]
     text = (ROOT / "examples/capacity.yaml").read_text() + "    labels: {gpu: 'true'}\n"
     capacity = replace_file(tmp_path / "capacity.yaml", text)
-    proxy = start_proxy(capacity_file=capacity, keys=f"{KEYS}viewer {READER['X-API-Key']} read")
+    keys = f"{KEYS}viewer {READER['X-API-Key']} read"
+    proxy = start_proxy(capacity_file=capacity, keys=keys, state="memory")
     check_bookings(place, operations["setHold"], operations["listPlacements"], proxy)
     check_reports(operations["report"], proxy)
     check_requests(operations["listPlacements"], proxy)

@@ -174,7 +174,7 @@ def test_a_long_queue_makes_a_short_answer(start, cleanup, tmp_path, metric):
     front, sizes = Front(prometheus), []
     cleanup.callback(front.kill)
     front.start().edit = note_size
-    proxy = start({"url": front.url, "preset": "kube-prometheus", "interval": "5s"})
+    proxy = start({"url": front.url, "preset": "kube-prometheus", "interval": "20s"})
     wait_equal(lambda: cores(proxy).get("alike"), (1000, 379))
     assert max(sizes) == (2 + 4) + (2 + 2000), "each cluster's node, and its shapes up to the limit"
 

@@ -118,7 +118,7 @@ def test_reflection_resolves_all_that_it_lists(proxy, version):
     [
         ("ScoringService", "// Ranks one set of candidates"),
         ("EvaluateRequest", "// From 1 to 1,000 of them."),
-        ("FleetService.Place", "// Chooses a cluster"),
+        ("FleetService.Place", "// Chooses the cluster"),
     ],
 )
 def test_grpcurl_describes_with_the_comments(proxy, symbol, comment):
