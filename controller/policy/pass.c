@@ -2,7 +2,6 @@
 
 #include "base/mem.h"
 #include "model/lists.h"
-#include "policy/policy.h"
 #include "ranking/candidate.h"
 
 /* The clusters of the handles that need a ranking. */
@@ -148,15 +147,6 @@ struct pool_decisions pass_decisions(struct pass *pass, const struct pass_pool *
         .count = pool->count,
         .arena = &pass->arena,
     };
-}
-
-void pass_decide(struct pass *pass)
-{
-    if (pass->pools.count > 0) {
-        const struct policy *policy = policy_of(&pass->settings);
-        policy->rank(pass);
-        policy->score(pass);
-    }
 }
 
 void pass_free(struct pass *pass)

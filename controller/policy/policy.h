@@ -19,9 +19,6 @@ struct policy {
 
 extern const struct policy exact_policy, balanced_policy;
 
-static inline const struct policy *policy_of(const struct policy_settings *settings)
-{
-    return settings->kind == POLICY_BALANCED ? &balanced_policy : &exact_policy;
-}
+NEVER_NULL const struct policy *policy_of(const struct policy_settings *settings);
 
 #endif

@@ -38,8 +38,8 @@ const struct option policy_options[] = {
      .offset = FIELD(excluded),
      .fallback = "withdraw",
      .value_name = "withdraw|keep|zero",
-     .help = "What a handle gets when its cluster is excluded: withdraw removes a score of ours, "
-             "keep leaves it, and zero writes 0 even to a handle that we never scored."},
+     .help = "What a handle gets when its cluster is excluded: withdraw removes its score, "
+             "keep leaves it, and zero writes 0."},
     {.flag = "min-change",
      .kind = OPTION_NUMBER,
      .offset = FIELD(min_change),

@@ -134,8 +134,8 @@ const char *results_key(const struct study *study, struct arena *arena)
     const char *const notes[RESULTS_COLUMNS] = {
         [COLUMN_NONE] =
             "PEAK and P95 are cluster load. VS is the difference in peak, with its standard error.",
-        [COLUMN_GAP] = "GAP CLOSED is the share of the way from none to the greedy oracle, if that "
-                       "does better.",
+        [COLUMN_GAP] =
+            "GAP CLOSED is the share of the way from none to the oracle, if that does better.",
         [COLUMN_OVERLOADED] = arena_format(
             arena, "OVERLOADED counts claims that landed on a cluster at %g%% or more.",
             100 * study->scenario->overload),

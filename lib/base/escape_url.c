@@ -19,7 +19,7 @@ bool unescape_url(struct buf *out, struct slice text, bool plus_is_space)
     size_t escapes = 0;
     for (size_t i = 0; i < text.len; i++) {
         escapes += text.data[i] == '%';
-        buf_add_char(&encoded, plus_is_space && text.data[i] == '+' ? ' ' : text.data[i]);
+        buf_add_char(&encoded, (char)(plus_is_space && text.data[i] == '+' ? ' ' : text.data[i]));
     }
     int len;
     char *decoded = mem_check(curl_easy_unescape(NULL, buf_text(&encoded), (int)text.len, &len));

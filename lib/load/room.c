@@ -110,7 +110,10 @@ static struct growth find_growth(const struct room *room, const struct pod_reque
 static void grow(struct room *room, const struct pod_request *pod, size_t count)
 {
     struct growth growth = find_growth(room, pod);
-    double needed = growth.copies > 0 ? ceil((double)count * growth.nodes / growth.copies) : 0;
+    if (growth.shape == NULL || growth.copies == 0) {
+        return;
+    }
+    double needed = ceil((double)count * growth.nodes / growth.copies);
     for (size_t i = 0; i < (size_t)MIN(needed, growth.nodes); i++) {
         add_node(room, growth.shape, true);
         for (size_t r = 0; r < room->nodes.resource_count; r++) {

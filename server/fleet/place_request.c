@@ -153,7 +153,7 @@ static bool read_durations(const Scoring__V1__PlaceRequest *message,
             return FAIL_WRAP(error, "hold");
         }
         if (request->hold < MILLISECOND || request->hold > PLACE_HOLD_MAX) {
-            return FAIL(error, "hold must be from 1ms to %s; dry_run reserves nothing",
+            return FAIL(error, "hold must be from 1ms to %s",
                         units_format_duration(PLACE_HOLD_MAX).text);
         }
     }

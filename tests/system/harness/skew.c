@@ -8,9 +8,11 @@ static long skew;
 
 __attribute__((constructor)) static void read_skew(void)
 {
-    skew = strtol(getenv("SKEW_SECONDS"), NULL, 10);
+    const char *seconds = getenv("SKEW_SECONDS");
+    skew = seconds != NULL ? strtol(seconds, NULL, 10) : 0;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved. */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     int result = (int)syscall(SYS_clock_gettime, clock, time);
