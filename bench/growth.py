@@ -10,7 +10,6 @@ import itertools
 import json
 import random
 import resource
-import time
 from collections.abc import Callable, Iterator
 
 import yaml
@@ -117,13 +116,13 @@ def _plan(bench: Bench, count: int, as_yaml: bool = False) -> Rounds:
         dump = yaml.dump(json.loads(dump), Dumper=yaml.CSafeDumper).encode()
     command = ["scoring-controller", "plan", "--from", bench.file(dump), "--output=json"]
     while True:
-        start, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         done = bench.programs.run(*command, env=proxy.client_env, status=0)
-        elapsed, after = time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
         actions = [handle["action"] for handle in json.loads(done.stdout)["handles"]]
         expect(actions == ["patch"] * count, "some handles were not planned")
         cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        yield {"`plan --from`, CPU ms": cpu * 1e3, "`plan --from`, elapsed ms": elapsed * 1e3}
+        yield {"`plan --from`, CPU ms": cpu * 1e3}
 
 
 def run(bench: Bench) -> list[Table]:
