@@ -239,7 +239,7 @@ void offers_read(struct offers *offers, struct slice text)
         offered->turn_end = read_time(budget, "turn_end");
         JSON_EACH (pod, json_get(budget, "pods")) {
             const char *id = mem_format("%.*s", SLICE_ARGS(slice_of(json_text(pod, "id"))));
-            int state = (int)read_number(pod, "state", OFFER_LATEST);
+            enum offer_state state = (enum offer_state)read_number(pod, "state", OFFER_LATEST);
             *ARRAY_PUSH(offered) = (struct offer){TEXT_KEY(id), read_time(pod, "at"),
                                                   read_time(pod, "held_from"), state};
             offers->count++;
