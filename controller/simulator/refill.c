@@ -38,8 +38,8 @@ static void add_promises(const struct world *world, enum refill rule, const stru
             projection_add(&loads[slot->cluster], pool->plan->demand->size, 1);
         }
     }
-    for (const struct lab *lab = pool->labs.items; lab < pool->labs.items + pool->labs.count;
-         lab++) {
+    for (size_t i = 0; i < pool->labs.count; i++) {
+        const struct lab *lab = &pool->labs.items[i];
         struct projection *load = &loads[lab->claim.cluster];
         if (rule == REFILL_POOL) {
             nanos wall = scenario_wall_time(world->scenario, now);
