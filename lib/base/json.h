@@ -36,6 +36,8 @@ MUST_CHECK cJSON *json_parse_all(struct slice text, const struct json_rules *rul
  */
 MUST_CHECK const cJSON *json_parse_in(struct arena *arena, struct slice text,
                                       const struct json_rules *rules, struct error *error);
+/* Text that json_parse has accepted, fit to stand inside other JSON: with no byte order mark. */
+struct slice json_embeddable(struct slice text);
 /* Compact, with each number as the shortest text that reads back the same. */
 void json_write(struct buf *out, const cJSON *value);
 /* Indented by two spaces, with a final newline. */

@@ -279,6 +279,15 @@ cJSON *json_parse_all(struct slice text, const struct json_rules *rules, struct 
     return parse(text, rules, true, error);
 }
 
+struct slice json_embeddable(struct slice text)
+{
+    /* Every value starts in ASCII. */
+    while (text.len > 0 && !isascii((unsigned char)text.data[0])) {
+        slice_take(&text, 1);
+    }
+    return text;
+}
+
 /* Set during json_parse_in, since cJSON's hooks take no context. */
 static _Thread_local struct arena *current_arena;
 

@@ -140,7 +140,7 @@ bool broker_restore(struct broker *broker, struct slice key, struct slice json, 
     nanos now = clock_now();
     struct answer_source source = {.key = key,
                                    .ranking = &ranking,
-                                   .json = json,
+                                   .json = json_embeddable(json),
                                    .fetched = now - (wall - MIN(MAX(fetched_wall, 0), wall)),
                                    .fetched_wall = fetched_wall};
     struct answer *answer = answer_new(&source, cache_drains(broker->cache));

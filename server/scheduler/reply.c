@@ -1,6 +1,5 @@
 #include "scheduler/reply.h"
 
-#include "base/file.h"
 #include "ranking/ranking_json.h"
 
 static void fail(struct checked_reply *checked, enum scheduler_outcome outcome,
@@ -13,15 +12,11 @@ static void fail(struct checked_reply *checked, enum scheduler_outcome outcome,
 static bool read_answer(struct checked_reply *checked, enum scheduler_route route,
                         struct slice body, struct error *error)
 {
-    /* The text is passed on inside other JSON too, where a byte order mark is not allowed. */
-    buf_add_slice(&checked->text, body);
-    if (file_decode(&checked->text, error)) {
-        checked->reply.json = buf_slice(&checked->text);
-        checked->tree = ranking_json_parse(checked->reply.json, error);
-    }
+    checked->tree = ranking_json_parse(body, error);
     if (checked->tree == NULL) {
         return FAIL_WRAP(error, "not valid JSON");
     }
+    checked->reply.json = json_embeddable(body);
     if (route == SCHEDULER_CONTROLLERS) {
         return true;
     }
@@ -122,7 +117,6 @@ void reply_check(struct checked_reply *checked, enum scheduler_route route,
 
 void reply_free(struct checked_reply *checked)
 {
-    buf_free(&checked->text);
     cJSON_Delete(checked->tree);
     arena_free(&checked->arena);
 }

@@ -8,12 +8,11 @@
 
 #define REPLY_SIZE_MAX (4 * MIB)
 
-/* `reply` points into `text`, `tree`, `arena` and `ranking`. */
+/* `reply` points into the response, `tree`, `arena` and `ranking`. */
 struct checked_reply {
     enum scheduler_outcome outcome;
     struct scheduler_reply reply;
     bool is_overloaded; /* its Retry-After is for the whole route, not just this one */
-    struct buf text;
     cJSON *tree;
     struct arena arena;
     struct ranking ranking;

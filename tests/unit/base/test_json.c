@@ -87,6 +87,23 @@ TEST(writes_back_what_it_read)
                    "b\"");
 }
 
+TEST(text_that_was_accepted_can_stand_inside_other_json)
+{
+    const char *accepted[] = {"{\"a\":1}", " \r\n[1]\n", "\xef\xbb\xbf{\"a\":1}",
+                              "\xef\xbb\xbf \"\xc3\xa9\""};
+    for (size_t i = 0; i < ARRAY_LEN(accepted); i++) {
+        struct error error;
+        AUTO_JSON cJSON *alone = json_parse(slice_of(accepted[i]), NULL, &error);
+        AUTO_BUF struct buf list = {0};
+        buf_add_char(&list, '[');
+        buf_add_slice(&list, json_embeddable(slice_of(accepted[i])));
+        buf_add_char(&list, ']');
+        AUTO_JSON cJSON *inside = json_parse(buf_slice(&list), NULL, &error);
+        assert_true(cJSON_Compare(alone, json_first(inside), true));
+    }
+    assert_refused(SLICE("\xef\xbb\xbf\xef\xbb\xbf{}"), NULL, "malformed JSON");
+}
+
 TEST(every_number_survives_the_round_trip)
 {
     struct random random = {1};
@@ -167,6 +184,7 @@ int main(void)
         cmocka_unit_test(finds_a_repeat_among_many_keys),
         cmocka_unit_test(limits_depth_and_size),
         cmocka_unit_test(writes_back_what_it_read),
+        cmocka_unit_test(text_that_was_accepted_can_stand_inside_other_json),
         cmocka_unit_test(every_number_survives_the_round_trip),
         cmocka_unit_test(lookups_mind_case_type_and_null),
         cmocka_unit_test(a_tree_can_live_in_an_arena),
