@@ -61,7 +61,7 @@ class Proxy:
         self.env |= env or {}
 
     def start(self, prefix=()):
-        """Returns once every listener is open."""
+        """Returns once every listener is open, and a store that is only slow has been read."""
         arguments = [*flags(**self.settings), *self._args]
         self.process = self._programs.start(
             "scoring-proxy", *arguments, env=self.env, prefix=prefix
@@ -69,6 +69,9 @@ class Proxy:
         for name in ("listen", "admin_listen", "extender_listen"):
             if port := re.search(r":[1-9]\d*$", self.settings.get(name) or ""):
                 self.process.wait_log(rf"listening.*{port[0]}\b")
+        # A busy machine can hold up the API server for longer than the proxy waits as it starts.
+        if "the state's store is slow" in self.log:
+            self.process.wait_until(lambda: "drains" not in self.admin("/readyz").text)
         return self
 
     def stop(self):
