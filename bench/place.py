@@ -93,6 +93,20 @@ def _book(proxy: Proxy, hours: float) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
+def _report_pools(proxy: Proxy) -> None:
+    """The most that a controller can report: 1,000 pools, each waiting on 10 clusters."""
+    rng = random.Random(2)
+    pools = [
+        {
+            "name": f"poolboy/pool-{number}",
+            "claim": {"cpu": 2, "memory": 2**32},
+            "waiting": [{"name": name, "count": 1} for name in rng.sample(_CLUSTERS, 10)],
+        }
+        for number in range(1000)
+    ]
+    proxy.grpc.Report(reporter="bench", lifetime="10m", pools=pools)
+
+
 def _start(bench: Bench) -> Proxy:
     rng = random.Random(1)
     clusters = [Cluster(name, 25 * [(64_000, 262_144, 0)], tainted=3) for name in _CLUSTERS]
@@ -128,6 +142,8 @@ def run(bench: Bench) -> list[Table]:
         }
     )
     hits = _hits(bench, proxy)
+    _report_pools(proxy)
+    rows += costs({"Choosing for a refill, among 1,000 pools": {"pool": "poolboy/pool-0"} | _DRY})
     bookings = Spread.of([_book(proxy, 1 + number / 2) for number in range(10)])
     rows += costs({"A lab that outlives 10 bookings of 1,000": _LAB | _DRY})
     title = f"CPU for one call, with 200 clusters, 5,000 nodes and {held:,} reservations, in µs"

@@ -216,11 +216,8 @@ void fleet_note_waiting(struct fleet *fleet, const struct report *report)
         return;
     }
     nanos until = clock_now() + report->lifetime;
-    MAP_EACH (entry, &report->pools) {
-        const struct report_pool *pool = entry.value;
-        for (size_t i = 0; i < pool->waiting.count; i++) {
-            ranker_also_ask(&fleet->ranker, pool->waiting.items[i].cluster, until);
-        }
+    MAP_EACH (cluster, &report->waiting) {
+        ranker_also_ask(&fleet->ranker, cluster.key, until);
     }
 }
 

@@ -34,6 +34,7 @@ struct change {
     const char *id;
     struct placement_request request; /* of Place */
     nanos hold;                       /* of SetHold */
+    struct report report;             /* of Report; `finish` frees it */
 
     struct reserve_result result;
     Scoring__V1__PlaceResponse *response;
@@ -65,6 +66,7 @@ static void decide(struct change *change, struct records *draft)
 static void finish(struct change *change, const char *failure)
 {
     struct unary_call *call = change->call;
+    report_free(&change->report);
     if (failure != NULL) {
         unary_fail(call,
                    failure_of(failure == sync_is_full ? FAILURE_OVER_LIMIT : FAILURE_HELD_BACK,
@@ -366,7 +368,7 @@ static void handle_set_hold(void *context, struct unary_call *call)
 static struct reserve_result decide_report(struct change *change,
                                            const struct reserve_context *context)
 {
-    return reserve_report(context, change->call->request);
+    return reserve_report(context, &change->report);
 }
 
 static void respond_to_report(struct change *change)
@@ -377,16 +379,16 @@ static void respond_to_report(struct change *change)
 
 static void handle_report(void *context, struct unary_call *call)
 {
-    struct report report = {0};
+    struct change *change =
+        change_new(call, (struct change){.decide = decide_report, .respond = respond_to_report});
     struct error error;
-    if (report_read(&report, call->request, &error)) {
-        fleet_note_waiting(context, &report);
-        commit(change_new(call,
-                          (struct change){.decide = decide_report, .respond = respond_to_report}));
+    if (report_read(&change->report, call->request, &error)) {
+        fleet_note_waiting(context, &change->report);
+        commit(change);
     } else {
-        unary_fail(call, failure_of(FAILURE_INVALID, "%s", error.message));
+        change->result.failure = failure_of(FAILURE_INVALID, "%s", error.message);
+        finish(change, NULL);
     }
-    report_free(&report);
 }
 
 #define FLEET "/scoring.v1.FleetService/"

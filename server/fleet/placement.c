@@ -31,7 +31,7 @@ struct judge {
 
 nanos placement_end(const struct placement_request *request, nanos now)
 {
-    nanos hold = request->hold != 0 ? request->hold : PLACE_HOLD_DEFAULT;
+    nanos hold = placement_hold(request);
     nanos end = (request->start != 0 ? request->start : now) + MAX(hold, request->lifetime);
     if (request->lifetime != 0 || request->start != 0) {
         return MAX(end, request->booking_end);
@@ -246,11 +246,11 @@ static void look_ahead(struct option *option, const struct placement_request *re
 /* Without this, many small pools would all refill on the emptiest cluster, and later flood it. */
 static void add_other_pools(struct option *option, const struct report *report, const char *own)
 {
-    MAP_EACH (entry, &report->pools) {
-        const struct report_pool *pool = entry.value;
-        size_t waiting = count_on(pool->waiting, option->row.cluster);
-        if (waiting > 0 && !text_equal(entry.key, own)) {
-            projection_add(&option->fit.all, pool->claim, (double)waiting);
+    const struct report_pool *own_pool = map_get(&report->pools, slice_of(own));
+    const struct report_waiting *waiting = map_get(&report->waiting, slice_of(option->row.cluster));
+    for (; waiting != NULL; waiting = waiting->next) {
+        if (waiting->pool != own_pool) {
+            projection_add(&option->fit.all, waiting->pool->claim, (double)waiting->count);
         }
     }
 }
@@ -401,11 +401,8 @@ struct placement placement_decide(const struct placement_inputs *inputs,
 static const char *why_unfit(struct judge *judge, struct cluster_count seats)
 {
     const struct fleet_table *table = judge->inputs->table;
-    const struct fleet_cluster *cluster = table->clusters;
-    while (cluster < table->clusters + table->count && strcmp(cluster->name, seats.cluster) != 0) {
-        cluster++;
-    }
-    if (cluster == table->clusters + table->count) {
+    const struct fleet_cluster *cluster = fleet_table_find(table, seats.cluster);
+    if (cluster == NULL) {
         return table->has_outage
                    ? NULL
                    : arena_format(judge->arena, "%s has left the fleet", seats.cluster);

@@ -52,6 +52,11 @@ struct placement_request {
     const struct map *reports;     /* the ledger's, for the other pools' handles; or NULL */
 };
 
+static inline nanos placement_hold(const struct placement_request *request)
+{
+    return request->hold != 0 ? request->hold : PLACE_HOLD_DEFAULT;
+}
+
 /* When the work's promise ends, if it is placed now. */
 nanos placement_end(const struct placement_request *request, nanos now);
 

@@ -77,10 +77,15 @@ static bool read_pools(struct report *report, struct error *error)
             arena_array(&report->arena, given->n_waiting, sizeof *counts);
         for (size_t j = 0; j < given->n_waiting; j++) {
             counts[j] = (struct cluster_count){given->waiting[j]->name, given->waiting[j]->count};
+            struct report_waiting *first = arena_alloc(&report->arena, sizeof *first);
+            *first = (struct report_waiting){.pool = pool, .count = counts[j].count};
+            first->next = map_put(&report->waiting, slice_of(counts[j].cluster), first);
         }
         pool->waiting = (struct cluster_counts){counts, given->n_waiting};
         waiting += given->n_waiting;
-        map_put(&report->pools, slice_of(given->name), pool);
+        if (map_put(&report->pools, slice_of(given->name), pool) != NULL) {
+            return FAIL(error, "pools[%zu] has the name of an earlier one", i);
+        }
     }
     return check_count("waiting, in all pools,", waiting, WAITING_MAX, error);
 }
@@ -131,6 +136,7 @@ void report_free(struct report *report)
 {
     map_free(&report->committed, NULL);
     map_free(&report->pools, NULL);
+    map_free(&report->waiting, NULL);
     arena_free(&report->arena);
 }
 

@@ -14,12 +14,20 @@ struct report_pool {
     struct cluster_counts waiting;
 };
 
+/* One pool's waiting handles on one cluster. */
+struct report_waiting {
+    const struct report_pool *pool;
+    size_t count;
+    const struct report_waiting *next; /* another pool's on that cluster, or NULL */
+};
+
 /* Zeroed, it is empty and ready. */
 struct report {
     const Scoring__V1__ReportRequest *message;
     nanos lifetime;
     struct map committed; /* by cluster, a struct promise */
     struct map pools;     /* by NAMESPACE/NAME, a struct report_pool */
+    struct map waiting;   /* by cluster, the first struct report_waiting */
     struct arena arena;
 };
 

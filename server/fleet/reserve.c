@@ -162,15 +162,11 @@ static const char *find_difference(const struct placement_request *asked,
         !has_all(held->tolerations, asked->tolerations)) {
         return "tolerations differs";
     }
-    for (size_t i = 0; held->request == NULL && i < table->count; i++) {
-        const struct fleet_cluster *cluster = &table->clusters[i];
-        if (strcmp(cluster->name, reservation_cluster(held)) == 0 &&
-            !placement_allows(asked, cluster)) {
-            return arena_format(arena,
-                                "it is on %.64s, which candidates, exclude or require_labels now "
-                                "rules out",
-                                cluster->name);
-        }
+    const struct fleet_cluster *cluster = fleet_table_find(table, reservation_cluster(held));
+    if (held->request == NULL && cluster != NULL && !placement_allows(asked, cluster)) {
+        return arena_format(
+            arena, "it is on %.64s, which candidates, exclude or require_labels now rules out",
+            cluster->name);
     }
     return NULL;
 }
@@ -241,7 +237,7 @@ static struct reservation make_reservation(const struct reserve_context *context
                                            const struct placement *placement, nanos booking_start)
 {
     nanos now = context->inputs.now;
-    nanos hold = request->hold != 0 ? request->hold : PLACE_HOLD_DEFAULT;
+    nanos hold = placement_hold(request);
     nanos expires_at = MAX(now, MAX(request->start, booking_start)) + hold - hold % MILLISECOND;
     nanos end = placement_end(request, now);
     bool is_booking = request->count != 0 || request->start != 0;
@@ -391,8 +387,8 @@ struct reserve_result reserve_set_hold(const struct reserve_context *context, co
     return result;
 }
 
-static struct reserve_result put_report(const struct reserve_context *context,
-                                        const struct report *report)
+struct reserve_result reserve_report(const struct reserve_context *context,
+                                     const struct report *report)
 {
     nanos now = context->inputs.now;
     const struct map *reports = ledger_reports(context->ledger);
@@ -415,18 +411,6 @@ static struct reserve_result put_report(const struct reserve_context *context,
     nanos written = records_next_time(context->draft, KIND_REPORT, key, now);
     records_merge(context->draft, report_record_new(report, key, written, now));
     return (struct reserve_result){0};
-}
-
-struct reserve_result reserve_report(const struct reserve_context *context,
-                                     const Scoring__V1__ReportRequest *message)
-{
-    struct report report = {0};
-    struct error error;
-    struct reserve_result result = report_read(&report, message, &error)
-                                       ? put_report(context, &report)
-                                       : REFUSE(FAILURE_INVALID, "%s", error.message);
-    report_free(&report);
-    return result;
 }
 
 const char *reserve_why_unfit(const struct placement_inputs *inputs, const struct reservation *live,

@@ -39,7 +39,7 @@ struct reserve_result reserve_release(const struct reserve_context *context, con
 struct reserve_result reserve_set_hold(const struct reserve_context *context, const char *id,
                                        nanos hold);
 struct reserve_result reserve_report(const struct reserve_context *context,
-                                     const Scoring__V1__ReportRequest *message);
+                                     const struct report *report);
 
 /* Why a booking that has yet to start no longer fits; or NULL. */
 const char *reserve_why_unfit(const struct placement_inputs *inputs, const struct reservation *live,

@@ -84,6 +84,16 @@ struct fleet_table fleet_table_join(const struct fleet_inputs *inputs, struct ar
     return join.table;
 }
 
+const struct fleet_cluster *fleet_table_find(const struct fleet_table *table, const char *name)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        if (strcmp(table->clusters[i].name, name) == 0) {
+            return &table->clusters[i];
+        }
+    }
+    return NULL;
+}
+
 const char *fleet_figures_error(const struct fleet_cluster *cluster)
 {
     const struct capacity_cluster *figures = cluster->figures;

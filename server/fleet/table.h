@@ -57,6 +57,8 @@ struct fleet_inputs {
 
 /* Sets `clusters` and `count`. The rows live in `arena`, and point into the inputs. */
 struct fleet_table fleet_table_join(const struct fleet_inputs *inputs, struct arena *arena);
+/* NULL if the table has no such cluster. */
+const struct fleet_cluster *fleet_table_find(const struct fleet_table *table, const char *name);
 /* Why the cluster's figures are missing or too old; or NULL. */
 const char *fleet_figures_error(const struct fleet_cluster *cluster);
 

@@ -310,6 +310,7 @@ def test_a_bad_report_is_refused_by_name(start):
         (report(proxy, {"east": -1}), "clusters[0]: committed.cpu is not an amount"),
         (report(proxy, lifetime="11m"), "lifetime must be at most 10m"),
         (report(proxy, handles=[{}] * 2001), "handles has more than 2000 entries"),
+        (report(proxy, pools=[{"name": "a/b"}] * 2), "pools[1] has the name of an earlier one"),
     ]:
         assert (refusal.status, refusal.json()["detail"]) == (400, cause)
     statuses = [report(proxy, reporter=f"r{n}").status for n in range(17)]
