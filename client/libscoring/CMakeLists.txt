@@ -1,5 +1,5 @@
 # libscoring twice from the same objects: `scoring`, which our programs link statically, and
-# `scoring_shared`, which is installed. Of lib/ it may use only what never allocates;
+# `scoring_shared`, which is installed. Of lib/ it may use only what never aborts;
 # tests/system/test_binaries.py holds it to that.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(scoring_objects OBJECT ${sources})

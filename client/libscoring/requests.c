@@ -17,12 +17,12 @@
 #define PLACE_OPTIONS_SIZE_MIN (offsetof(struct scoring_place_options, pool) + sizeof(char *))
 
 struct builder {
-    struct bounded_arena arena;
+    struct bounded_arena memory;
     const char *fault; /* what is wrong with the arguments */
     size_t asked;      /* as for decoded_new */
 };
 
-#define BUILDER(count) ((struct builder){.arena.room = 4 * REQUEST_MAX, .asked = (count)})
+#define BUILDER(count) ((struct builder){.memory.room = 4 * REQUEST_MAX, .asked = (count)})
 
 static bool pack(struct scoring_call *call, const struct builder *builder, const void *message,
                  struct scoring_error *error)
@@ -30,10 +30,11 @@ static bool pack(struct scoring_call *call, const struct builder *builder, const
     if (builder->fault != NULL) {
         return FAILURE(error, SCORING_CAUSE_ARGUMENT, "%s", builder->fault);
     }
-    if (builder->arena.out_of_memory) {
+    if (builder->memory.out_of_memory) {
         return FAILURE_MEMORY(error);
     }
-    size_t len = builder->arena.over_limit ? SIZE_MAX : protobuf_c_message_get_packed_size(message);
+    size_t len =
+        builder->memory.over_limit ? SIZE_MAX : protobuf_c_message_get_packed_size(message);
     if (len > REQUEST_MAX) {
         return FAILURE(error, SCORING_CAUSE_ARGUMENT, "the request is over 64 MiB");
     }
@@ -65,7 +66,7 @@ static struct scoring_call *start(struct scoring_client *client, enum rpc_id rpc
         TAILQ_INSERT_TAIL(&client->calls, call, in_client);
         client_wake(client);
     }
-    bounded_arena_free(&builder->arena);
+    arena_free(&builder->memory.arena);
     return call;
 }
 
@@ -78,8 +79,8 @@ static void *new_list(struct builder *builder, const void *items, size_t count,
         return NULL;
     }
     size_t size = type != NULL ? type->sizeof_message : 0;
-    void **list = bounded_arena_array(&builder->arena, count, sizeof *list);
-    char *messages = bounded_arena_array(&builder->arena, count, size);
+    void **list = bounded_arena_array(&builder->memory, count, sizeof *list);
+    char *messages = bounded_arena_array(&builder->memory, count, size);
     for (size_t i = 0; list != NULL && messages != NULL && type != NULL && i < count; i++) {
         list[i] = messages + i * size;
         protobuf_c_message_init(type, list[i]);
@@ -116,7 +117,7 @@ static char **new_texts(struct builder *builder, const char *const *texts, size_
 static char *new_duration(struct builder *builder, uint32_t seconds)
 {
     const size_t size = sizeof "4294967295s";
-    char *text = seconds > 0 ? bounded_arena_array(&builder->arena, 1, size) : NULL;
+    char *text = seconds > 0 ? bounded_arena_array(&builder->memory, 1, size) : NULL;
     if (text != NULL) {
         snprintf(text, size, "%us", seconds);
     }

@@ -7,9 +7,11 @@
 
 #include <grpc/health/v1/health.pb-c.h>
 #include <scoring/v1/disruption.pb-c.h>
-#include <scoring/v1/fleet.pb-c.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
+#include "message.h"
+#include "ranking/unpack.h"
 
 #define SCORING "/scoring.v1.ScoringService/"
 #define FLEET "/scoring.v1.FleetService/"
@@ -45,7 +47,7 @@ static bool require(struct decoded *answer, bool holds, const char *fault)
 
 static const void *keep(struct decoded *answer, const void *item, size_t size)
 {
-    void *copy = bounded_arena_array(&answer->arena, 1, size);
+    void *copy = bounded_arena_array(&answer->memory, 1, size);
     return copy != NULL ? memcpy(copy, item, size) : NULL;
 }
 
@@ -54,7 +56,8 @@ static const void *keep(struct decoded *answer, const void *item, size_t size)
 /* Results hold arrays of pointers, so that what they point to can gain fields. */
 #define EACH(list, count, field, item_of)                                                          \
     do {                                                                                           \
-        const void **items = bounded_arena_array(&answer->arena, given->n_##field, sizeof *items); \
+        const void **items =                                                                       \
+            bounded_arena_array(&answer->memory, given->n_##field, sizeof *items);                 \
         for (size_t i = 0; items != NULL && i < given->n_##field; i++) {                           \
             items[i] = item_of(answer, given->field[i]);                                           \
         }                                                                                          \
@@ -271,7 +274,7 @@ static const void *reservation_of(struct decoded *answer, const Scoring__V1__Pla
     return KEEP(held);
 }
 
-void rpc_fill_result(enum rpc_id rpc, struct decoded *answer, size_t asked)
+static void fill_result(enum rpc_id rpc, struct decoded *answer, size_t asked)
 {
     struct scoring_result *result = &answer->result;
     const void *message = answer->message;
@@ -355,4 +358,53 @@ void rpc_fill_result(enum rpc_id rpc, struct decoded *answer, size_t asked)
     case RPC_COUNT:
         break;
     }
+}
+
+static bool decode(struct decoded *answer, enum rpc_id rpc, struct slice bytes, size_t asked,
+                   struct scoring_error *error)
+{
+    size_t limit = answer->memory.room;
+    struct error fault;
+    answer->message = unpack_bounded(rpcs[rpc].answer, bytes, &answer->memory, &fault);
+    if (answer->message != NULL) {
+        fill_result(rpc, answer, asked);
+    }
+    if (answer->memory.out_of_memory) {
+        return FAILURE_MEMORY(error);
+    }
+    if (answer->memory.over_limit) {
+        return FAILURE(error, SCORING_CAUSE_ANSWER, "the answer takes over %zu bytes to decode",
+                       limit);
+    }
+    const char *why = answer->message == NULL ? fault.message : answer->fault;
+    return why == NULL || MALFORMED(error, why);
+}
+
+struct decoded *decoded_new(enum rpc_id rpc, struct slice message, size_t asked,
+                            size_t memory_limit, struct scoring_error *error)
+{
+    struct decoded *answer = calloc(1, sizeof *answer);
+    if (answer == NULL) {
+        (void)FAILURE_MEMORY(error);
+        return NULL;
+    }
+    answer->memory.room = memory_limit;
+    if (!decode(answer, rpc, message, asked, error)) {
+        decoded_free(answer);
+        return NULL;
+    }
+    return answer;
+}
+
+void decoded_free(struct decoded *answer)
+{
+    if (answer != NULL) {
+        arena_free(&answer->memory.arena);
+        free(answer);
+    }
+}
+
+const ProtobufCMessage *result_message(const struct scoring_result *result)
+{
+    return CONTAINER_OF(result, struct decoded, result)->message;
 }

@@ -4,7 +4,7 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "bounded_arena.h"
+#include "base/arena.h"
 #include "failure.h"
 
 enum rpc_id {
@@ -37,7 +37,7 @@ extern const struct rpc rpcs[RPC_COUNT];
 
 /* One message from the proxy, decoded within a limit and checked. */
 struct decoded {
-    struct bounded_arena arena; /* holds all that the message and the result point to */
+    struct bounded_arena memory; /* holds all that the message and the result point to */
     const ProtobufCMessage *message;
     struct scoring_result result;
     const char *fault; /* the first rule of scoring.h that the message breaks; or NULL */
@@ -47,8 +47,5 @@ struct decoded {
 MUST_CHECK struct decoded *decoded_new(enum rpc_id rpc, struct slice message, size_t asked,
                                        size_t memory_limit, struct scoring_error *error);
 void decoded_free(struct decoded *answer); /* NULL is fine */
-
-/* Makes the result from the message. It fails by setting `fault`, or a flag of the arena. */
-void rpc_fill_result(enum rpc_id rpc, struct decoded *answer, size_t asked);
 
 #endif

@@ -17,10 +17,11 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
+/* NULL if memory has run out. */
 static void *take(struct arena *arena, size_t size, size_t alignment)
 {
     if (size > SIZE_MAX / 2) {
-        mem_exhausted();
+        return NULL;
     }
     struct arena_block *block = arena->blocks;
     size_t start = block != NULL ? (block->used + alignment - 1) & ~(alignment - 1) : 0;
@@ -29,7 +30,10 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
         size_t capacity = alone ? size : MAX(size, MIN(MAX(arena->size, BLOCK_MIN), BLOCK_MAX));
         /* The first block is the one that is being filled. */
         struct arena_block **place = alone && block != NULL ? &block->next : &arena->blocks;
-        block = mem_alloc(sizeof *block + capacity);
+        block = calloc(1, sizeof *block + capacity);
+        if (block == NULL) {
+            return NULL;
+        }
         block->capacity = capacity;
         block->next = *place;
         *place = block;
@@ -42,7 +46,7 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
-    return take(arena, size, alignof(max_align_t));
+    return mem_check(take(arena, size, alignof(max_align_t)));
 }
 
 void *arena_array(struct arena *arena, size_t count, size_t size)
@@ -56,7 +60,7 @@ void *arena_array(struct arena *arena, size_t count, size_t size)
 
 char *arena_copy(struct arena *arena, struct slice bytes)
 {
-    char *copy = take(arena, bytes.len + 1, 1);
+    char *copy = mem_check(take(arena, bytes.len + 1, 1));
     if (bytes.len > 0) {
         memcpy(copy, bytes.data, bytes.len);
     }
@@ -88,4 +92,30 @@ void arena_free(struct arena *arena)
         free(block);
         block = next;
     }
+}
+
+/* Each allocation is a word that holds its size, then whole words of contents. */
+void *bounded_arena_array(struct bounded_arena *bounded, size_t count, size_t size)
+{
+    const size_t word = sizeof(uint64_t);
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bounded->room < 2 * word ||
+        bytes > bounded->room - 2 * word) {
+        bounded->over_limit = true;
+        return NULL;
+    }
+    size_t cost = word + (bytes + word - 1) / word * word;
+    uint64_t *start = take(&bounded->arena, cost, word);
+    if (start == NULL) {
+        bounded->out_of_memory = true;
+        return NULL;
+    }
+    bounded->room -= cost;
+    start[0] = bytes;
+    return start + 1;
+}
+
+size_t bounded_arena_size_of(const void *allocation)
+{
+    return (size_t)((const uint64_t *)allocation)[-1];
 }

@@ -19,4 +19,16 @@ void arena_free(struct arena *arena);                    /* leaves it empty and 
 
 #define AUTO_ARENA CLEANUP(arena_free)
 
+/* An arena with a limit, which fails and never aborts. Start with `{.room = limit}`. */
+struct bounded_arena {
+    struct arena arena;
+    size_t room; /* bytes that it may still hand out */
+    bool over_limit, out_of_memory;
+};
+
+/* Zeroed, and aligned for pointers and doubles. NULL on failure, with one of the flags set. */
+MUST_CHECK void *bounded_arena_array(struct bounded_arena *bounded, size_t count, size_t size);
+/* The bytes that were asked for when bounded_arena_array made `allocation`. */
+size_t bounded_arena_size_of(const void *allocation);
+
 #endif

@@ -1,7 +1,7 @@
 /*
  * Allocation for the programs. A failed allocation prints one line and aborts: every input is
  * bounded, so running out means a limit set too low, and a restart loses nothing. libscoring runs
- * in other people's processes, so it must not reach this file, nor buf or arena.
+ * in other people's processes, so it must not reach this file, nor buf, nor an unbounded arena.
  */
 #ifndef BASE_MEM_H
 #define BASE_MEM_H

@@ -63,7 +63,7 @@ def test_grpcio_understands_the_request(programs, serve):
 
 
 BAD_ANSWERS = {
-    "garbage": ([b"\xff" * 40], "does not decode"),
+    "garbage": ([b"\xff" * 40], "not a valid EvaluateResponse"),
     "empty": ([b""], "no rows"),
     "none": ([], "no message"),
     "twice": ([GOOD, GOOD], "two messages"),
