@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "client_tls.h"
 #include "failure.h"
 
 #define KEY_MAX (16 * KIB)
@@ -61,7 +60,7 @@ bool scoring_client_set_tls(struct scoring_client *client, const char *ca_pem,
         return (ca_pem == NULL && certificate_pem == NULL && private_key_pem == NULL) ||
                FAILURE(error, SCORING_CAUSE_ARGUMENT, "TLS settings need an https:// URL");
     }
-    SSL_CTX *tls_context = client_tls_new(ca_pem, certificate_pem, private_key_pem, error);
+    SSL_CTX *tls_context = transport_context_new(ca_pem, certificate_pem, private_key_pem, error);
     if (tls_context == NULL) {
         return false;
     }

@@ -4,11 +4,54 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
+#include <openssl/x509v3.h>
 #include <poll.h>
 #include <unistd.h>
 
-#include "client_tls.h"
+#include "base/pem.h"
 #include "failure.h"
+
+static bool configure(SSL_CTX *context, bool system_authorities)
+{
+    static const unsigned char protocols[] = {2, 'h', '2'};
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+
+    /* HTTP/2 marks its own ends, so a missing close_notify is no more than a lost connection. */
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE);
+    /* Else a peer that sends records with no data could keep SSL_read from returning. */
+    SSL_CTX_clear_mode(context, SSL_MODE_AUTO_RETRY);
+    X509_VERIFY_PARAM *verify = SSL_CTX_get0_param(context);
+    X509_VERIFY_PARAM_set_hostflags(verify, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    /* A partial chain lets an intermediate authority be the one that is trusted. */
+    return X509_VERIFY_PARAM_set_flags(verify, X509_V_FLAG_PARTIAL_CHAIN) == 1 &&
+           SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) == 1 &&
+           SSL_CTX_set_alpn_protos(context, protocols, sizeof protocols) == 0 &&
+           (!system_authorities || SSL_CTX_set_default_verify_paths(context) == 1);
+}
+
+SSL_CTX *transport_context_new(const char *ca_pem, const char *certificate_pem,
+                               const char *private_key_pem, struct scoring_error *error)
+{
+    if ((certificate_pem == NULL) != (private_key_pem == NULL)) {
+        failure_set(error, SCORING_CAUSE_ARGUMENT, "a certificate and its key go together");
+        return NULL;
+    }
+    ERR_clear_error();
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    struct error fault;
+    if (context == NULL || !configure(context, ca_pem == NULL)) {
+        failure_set(error, SCORING_CAUSE_SYSTEM, "cannot set up TLS: %s", openssl_take_reason());
+    } else if ((ca_pem != NULL && !pem_trust(context, ca_pem, "CA", &fault)) ||
+               (certificate_pem != NULL &&
+                !pem_identify(context, certificate_pem, private_key_pem, &fault))) {
+        failure_set(error, SCORING_CAUSE_ARGUMENT, "%s", fault.message);
+    } else {
+        return context;
+    }
+    SSL_CTX_free(context);
+    return NULL;
+}
 
 int transport_connect(struct transport *transport, const struct addrinfo *address)
 {
@@ -46,23 +89,8 @@ static int bio_write(BIO *bio, const char *data, int len)
     ssize_t sent = send(transport->fd, data, (size_t)len, MSG_NOSIGNAL);
     if (sent < 0 && would_block()) {
         BIO_set_retry_write(bio);
-    } else if (sent < 0) {
-        transport->socket_error = errno;
     }
     return (int)sent;
-}
-
-static int bio_read(BIO *bio, char *out, int size)
-{
-    struct transport *transport = BIO_get_data(bio);
-    BIO_clear_retry_flags(bio);
-    ssize_t received = recv(transport->fd, out, (size_t)size, 0);
-    if (received < 0 && would_block()) {
-        BIO_set_retry_read(bio);
-    } else if (received < 0) {
-        transport->socket_error = errno;
-    }
-    return (int)received;
 }
 
 static long bio_control(BIO *bio, int command, long number, void *pointer)
@@ -78,7 +106,7 @@ static bool attach_socket(struct transport *transport)
     BIO_METHOD *method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "scoring");
     transport->socket_method = method;
     if (method == NULL || BIO_meth_set_write(method, bio_write) != 1 ||
-        BIO_meth_set_read(method, bio_read) != 1 || BIO_meth_set_ctrl(method, bio_control) != 1) {
+        BIO_meth_set_ctrl(method, bio_control) != 1) {
         return false;
     }
     BIO *bio = BIO_new(method);
@@ -86,8 +114,8 @@ static bool attach_socket(struct transport *transport)
         return false;
     }
     BIO_set_data(bio, transport);
-    SSL_set_bio(transport->tls, bio, bio);
-    return true;
+    SSL_set0_wbio(transport->tls, bio);
+    return SSL_set_rfd(transport->tls, transport->fd) == 1;
 }
 
 /*
@@ -115,8 +143,7 @@ bool transport_add_tls(struct transport *transport, SSL_CTX *tls_context,
     transport->tls = SSL_new(tls_context);
     if (transport->tls == NULL || !attach_socket(transport) ||
         !expect_host(transport->tls, *address)) {
-        return FAILURE(error, SCORING_CAUSE_SYSTEM, "cannot set up TLS: %s",
-                       client_tls_take_reason());
+        return FAILURE(error, SCORING_CAUSE_SYSTEM, "cannot set up TLS: %s", openssl_take_reason());
     }
     return true;
 }
@@ -134,6 +161,7 @@ static enum transport_step lost(int number, struct scoring_error *error)
 static enum transport_step tls_step(struct transport *transport, int status,
                                     struct scoring_error *error)
 {
+    int number = errno;
     int kind = SSL_get_error(transport->tls, status);
     transport->wants_write = kind == SSL_ERROR_WANT_WRITE;
     if (kind == SSL_ERROR_NONE) {
@@ -142,9 +170,9 @@ static enum transport_step tls_step(struct transport *transport, int status,
     if (kind == SSL_ERROR_WANT_READ || kind == SSL_ERROR_WANT_WRITE) {
         return TRANSPORT_BLOCKED;
     }
-    const char *reason = client_tls_take_reason();
+    const char *reason = openssl_take_reason();
     if (kind != SSL_ERROR_SSL) {
-        return lost(transport->socket_error, error);
+        return lost(kind == SSL_ERROR_SYSCALL ? number : 0, error);
     }
     long verdict = SSL_get_verify_result(transport->tls);
     if (verdict != X509_V_OK) {

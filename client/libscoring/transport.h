@@ -18,7 +18,6 @@ struct transport {
     bool wants_write; /* the last step that was blocked waits to write, not to read */
     SSL *tls;
     BIO_METHOD *socket_method;
-    int socket_error; /* the errno under a failure of TLS */
 };
 
 enum transport_step {
@@ -26,6 +25,10 @@ enum transport_step {
     TRANSPORT_BLOCKED,
     TRANSPORT_FAILED
 };
+
+/* Each text is as in scoring_options, and may be NULL. The caller owns the context. */
+MUST_CHECK SSL_CTX *transport_context_new(const char *ca_pem, const char *certificate_pem,
+                                          const char *private_key_pem, struct scoring_error *error);
 
 /* These two give 0, EINPROGRESS, or the errno of a failure. */
 int transport_connect(struct transport *transport, const struct addrinfo *address);

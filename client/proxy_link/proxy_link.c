@@ -65,21 +65,12 @@ static bool load_tls(void *context, const struct slice *texts, struct error *err
 {
     struct proxy_link *link = context;
     const struct proxy_link_settings *settings = link->settings;
-    const char *paths[] = {settings->ca_file, settings->certificate_file,
-                           settings->private_key_file};
-    char *pem[ARRAY_LEN(paths)] = {0};
-    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
-        if (paths[i] != NULL) {
-            pem[i] = mem_copy(texts->data, texts->len);
-            texts++;
-        }
-    }
+    const char *ca = settings->ca_file != NULL ? (texts++)->data : NULL;
+    bool has_pair = settings->certificate_file != NULL;
     struct scoring_error failure;
-    bool loaded = scoring_client_set_tls(link->client, pem[0], pem[1], pem[2], &failure);
-    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
-        secret_free(pem[i]);
-    }
-    return loaded || FAIL(error, "%s", failure.message);
+    return scoring_client_set_tls(link->client, ca, has_pair ? texts[0].data : NULL,
+                                  has_pair ? texts[1].data : NULL, &failure) ||
+           FAIL(error, "%s", failure.message);
 }
 
 static bool set_up_key(struct proxy_link *link, struct error *error)

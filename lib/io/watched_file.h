@@ -19,8 +19,9 @@ struct watched_file_options {
     const char *paths[WATCHED_FILES_MAX];
     size_t limit; /* bytes, for each */
     /*
-     * Called on the loop with each file's text (see file_decode), which is wiped afterwards. On
-     * failure it must leave what was loaded before in force. Its error gets the paths in front.
+     * Called on the loop with each file's text (see file_decode), which has a NUL after it and is
+     * wiped afterwards. On failure it must leave what was loaded before in force. Its error gets
+     * the paths in front.
      */
     bool (*load)(void *context, const struct slice *texts, struct error *error);
     void *context;

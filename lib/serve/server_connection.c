@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "base/pem.h"
 #include "io/timer.h"
 #include "serve/server_worker.h"
 
@@ -239,7 +240,8 @@ static void log_tls_failure(struct server_connection *connection, nanos now)
     }
     counter_add(http_service_hits(worker->service, HTTP_LIMIT_TLS), 1);
     LOG_AT(level, "TLS failed with a caller", LOG_TEXT("name", worker->shared->name),
-           LOG_TEXT("peer", connection->peer.address), LOG_TEXT("error", tls_last_error()), {0});
+           LOG_TEXT("peer", connection->peer.address), LOG_TEXT("error", openssl_take_reason()),
+           {0});
 }
 
 static bool decrypt(struct server_connection *connection, struct slice input, nanos now)

@@ -145,9 +145,3 @@ size_t tls_session_held(const struct tls_session *session)
     }
     return session->output.capacity + (SSL_has_pending(session->ssl) ? TLS_RECORD_MAX : 0);
 }
-
-const char *tls_last_error(void)
-{
-    const char *reason = ERR_reason_error_string(ERR_peek_last_error());
-    return reason != NULL ? reason : "unknown error";
-}

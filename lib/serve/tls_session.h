@@ -36,7 +36,4 @@ void tls_session_sent(struct tls_session *session, size_t count);
 /* An estimate of the memory that it holds beyond that of an idle session. */
 size_t tls_session_held(const struct tls_session *session);
 
-/* Why OpenSSL last failed on this thread. */
-NEVER_NULL const char *tls_last_error(void);
-
 #endif

@@ -195,9 +195,9 @@ def test_a_bad_file_at_the_start_is_a_wrong_setting(programs, scheduler, authori
         ("tls.key", encrypted, "the key is encrypted"),
         ("tls.key", identity.cert, 'no whole "PRIVATE KEY" block'),
         ("tls.key", authority.issue().key, "does not belong"),
-        ("tls.crt", "", 'certificate file has no "BEGIN CERTIFICATE" block'),
-        ("tls.crt", good + good[:200], "certificate 2 of the certificate file is damaged"),
-        ("ca.crt", identity.key, 'client CA file has no "BEGIN CERTIFICATE" block'),
+        ("tls.crt", "", 'certificate chain has no "BEGIN CERTIFICATE" block'),
+        ("tls.crt", good + good[:200], "certificate 2 of the certificate chain is damaged"),
+        ("ca.crt", identity.key, 'client CA has no "BEGIN CERTIFICATE" block'),
     ):
         files = secret(identity) | {"ca.crt": authority.cert} | {name: content}
         volume = Volume(tmp_path / "secret", files)
