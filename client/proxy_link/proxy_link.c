@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "base/secret.h"
+#include "io/loop.h"
 #include "io/watched_file.h"
 
 #define PEM_MAX (4 * MIB)
@@ -42,9 +43,7 @@ const struct option proxy_link_options[] = {
 struct proxy_link {
     const struct proxy_link_settings *settings;
     struct scoring_client *client;
-    uv_loop_t *loop;
     uv_poll_t poll;
-    bool polling;
     struct watched_file *key_file;
     struct watched_file *tls_files;
 };
@@ -81,7 +80,7 @@ static bool set_up_key(struct proxy_link *link, struct error *error)
                                                   .limit = SECRET_MAX,
                                                   .load = load_key,
                                                   .context = link};
-        link->key_file = watched_file_new(link->loop, &file, error);
+        link->key_file = watched_file_new(link->poll.loop, &file, error);
         return link->key_file != NULL || FAIL_WRAP(error, "--api-key-file");
     }
     struct slice key = slice_of(settings->api_key);
@@ -105,7 +104,7 @@ static bool set_up_tls(struct proxy_link *link, struct error *error)
     }
     static const char *const flags[] = {"", "--proxy-ca", "--tls-cert or --tls-key",
                                         "--proxy-ca, --tls-cert or --tls-key"};
-    link->tls_files = count > 0 ? watched_file_new(link->loop, &files, error) : NULL;
+    link->tls_files = count > 0 ? watched_file_new(link->poll.loop, &files, error) : NULL;
     return count == 0 || link->tls_files != NULL || FAIL_WRAP(error, "%s", flags[count]);
 }
 
@@ -114,16 +113,6 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     (void)status;
     (void)events;
     scoring_client_process(CONTAINER_OF(poll, struct proxy_link, poll)->client);
-}
-
-static bool start_polling(struct proxy_link *link, struct error *error)
-{
-    int status = uv_poll_init(link->loop, &link->poll, scoring_client_fd(link->client));
-    if (status == 0) {
-        link->polling = true;
-        status = uv_poll_start(&link->poll, UV_READABLE, on_ready);
-    }
-    return status == 0 || FAIL(error, "cannot poll the proxy's client: %s", uv_strerror(status));
 }
 
 struct proxy_link *proxy_link_new(const struct proxy_link_settings *settings, uv_loop_t *loop,
@@ -139,17 +128,20 @@ struct proxy_link *proxy_link_new(const struct proxy_link_settings *settings, uv
     struct proxy_link *link = mem_alloc(sizeof *link);
     link->settings = settings;
     link->client = client;
-    link->loop = loop;
-    if (!set_up_key(link, error) || !set_up_tls(link, error) || !start_polling(link, error)) {
+    int status = uv_poll_init(loop, &link->poll, scoring_client_fd(client));
+    if (status != 0) {
+        error_set(error, "cannot poll the proxy's client: %s", uv_strerror(status));
+        scoring_client_free(client);
+        free(link);
+        return NULL;
+    }
+    link->poll.data = link;
+    uv_poll_start(&link->poll, UV_READABLE, on_ready);
+    if (!set_up_key(link, error) || !set_up_tls(link, error)) {
         proxy_link_free(link);
         return NULL;
     }
     return link;
-}
-
-static void on_closed(uv_handle_t *poll)
-{
-    free(CONTAINER_OF(poll, struct proxy_link, poll));
 }
 
 void proxy_link_free(struct proxy_link *link)
@@ -159,14 +151,9 @@ void proxy_link_free(struct proxy_link *link)
     }
     watched_file_free(link->key_file);
     watched_file_free(link->tls_files);
-    struct scoring_client *client = link->client;
     /* libuv must let go of the descriptor before it is closed. */
-    if (link->polling) {
-        uv_close((uv_handle_t *)&link->poll, on_closed);
-    } else {
-        free(link);
-    }
-    scoring_client_free(client);
+    loop_close_and_free(&link->poll);
+    scoring_client_free(link->client);
 }
 
 struct scoring_client *proxy_link_client(const struct proxy_link *link)

@@ -9,6 +9,7 @@
 #include <sys/queue.h>
 
 #include "base/mem.h"
+#include "io/loop.h"
 #include "io/timer.h"
 #include "io/transfer.h"
 
@@ -144,11 +145,6 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     drive(socket->fetcher, socket->fd, ready);
 }
 
-static void on_poll_closed(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
 static int on_curl_socket(CURL *easy, curl_socket_t fd, int wanted, void *context, void *assigned)
 {
     (void)easy;
@@ -156,7 +152,7 @@ static int on_curl_socket(CURL *easy, curl_socket_t fd, int wanted, void *contex
     struct watched_socket *socket = assigned;
     if (wanted == CURL_POLL_REMOVE) {
         if (socket != NULL) {
-            uv_close((uv_handle_t *)&socket->poll, on_poll_closed);
+            loop_close_and_free(&socket->poll);
         }
         return 0;
     }

@@ -30,6 +30,16 @@ void loop_close(uv_loop_t *loop)
     }
 }
 
+static void free_data(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void loop_close_and_free(void *handle)
+{
+    uv_close(handle, free_data);
+}
+
 static void on_signal(uv_signal_t *handle, int number)
 {
     (void)number;

@@ -10,6 +10,9 @@ MUST_CHECK bool loop_open(uv_loop_t *loop, struct error *error);
 /* Call once everything on the loop is freed: lets the handles finish closing. */
 void loop_close(uv_loop_t *loop);
 
+/* Closes a libuv handle. Once the loop has let go of it, its `data` is passed to free(). */
+void loop_close_and_free(void *handle);
+
 struct stop_signals;
 
 /* Calls `stop` on the loop for each SIGTERM or SIGINT. It does not keep the loop running. */

@@ -1,6 +1,7 @@
 #include "io/timer.h"
 
 #include "base/mem.h"
+#include "io/loop.h"
 
 struct timer {
     uv_timer_t handle;
@@ -74,14 +75,9 @@ bool timer_is_running(const struct timer *timer)
     return uv_is_active((const uv_handle_t *)&timer->handle) != 0;
 }
 
-static void on_closed(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
 void timer_free(struct timer *timer)
 {
     if (timer != NULL) {
-        uv_close((uv_handle_t *)&timer->handle, on_closed);
+        loop_close_and_free(&timer->handle);
     }
 }

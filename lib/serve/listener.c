@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "io/loop.h"
 #include "io/timer.h"
 
 #define BACKLOG 4096
@@ -17,7 +18,6 @@
 struct listener {
     uv_poll_t poll;
     int fd;
-    uint16_t port;
     struct timer *rest;
     nanos next_warning;
     struct listener_options options;
@@ -29,12 +29,6 @@ union endpoint {
     struct sockaddr_in6 v6;
 };
 
-static uint16_t port_of(const union endpoint *endpoint)
-{
-    return ntohs(endpoint->any.sa_family == AF_INET ? endpoint->v4.sin_port
-                                                    : endpoint->v6.sin6_port);
-}
-
 static struct http_peer describe(const union endpoint *endpoint)
 {
     struct http_peer peer = {0};
@@ -44,8 +38,9 @@ static struct http_peer describe(const union endpoint *endpoint)
     const void *v4 = endpoint->any.sa_family == AF_INET ? (const void *)&endpoint->v4.sin_addr
                                                         : &v6->s6_addr[12];
     inet_ntop(is_v6 ? AF_INET6 : AF_INET, is_v6 ? v6 : v4, host, sizeof host);
-    snprintf(peer.address, sizeof peer.address, is_v6 ? "[%s]:%u" : "%s:%u", host,
-             port_of(endpoint));
+    uint16_t port =
+        endpoint->any.sa_family == AF_INET ? endpoint->v4.sin_port : endpoint->v6.sin6_port;
+    snprintf(peer.address, sizeof peer.address, is_v6 ? "[%s]:%u" : "%s:%u", host, ntohs(port));
     return peer;
 }
 
@@ -197,7 +192,6 @@ struct listener *listener_new(uv_loop_t *loop, const struct listener_options *op
     }
     listener->poll.data = listener;
     listener->fd = fd;
-    listener->port = port_of(&bound);
     listener->rest = timer_new(loop, start_accepting, listener);
     listener->options = *options;
     start_accepting(listener);
@@ -206,26 +200,16 @@ struct listener *listener_new(uv_loop_t *loop, const struct listener_options *op
     return listener;
 }
 
-uint16_t listener_port(const struct listener *listener)
-{
-    return listener->port;
-}
-
 void listener_accept_waiting(struct listener *listener)
 {
     accept_some(listener, BACKLOG + 1);
-}
-
-static void on_closed(uv_handle_t *poll)
-{
-    free(poll->data);
 }
 
 void listener_free(struct listener *listener)
 {
     if (listener != NULL) {
         timer_free(listener->rest);
-        uv_close((uv_handle_t *)&listener->poll, on_closed);
+        loop_close_and_free(&listener->poll);
         close(listener->fd);
     }
 }

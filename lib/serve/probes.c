@@ -134,11 +134,6 @@ struct probes *probes_new(uv_loop_t *loop, const struct probes_options *options,
     return probes;
 }
 
-uint16_t probes_port(const struct probes *probes)
-{
-    return server_port(probes->server);
-}
-
 void probes_free(struct probes *probes)
 {
     if (probes != NULL) {

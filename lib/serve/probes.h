@@ -28,7 +28,6 @@ struct probes;
 /* Logs "listening", as server_new does. It keeps the loop running until it is freed. */
 MUST_CHECK struct probes *probes_new(uv_loop_t *loop, const struct probes_options *options,
                                      struct error *error);
-uint16_t probes_port(const struct probes *probes);
 void probes_free(struct probes *probes); /* NULL is fine */
 
 #endif

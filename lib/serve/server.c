@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-#include "base/log.h"
+#include "base/arena.h"
 #include "base/mem.h"
 #include "io/timer.h"
 #include "serve/listener.h"
@@ -20,21 +20,10 @@ static const struct server_limits default_limits = {
     .idle_timeout = 5 * MINUTE,
 };
 
-/* The messages between a server and one of its workers. */
-struct worker_messages {
-    struct server *server;
-    struct server_worker *worker;
-    struct message shutdown, stopped, close_all, evict;
-    atomic_bool is_evicting;
-};
-
 struct server {
     struct server_shared workers;
-    struct worker_messages *messages;
-    struct message_queue *queue;
     struct listener *listener; /* NULL once it shuts down */
     struct tls *tls;           /* or NULL */
-    uint16_t port;
     uint64_t accepted;
     size_t still_shutting_down;
     struct timer *shutdown_timer;
@@ -82,43 +71,14 @@ static void on_exhausted(void *context)
 {
     struct server *server = context;
     for (size_t i = 0; i < server->workers.count; i++) {
-        struct worker_messages *messages = &server->messages[i];
-        if (!atomic_exchange(&messages->is_evicting, true)) {
-            message_queue_post(messages->worker->queue, &messages->evict);
-        }
-    }
-}
-
-/* These three run on the worker's loop. */
-
-static void on_evict(struct message *message)
-{
-    struct worker_messages *messages = CONTAINER_OF(message, struct worker_messages, evict);
-    atomic_store(&messages->is_evicting, false);
-    if (server_worker_evict(messages->worker)) {
-        counter_add(http_service_hits(messages->worker->service, HTTP_LIMIT_CONNECTIONS), 1);
-    }
-}
-
-static void on_shutdown(struct message *message)
-{
-    struct worker_messages *messages = CONTAINER_OF(message, struct worker_messages, shutdown);
-    server_worker_shutdown(messages->worker, messages->server->queue, &messages->stopped);
-}
-
-static void on_close_all(struct message *message)
-{
-    struct server_worker *worker = CONTAINER_OF(message, struct worker_messages, close_all)->worker;
-    size_t count = server_worker_close_all(worker);
-    if (count > 0) {
-        log_warn("cut the connections that did not drain in time",
-                 LOG_TEXT("name", worker->shared->name), LOG_INT("connections", count));
+        server_worker_ask(server->workers.items[i], WORKER_EVICT);
     }
 }
 
 static void on_stopped(struct message *message)
 {
-    struct server *server = CONTAINER_OF(message, struct worker_messages, stopped)->server;
+    struct server_shared *shared = CONTAINER_OF(message, struct server_worker, stopped)->shared;
+    struct server *server = CONTAINER_OF(shared, struct server, workers);
     /* Call `done` from the timer: it may free the server while more messages are queued. */
     if (--server->still_shutting_down == 0) {
         timer_start(server->shutdown_timer, 0);
@@ -133,7 +93,7 @@ static void on_shutdown_timer(void *context)
         return;
     }
     for (size_t i = 0; i < server->workers.count; i++) {
-        message_queue_post(server->messages[i].worker->queue, &server->messages[i].close_all);
+        server_worker_ask(server->workers.items[i], WORKER_CUT);
     }
 }
 
@@ -146,19 +106,12 @@ static void add_server_workers(struct server *server, uv_loop_t *loop,
     shared->limits = limits_with_defaults(&options->limits);
     shared->count = workers != NULL ? workers_count(workers) : 1;
     shared->items = mem_array(shared->count, sizeof *shared->items);
-    server->messages = mem_array(shared->count, sizeof *server->messages);
     for (size_t i = 0; i < shared->count; i++) {
         shared->items[i] =
             server_worker_new(shared, workers != NULL ? workers_loop(workers, i) : loop,
-                              workers != NULL ? workers_message_queue(workers, i) : server->queue,
+                              workers != NULL ? workers_message_queue(workers, i) : shared->queue,
                               options->handler, options->contexts[i]);
-        struct worker_messages *messages = &server->messages[i];
-        messages->server = server;
-        messages->worker = shared->items[i];
-        messages->shutdown.deliver = on_shutdown;
-        messages->stopped.deliver = on_stopped;
-        messages->close_all.deliver = on_close_all;
-        messages->evict.deliver = on_evict;
+        shared->items[i]->stopped.deliver = on_stopped;
     }
 }
 
@@ -170,7 +123,7 @@ struct server *server_new(uv_loop_t *loop, const struct server_options *options,
         return NULL;
     }
     struct server *server = mem_alloc(sizeof *server);
-    server->queue = queue;
+    server->workers.queue = queue;
     server->shutdown_timer = timer_new(loop, on_shutdown_timer, server);
     add_server_workers(server, loop, options);
     server->tls = options->tls;
@@ -186,13 +139,7 @@ struct server *server_new(uv_loop_t *loop, const struct server_options *options,
         server_free(server);
         return NULL;
     }
-    server->port = listener_port(server->listener);
     return server;
-}
-
-uint16_t server_port(const struct server *server)
-{
-    return server->port;
 }
 
 void server_shutdown(struct server *server, nanos grace, void (*done)(void *context), void *context)
@@ -208,7 +155,7 @@ void server_shutdown(struct server *server, nanos grace, void (*done)(void *cont
     server->still_shutting_down = server->workers.count;
     timer_start(server->shutdown_timer, grace);
     for (size_t i = 0; i < server->workers.count; i++) {
-        message_queue_post(server->messages[i].worker->queue, &server->messages[i].shutdown);
+        server_worker_ask(server->workers.items[i], WORKER_SHUT_DOWN);
     }
 }
 
@@ -218,23 +165,14 @@ void server_free(struct server *server)
         return;
     }
     listener_free(server->listener);
-    message_queue_free(server->queue);
+    message_queue_free(server->workers.queue);
     for (size_t i = 0; i < server->workers.count; i++) {
         server_worker_free(server->workers.items[i]);
     }
     timer_free(server->shutdown_timer);
     free(server->workers.items);
-    free(server->messages);
     free(server);
 }
-
-enum server_metric {
-    SERVER_METRIC_OPEN,
-    SERVER_METRIC_ACCEPTED,
-    SERVER_METRIC_BUFFERED,
-    SERVER_METRIC_LIMIT_HITS,
-    SERVER_METRIC_COUNT
-};
 
 static void write_limit_hits(struct buf *out, const struct metric *metric,
                              const struct server_shared *shared)
@@ -250,44 +188,35 @@ static void write_limit_hits(struct buf *out, const struct metric *metric,
     }
 }
 
-static void write_metric(struct buf *out, const struct metric *metric, enum server_metric which,
-                         const struct server *server)
-{
-    const struct server_shared *shared = &server->workers;
-    if (which == SERVER_METRIC_LIMIT_HITS) {
-        write_limit_hits(out, metric, shared);
-        return;
-    }
-    const uint64_t values[] = {
-        [SERVER_METRIC_OPEN] = atomic_load(&shared->connections),
-        [SERVER_METRIC_ACCEPTED] = server->accepted,
-        [SERVER_METRIC_BUFFERED] = atomic_load(&shared->buffered_bytes),
-    };
-    metrics_value(out, metric, LABELS({"listener", shared->name}), (double)values[which]);
-}
-
 void server_write_metrics(struct buf *out, const char *prefix, struct server *const *servers,
                           size_t count)
 {
-    static const struct metric suffixes[SERVER_METRIC_COUNT] = {
-        {.name = "open_connections", .type = METRIC_GAUGE, .help = "Connections that are open."},
-        {.name = "connections_total", .type = METRIC_COUNTER, .help = "Connections accepted."},
-        {.name = "buffered_bytes",
-         .type = METRIC_GAUGE,
-         .help = "Memory held for unfinished requests and unsent answers."},
-        {.name = "limit_hits_total",
-         .type = METRIC_COUNTER,
-         .help = "Requests refused and connections closed, by the limit or rule that they broke."},
-    };
-    for (enum server_metric which = 0; which < SERVER_METRIC_COUNT; which++) {
-        AUTO_FREE char *name = mem_format("%s_%s", prefix, suffixes[which].name);
-        struct metric metric = suffixes[which];
-        metric.name = name;
-        metrics_header(out, &metric);
-        for (size_t i = 0; i < count; i++) {
-            if (servers[i] != NULL) {
-                write_metric(out, &metric, which, servers[i]);
-            }
+    AUTO_ARENA struct arena names = {0};
+    struct buf texts[4] = {0}; /* the series of each metric must stand together */
+    struct metric open =
+        metrics_start_gauge(&texts[0], arena_format(&names, "%s_open_connections", prefix),
+                            "Connections that are open.");
+    struct metric accepted = metrics_start_counter(
+        &texts[1], arena_format(&names, "%s_connections_total", prefix), "Connections accepted.");
+    struct metric buffered =
+        metrics_start_gauge(&texts[2], arena_format(&names, "%s_buffered_bytes", prefix),
+                            "Memory held for unfinished requests and unsent answers.");
+    struct metric hits = metrics_start_counter(
+        &texts[3], arena_format(&names, "%s_limit_hits_total", prefix),
+        "Requests refused and connections closed, by the limit or rule that they broke.");
+    for (size_t i = 0; i < count; i++) {
+        if (servers[i] != NULL) {
+            const struct server_shared *shared = &servers[i]->workers;
+            const struct label *labels = LABELS({"listener", shared->name});
+            metrics_value(&texts[0], &open, labels, (double)atomic_load(&shared->connections));
+            metrics_value(&texts[1], &accepted, labels, (double)servers[i]->accepted);
+            metrics_value(&texts[2], &buffered, labels,
+                          (double)atomic_load(&shared->buffered_bytes));
+            write_limit_hits(&texts[3], &hits, shared);
         }
+    }
+    for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
+        buf_add_slice(out, buf_slice(&texts[i]));
+        buf_free(&texts[i]);
     }
 }

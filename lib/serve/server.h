@@ -38,7 +38,6 @@ struct server;
 /* Binds, and logs "listening" with the fields `name` and `address`. Call before workers_start. */
 MUST_CHECK struct server *server_new(uv_loop_t *loop, const struct server_options *options,
                                      struct error *error);
-uint16_t server_port(const struct server *server);
 
 /*
  * Stops accepting, tells callers to go elsewhere and finishes their calls. Connections still open

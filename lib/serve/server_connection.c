@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/pem.h"
+#include "io/loop.h"
 #include "io/timer.h"
 #include "serve/server_worker.h"
 
@@ -55,9 +56,9 @@ static void set_held(struct server_connection *connection, size_t held)
 
 void server_worker_report_if_stopped(struct server_worker *worker)
 {
-    if (worker->stopped != NULL && worker->connections == NULL) {
-        message_queue_post(worker->owner, worker->stopped);
-        worker->stopped = NULL;
+    if (worker->is_stopping && worker->connections == NULL) {
+        message_queue_post(worker->shared->queue, &worker->stopped);
+        worker->is_stopping = false;
     }
 }
 
@@ -99,16 +100,11 @@ static void end_protocols(struct server_connection *connection)
     connection->tls = NULL;
 }
 
-static void on_closed(uv_handle_t *poll)
-{
-    free(poll->data);
-}
-
 void server_connection_close(struct server_connection *connection)
 {
     end_protocols(connection);
     timer_free(connection->timer);
-    uv_close((uv_handle_t *)&connection->poll, on_closed);
+    loop_close_and_free(&connection->poll);
     close(connection->fd);
     unlink_connection(connection);
 }
@@ -128,7 +124,7 @@ static void wait_for(struct server_connection *connection, int events, nanos due
 
 static nanos linger_time(const struct server_connection *connection)
 {
-    return connection->worker->stopped != NULL ? HTTP_SHUTDOWN_QUIET : LINGER;
+    return connection->worker->is_stopping ? HTTP_SHUTDOWN_QUIET : LINGER;
 }
 
 /* Closing with unread input sends a reset, which can destroy our last answer. So read on a while.

@@ -4,7 +4,9 @@
 #include <malloc.h>
 #include <utlist.h>
 
+#include "base/log.h"
 #include "base/mem.h"
+#include "io/loop.h"
 
 /* How far down the list to look for a connection to evict. */
 #define EVICTION_SEARCH_MAX 256
@@ -64,13 +66,6 @@ static void free_memory(struct server_worker *worker)
     }
 }
 
-static void on_asked_to_free(struct message *message)
-{
-    struct server_worker *worker = CONTAINER_OF(message, struct server_worker, free_memory);
-    atomic_store(&worker->is_asked_to_free, false);
-    free_memory(worker);
-}
-
 static void enforce_budget(struct server_worker *worker)
 {
     struct server_shared *shared = worker->shared;
@@ -83,9 +78,8 @@ static void enforce_budget(struct server_worker *worker)
         return;
     }
     for (size_t i = 0; i < shared->count; i++) {
-        struct server_worker *other = shared->items[i];
-        if (other != worker && !atomic_exchange(&other->is_asked_to_free, true)) {
-            message_queue_post(other->queue, &other->free_memory);
+        if (shared->items[i] != worker) {
+            server_worker_ask(shared->items[i], WORKER_FREE_MEMORY);
         }
     }
 }
@@ -101,44 +95,8 @@ static void before_poll(uv_prepare_t *prepare)
     }
 }
 
-struct server_worker *server_worker_new(struct server_shared *shared, uv_loop_t *loop,
-                                        struct message_queue *queue,
-                                        const struct http_handler *handler, void *context)
-{
-    struct server_worker *worker = mem_alloc(sizeof *worker);
-    worker->shared = shared;
-    worker->loop = loop;
-    worker->queue = queue;
-    worker->enforce_budget = enforce_budget;
-    worker->free_memory.deliver = on_asked_to_free;
-    worker->service = http_service_new(&(struct http_service_options){
-        .handler = handler,
-        .context = context,
-        .request_timeout = shared->limits.request_timeout,
-        .idle_timeout = shared->limits.idle_timeout,
-        .burst_max = shared->limits.buffered_bytes,
-        .wake = server_connection_queue_flush,
-    });
-    uv_prepare_init(loop, &worker->before_poll);
-    worker->before_poll.data = worker;
-    uv_prepare_start(&worker->before_poll, before_poll);
-    return worker;
-}
-
-static void on_closed(uv_handle_t *prepare)
-{
-    free(prepare->data);
-}
-
-void server_worker_free(struct server_worker *worker)
-{
-    worker->stopped = NULL;
-    server_worker_close_all(worker);
-    http_service_free(worker->service);
-    uv_close((uv_handle_t *)&worker->before_poll, on_closed);
-}
-
-bool server_worker_evict(struct server_worker *worker)
+/* Closes the longest idle connection, or else one with only streams; never one in a call. */
+static bool evict(struct server_worker *worker)
 {
     struct server_connection *chosen = NULL;
     for (size_t i = 0; i < EVICTION_SEARCH_MAX && worker->connections != NULL; i++) {
@@ -167,7 +125,7 @@ static void on_arrival(struct message *message)
         atomic_fetch_add(&worker->shared->connections, 1) < worker->shared->limits.connections;
     if (!has_room) {
         counter_add(http_service_hits(worker->service, HTTP_LIMIT_CONNECTIONS), 1);
-        has_room = server_worker_evict(worker);
+        has_room = evict(worker);
     }
     if (!server_connection_open(connection)) {
         atomic_fetch_sub(&worker->shared->connections, 1);
@@ -193,11 +151,16 @@ void server_worker_add(struct server_worker *worker, int fd, struct tls_session 
     message_queue_post(worker->queue, &connection->arrival);
 }
 
-void server_worker_shutdown(struct server_worker *worker, struct message_queue *owner,
-                            struct message *stopped)
+static void free_descriptor(struct server_worker *worker)
 {
-    worker->owner = owner;
-    worker->stopped = stopped;
+    if (evict(worker)) {
+        counter_add(http_service_hits(worker->service, HTTP_LIMIT_CONNECTIONS), 1);
+    }
+}
+
+static void shut_down(struct server_worker *worker)
+{
+    worker->is_stopping = true;
     nanos now = clock_now();
     struct server_connection *connection = NULL;
     DL_FOREACH(worker->connections, connection)
@@ -210,11 +173,73 @@ void server_worker_shutdown(struct server_worker *worker, struct message_queue *
     server_worker_report_if_stopped(worker);
 }
 
-size_t server_worker_close_all(struct server_worker *worker)
+static size_t close_all(struct server_worker *worker)
 {
     size_t count = 0;
     for (; worker->connections != NULL; count++) {
         server_connection_close(worker->connections);
     }
     return count;
+}
+
+static void cut(struct server_worker *worker)
+{
+    size_t count = close_all(worker);
+    if (count > 0) {
+        log_warn("cut the connections that did not drain in time",
+                 LOG_TEXT("name", worker->shared->name), LOG_INT("connections", count));
+    }
+}
+
+static void on_request(struct message *message)
+{
+    struct worker_request *request = CONTAINER_OF(message, struct worker_request, message);
+    atomic_store(&request->is_posted, false);
+    request->run(request->worker);
+}
+
+void server_worker_ask(struct server_worker *worker, enum worker_task task)
+{
+    if (!atomic_exchange(&worker->requests[task].is_posted, true)) {
+        message_queue_post(worker->queue, &worker->requests[task].message);
+    }
+}
+
+struct server_worker *server_worker_new(struct server_shared *shared, uv_loop_t *loop,
+                                        struct message_queue *queue,
+                                        const struct http_handler *handler, void *context)
+{
+    static void (*const tasks[])(struct server_worker *) = {[WORKER_FREE_MEMORY] = free_memory,
+                                                            [WORKER_EVICT] = free_descriptor,
+                                                            [WORKER_SHUT_DOWN] = shut_down,
+                                                            [WORKER_CUT] = cut};
+    struct server_worker *worker = mem_alloc(sizeof *worker);
+    worker->shared = shared;
+    worker->loop = loop;
+    worker->queue = queue;
+    worker->enforce_budget = enforce_budget;
+    for (size_t i = 0; i < WORKER_TASK_COUNT; i++) {
+        worker->requests[i] = (struct worker_request){
+            .message.deliver = on_request, .worker = worker, .run = tasks[i]};
+    }
+    worker->service = http_service_new(&(struct http_service_options){
+        .handler = handler,
+        .context = context,
+        .request_timeout = shared->limits.request_timeout,
+        .idle_timeout = shared->limits.idle_timeout,
+        .burst_max = shared->limits.buffered_bytes,
+        .wake = server_connection_queue_flush,
+    });
+    uv_prepare_init(loop, &worker->before_poll);
+    worker->before_poll.data = worker;
+    uv_prepare_start(&worker->before_poll, before_poll);
+    return worker;
+}
+
+void server_worker_free(struct server_worker *worker)
+{
+    worker->is_stopping = false;
+    close_all(worker);
+    http_service_free(worker->service);
+    loop_close_and_free(&worker->before_poll);
 }

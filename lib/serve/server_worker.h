@@ -18,9 +18,25 @@
 struct server_shared {
     const char *name;
     struct server_limits limits;
+    struct message_queue *queue; /* of the loop that accepts */
     struct server_worker **items;
     size_t count;
     atomic_size_t connections, buffered_bytes;
+};
+
+enum worker_task {
+    WORKER_FREE_MEMORY,
+    WORKER_EVICT, /* close an idle connection, to free a descriptor */
+    WORKER_SHUT_DOWN,
+    WORKER_CUT, /* close the connections that a shutdown has left */
+    WORKER_TASK_COUNT
+};
+
+struct worker_request {
+    struct message message;
+    struct server_worker *worker;
+    void (*run)(struct server_worker *worker);
+    atomic_bool is_posted;
 };
 
 struct server_worker {
@@ -36,11 +52,11 @@ struct server_worker {
     /* Frees memory if is_over_budget. It may close any connection. */
     void (*enforce_budget)(struct server_worker *worker);
     nanos next_tls_log, next_trim;
-    atomic_bool is_asked_to_free;
-    struct message free_memory;
-    /* Posted to `owner` once a shutdown has closed the last connection. */
-    struct message *stopped;
-    struct message_queue *owner;
+    struct worker_request requests[WORKER_TASK_COUNT];
+    bool is_stopping;
+    struct message
+        stopped; /* posted to the server once a shutdown has closed the last connection */
+
     char input[READ_MAX];
     char plain[TLS_RECORD_MAX];
 };
@@ -72,11 +88,8 @@ void server_worker_free(struct server_worker *worker);
 /* From any thread: hands over an accepted socket, and its session if it has one. */
 void server_worker_add(struct server_worker *worker, int fd, struct tls_session *tls,
                        const struct http_peer *peer);
-/* Closes the longest idle connection, or else one with only streams; never one in a call. */
-bool server_worker_evict(struct server_worker *worker);
-void server_worker_shutdown(struct server_worker *worker, struct message_queue *owner,
-                            struct message *stopped);
-size_t server_worker_close_all(struct server_worker *worker); /* gives how many it closed */
+/* From any thread. Asking again before the task has begun changes nothing. */
+void server_worker_ask(struct server_worker *worker, enum worker_task task);
 
 /* server_connection.c */
 /* On failure, it has freed the connection. */

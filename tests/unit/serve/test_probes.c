@@ -7,6 +7,7 @@
 struct scene {
     uv_loop_t loop;
     struct probes *probes;
+    uint16_t port;
     const char *unready;
     char heard[256];
 };
@@ -22,6 +23,17 @@ static void write_text(void *context, struct buf *out)
     buf_add_text(out, "text");
 }
 
+/* Of what the loop polls, only the listener is a socket. */
+static void note_port(uv_handle_t *handle, void *context)
+{
+    int fd = -1;
+    struct sockaddr_in6 bound = {0}; /* IPv4 has its port in the same place */
+    if (uv_fileno(handle, &fd) == 0 &&
+        getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) == 0) {
+        ((struct scene *)context)->port = ntohs(bound.sin6_port);
+    }
+}
+
 static void open_scene(struct scene *scene, const char *address, struct probes_options options)
 {
     struct error error;
@@ -31,6 +43,8 @@ static void open_scene(struct scene *scene, const char *address, struct probes_o
     require(loop_open(&scene->loop, &error) && address_parse(address, &options.address, &error));
     scene->probes = probes_new(&scene->loop, &options, &error);
     require(scene->probes != NULL);
+    uv_walk(&scene->loop, note_port, scene);
+    require(scene->port != 0);
 }
 
 static void close_scene(struct scene *scene)
@@ -49,7 +63,7 @@ static void on_done(void *context, const struct fetch_response *response)
 
 static const char *get(struct scene *scene, const char *host, const char *path, const char *header)
 {
-    AUTO_FREE char *url = mem_format("http://%s:%u%s", host, probes_port(scene->probes), path);
+    AUTO_FREE char *url = mem_format("http://%s:%u%s", host, scene->port, path);
     struct fetcher *fetcher = fetcher_new(&scene->loop);
     fetch_start(fetcher, &(struct fetch_request){.url = url,
                                                  .headers = (const char *[]){header, NULL},
