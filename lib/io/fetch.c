@@ -39,24 +39,12 @@ struct watched_socket {
     curl_socket_t fd;
 };
 
-static void detach(struct fetcher *fetcher, struct fetch *fetch)
+static void finish(struct fetcher *fetcher, struct fetch *fetch, CURLcode result)
 {
     if (fetch->added) {
         curl_multi_remove_handle(fetcher->multi, fetch->transfer.easy);
     }
     TAILQ_REMOVE(&fetcher->fetches, fetch, link);
-}
-
-static void discard(struct fetcher *fetcher, struct fetch *fetch)
-{
-    detach(fetcher, fetch);
-    transfer_close(&fetch->transfer);
-    free(fetch);
-}
-
-static void finish(struct fetcher *fetcher, struct fetch *fetch, CURLcode result)
-{
-    detach(fetcher, fetch);
     if (!fetch->transfer.cancelled) {
         struct fetch_response response = transfer_response(&fetch->transfer, result);
         fetch->on_done(fetch->transfer.context, &response);
@@ -71,7 +59,7 @@ static void apply_pending(struct fetcher *fetcher)
     for (struct fetch *fetch = TAILQ_FIRST(&fetcher->fetches), *next; fetch != NULL; fetch = next) {
         next = TAILQ_NEXT(fetch, link);
         if (fetch->transfer.cancelled) {
-            discard(fetcher, fetch);
+            finish(fetcher, fetch, CURLE_ABORTED_BY_CALLBACK);
         } else if (!fetch->added) {
             CURLcode setup = transfer_begin(&fetch->transfer);
             fetch->added = setup == CURLE_OK &&

@@ -33,8 +33,7 @@ struct fetch_response {
     const char *failure; /* the cause, unless it was answered */
     int status;          /* 0 if none came */
     struct slice body;
-    const char *content_type; /* or NULL */
-    nanos retry_after;        /* 0 if there is no such header */
+    nanos retry_after; /* 0 if there is no such header */
 };
 
 /* fetch_start copies all that it needs. */
@@ -49,10 +48,10 @@ struct fetch_request {
     size_t max_body;             /* of a collected body, after decompression; required */
     bool gzip;
     /*
-     * If set, the body of a 200 is passed here as it arrives, and is not collected. Return false to
-     * end the call as FETCH_FAILED. It may start and cancel calls, this one included.
+     * If set, the body of a 200 is passed here as it arrives, and is not collected. It may start
+     * and cancel calls, this one included.
      */
-    bool (*on_data)(void *context, struct slice data);
+    void (*on_data)(void *context, struct slice data);
     /* Called once, never from inside fetch_start. The fetch is already gone. */
     void (*on_done)(void *context, const struct fetch_response *response);
     void *context;

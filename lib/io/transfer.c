@@ -33,7 +33,8 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
         return CURL_WRITEFUNC_ERROR;
     }
     if (transfer->on_data != NULL && status_of(transfer) == HTTP_OK) {
-        return transfer->on_data(transfer->context, part) ? part.len : CURL_WRITEFUNC_ERROR;
+        transfer->on_data(transfer->context, part);
+        return part.len;
     }
     if (part.len > transfer->max_body - transfer->body.len) {
         transfer->too_large = true;
@@ -173,12 +174,9 @@ struct fetch_response transfer_response(struct transfer *transfer, CURLcode resu
         response.failure =
             transfer->failure[0] != '\0' ? transfer->failure : curl_easy_strerror(result);
     } else {
-        char *content_type = NULL;
         curl_off_t seconds = 0;
-        curl_easy_getinfo(transfer->easy, CURLINFO_CONTENT_TYPE, &content_type);
         curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);
         response.body = buf_slice(&transfer->body);
-        response.content_type = content_type;
         response.retry_after = MIN(MAX(seconds, 0), RETRY_AFTER_MAX_SECONDS) * SECOND;
     }
     return response;

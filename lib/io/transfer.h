@@ -17,7 +17,7 @@ struct transfer {
     nanos deadline;
     size_t max_body;
     bool too_large;
-    bool (*on_data)(void *context, struct slice data);
+    void (*on_data)(void *context, struct slice data);
     void *context;
     bool cancelled; /* set to drop whatever else arrives */
 };

@@ -74,11 +74,10 @@ static void fail_after(struct kube_call *call, nanos delay, const char *failure)
     timer_start(call->timer, MAX(delay, 0));
 }
 
-static bool on_fetch_data(void *context, struct slice data)
+static void on_fetch_data(void *context, struct slice data)
 {
     struct kube_call *call = context;
     call->on_data(call->context, data);
-    return true;
 }
 
 static void attempt(struct kube_call *call);

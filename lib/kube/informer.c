@@ -47,9 +47,6 @@ struct kube_informer {
     struct kube_stream stream;
     nanos watch_started;
     bool watch_had_events, watch_had_objects;
-    int error_status; /* of an ERROR event in this watch; or 0 */
-    nanos error_retry_after;
-    struct error error_event;
 };
 
 static void report_state(struct kube_informer *informer)
@@ -188,7 +185,6 @@ static void start_list(struct kube_informer *informer)
         .resource = informer->options.resource,
         .namespace = informer->namespace,
         .name = informer->name,
-        .page_size = informer->options.page_size,
         /* A watch from the newer snapshot would miss changes to the earlier pages. */
         .one_snapshot = true,
         .on_object = on_object,
@@ -204,58 +200,6 @@ static void mark_watch_healthy(struct kube_informer *informer)
     if (mark_current(informer)) {
         report_state(informer);
     }
-}
-
-static void on_error_event(struct kube_informer *informer, const cJSON *status)
-{
-    double code = 0;
-    bool has_code = json_number(status, "code", &code) && code >= 400 && code < 600;
-    informer->error_status = has_code ? (int)code : 500;
-    informer->error_retry_after = kube_status_retry_after(status);
-    kube_status_describe(&informer->error_event, informer->error_status, status);
-}
-
-/* Versions that are not numbers cannot be compared, and never count as earlier. */
-static bool has_rolled_back(const struct kube_informer *informer, const char *version)
-{
-    uint64_t ours;
-    uint64_t theirs;
-    return slice_to_uint(slice_of(informer->version), UINT64_MAX, &ours) &&
-           slice_to_uint(slice_of(version), UINT64_MAX, &theirs) && theirs < ours;
-}
-
-static void on_event(void *context, const cJSON *event, const char *failure)
-{
-    struct kube_informer *informer = context;
-    const char *type = json_text(event, "type");
-    const cJSON *object = json_get(event, "object");
-    bool named = json_text(object, "metadata.name") != NULL;
-    const char *version = json_text(object, "metadata.resourceVersion");
-    /* A bookmark from before our version must not hide a rollback from the version check. */
-    if (informer->error_status != 0 ||
-        (text_equal(type, "BOOKMARK") && has_rolled_back(informer, version))) {
-        return;
-    }
-    if (text_equal(type, "ERROR")) {
-        on_error_event(informer, object);
-        return;
-    }
-    if (named && (text_equal(type, "ADDED") || text_equal(type, "MODIFIED"))) {
-        on_object(informer, object);
-    } else if (named && text_equal(type, "DELETED")) {
-        on_deleted(informer, object);
-    } else if (!text_equal(type, "BOOKMARK")) {
-        log_warn("skipped an unreadable event",
-                 LOG_TEXT("resource", informer->options.resource.plural),
-                 LOG_TEXT("error", failure != NULL ? failure : "it has no known type, or no name"));
-        return;
-    }
-    if (!text_equal(version, "")) {
-        set_version(informer, version);
-    }
-    informer->watch_had_events = true;
-    informer->watch_had_objects |= named;
-    mark_watch_healthy(informer);
 }
 
 /* Whether a watch that failed with `status` can go on from where it was. */
@@ -286,14 +230,62 @@ static void watch_failed(struct kube_informer *informer, int status, const char 
     }
 }
 
+static void on_error_event(struct kube_informer *informer, const cJSON *object)
+{
+    double code = 0;
+    int status = json_number(object, "code", &code) && code >= 400 && code < 600 ? (int)code : 500;
+    struct error error;
+    kube_status_describe(&error, status, object);
+    watch_failed(informer, status, error.message, kube_status_retry_after(object));
+}
+
+/* Versions that are not numbers cannot be compared, and never count as earlier. */
+static bool has_rolled_back(const struct kube_informer *informer, const char *version)
+{
+    uint64_t ours;
+    uint64_t theirs;
+    return slice_to_uint(slice_of(informer->version), UINT64_MAX, &ours) &&
+           slice_to_uint(slice_of(version), UINT64_MAX, &theirs) && theirs < ours;
+}
+
+static void on_event(void *context, const cJSON *event, const char *failure)
+{
+    struct kube_informer *informer = context;
+    const char *type = json_text(event, "type");
+    const cJSON *object = json_get(event, "object");
+    bool named = json_text(object, "metadata.name") != NULL;
+    const char *version = json_text(object, "metadata.resourceVersion");
+    /* A bookmark from before our version must not hide a rollback from the version check. */
+    if (informer->watch == NULL ||
+        (text_equal(type, "BOOKMARK") && has_rolled_back(informer, version))) {
+        return;
+    }
+    if (text_equal(type, "ERROR")) {
+        on_error_event(informer, object);
+        return;
+    }
+    if (named && (text_equal(type, "ADDED") || text_equal(type, "MODIFIED"))) {
+        on_object(informer, object);
+    } else if (named && text_equal(type, "DELETED")) {
+        on_deleted(informer, object);
+    } else if (!text_equal(type, "BOOKMARK")) {
+        log_warn("skipped an unreadable event",
+                 LOG_TEXT("resource", informer->options.resource.plural),
+                 LOG_TEXT("error", failure != NULL ? failure : "it has no known type, or no name"));
+        return;
+    }
+    if (!text_equal(version, "")) {
+        set_version(informer, version);
+    }
+    informer->watch_had_events = true;
+    informer->watch_had_objects |= named;
+    mark_watch_healthy(informer);
+}
+
 static void on_watch_data(void *context, struct slice data)
 {
     struct kube_informer *informer = context;
     kube_stream_feed(&informer->stream, data);
-    if (informer->error_status != 0) {
-        watch_failed(informer, informer->error_status, informer->error_event.message,
-                     informer->error_retry_after);
-    }
 }
 
 static void on_version_checked(void *context, const struct kube_response *response)
@@ -369,7 +361,6 @@ static void start_watch(struct kube_informer *informer)
     informer->watch_started = clock_now();
     informer->watch_had_events = false;
     informer->watch_had_objects = false;
-    informer->error_status = 0;
     struct kube_request request = {
         .resource = informer->options.resource,
         .namespace = informer->namespace,

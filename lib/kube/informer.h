@@ -40,7 +40,6 @@ struct kube_informer_options {
     void *context;
 
     /* Zero gives the default of each. */
-    size_t page_size;
     nanos first_backoff, max_backoff;
 };
 

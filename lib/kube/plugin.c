@@ -31,12 +31,9 @@ static void add_cluster(cJSON *spec, const struct kube_access *access)
     cJSON_AddStringToObject(cluster, "server", access->server);
     cJSON_AddBoolToObject(cluster, "insecure-skip-tls-verify", access->insecure);
     cJSON_AddBoolToObject(cluster, "disable-compression", access->no_compression);
-    if (access->server_name != NULL) {
-        cJSON_AddStringToObject(cluster, "tls-server-name", access->server_name);
-    }
-    if (access->proxy_url != NULL) {
-        cJSON_AddStringToObject(cluster, "proxy-url", access->proxy_url);
-    }
+    /* cJSON adds no member for a NULL. */
+    cJSON_AddStringToObject(cluster, "tls-server-name", access->server_name);
+    cJSON_AddStringToObject(cluster, "proxy-url", access->proxy_url);
     if (access->ca.text.len > 0) {
         AUTO_BUF struct buf encoded = {0};
         base64_encode(&encoded, buf_slice(&access->ca.text));
@@ -44,9 +41,7 @@ static void add_cluster(cJSON *spec, const struct kube_access *access)
     }
     struct error ignored;
     cJSON *config = json_parse(slice_of(access->plugin.cluster_config), NULL, &ignored);
-    if (config != NULL) {
-        cJSON_AddItemToObject(cluster, "config", config);
-    }
+    cJSON_AddItemToObject(cluster, "config", config);
 }
 
 static char *exec_info(const struct kube_access *access)

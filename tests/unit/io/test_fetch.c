@@ -141,13 +141,12 @@ TEST(other_schemes_and_split_headers_are_refused)
     assert_int_equal(header.response.outcome, FETCH_FAILED);
 }
 
-static bool cancel_on_data(void *context, struct slice data)
+static void cancel_on_data(void *context, struct slice data)
 {
     struct scene *scene = context;
     buf_add_slice(&scene->body, data);
     fetch_cancel(scene->fetch);
     fetcher_free(scene->fetcher);
-    return true;
 }
 
 TEST(a_stream_can_cancel_itself)
