@@ -17,7 +17,7 @@ void reply_header(struct reply *reply, struct slice name, struct slice value)
         reply->is_grpc = grpc_is_content_type(value);
     } else if (slice_is(name, "grpc-status")) {
         reply->has_status = true;
-        reply->status = grpc_code_parse(value);
+        reply->status = slice_to_uint(value, INT32_MAX, &number) ? (int32_t)number : GRPC_UNKNOWN;
     } else if (slice_is(name, "grpc-message")) {
         grpc_message_decode(reply->detail, sizeof reply->detail, value);
     }
@@ -26,7 +26,8 @@ void reply_header(struct reply *reply, struct slice name, struct slice value)
 static bool check_headers(const struct reply *reply, struct scoring_error *error)
 {
     unsigned status = reply->http_status;
-    if (grpc_code_from_http((int)status) == GRPC_UNAVAILABLE) {
+    /* gRPC reads these as UNAVAILABLE. */
+    if (status == 429 || (status >= 502 && status <= 504)) {
         return FAILURE(error, SCORING_CAUSE_LOST, "a gateway answered HTTP %u for the proxy",
                        status);
     }

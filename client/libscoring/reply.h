@@ -20,7 +20,7 @@ struct reply {
     unsigned http_status; /* 0 until the headers come */
     bool is_grpc;
     bool has_status;
-    enum grpc_code status;
+    int32_t status;
     char detail[1024];
 
     char prefix[GRPC_PREFIX_LEN];

@@ -1,6 +1,7 @@
 #include "http/grpc_wire.h"
 
 #include <inttypes.h>
+#include <openssl/crypto.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -38,33 +39,6 @@ static const struct {
 const char *grpc_code_name(enum grpc_code code)
 {
     return code_names[(unsigned)code < GRPC_CODE_COUNT ? code : GRPC_UNKNOWN];
-}
-
-enum grpc_code grpc_code_parse(struct slice value)
-{
-    uint64_t code = 0;
-    return slice_to_uint(value, GRPC_CODE_COUNT - 1, &code) ? (enum grpc_code)code : GRPC_UNKNOWN;
-}
-
-enum grpc_code grpc_code_from_http(int status)
-{
-    switch (status) {
-    case 400:
-        return GRPC_INTERNAL;
-    case 401:
-        return GRPC_UNAUTHENTICATED;
-    case 403:
-        return GRPC_PERMISSION_DENIED;
-    case 404:
-        return GRPC_UNIMPLEMENTED;
-    case 429:
-    case 502:
-    case 503:
-    case 504:
-        return GRPC_UNAVAILABLE;
-    default:
-        return GRPC_UNKNOWN;
-    }
 }
 
 bool grpc_is_content_type(struct slice value)
@@ -122,23 +96,14 @@ size_t grpc_message_encode(char *out, size_t size, struct slice text)
     return len;
 }
 
-static int hex_value(char digit)
-{
-    if (digit >= '0' && digit <= '9') {
-        return digit - '0';
-    }
-    int lower = digit | 0x20;
-    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 /* The byte that a %XX at the front of `text` stands for, or 0. */
 static int escaped_byte(struct slice text)
 {
     if (text.len < 3 || text.data[0] != '%') {
         return 0;
     }
-    int high = hex_value(text.data[1]);
-    int low = hex_value(text.data[2]);
+    int high = OPENSSL_hexchar2int((unsigned char)text.data[1]);
+    int low = OPENSSL_hexchar2int((unsigned char)text.data[2]);
     return high < 0 || low < 0 ? 0 : high * 16 + low;
 }
 

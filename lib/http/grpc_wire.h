@@ -28,11 +28,6 @@ enum grpc_code {
 #define GRPC_CODE_COUNT (GRPC_UNAUTHENTICATED + 1)
 
 NEVER_NULL const char *grpc_code_name(enum grpc_code code); /* "INVALID_ARGUMENT" */
-/* The value of grpc-status. Anything that is not a known code is GRPC_UNKNOWN. */
-enum grpc_code grpc_code_parse(struct slice value);
-/* What a client makes of an HTTP status that came with no grpc-status. */
-enum grpc_code grpc_code_from_http(int status);
-
 /* "application/grpc", alone or followed by "+" or ";". */
 bool grpc_is_content_type(struct slice value);
 

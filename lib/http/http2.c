@@ -22,27 +22,26 @@ bool http2_check(ssize_t result)
     return result >= 0;
 }
 
-struct http2_shared *http2_shared_new(void)
+static nghttp2_session *new_session(struct http_connection *connection, nghttp2_mem allocator)
 {
-    struct http2_shared *shared = mem_alloc(sizeof *shared);
-    http2_check(nghttp2_session_callbacks_new(&shared->callbacks));
-    http2_set_receive_callbacks(shared->callbacks);
-    http2_set_send_callbacks(shared->callbacks);
-    http2_check(nghttp2_option_new(&shared->option));
-    nghttp2_option_set_no_closed_streams(shared->option, 1);
-    nghttp2_option_set_stream_reset_rate_limit(shared->option, RESETS_AT_ONCE, RESETS_A_SECOND);
-    nghttp2_option_set_max_continuations(shared->option, CONTINUATIONS_MAX);
-    /* Go's and gRPC's clients send a value as it was given, say a key with a space after it. */
-    nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(shared->option, 1);
-    return shared;
-}
+    nghttp2_session_callbacks *callbacks = NULL;
+    http2_check(nghttp2_session_callbacks_new(&callbacks));
+    http2_set_receive_callbacks(callbacks);
+    http2_set_send_callbacks(callbacks);
 
-void http2_shared_free(struct http2_shared *shared)
-{
-    nghttp2_session_callbacks_del(shared->callbacks);
-    nghttp2_option_del(shared->option);
-    http2_pool_free(&shared->pool);
-    free(shared);
+    nghttp2_option *option = NULL;
+    http2_check(nghttp2_option_new(&option));
+    nghttp2_option_set_no_closed_streams(option, 1);
+    nghttp2_option_set_stream_reset_rate_limit(option, RESETS_AT_ONCE, RESETS_A_SECOND);
+    nghttp2_option_set_max_continuations(option, CONTINUATIONS_MAX);
+    /* Go's and gRPC's clients send a value as it was given, say a key with a space after it. */
+    nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(option, 1);
+
+    nghttp2_session *session = NULL;
+    http2_check(nghttp2_session_server_new3(&session, callbacks, connection, option, &allocator));
+    nghttp2_session_callbacks_del(callbacks);
+    nghttp2_option_del(option);
+    return session;
 }
 
 static void receive(struct http_connection *connection, struct slice bytes)
@@ -153,14 +152,11 @@ void http2_start(struct http_connection *connection)
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, HTTP_HEAD_MAX},
         {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
     };
-    struct http2_shared *shared = connection->service->http2;
     struct http2 *state = mem_alloc(sizeof *state);
     connection->codec = &codec;
     connection->http2 = state;
-    state->memory.pool = &shared->pool;
-    nghttp2_mem allocator = http2_pool_allocator(&state->memory);
-    http2_check(nghttp2_session_server_new3(&state->session, shared->callbacks, connection,
-                                            shared->option, &allocator));
+    state->memory.pool = &connection->service->http2_pool;
+    state->session = new_session(connection, http2_pool_allocator(&state->memory));
     http2_check(
         nghttp2_submit_settings(state->session, NGHTTP2_FLAG_NONE, settings, ARRAY_LEN(settings)));
     http2_check(

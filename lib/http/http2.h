@@ -4,14 +4,7 @@
 
 #include <nghttp2/nghttp2.h>
 
-#include "http/http2_memory.h"
 #include "http/internal.h"
-
-struct http2_shared {
-    nghttp2_session_callbacks *callbacks;
-    nghttp2_option *option;
-    struct http2_pool pool;
-};
 
 struct http2 {
     nghttp2_session *session;

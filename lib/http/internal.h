@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "base/buf.h"
+#include "http/http2_memory.h"
 #include "http/service.h"
 
 #define NEVER INT64_MAX
@@ -142,7 +143,7 @@ struct http_service {
     struct http_exchange *spare_exchanges;
     size_t spare_count;
     struct buf spare_out;
-    struct http2_shared *http2;
+    struct http2_pool http2_pool;
     time_t date_second;
     char date[32];
 };
@@ -212,7 +213,5 @@ bool http_answer_has_body(const struct http_exchange *exchange,
 /* http1.c, http2.c */
 void http1_start(struct http_connection *connection);
 void http2_start(struct http_connection *connection);
-NEVER_NULL struct http2_shared *http2_shared_new(void);
-void http2_shared_free(struct http2_shared *shared);
 
 #endif

@@ -14,7 +14,6 @@ struct http_service *http_service_new(const struct http_service_options *options
 {
     struct http_service *service = mem_alloc(sizeof *service);
     service->options = *options;
-    service->http2 = http2_shared_new();
     return service;
 }
 
@@ -29,7 +28,7 @@ void http_service_free(struct http_service *service)
         http_exchange_free(exchange);
     }
     buf_free(&service->spare_out);
-    http2_shared_free(service->http2);
+    http2_pool_free(&service->http2_pool);
     free(service);
 }
 

@@ -21,7 +21,8 @@ getaddrinfo freeaddrinfo inet_pton socket connect getsockopt setsockopt recv sen
 pthread_create pthread_detach pthread_sigmask sigfillset
 """
 FROM_OTHER_LIBRARIES = re.compile(
-    r"nghttp2_|protobuf_c_|SSL_|TLS_|BIO_|ERR_|EVP_|PEM_|X509_|_+(asan|ubsan|tsan|sanitizer)_"
+    r"nghttp2_|protobuf_c_|OPENSSL_hexchar2int|SSL_|TLS_|BIO_|ERR_|EVP_|PEM_|X509_"
+    r"|_+(asan|ubsan|tsan|sanitizer)_"
 )
 without_gcov = pytest.mark.skipif(
     "--coverage" in cached("CMAKE_C_FLAGS"), reason="gcov adds variables, and code that prints"

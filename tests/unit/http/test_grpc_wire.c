@@ -1,23 +1,11 @@
 #include "http/grpc_wire.h"
 #include "unit.h"
 
-TEST(codes_are_named_and_read)
+TEST(codes_are_named)
 {
     assert_string_equal(grpc_code_name(GRPC_OK), "OK");
     assert_string_equal(grpc_code_name(GRPC_UNAUTHENTICATED), "UNAUTHENTICATED");
     assert_string_equal(grpc_code_name((enum grpc_code)17), "UNKNOWN");
-    assert_int_equal(grpc_code_parse(SLICE("14")), GRPC_UNAVAILABLE);
-    assert_int_equal(grpc_code_parse(SLICE("17")), GRPC_UNKNOWN);
-    assert_int_equal(grpc_code_parse(SLICE("")), GRPC_UNKNOWN);
-}
-
-TEST(http_statuses_map_as_the_protocol_says)
-{
-    static const int cases[][2] = {{400, 13}, {401, 16}, {403, 7},  {404, 12}, {429, 14},
-                                   {502, 14}, {503, 14}, {504, 14}, {200, 2},  {500, 2}};
-    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        assert_int_equal(grpc_code_from_http(cases[i][0]), cases[i][1]);
-    }
 }
 
 TEST(content_types)
@@ -89,8 +77,7 @@ TEST(timeouts_are_read)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(codes_are_named_and_read),
-        cmocka_unit_test(http_statuses_map_as_the_protocol_says),
+        cmocka_unit_test(codes_are_named),
         cmocka_unit_test(content_types),
         cmocka_unit_test(the_prefix_is_big_endian),
         cmocka_unit_test(messages_are_percent_coded),
