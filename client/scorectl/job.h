@@ -13,12 +13,6 @@ enum output {
     OUTPUT_TABLE,
     OUTPUT_JSON
 };
-enum action {
-    ACTION_RECLAIM,
-    ACTION_PREEMPT,
-    ACTION_SHUFFLE
-};
-
 struct drain_settings {
     const char *reason;
     nanos duration;
@@ -38,7 +32,7 @@ struct settings {
     struct proxy_link_settings proxy;
     enum output output;
     nanos timeout;
-    enum action action;
+    int action; /* counts from SCORING_ACTION_RECLAIM */
     bool watch;
     struct drain_settings drain;
     struct place_settings place;

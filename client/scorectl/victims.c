@@ -76,19 +76,15 @@ static int fail_oversized(const struct job *job, const struct victim_batches *ba
 
 int command_victims(const struct job *job)
 {
-    static const enum scoring_action actions[] = {
-        [ACTION_RECLAIM] = SCORING_ACTION_RECLAIM,
-        [ACTION_PREEMPT] = SCORING_ACTION_PREEMPT,
-        [ACTION_SHUFFLE] = SCORING_ACTION_SHUFFLE,
-    };
+    enum scoring_action action =
+        (enum scoring_action)(SCORING_ACTION_RECLAIM + job->settings->action);
     CLEANUP(pods_free) struct pods pods = {0};
     struct error error;
     if (!pods_read(&pods, job->arguments[0], &error)) {
         return program_failure(job->program, "%s", error.message);
     }
     CLEANUP(victim_batches_free) struct victim_batches batches = {0};
-    if (!victim_batches_run(&batches, job->client, actions[job->settings->action], &pods,
-                            job->timeout_ms)) {
+    if (!victim_batches_run(&batches, job->client, action, &pods, job->timeout_ms)) {
         return batches.oversized != NULL ? fail_oversized(job, &batches)
                                          : job_fail(job, &batches.failure, NULL);
     }

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/address.h"
+#include "base/mem.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -25,8 +25,6 @@ const struct option options_common[] = {
     {0},
 };
 
-#define BINDINGS_MAX 128
-
 /* An option, the field that it fills, and what the command line gave it. */
 struct binding {
     const struct option *option;
@@ -35,8 +33,8 @@ struct binding {
 };
 
 struct bindings {
-    struct binding items[BINDINGS_MAX];
-    size_t count;
+    struct binding *items;
+    size_t count, capacity;
 };
 
 struct option_variable options_variable(const struct option *option)
@@ -53,16 +51,11 @@ struct option_variable options_variable(const struct option *option)
     return variable;
 }
 
-static bool bind_options(struct bindings *bindings, const struct option *options, char *fields)
+static void bind_options(struct bindings *bindings, const struct option *options, char *fields)
 {
     for (const struct option *option = options; option->help != NULL; option++) {
-        if (bindings->count == BINDINGS_MAX) {
-            return false;
-        }
-        bindings->items[bindings->count++] =
-            (struct binding){option, fields + option->offset, NULL};
+        *ARRAY_PUSH(bindings) = (struct binding){option, fields + option->offset, NULL};
     }
-    return true;
 }
 
 static bool parse_choice(const char *choices, const char *text, void *field, struct error *error)
@@ -288,13 +281,11 @@ bool options_parse(const struct program *program, int argc, char **argv, void *s
 {
     *invocation = (struct invocation){.arguments = argv + 1};
     struct bindings bindings = {0};
-    bool bound = bind_options(&bindings, options_common, (char *)invocation);
+    bind_options(&bindings, options_common, (char *)invocation);
     for (const struct option_group *group = program->groups; group->title != NULL; group++) {
-        bound = bound && bind_options(&bindings, group->options, (char *)settings + group->offset);
+        bind_options(&bindings, group->options, (char *)settings + group->offset);
     }
-    if (!bound) {
-        return FAIL(error, "the program has more than %d options", BINDINGS_MAX);
-    }
+    AUTO_FREE struct binding *items = bindings.items;
     if (!read_words(&bindings, argc, argv, invocation, error)) {
         return false;
     }
@@ -302,7 +293,7 @@ bool options_parse(const struct program *program, int argc, char **argv, void *s
         return true;
     }
     for (size_t i = 0; i < bindings.count; i++) {
-        if (!apply_value(&bindings.items[i], error)) {
+        if (!apply_value(&items[i], error)) {
             return false;
         }
     }

@@ -80,19 +80,11 @@ struct clock_text units_format_duration(nanos duration)
                  left / (tiny ? MICROSECOND : MILLISECOND), tiny ? "us" : "ms");
         return result;
     }
-    static const struct {
-        nanos size;
-        const char *suffix;
-    } steps[] = {{HOUR, "h"}, {MINUTE, "m"}, {SECOND, "s"}};
-    size_t step = left >= HOUR ? 0 : left >= MINUTE ? 1 : 2;
-    long long major = left / steps[step].size;
-    long long minor = step < 2 ? left % steps[step].size / steps[step + 1].size : 0;
-    if (minor > 0) {
-        snprintf(result.text, sizeof result.text, "%lld%s%lld%s", major, steps[step].suffix, minor,
-                 steps[step + 1].suffix);
-    } else {
-        snprintf(result.text, sizeof result.text, "%lld%s", major, steps[step].suffix);
-    }
+    const char *units = left >= HOUR ? "hm" : left >= MINUTE ? "ms" : "s";
+    nanos size = left >= HOUR ? HOUR : left >= MINUTE ? MINUTE : SECOND;
+    long long minor = size > SECOND ? left % size / (size / 60) : 0;
+    snprintf(result.text, sizeof result.text, minor > 0 ? "%lld%c%lld%c" : "%lld%c", left / size,
+             units[0], minor, units[1]);
     return result;
 }
 
