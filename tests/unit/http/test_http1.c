@@ -35,6 +35,19 @@ TEST(a_request_is_answered_and_nothing_is_kept)
     assert_int_equal(rig_status(&rig).held, 0);
 }
 
+TEST(each_status_of_the_api_has_a_reason_phrase)
+{
+    static const int statuses[] = {400, 401, 403, 404, 405, 409, 413, 429, 500, 501, 502, 503, 504};
+    for (size_t i = 0; i < ARRAY_LEN(statuses); i++) {
+        OPEN_RIG(rig);
+        rig_feed(&rig, SLICE(REQUEST("/later")));
+        http_respond(rig.held[0], &(struct http_response){.status = statuses[i]});
+        rig_flush(&rig);
+        assert_int_equal(count(&rig, "HTTP/1.1 "), 1);
+        assert_int_equal(count(&rig, " \r\ndate: "), 0);
+    }
+}
+
 TEST(a_whole_body_is_not_copied)
 {
     OPEN_RIG(rig);
@@ -382,6 +395,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_request_is_answered_and_nothing_is_kept),
+        cmocka_unit_test(each_status_of_the_api_has_a_reason_phrase),
         cmocka_unit_test(a_whole_body_is_not_copied),
         cmocka_unit_test(chunks_are_joined_and_a_trailer_is_no_header),
         cmocka_unit_test(two_keys_are_joined_so_that_neither_passes),
