@@ -11,7 +11,6 @@
 #include "failure.h"
 
 #define KEY_MAX (16 * KIB)
-#define OR_DEFAULT(value, fallback) ((value) != 0 ? (value) : (fallback))
 /* The size of scoring_options in the first release. */
 #define OPTIONS_SIZE_MIN (offsetof(struct scoring_options, keepalive_ms) + sizeof(uint32_t))
 

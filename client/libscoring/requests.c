@@ -55,7 +55,7 @@ static struct scoring_call *start(struct scoring_client *client, enum rpc_id rpc
     struct scoring_call *call = calloc(1, sizeof *call);
     if (call != NULL) {
         call->client = client;
-        call->timeout_ms = timeout_ms != 0 ? timeout_ms : TIMEOUT_DEFAULT_MS;
+        call->timeout_ms = OR_DEFAULT(timeout_ms, TIMEOUT_DEFAULT_MS);
         call->deadline = clock_now() + call->timeout_ms * MILLISECOND;
         call->reply = (struct reply){
             .rpc = rpc, .asked = builder->asked, .max_bytes = client->max_answer_bytes};

@@ -257,12 +257,8 @@ static cJSON *parse(struct slice text, const struct json_rules *rules, bool many
         return NULL;
     }
     struct screen screen = {.text = text, .rules = rules != NULL ? *rules : (struct json_rules){0}};
-    if (screen.rules.max_depth == 0) {
-        screen.rules.max_depth = JSON_DEPTH_DEFAULT;
-    }
-    if (screen.rules.max_values == 0) {
-        screen.rules.max_values = SIZE_MAX;
-    }
+    screen.rules.max_depth = OR_DEFAULT(screen.rules.max_depth, JSON_DEPTH_DEFAULT);
+    screen.rules.max_values = OR_DEFAULT(screen.rules.max_values, SIZE_MAX);
     cJSON *tree = screen_text(&screen, error) ? parse_screened(&screen, many, error) : NULL;
     buf_free(&screen.repaired);
     free(screen.numbers.items);

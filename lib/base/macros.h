@@ -14,6 +14,8 @@
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+#define OR_DEFAULT(value, fallback) ((value) != 0 ? (value) : (fallback))
+
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 

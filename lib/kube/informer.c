@@ -255,7 +255,8 @@ static void on_event(void *context, const cJSON *event, const char *failure)
     const cJSON *object = json_get(event, "object");
     bool named = json_text(object, "metadata.name") != NULL;
     const char *version = json_text(object, "metadata.resourceVersion");
-    /* A bookmark from before our version must not hide a rollback from the version check. */
+    /* Nothing counts after an ERROR event, which ends the watch. A bookmark from before our
+     * version must not hide a rollback from the version check. */
     if (informer->watch == NULL ||
         (text_equal(type, "BOOKMARK") && has_rolled_back(informer, version))) {
         return;
@@ -398,12 +399,8 @@ struct kube_informer *kube_informer_new(struct kube_client *client,
     struct kube_informer *informer = mem_alloc(sizeof *informer);
     informer->client = client;
     informer->options = *options;
-    if (options->first_backoff == 0) {
-        informer->options.first_backoff = FIRST_BACKOFF;
-    }
-    if (options->max_backoff == 0) {
-        informer->options.max_backoff = MAX_BACKOFF;
-    }
+    informer->options.first_backoff = OR_DEFAULT(options->first_backoff, FIRST_BACKOFF);
+    informer->options.max_backoff = OR_DEFAULT(options->max_backoff, MAX_BACKOFF);
     informer->namespace = mem_text(options->namespace);
     informer->name = mem_text(options->name);
     informer->current_at = clock_now();

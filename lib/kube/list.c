@@ -131,8 +131,7 @@ static void ask_for_page(void *context)
     struct kube_list *list = context;
     /* No resourceVersion: "0" would ignore the limit, and could go back in time. */
     AUTO_BUF struct buf query = {0};
-    buf_printf(&query, "limit=%zu",
-               list->options.page_size > 0 ? list->options.page_size : DEFAULT_PAGE_SIZE);
+    buf_printf(&query, "limit=%zu", OR_DEFAULT(list->options.page_size, DEFAULT_PAGE_SIZE));
     if (list->token != NULL) {
         buf_add_text(&query, "&continue=");
         escape_url(&query, slice_of(list->token));

@@ -13,13 +13,6 @@
 #define DESCRIPTORS_KEPT 512
 #define DESCRIPTORS_WANTED 65536
 
-static const struct server_limits default_limits = {
-    .connections = 16384,
-    .buffered_bytes = 24 * MIB,
-    .request_timeout = 10 * SECOND,
-    .idle_timeout = 5 * MINUTE,
-};
-
 struct server {
     struct server_shared workers;
     struct listener *listener; /* NULL once it shuts down */
@@ -48,14 +41,11 @@ static size_t descriptors_for_callers(size_t wanted)
 
 static struct server_limits limits_with_defaults(const struct server_limits *asked)
 {
-    const struct server_limits *usual = &default_limits;
     return (struct server_limits){
-        .connections = descriptors_for_callers(asked->connections > 0 ? asked->connections
-                                                                      : usual->connections),
-        .buffered_bytes = asked->buffered_bytes > 0 ? asked->buffered_bytes : usual->buffered_bytes,
-        .request_timeout =
-            asked->request_timeout > 0 ? asked->request_timeout : usual->request_timeout,
-        .idle_timeout = asked->idle_timeout > 0 ? asked->idle_timeout : usual->idle_timeout,
+        .connections = descriptors_for_callers(OR_DEFAULT(asked->connections, 16384)),
+        .buffered_bytes = OR_DEFAULT(asked->buffered_bytes, 24 * MIB),
+        .request_timeout = OR_DEFAULT(asked->request_timeout, 10 * SECOND),
+        .idle_timeout = OR_DEFAULT(asked->idle_timeout, 5 * MINUTE),
     };
 }
 
