@@ -110,7 +110,8 @@ static const void *row_of(struct decoded *answer, const Scoring__V1__ClusterScor
 static struct scoring_ranking read_ranking(struct decoded *answer,
                                            const Scoring__V1__EvaluateResponse *given)
 {
-    if (!require(answer, given != NULL, "a ranking is missing")) {
+    require(answer, given != NULL, "a ranking is missing");
+    if (given == NULL) {
         return (struct scoring_ranking){0};
     }
     struct scoring_ranking ranking = {.strategy = given->strategy,
