@@ -143,15 +143,13 @@ static void write_counts(struct buf *out, const struct fleet_table *table)
     static const char *const states[] = {[FLEET_UNRANKED] = "unranked",
                                          [FLEET_ELIGIBLE] = "eligible",
                                          [FLEET_EXCLUDED] = "excluded"};
-    size_t counts[ARRAY_LEN(states)] = {0};
+    uint64_t counts[ARRAY_LEN(states)] = {0};
     for (size_t i = 0; i < table->count; i++) {
         counts[table->clusters[i].eligibility]++;
     }
     struct metric metric = metrics_start_gauge(out, "scoring_proxy_clusters",
                                                "Known clusters, by whether they can take work.");
-    for (size_t i = 0; i < ARRAY_LEN(states); i++) {
-        metrics_value(out, &metric, LABELS({"state", states[i]}), (double)counts[i]);
-    }
+    write_series(out, &metric, "state", states, counts, ARRAY_LEN(states));
 }
 
 static void write_source(struct buf *out, const struct figures *figures)
@@ -183,9 +181,8 @@ void admin_write_metrics(struct buf *out, const struct admin_sources *sources)
                                               "Always 1; the label has the version.");
     metrics_value(out, &build, LABELS({"version", program_version()}), 1);
 
-    struct stats_view stats = api_stats(sources->api);
-    stats_write_requests(&stats, out);
-    struct answer_totals answers = stats_answers(&stats, clock_now());
+    api_write_request_metrics(sources->api, out);
+    struct answer_totals answers = api_answer_totals(sources->api, clock_now());
     struct cache_stats cache = broker_stats(sources->broker);
     write_answers(out, &answers);
     write_plain(out, &cache, broker_health(sources->broker));

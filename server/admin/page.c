@@ -208,14 +208,13 @@ void admin_write_page(struct buf *out, const struct admin_sources *sources)
 {
     struct page page = {.out = out, .sources = sources, .wall = clock_wall()};
     const struct scheduler_health *health = broker_health(sources->broker);
-    struct stats_view stats = api_stats(sources->api);
     struct cache_stats cache = broker_stats(sources->broker);
     write_head(out, api_is_shutting_down(sources->api), page.wall);
     buf_add_text(out, "<main>");
     page_write_fleet(&page);
     buf_add_text(out, "<h2>This proxy</h2>\n<div class=tiles>\n");
     write_scheduler(out, health, page.wall);
-    write_hit_rate(out, stats_answers(&stats, clock_now()).by_state);
+    write_hit_rate(out, api_answer_totals(sources->api, clock_now()).by_state);
     write_cache(out, &cache);
     buf_add_text(out, "</div>\n");
     if (health->consecutive_failures > 0) {

@@ -38,7 +38,6 @@ static void add_routes(struct api *api, const struct route *routes, void *contex
 {
     for (const struct route *route = routes; route->name != NULL; route++) {
         assert(api->route_count + 1 < STATS_ROUTES_MAX);
-        api->route_names[api->route_count] = route->name;
         struct slice path = {route->path, strcspn(route->path, "{")};
         api->routes[api->route_count++] = (struct served_route){route, path, context};
     }
@@ -46,6 +45,7 @@ static void add_routes(struct api *api, const struct route *routes, void *contex
 
 struct api *api_new(const struct api_options *options)
 {
+    static const struct route unknown = {.name = "unknown"};
     struct api *api = mem_alloc(sizeof *api);
     api->broker = options->broker;
     api->main_queue = workers_main_message_queue(options->workers);
@@ -55,7 +55,7 @@ struct api *api_new(const struct api_options *options)
     for (const struct route_table *table = options->tables; table->routes != NULL; table++) {
         add_routes(api, table->routes, table->context);
     }
-    api->route_names[api->route_count] = "unknown";
+    api->routes[api->route_count].route = &unknown;
 
     api->worker_count = workers_count(options->workers);
     for (size_t i = 0; i < api->worker_count; i++) {
@@ -65,7 +65,6 @@ struct api *api_new(const struct api_options *options)
         worker->json_request_cache.limit = worker->proto_request_cache.limit =
             REQUEST_CACHE_BYTES / 2 / api->worker_count;
         api->workers[i] = worker;
-        api->stats[i] = &worker->stats;
     }
     return api;
 }
@@ -151,16 +150,4 @@ void api_start_shutdown(struct api *api)
 bool api_is_shutting_down(const struct api *api)
 {
     return api->is_shutting_down;
-}
-
-struct stats_view api_stats(const struct api *api)
-{
-    return (struct stats_view){
-        .workers = api->stats,
-        .worker_count = api->worker_count,
-        .routes = api->route_names,
-        .route_count = api->route_count + 1,
-        .callers = api->caller_names,
-        .caller_count = api->caller_count,
-    };
 }

@@ -3,7 +3,6 @@
 #define API_API_H
 
 #include "api/route.h"
-#include "api/stats.h"
 #include "broker/broker.h"
 #include "serve/workers.h"
 
@@ -46,7 +45,13 @@ const char *api_why_unready(const struct api *api); /* or NULL; from any thread 
 void api_start_shutdown(struct api *api);
 bool api_is_shutting_down(const struct api *api); /* from any thread */
 
-/* Valid until the keys next change. */
-struct stats_view api_stats(const struct api *api);
+struct answer_totals {
+    uint64_t by_state[CACHE_STATE_COUNT];
+    nanos oldest_age; /* over the last one to two minutes */
+};
+
+/* These two add up what all workers have served. */
+struct answer_totals api_answer_totals(const struct api *api, nanos now);
+void api_write_request_metrics(const struct api *api, struct buf *out);
 
 #endif

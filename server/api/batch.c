@@ -4,7 +4,6 @@
  * time, so that a large batch neither holds up its worker nor takes much memory.
  */
 #include "api/call.h"
-#include "api/deferred_task.h"
 #include "api/encode.h"
 #include "api/merge.h"
 #include "api/routes.h"
@@ -39,9 +38,7 @@ struct batch {
     struct map items_by_key;
     bool is_merged;
     struct merge merge;
-    struct deferred_task *task;
     struct buf response;
-    size_t held_bytes;
 };
 
 static void release(struct call *call)
@@ -51,8 +48,6 @@ static void release(struct call *call)
         pending_result_cancel(batch->items[i].pending_result);
         answer_release(batch->items[i].result.answer);
     }
-    deferred_task_cancel(batch->task);
-    broker_release(call_broker(call), batch->held_bytes);
     map_free(&batch->items_by_key, NULL);
     merge_free(&batch->merge);
     buf_free(&batch->response);
@@ -93,11 +88,10 @@ static bool write_response(struct batch *batch, const struct item *item, nanos n
     wire_close(out, response);
 
     *work += out->len - start;
-    if (!broker_hold(call_broker(batch->call), out->len - start, failure)) {
+    if (!call_hold(batch->call, out->len - start, failure)) {
         out->len = start;
         return false;
     }
-    batch->held_bytes += out->len - start;
     call_count_answer(batch->call, result->answer, result->state, now);
     return true;
 }
@@ -113,25 +107,24 @@ static void write_result(struct batch *batch, const struct item *item, nanos now
     *work += STEP_BYTES_PER_REQUEST;
 }
 
-static void write_step(void *context)
+static void write_step(struct call *call)
 {
-    struct batch *batch = context;
+    struct batch *batch = call->pending;
     nanos now = clock_now();
-    batch->task = NULL;
     for (size_t work = 0; work < STEP_BYTES && batch->written < batch->count;) {
         write_result(batch, &batch->items[batch->written++], now, &work);
     }
     if (batch->written < batch->count) {
-        batch->task = deferred_task_post(batch->call->worker->queue, write_step, batch);
+        call_defer(call, write_step);
     } else {
-        grpc_respond(batch->call->exchange, buf_slice(&batch->response));
+        grpc_respond(call->exchange, buf_slice(&batch->response));
     }
 }
 
 static void write_if_complete(struct batch *batch)
 {
     if (batch->read == batch->count && batch->waiting == 0) {
-        write_step(batch);
+        write_step(batch->call);
     }
 }
 
@@ -184,22 +177,21 @@ static bool read_request(struct batch *batch, struct slice message, struct error
     return true;
 }
 
-static void read_step(void *context)
+static void read_step(struct call *call)
 {
-    struct batch *batch = context;
+    struct batch *batch = call->pending;
     struct error error;
     struct wire_field field;
-    batch->task = NULL;
     for (size_t work = 0; work < STEP_BYTES && wire_next(&batch->unread, &field);) {
         if (field.number == WIRE_NUMBER(batch_evaluate_request, "requests") &&
             !read_request(batch, field.bytes, &error)) {
-            call_refuse(batch->call, FAILURE_INVALID, error.message);
+            call_refuse(call, FAILURE_INVALID, error.message);
             return;
         }
         work += field.bytes.len + STEP_BYTES_PER_REQUEST;
     }
     if (batch->read < batch->count) {
-        batch->task = deferred_task_post(batch->call->worker->queue, read_step, batch);
+        call_defer(call, read_step);
         return;
     }
     AUTO_BUF struct buf key = {0};
@@ -243,16 +235,15 @@ void serve_batch(struct call *call, struct slice body)
     /* The body, and the keys, which are no longer than it. */
     size_t held_bytes = 2 * body.len + (count + 1) * (sizeof(struct item) + OVERHEAD_PER_REQUEST);
     struct failure failure;
-    if (!broker_hold(call_broker(call), held_bytes, &failure)) {
+    if (!call_hold(call, held_bytes, &failure)) {
         call_fail(call, &failure);
         return;
     }
     struct batch *batch = mem_alloc(sizeof *batch);
-    *batch = (struct batch){
-        .call = call, .count = count, .is_merged = is_merged, .held_bytes = held_bytes};
+    *batch = (struct batch){.call = call, .count = count, .is_merged = is_merged};
     batch->unread = (struct slice){arena_copy(&batch->arena, body), body.len};
     batch->items = arena_array(&batch->arena, count + 1, sizeof *batch->items);
     call->pending = batch;
     call->release = release;
-    read_step(batch);
+    read_step(call);
 }

@@ -6,6 +6,11 @@
 
 #include "api/worker.h"
 
+/* Each ends an exchange: with a gRPC message or JSON, or with the status that `kind` has. */
+void exchange_respond(struct http_exchange *exchange, struct slice body);
+void exchange_fail(struct http_exchange *exchange, enum failure_kind kind, const char *message,
+                   nanos retry_after);
+
 /* Each of these three ends the call, with the status that the kind of failure has. */
 void call_fail(struct call *call, const struct failure *failure);
 void call_refuse(struct call *call, enum failure_kind kind, const char *message);
@@ -28,6 +33,14 @@ void call_count_answer(struct call *call, const struct answer *answer, enum cach
 
 /* The worker's own buffer, emptied, for building a message that is sent at once. */
 NEVER_NULL struct buf *call_scratch(struct call *call);
+
+/* broker_hold, until the call ends. */
+MUST_CHECK bool call_hold(struct call *call, size_t bytes, struct failure *failure);
+/* Goes on in a later turn of the loop, unless the call ends first, so that others get in between.
+ */
+void call_defer(struct call *call, void (*run)(struct call *call));
+/* Gives up all that the call holds, when its exchange ends. */
+void call_end(struct call *call);
 
 static inline struct broker *call_broker(const struct call *call)
 {

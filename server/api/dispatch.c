@@ -5,13 +5,6 @@
 /* A caller with no key must not be able to make us buffer much. */
 #define OPEN_BODY_MAX (2 * KIB)
 
-struct exchange_state {
-    struct call call;
-    size_t route_index;
-    bool is_keyed_stream;
-    LIST_ENTRY(exchange_state) link;
-};
-
 /* A path that ends in a parameter takes any one segment there. */
 static bool has_path(const struct served_route *served, const struct http_request *request)
 {
@@ -31,17 +24,17 @@ static bool takes_method(const struct route *route, struct slice method)
 }
 
 /* Answers 404 or 405 unless a route has the request's path and method. */
-static bool find_route(const struct api *api, struct exchange_state *state)
+static bool find_route(const struct api *api, struct call *call)
 {
-    struct call *call = &state->call;
     AUTO_BUF struct buf allowed = {0};
-    state->route_index = api->route_count;
+    call->route_index = api->route_count;
+    call->route = api->routes[api->route_count].route;
     for (size_t i = 0; i < api->route_count; i++) {
         const struct served_route *served = &api->routes[i];
         if (!has_path(served, call->request)) {
             continue;
         }
-        state->route_index = i;
+        call->route_index = i;
         call->route = served->route;
         call->context = served->context;
         if (takes_method(call->route, call->request->method)) {
@@ -50,7 +43,7 @@ static bool find_route(const struct api *api, struct exchange_state *state)
         buf_printf(&allowed, "%s%s%s", allowed.len > 0 ? ", " : "", call->route->method,
                    takes_method(call->route, SLICE("HEAD")) ? ", HEAD" : "");
     }
-    if (call->route == NULL) {
+    if (allowed.len == 0) {
         call_refuse(call, FAILURE_NO_ROUTE, "no such route or method");
     } else {
         struct http_field allow = {"allow", buf_slice(&allowed)};
@@ -61,9 +54,8 @@ static bool find_route(const struct api *api, struct exchange_state *state)
 }
 
 /* Ends the call unless its key is good for the route. */
-static bool check_key(struct exchange_state *state)
+static bool check_key(struct call *call)
 {
-    struct call *call = &state->call;
     call->is_admin = call->worker->keyring == NULL;
     if (call->route->access == ROUTE_OPEN || call->worker->keyring == NULL) {
         return true;
@@ -93,23 +85,23 @@ static bool check_key(struct exchange_state *state)
 static void on_head(void *context, struct http_exchange *exchange)
 {
     struct api_worker *worker = context;
-    struct exchange_state *state = http_state(exchange);
-    state->call.exchange = exchange;
-    state->call.request = http_request(exchange);
-    state->call.caller = worker->api->anonymous;
-    state->call.worker = worker;
+    struct call *call = http_state(exchange);
+    call->exchange = exchange;
+    call->request = http_request(exchange);
+    call->caller = worker->api->anonymous;
+    call->worker = worker;
 
-    if (!find_route(worker->api, state) || !check_key(state)) {
+    if (!find_route(worker->api, call) || !check_key(call)) {
         return;
     }
-    const struct route *route = state->call.route;
+    const struct route *route = call->route;
     if (route->offers_clusters && worker->api->readiness == API_AWAITS_DRAINS) {
-        call_refuse(&state->call, FAILURE_HELD_BACK, api_why_unready(worker->api));
+        call_refuse(call, FAILURE_HELD_BACK, api_why_unready(worker->api));
         return;
     }
     if (route->is_endless && route->access != ROUTE_OPEN) {
-        state->is_keyed_stream = true;
-        LIST_INSERT_HEAD(&worker->keyed_streams, state, link);
+        call->is_keyed_stream = true;
+        LIST_INSERT_HEAD(&worker->keyed_streams, call, link);
     }
     size_t limit = route->access == ROUTE_OPEN ? OPEN_BODY_MAX : ROUTE_BODY_MAX;
     if (route->takes_stream) {
@@ -121,18 +113,18 @@ static void on_head(void *context, struct http_exchange *exchange)
 
 void dispatch_end_revoked(struct api_worker *worker)
 {
-    for (struct exchange_state *state = LIST_FIRST(&worker->keyed_streams), *next = NULL;
-         state != NULL; state = next) {
-        next = LIST_NEXT(state, link);
-        check_key(state);
+    for (struct call *call = LIST_FIRST(&worker->keyed_streams), *next = NULL; call != NULL;
+         call = next) {
+        next = LIST_NEXT(call, link);
+        check_key(call);
     }
 }
 
 static void on_body(void *context, struct http_exchange *exchange, struct slice body)
 {
     (void)context;
-    struct exchange_state *state = http_state(exchange);
-    state->call.route->serve(&state->call, body);
+    struct call *call = http_state(exchange);
+    call->route->serve(call, body);
 }
 
 static void on_last_message(void *context, struct http_exchange *exchange)
@@ -144,32 +136,31 @@ static void on_last_message(void *context, struct http_exchange *exchange)
 static void on_writable(void *context, struct http_exchange *exchange)
 {
     (void)context;
-    struct exchange_state *state = http_state(exchange);
-    if (state->call.resume != NULL) {
-        state->call.resume(&state->call);
+    struct call *call = http_state(exchange);
+    if (call->resume != NULL) {
+        call->resume(call);
     }
 }
 
 static void on_shutdown(void *context, struct http_exchange *exchange)
 {
     (void)context;
-    struct exchange_state *state = http_state(exchange);
-    if (state->call.route->is_endless) {
-        if (state->call.send_last != NULL) {
-            state->call.send_last(&state->call);
+    struct call *call = http_state(exchange);
+    if (call->route->is_endless) {
+        if (call->send_last != NULL) {
+            call->send_last(call);
         }
         grpc_finish(exchange, GRPC_UNAVAILABLE, "the proxy is shutting down");
     }
 }
 
 /* The path and the query are left out, since a confused caller may put its key there. */
-static void log_access(const struct exchange_state *state, size_t status, nanos duration)
+static void log_access(const struct call *call, size_t status, nanos duration)
 {
     static const char *const protocols[] = {[HTTP_PROTOCOL_1] = "http/1.1",
                                             [HTTP_PROTOCOL_2] = "http/2",
                                             [HTTP_PROTOCOL_GRPC] = "grpc"};
-    const struct call *call = &state->call;
-    log_info("request", LOG_TEXT("route", call->worker->api->route_names[state->route_index]),
+    log_info("request", LOG_TEXT("route", call->route->name),
              LOG_TEXT("status", stats_status_name(status)), LOG_TEXT("cache", call->cache_state),
              LOG_NUMBER("seconds", clock_seconds(duration)), LOG_TEXT("caller", call->caller->name),
              LOG_TEXT("peer", call->request->peer->address),
@@ -181,27 +172,24 @@ static void on_end(void *context, struct http_exchange *exchange,
                    const struct http_outcome *outcome)
 {
     struct api_worker *worker = context;
-    struct exchange_state *state = http_state(exchange);
-    struct call *call = &state->call;
-    if (state->is_keyed_stream) {
-        LIST_REMOVE(state, link);
+    struct call *call = http_state(exchange);
+    if (call->is_keyed_stream) {
+        LIST_REMOVE(call, link);
     }
-    if (call->release != NULL) {
-        call->release(call);
-    }
+    call_end(call);
     size_t status = stats_status(call->request->protocol, outcome);
     nanos duration = clock_now() - call->request->started;
-    stats_count_request(&worker->stats, call->caller->index, state->route_index, status);
-    if (call->route == NULL || !call->route->is_endless) {
-        stats_count_duration(&worker->stats, state->route_index, duration);
+    stats_count_request(&worker->stats, call->caller->index, call->route_index, status);
+    if (!call->route->is_endless) {
+        stats_count_duration(&worker->stats, call->route_index, duration);
     }
     if (worker->api->access_log) {
-        log_access(state, status, duration);
+        log_access(call, status, duration);
     }
 }
 
 const struct http_handler api_handler = {
-    .state_size = sizeof(struct exchange_state),
+    .state_size = sizeof(struct call),
     .on_head = on_head,
     .on_body = on_body,
     .on_message = on_body,

@@ -30,29 +30,13 @@ static void send_answer(struct call *call, const struct answer *answer, enum cac
 static void send_result(void *context, struct cache_result *result)
 {
     struct call *call = context;
-    call->pending = NULL;
+    call->pending_result = NULL;
     if (result->answer == NULL) {
         call_fail(call, &result->failure);
         return;
     }
     send_answer(call, result->answer, result->state, clock_now());
     answer_release(result->answer);
-}
-
-static void cancel_pending_result(struct call *call)
-{
-    pending_result_cancel(call->pending);
-}
-
-static void send_or_await(struct call *call, struct pending_result *pending_result,
-                          struct cache_result *result)
-{
-    if (pending_result == NULL) {
-        send_result(call, result);
-    } else {
-        call->pending = pending_result;
-        call->release = cancel_pending_result;
-    }
 }
 
 static void forward(struct call *call, enum scheduler_route route, struct slice key,
@@ -63,9 +47,11 @@ static void forward(struct call *call, enum scheduler_route route, struct slice 
         .key = key, .trace = &trace, .rate_limiter = &call->caller->rate_limiter};
     struct recipient recipient = {call->worker->queue, send_result, call};
     struct cache_result result;
-    struct pending_result *pending_result =
+    call->pending_result =
         broker_forward(call_broker(call), route, body, &query, &recipient, clock_now(), &result);
-    send_or_await(call, pending_result, &result);
+    if (call->pending_result == NULL) {
+        send_result(call, &result);
+    }
 }
 
 /*
@@ -103,14 +89,17 @@ static void parse_and_evaluate(struct call *call, struct slice body,
         return;
     }
     struct cache_result result;
-    struct pending_result *pending_result =
+    call->pending_result =
         call_get(call, buf_slice(&key), call_is_rpc(call) ? body_max_age : header_max_age(call),
                  send_result, call, &result);
+    if (call->pending_result != NULL) {
+        return;
+    }
     /* Only a hit is remembered, so that sets which are asked for once push out nothing. */
-    if (pending_result == NULL && result.answer != NULL && result.state == CACHE_HIT) {
+    if (result.answer != NULL && result.state == CACHE_HIT) {
         request_cache_put(request_cache, body, result.answer, body_max_age);
     }
-    send_or_await(call, pending_result, &result);
+    send_result(call, &result);
 }
 
 void serve_evaluate(struct call *call, struct slice body)

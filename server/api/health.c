@@ -10,28 +10,23 @@
 #define STATUS(name) GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__SERVING_STATUS__##name
 typedef Grpc__Health__V1__HealthCheckResponse__ServingStatus serving_status;
 
-static serving_status status_of(const struct api *api, const char *service)
-{
-    bool is_known = service[0] == '\0';
-    for (size_t i = 0; i < api->route_count; i++) {
-        is_known = is_known || slice_is(route_service(api->routes[i].route), service);
-    }
-    if (!is_known) {
-        return STATUS(SERVICE_UNKNOWN);
-    }
-    return api_why_unready(api) != NULL ? STATUS(NOT_SERVING) : STATUS(SERVING);
-}
-
-/* False if it has ended the call. */
-static bool read_status(struct call *call, struct slice body, serving_status *status)
+/* UNKNOWN if it has ended the call. */
+static serving_status read_status(struct call *call, struct slice body)
 {
     AUTO_ARENA struct arena arena = {0};
     const Grpc__Health__V1__HealthCheckRequest *request =
         call_unpack(call, &grpc__health__v1__health_check_request__descriptor, body, &arena);
-    if (request != NULL) {
-        *status = status_of(call->worker->api, request->service);
+    if (request == NULL) {
+        return STATUS(UNKNOWN);
     }
-    return request != NULL;
+    const struct api *api = call->worker->api;
+    for (size_t i = 0; i < api->route_count; i++) {
+        if (request->service[0] == '\0' ||
+            slice_is(route_service(api->routes[i].route), request->service)) {
+            return api_why_unready(api) != NULL ? STATUS(NOT_SERVING) : STATUS(SERVING);
+        }
+    }
+    return STATUS(SERVICE_UNKNOWN);
 }
 
 static struct slice encode_status(struct call *call, serving_status status)
@@ -45,13 +40,10 @@ static struct slice encode_status(struct call *call, serving_status status)
 
 void serve_health_check(struct call *call, struct slice body)
 {
-    serving_status status = STATUS(UNKNOWN);
-    if (!read_status(call, body, &status)) {
-        return;
-    }
+    serving_status status = read_status(call, body);
     if (status == STATUS(SERVICE_UNKNOWN)) {
         grpc_finish(call->exchange, GRPC_NOT_FOUND, "unknown service");
-    } else {
+    } else if (status != STATUS(UNKNOWN)) {
         grpc_respond(call->exchange, encode_status(call, status));
     }
 }
@@ -63,8 +55,8 @@ static void send_not_serving(struct call *call)
 
 void serve_health_watch(struct call *call, struct slice body)
 {
-    serving_status status = STATUS(UNKNOWN);
-    if (read_status(call, body, &status)) {
+    serving_status status = read_status(call, body);
+    if (status != STATUS(UNKNOWN)) {
         call->send_last = status == STATUS(SERVING) ? send_not_serving : NULL;
         grpc_send(call->exchange, encode_status(call, status));
         /* A watcher then asks again, and so learns when the proxy has become ready. */

@@ -1,12 +1,10 @@
 /* ListRankings and GET /api/v1/rankings. A page token is the cursor of a walk of the cache. */
-#include <stdio.h>
-
 #include "api/call.h"
-#include "api/deferred_task.h"
 #include "api/encode.h"
 #include "api/routes.h"
 #include "base/escape.h"
 #include "base/mem.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "ranking/candidate.h"
 #include "ranking/wire.h"
@@ -24,29 +22,26 @@ struct page_request {
 };
 
 struct listing {
-    struct call *call;
-    char cluster[CANDIDATE_NAME_MAX + 1];
+    char *cluster; /* or NULL */
     size_t page_size;
     size_t cursor;
     size_t count;
     struct buf page;
-    size_t held_bytes;
-    struct deferred_task *task;
 };
 
 static void release(struct call *call)
 {
     struct listing *listing = call->pending;
-    deferred_task_cancel(listing->task);
-    broker_release(call_broker(call), listing->held_bytes);
+    free(listing->cluster);
     buf_free(&listing->page);
     free(listing);
 }
 
-static void add_ranking(struct listing *listing, const struct answer *answer, nanos now)
+static void add_ranking(struct call *call, const struct answer *answer, nanos now)
 {
-    enum cache_state state = broker_state_of(call_broker(listing->call), answer, now);
-    if (call_is_rpc(listing->call)) {
+    struct listing *listing = call->pending;
+    enum cache_state state = broker_state_of(call_broker(call), answer, now);
+    if (call_is_rpc(call)) {
         encode_ranking(&listing->page, answer, state, now);
     } else {
         buf_add_text(&listing->page, listing->count > 0 ? "," : "");
@@ -55,76 +50,48 @@ static void add_ranking(struct listing *listing, const struct answer *answer, na
     listing->count++;
 }
 
-static void send_page(struct listing *listing, bool has_more)
+/* `token` is empty for the last page. */
+static void send_page(struct call *call, struct buf *page, struct slice token)
 {
-    struct buf *page = &listing->page;
-    char token[24];
-    snprintf(token, sizeof token, "%zu", listing->cursor);
-    if (call_is_rpc(listing->call)) {
-        Scoring__V1__ListRankingsResponse rest = SCORING__V1__LIST_RANKINGS_RESPONSE__INIT;
-        rest.next_page_token = has_more ? token : NULL;
-        wire_add_packed(page, &rest.base);
-        grpc_respond(listing->call->exchange, buf_slice(page));
-        return;
+    if (!call_is_rpc(call)) {
+        buf_add_text(page, token.len > 0 ? "],\"next_page_token\":\"" : "]");
+        buf_add_slice(page, token);
+        buf_add_text(page, token.len > 0 ? "\"}" : "}");
+    } else if (token.len > 0) {
+        wire_add_bytes(page, WIRE_NUMBER(list_rankings_response, "next_page_token"), token);
     }
-    buf_add_char(page, ']');
-    if (has_more) {
-        buf_printf(page, ",\"next_page_token\":\"%s\"", token);
-    }
-    buf_add_char(page, '}');
-    http_respond(
-        listing->call->exchange,
-        &(struct http_response){.status = 200, .content_type = HTTP_JSON, .body = buf_slice(page)});
+    exchange_respond(call->exchange, buf_slice(page));
 }
 
-enum progress {
-    PAGE_UNFINISHED,
-    PAGE_FULL,
-    PAGE_LAST
-};
-
-/* A page is full only when another ranking is found, so that the last page has no token. */
-static enum progress advance(struct listing *listing, nanos now)
+static void step(struct call *call)
 {
-    struct broker *broker = call_broker(listing->call);
-    const char *cluster = listing->cluster[0] != '\0' ? listing->cluster : NULL;
-    size_t cursor = listing->cursor;
-    struct answer *answer = NULL;
-    if (!broker_walk(broker, &cursor, cluster, now, &answer)) {
-        return PAGE_LAST;
-    }
-    bool is_full =
-        answer != NULL && (listing->count == listing->page_size || listing->page.len >= PAGE_BYTES);
-    if (!is_full) {
-        listing->cursor = cursor;
-        if (answer != NULL) {
-            add_ranking(listing, answer, now);
-        }
-    }
-    answer_release(answer);
-    return is_full ? PAGE_FULL : PAGE_UNFINISHED;
-}
-
-static void step(void *context)
-{
-    struct listing *listing = context;
-    struct call *call = listing->call;
+    struct listing *listing = call->pending;
     nanos start = clock_now();
-    listing->task = NULL;
     for (nanos now = start; now - start < STEP_TIME; now = clock_now()) {
-        enum progress progress = advance(listing, now);
-        if (progress != PAGE_UNFINISHED) {
-            send_page(listing, progress == PAGE_FULL);
+        size_t before = listing->cursor;
+        struct answer *answer = NULL;
+        if (!broker_walk(call_broker(call), &listing->cursor, listing->cluster, now, &answer)) {
+            send_page(call, &listing->page, SLICE(""));
             return;
         }
+        if (answer == NULL) {
+            continue;
+        }
+        /* A page is full only when another ranking is found, so that the last has no token. */
+        if (listing->count == listing->page_size || listing->page.len >= PAGE_BYTES) {
+            answer_release(answer);
+            send_page(call, &listing->page, number_format_uint(&(struct number_text){0}, before));
+            return;
+        }
+        add_ranking(call, answer, now);
+        answer_release(answer);
     }
     struct failure failure;
-    if (!broker_hold(call_broker(call), listing->page.len - listing->held_bytes, &failure)) {
+    if (call_hold(call, listing->page.len - call->held_bytes, &failure)) {
+        call_defer(call, step);
+    } else {
         call_fail(call, &failure);
-        return;
     }
-    listing->held_bytes = listing->page.len;
-    listing->task = deferred_task_post(call->worker->queue, step, listing);
 }
 
 static bool check_request(const struct page_request *request, uint64_t *cursor, struct error *error)
@@ -150,15 +117,15 @@ static void list(struct call *call, const struct page_request *request)
         return;
     }
     struct listing *listing = mem_alloc(sizeof *listing);
-    listing->call = call;
-    snprintf(listing->cluster, sizeof listing->cluster, "%.*s", SLICE_ARGS(request->cluster));
+    listing->cluster =
+        request->cluster.len > 0 ? mem_copy(request->cluster.data, request->cluster.len) : NULL;
     listing->page_size =
         request->size == 0 ? PAGE_SIZE_DEFAULT : (size_t)MIN(request->size, PAGE_SIZE_MAX);
     listing->cursor = (size_t)cursor;
     buf_add_text(&listing->page, call_is_rpc(call) ? "" : "{\"rankings\":[");
     call->pending = listing;
     call->release = release;
-    step(listing);
+    step(call);
 }
 
 void serve_list_rpc(struct call *call, struct slice body)

@@ -7,6 +7,7 @@
 #define API_ROUTE_H
 
 #include <protobuf-c/protobuf-c.h>
+#include <sys/queue.h>
 
 #include "http/exchange.h"
 
@@ -23,7 +24,8 @@ enum route_access {
 struct call {
     struct http_exchange *exchange;
     const struct http_request *request;
-    const struct route *route; /* NULL only for a request that is refused for having none */
+    const struct route *route;
+    size_t route_index; /* in the statistics */
     struct caller *caller;
     bool is_admin;  /* its key is an admin key, or the proxy has no keys */
     bool is_reader; /* its key may change nothing */
@@ -39,6 +41,12 @@ struct call {
     void (*release)(struct call *call);
     void (*resume)(struct call *call);    /* or NULL; grpc_can_send would now give true */
     void (*send_last)(struct call *call); /* or NULL; sends a last message at shutdown */
+    /* These are given up when the exchange ends, with no help from the route. */
+    struct pending_result *pending_result; /* the route sets it, and clears it on delivery */
+    struct call_step *step;                /* from call_defer */
+    size_t held_bytes;                     /* from call_hold */
+    bool is_keyed_stream;
+    LIST_ENTRY(call) link; /* among its worker's keyed streams */
 };
 
 struct unary_call;

@@ -1,5 +1,6 @@
 #include "api/stats.h"
 
+#include "api/worker.h"
 #include "base/mem.h"
 
 static const struct {
@@ -82,11 +83,16 @@ void stats_free(struct stats *stats)
     }
 }
 
-struct answer_totals stats_answers(const struct stats_view *view, nanos now)
+static const struct stats *stats_of(const struct api *api, size_t worker)
+{
+    return &((const struct api_worker *)api->workers[worker])->stats;
+}
+
+struct answer_totals api_answer_totals(const struct api *api, nanos now)
 {
     struct answer_totals totals = {0};
-    for (size_t i = 0; i < view->worker_count; i++) {
-        const struct stats *stats = view->workers[i];
+    for (size_t i = 0; i < api->worker_count; i++) {
+        const struct stats *stats = stats_of(api, i);
         for (size_t state = 0; state < CACHE_STATE_COUNT; state++) {
             totals.by_state[state] += counter_get(&stats->answers[state]);
         }
@@ -100,55 +106,43 @@ struct answer_totals stats_answers(const struct stats_view *view, nanos now)
     return totals;
 }
 
-static void write_caller(const struct stats_view *view, size_t caller, struct buf *out)
+static void write_requests(const struct api *api, size_t caller, size_t route, struct buf *out)
 {
-    uint64_t sums[STATS_ROUTES_MAX][STATUS_COUNT] = {0};
-    for (size_t i = 0; i < view->worker_count; i++) {
-        const struct request_counts *counts = view->workers[i]->by_caller[caller];
-        for (size_t route = 0; counts != NULL && route < view->route_count; route++) {
-            for (size_t status = 0; status < STATUS_COUNT; status++) {
-                sums[route][status] += counter_get(&counts->by_route[route][status]);
-            }
+    uint64_t sums[STATUS_COUNT] = {0};
+    for (size_t i = 0; i < api->worker_count; i++) {
+        const struct request_counts *counts = stats_of(api, i)->by_caller[caller];
+        for (size_t status = 0; counts != NULL && status < STATUS_COUNT; status++) {
+            sums[status] += counter_get(&counts->by_route[route][status]);
         }
     }
-    for (size_t route = 0; route < view->route_count; route++) {
-        for (size_t status = 0; status < STATUS_COUNT; status++) {
-            if (sums[route][status] > 0) {
-                metrics_value(out, &requests_metric,
-                              LABELS({"route", view->routes[route]},
-                                     {"status", stats_status_name(status)},
-                                     {"caller", view->callers[caller]}),
-                              (double)sums[route][status]);
-            }
+    for (size_t status = 0; status < STATUS_COUNT; status++) {
+        if (sums[status] > 0) {
+            metrics_value(out, &requests_metric,
+                          LABELS({"route", api->routes[route].route->name},
+                                 {"status", stats_status_name(status)},
+                                 {"caller", api->caller_names[caller]}),
+                          (double)sums[status]);
         }
     }
 }
 
-static bool is_empty(const struct histogram *histogram)
-{
-    for (size_t i = 0; i < ARRAY_LEN(histogram->buckets); i++) {
-        if (counter_get(&histogram->buckets[i]) > 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
-void stats_write_requests(const struct stats_view *view, struct buf *out)
+void api_write_request_metrics(const struct api *api, struct buf *out)
 {
     metrics_header(out, &requests_metric);
-    for (size_t caller = 0; caller < view->caller_count; caller++) {
-        write_caller(view, caller, out);
+    for (size_t caller = 0; caller < api->caller_count; caller++) {
+        for (size_t route = 0; route <= api->route_count; route++) {
+            write_requests(api, caller, route, out);
+        }
     }
     metrics_header(out, &duration_metric);
-    for (size_t route = 0; route < view->route_count; route++) {
+    for (size_t route = 0; route <= api->route_count; route++) {
         struct histogram total = {0};
-        for (size_t i = 0; i < view->worker_count; i++) {
-            histogram_merge(&total, &view->workers[i]->durations[route]);
+        for (size_t i = 0; i < api->worker_count; i++) {
+            histogram_merge(&total, &stats_of(api, i)->durations[route]);
         }
-        if (!is_empty(&total)) {
-            metrics_histogram(out, &duration_metric, LABELS({"route", view->routes[route]}),
-                              &total);
+        if (total.sum > 0) {
+            metrics_histogram(out, &duration_metric,
+                              LABELS({"route", api->routes[route].route->name}), &total);
         }
     }
 }

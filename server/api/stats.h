@@ -32,20 +32,4 @@ void stats_count_duration(struct stats *stats, size_t route, nanos duration);
 void stats_count_answer(struct stats *stats, enum cache_state state, nanos age, nanos now);
 void stats_free(struct stats *stats);
 
-/* All workers' statistics, with the names that their numbers stand for. */
-struct stats_view {
-    const struct stats *const *workers;
-    size_t worker_count;
-    const char *const *routes, *const *callers;
-    size_t route_count, caller_count;
-};
-
-struct answer_totals {
-    uint64_t by_state[CACHE_STATE_COUNT];
-    nanos oldest_age; /* over the last one to two minutes */
-};
-
-struct answer_totals stats_answers(const struct stats_view *view, nanos now);
-void stats_write_requests(const struct stats_view *view, struct buf *out);
-
 #endif

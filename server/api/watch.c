@@ -2,15 +2,9 @@
 #include "api/call.h"
 #include "api/encode.h"
 #include "api/routes.h"
-#include "base/mem.h"
 #include "ranking/ranking_proto.h"
 #include "ranking/wire.h"
 #include "scoring/v1/scoring.pb-c.h"
-
-struct watch {
-    struct pending_result *pending_result; /* for the first answer */
-    struct subscription *subscription;     /* for the rest */
-};
 
 static void send_answer(struct call *call, const struct answer *answer, enum cache_state state)
 {
@@ -26,11 +20,7 @@ static void send_answer(struct call *call, const struct answer *answer, enum cac
 /* While the caller is not reading, the update stays untaken, and a later one replaces it. */
 static void send_update(struct call *call)
 {
-    struct watch *watch = call->pending;
-    if (watch->subscription == NULL || !grpc_can_send(call->exchange)) {
-        return;
-    }
-    struct answer *update = subscription_take(watch->subscription);
+    struct answer *update = grpc_can_send(call->exchange) ? subscription_take(call->pending) : NULL;
     if (update != NULL) {
         send_answer(call, update, broker_state_of(call_broker(call), update, clock_now()));
         answer_release(update);
@@ -42,26 +32,24 @@ static void on_update(void *context)
     send_update(context);
 }
 
-static void release(struct call *call)
+static void unsubscribe(struct call *call)
 {
-    struct watch *watch = call->pending;
-    pending_result_cancel(watch->pending_result);
-    subscription_cancel(watch->subscription);
-    free(watch);
+    subscription_cancel(call->pending);
 }
 
 static void on_first_result(void *context, struct cache_result *result)
 {
     struct call *call = context;
-    struct watch *watch = call->pending;
-    watch->pending_result = NULL;
+    call->pending_result = NULL;
     if (result->answer == NULL) {
         call_fail(call, &result->failure);
         return;
     }
-    watch->subscription =
+    call->pending =
         broker_subscribe(call_broker(call), result->answer, call->worker->queue, on_update, call);
-    if (watch->subscription != NULL) {
+    if (call->pending != NULL) {
+        call->release = unsubscribe;
+        call->resume = send_update;
         send_answer(call, result->answer, result->state);
     } else {
         call_refuse(call, FAILURE_OVER_LIMIT, "the proxy has too many watchers");
@@ -78,15 +66,9 @@ void serve_watch(struct call *call, struct slice body)
         call_refuse(call, FAILURE_INVALID, error.message);
         return;
     }
-    struct watch *watch = mem_alloc(sizeof *watch);
-    call->pending = watch;
-    call->release = release;
-    call->resume = send_update;
-
     struct cache_result result;
-    watch->pending_result =
-        call_get(call, buf_slice(&key), max_age, on_first_result, call, &result);
-    if (watch->pending_result == NULL) {
+    call->pending_result = call_get(call, buf_slice(&key), max_age, on_first_result, call, &result);
+    if (call->pending_result == NULL) {
         on_first_result(call, &result);
     }
 }

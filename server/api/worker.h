@@ -4,6 +4,7 @@
 
 #include "api/api.h"
 #include "api/keyring.h"
+#include "api/stats.h"
 #include "cache/request_cache.h"
 
 /* All keys with one name. It outlives them, so that its budget and its counts survive a reload. */
@@ -27,17 +28,15 @@ struct api {
     _Atomic bool is_shutting_down;
     _Atomic enum api_readiness readiness;
     struct served_route routes[STATS_ROUTES_MAX];
-    size_t route_count; /* in the statistics, an unknown route comes after these */
+    size_t route_count; /* after these comes one for the requests that have no route */
     struct caller *anonymous;
 
     bool has_keys;
     struct map callers;
     const char *caller_names[STATS_CALLERS_MAX];
     size_t caller_count;
-    const char *route_names[STATS_ROUTES_MAX];
     size_t worker_count;
     void *workers[WORKERS_MAX];
-    const struct stats *stats[WORKERS_MAX];
 };
 
 /* It belongs to one worker's thread. */
@@ -45,7 +44,7 @@ struct api_worker {
     struct api *api;
     struct message_queue *queue;
     struct keyring *keyring; /* NULL lets everyone in */
-    LIST_HEAD(, exchange_state) keyed_streams;
+    LIST_HEAD(, call) keyed_streams;
     struct buf scratch; /* for the answer that is being sent */
     struct request_cache json_request_cache, proto_request_cache;
     struct stats stats;

@@ -9,13 +9,14 @@ enum failure_kind {
     FAILURE_UNAUTHENTICATED,
     FAILURE_FORBIDDEN,
     FAILURE_INVALID, /* by our rules or by the scheduler's */
+    FAILURE_TOO_LARGE,
     FAILURE_NO_ROUTE,
     FAILURE_NOT_FOUND, /* the cluster or reservation that the request names */
     FAILURE_NO_ROOM,   /* no cluster fits */
     FAILURE_UNSUPPORTED,
     FAILURE_OVER_LIMIT, /* the caller asks for too much */
     FAILURE_SCHEDULER,  /* it is down, refuses our key or answers nonsense */
-    FAILURE_HELD_BACK,  /* we did not ask it */
+    FAILURE_HELD_BACK,  /* we did not ask it, or cannot answer for now */
     FAILURE_TIMEOUT,
 };
 

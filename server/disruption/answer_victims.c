@@ -31,21 +31,21 @@ static bool query_reserve(struct query *query, size_t count, struct error *error
     return true;
 }
 
-static enum filter_outcome query_decide(struct query *query, struct budget_store *store, nanos now,
-                                        struct error *error)
+static enum failure_kind query_decide(struct query *query, struct budget_store *store, nanos now,
+                                      struct error *error)
 {
     query->filtered = budget_store_covers(store, query->action);
     if (!query->filtered) {
         query->verdicts = arena_array(query->arena, query->count, sizeof *query->verdicts);
-        return FILTER_ANSWERED;
+        return FAILURE_NONE;
     }
     struct filter_query asked = {.pods = query->pods, .count = query->count};
-    enum filter_outcome outcome =
+    enum failure_kind failure =
         budget_store_filter(store, &asked, now, query->arena, &query->verdicts, error);
-    if (outcome == FILTER_ANSWERED) {
+    if (failure == FAILURE_NONE) {
         budget_store_count(store, query->verdicts, query->count);
     }
-    return outcome;
+    return failure;
 }
 
 /* NULL unless it is a value of the API's Action. */
@@ -104,25 +104,25 @@ static void write_json_list(const cJSON *pods, const struct verdict *verdict, bo
     }
 }
 
-enum filter_outcome answer_victims_json(struct budget_store *store, struct slice request, nanos now,
-                                        struct buf *out, struct error *error)
+enum failure_kind answer_victims_json(struct budget_store *store, struct slice request, nanos now,
+                                      struct buf *out, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     struct query query = {.arena = &arena};
     const cJSON *tree =
         json_parse_in(&arena, request, &(struct json_rules){.max_values = JSON_VALUES_MAX}, error);
     if (tree == NULL || !read_json(tree, &query, error)) {
-        return FILTER_MALFORMED;
+        return FAILURE_INVALID;
     }
-    enum filter_outcome outcome = query_decide(&query, store, now, error);
-    if (outcome == FILTER_ANSWERED) {
+    enum failure_kind failure = query_decide(&query, store, now, error);
+    if (failure == FAILURE_NONE) {
         buf_add_text(out, "{\"victims\":[");
         write_json_list(json_get(tree, "pods"), query.verdicts, true, out);
         buf_add_text(out, "],\"protected\":[");
         write_json_list(json_get(tree, "pods"), query.verdicts, false, out);
         buf_printf(out, "],\"filtered\":%s}", query.filtered ? "true" : "false");
     }
-    return outcome;
+    return failure;
 }
 
 static bool read_proto_pod(const Scoring__V1__Pod *message, struct arena *arena, struct pod *pod,
@@ -184,19 +184,19 @@ static void write_proto(Scoring__V1__Pod **pods, struct query *query, struct buf
     wire_add_packed(out, &response.base);
 }
 
-enum filter_outcome answer_victims_proto(struct budget_store *store, struct slice request,
-                                         nanos now, struct buf *out, struct error *error)
+enum failure_kind answer_victims_proto(struct budget_store *store, struct slice request, nanos now,
+                                       struct buf *out, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     struct query query = {.arena = &arena};
     const Scoring__V1__FilterVictimsRequest *message = unpack_message(
         &scoring__v1__filter_victims_request__descriptor, request, UNPACKED_MAX, &arena, error);
     if (message == NULL || !read_proto(message, &query, error)) {
-        return FILTER_MALFORMED;
+        return FAILURE_INVALID;
     }
-    enum filter_outcome outcome = query_decide(&query, store, now, error);
-    if (outcome == FILTER_ANSWERED) {
+    enum failure_kind failure = query_decide(&query, store, now, error);
+    if (failure == FAILURE_NONE) {
         write_proto(message->pods, &query, out);
     }
-    return outcome;
+    return failure;
 }

@@ -99,19 +99,18 @@ void budget_store_count(struct budget_store *store, const struct verdict *verdic
     }
 }
 
-enum filter_outcome budget_store_filter(struct budget_store *store,
-                                        const struct filter_query *query, nanos now,
-                                        struct arena *arena, struct verdict **verdicts,
-                                        struct error *error)
+enum failure_kind budget_store_filter(struct budget_store *store, const struct filter_query *query,
+                                      nanos now, struct arena *arena, struct verdict **verdicts,
+                                      struct error *error)
 {
     pthread_rwlock_rdlock(&store->lock);
     bool available = check_available(store, now, error);
     *verdicts = available ? filter_victims(&store->budgets, query, arena, error) : NULL;
     pthread_rwlock_unlock(&store->lock);
     if (*verdicts == NULL) {
-        return available ? FILTER_MALFORMED : FILTER_UNAVAILABLE;
+        return available ? FAILURE_INVALID : FAILURE_HELD_BACK;
     }
-    return FILTER_ANSWERED;
+    return FAILURE_NONE;
 }
 
 void budget_store_write_metrics(struct budget_store *store, nanos now, struct buf *out)

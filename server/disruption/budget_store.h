@@ -6,7 +6,7 @@
 #define DISRUPTION_BUDGET_STORE_H
 
 #include "base/buf.h"
-#include "base/clock.h"
+#include "cache/failure.h"
 #include "disruption/actions.h"
 #include "disruption/filter.h"
 
@@ -25,19 +25,11 @@ void budget_store_set_watch(struct budget_store *store, const char *failure, nan
 void budget_store_set_actions(struct budget_store *store, unsigned filtered);
 bool budget_store_covers(const struct budget_store *store, enum action action);
 
-/* How a request ends. Each but the first comes with an error. */
-enum filter_outcome {
-    FILTER_ANSWERED,
-    FILTER_MALFORMED,
-    FILTER_TOO_LARGE,
-    FILTER_UNAVAILABLE,
-};
-
-/* filter_victims on the budgets of this moment. */
-MUST_CHECK enum filter_outcome budget_store_filter(struct budget_store *store,
-                                                   const struct filter_query *query, nanos now,
-                                                   struct arena *arena, struct verdict **verdicts,
-                                                   struct error *error);
+/* filter_victims on the budgets of this moment. Each kind of failure comes with an error. */
+MUST_CHECK enum failure_kind budget_store_filter(struct budget_store *store,
+                                                 const struct filter_query *query, nanos now,
+                                                 struct arena *arena, struct verdict **verdicts,
+                                                 struct error *error);
 /* For the metrics. */
 void budget_store_count(struct budget_store *store, const struct verdict *verdicts, size_t count);
 

@@ -1,5 +1,6 @@
 #include "disruption/extender.h"
 
+#include "api/call.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/metrics.h"
@@ -59,23 +60,18 @@ static void on_head(void *context, struct http_exchange *exchange)
     for (size_t i = 0; i < ARRAY_LEN(verbs); i++) {
         verb = slice_is(request->path, verbs[i].path) ? &verbs[i] : verb;
     }
-    struct http_failure failure = {.code = GRPC_UNIMPLEMENTED};
     if (verb == NULL || request->protocol == HTTP_PROTOCOL_GRPC) {
-        failure.status = 404;
-        failure.detail = "this port serves /volcano/preemptable, /volcano/reclaimable and "
-                         "/kube-scheduler/preempt";
+        exchange_fail(exchange, FAILURE_NO_ROUTE,
+                      "this port serves /volcano/preemptable, /volcano/reclaimable and "
+                      "/kube-scheduler/preempt",
+                      0);
     } else if (!slice_is(request->method, "POST")) {
-        failure.status = 405;
-        failure.detail = "use POST";
-        failure.fields = &allow;
-        failure.field_count = 1;
+        http_fail(exchange, &(struct http_failure){405, GRPC_UNIMPLEMENTED, "use POST", &allow, 1});
     } else {
         struct extender_call *call = http_state(exchange);
         *call = (struct extender_call){.verb = verb, .extender = context, .exchange = exchange};
         http_read_body(exchange, BODY_MAX);
-        return;
     }
-    http_fail(exchange, &failure);
 }
 
 static void decide(void *context)
@@ -86,12 +82,12 @@ static void decide(void *context)
     shared_offers_decide(call->extender->offers, &call->request);
 }
 
-static void answer(struct offer_request *request, enum filter_outcome outcome,
+static void answer(struct offer_request *request, enum failure_kind failure,
                    const struct error *error)
 {
     struct extender_call *call = CONTAINER_OF(request, struct extender_call, request);
     struct extender *extender = call->extender;
-    if (outcome == FILTER_ANSWERED && request->preemption.must_wait) {
+    if (failure == FAILURE_NONE && request->preemption.must_wait) {
         if (call->timer == NULL) {
             call->timer = timer_new(workers_loop(extender->workers, 0), decide, call);
         }
@@ -100,7 +96,7 @@ static void answer(struct offer_request *request, enum filter_outcome outcome,
     }
     nanos now = http_request(call->exchange)->now;
     AUTO_BUF struct buf out = {0};
-    if (outcome == FILTER_ANSWERED) {
+    if (failure == FAILURE_NONE) {
         preemption_write(&request->preemption, extender->store, &out);
     } else if (now >= extender->quiet_until) {
         /* Both schedulers log the status and drop the body, so the cause can only be found here. */
@@ -108,7 +104,7 @@ static void answer(struct offer_request *request, enum filter_outcome outcome,
         log_warn("refused an extender request", LOG_TEXT("route", call->verb->path),
                  LOG_TEXT("error", error->message));
     }
-    disruption_respond(call->exchange, outcome, buf_slice(&out), error);
+    disruption_respond(call->exchange, failure, buf_slice(&out), error);
 }
 
 static void on_body(void *context, struct http_exchange *exchange, struct slice body)
@@ -121,16 +117,16 @@ static void on_body(void *context, struct http_exchange *exchange, struct slice 
     struct error error;
     if (extender->waiting_bytes > WAITING_BYTES_MAX) {
         error_set(&error, "too many calls are waiting for the offers");
-        answer(&call->request, FILTER_UNAVAILABLE, &error);
+        answer(&call->request, FAILURE_HELD_BACK, &error);
         return;
     }
     if (extender->client != NULL) {
         call->body = mem_copy(body.data, body.len);
         body.data = call->body;
     }
-    enum filter_outcome outcome = preemption_read(preemption, body, &error);
-    if (outcome != FILTER_ANSWERED) {
-        answer(&call->request, outcome, &error);
+    enum failure_kind failure = preemption_read(preemption, body, &error);
+    if (failure != FAILURE_NONE) {
+        answer(&call->request, failure, &error);
         return;
     }
     call->bytes = body.len + preemption->arena.size;

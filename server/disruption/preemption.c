@@ -39,14 +39,14 @@ struct node_victims {
 typedef bool piece_reader(const cJSON *piece, struct arena *arena, struct node_victims *node,
                           struct error *error);
 
-static enum filter_outcome read_pods(const struct outline *outline, const cJSON *items,
-                                     piece_reader *read, struct arena *arena,
-                                     struct node_victims *node, struct error *error)
+static enum failure_kind read_pods(const struct outline *outline, const cJSON *items,
+                                   piece_reader *read, struct arena *arena,
+                                   struct node_victims *node, struct error *error)
 {
     size_t count = json_count(items);
     if (count > FILTER_PODS_MAX) {
         error_set(error, "more than %d pods", FILTER_PODS_MAX);
-        return FILTER_MALFORMED;
+        return FAILURE_INVALID;
     }
     node->pods = arena_array(arena, count, sizeof *node->pods);
     node->answer_texts = arena_array(arena, count, sizeof *node->answer_texts);
@@ -59,15 +59,15 @@ static enum filter_outcome read_pods(const struct outline *outline, const cJSON 
             outline_open(outline, item, &tree, &node->answer_texts[node->count], error);
         if (piece == NULL || !read(piece, arena, node, error)) {
             error_wrap(error, "%s[%zu]", items->string, node->count);
-            return FILTER_MALFORMED;
+            return FAILURE_INVALID;
         }
         if (arena->size > PODS_MEMORY_MAX) {
             error_set(error, "the pods' names and labels take more than 8 MiB");
-            return FILTER_TOO_LARGE;
+            return FAILURE_TOO_LARGE;
         }
         node->count++;
     }
-    return FILTER_ANSWERED;
+    return FAILURE_NONE;
 }
 
 /* Go writes an empty list or map as null, so only a member that is not there at all is wrong. */
@@ -111,8 +111,8 @@ static const char *read_name(const cJSON *root, const char *path, struct arena *
     return name.len > 0 && name.len <= PREEMPTOR_NAME_MAX ? arena_copy(arena, name) : NULL;
 }
 
-static enum filter_outcome read_volcano(struct preemption *call, struct slice request,
-                                        struct error *error)
+static enum failure_kind read_volcano(struct preemption *call, struct slice request,
+                                      struct error *error)
 {
     CLEANUP(outline_free) struct outline outline = {0};
     const cJSON *tasks = NULL;
@@ -120,7 +120,7 @@ static enum filter_outcome read_volcano(struct preemption *call, struct slice re
     if (!outline_parse(&outline, request, 2, error) ||
         !require_member(outline.root, "evictees", error) ||
         !field_list(outline.root, "evictees", &tasks, error)) {
-        return FILTER_MALFORMED;
+        return FAILURE_INVALID;
     }
     call->preemptor.task = read_name(outline.root, "evictor.UID", &call->arena);
     call->preemptor.job = read_name(outline.root, "evictor.Job", &call->arena);
@@ -166,42 +166,42 @@ static bool read_victim(const cJSON *pod, struct arena *arena, struct node_victi
     return true;
 }
 
-static enum filter_outcome read_kube_scheduler(struct preemption *call, struct slice request,
-                                               struct error *error)
+static enum failure_kind read_kube_scheduler(struct preemption *call, struct slice request,
+                                             struct error *error)
 {
     CLEANUP(outline_free) struct outline outline = {0};
     const cJSON *nodes = NULL;
     /* The four levels: {"NodeNameToVictims": {"node": {"Pods": [ */
     if (!outline_parse(&outline, request, 4, error)) {
-        return FILTER_MALFORMED;
+        return FAILURE_INVALID;
     }
     if (json_count(json_get(outline.root, "NodeNameToMetaVictims")) > 0) {
         error_set(error, "the request names its victims by UID alone: set nodeCacheCapable: false");
-        return FILTER_MALFORMED;
+        return FAILURE_INVALID;
     }
     if (!require_member(outline.root, "NodeNameToVictims", error) ||
         !field_object(outline.root, "NodeNameToVictims", &nodes, error)) {
-        return FILTER_MALFORMED;
+        return FAILURE_INVALID;
     }
     call->nodes = arena_array(&call->arena, MAX(json_count(nodes), 1), sizeof *call->nodes);
     JSON_EACH (item, nodes) {
         struct node_victims *node = &call->nodes[call->node_count++];
         node->name = arena_text(&call->arena, item->string);
         const cJSON *pods = NULL;
-        enum filter_outcome outcome =
+        enum failure_kind failure =
             require_member(item, "Pods", error) && field_list(item, "Pods", &pods, error)
                 ? read_pods(&outline, pods, read_victim, &call->arena, node, error)
-                : FILTER_MALFORMED;
-        if (outcome != FILTER_ANSWERED) {
+                : FAILURE_INVALID;
+        if (failure != FAILURE_NONE) {
             error_wrap(error, "node %.100s", node->name);
-            return outcome;
+            return failure;
         }
     }
-    return FILTER_ANSWERED;
+    return FAILURE_NONE;
 }
 
-enum filter_outcome preemption_read(struct preemption *call, struct slice request,
-                                    struct error *error)
+enum failure_kind preemption_read(struct preemption *call, struct slice request,
+                                  struct error *error)
 {
     call->request_size = request.len;
     return call->protocol == PREEMPTION_VOLCANO ? read_volcano(call, request, error)
@@ -275,9 +275,9 @@ static void add_offers(const struct preemption *call, struct offers *offers, enu
     }
 }
 
-enum filter_outcome preemption_decide(struct preemption *call, struct budget_store *store,
-                                      struct offers *offers, nanos now, nanos wall,
-                                      struct error *error)
+enum failure_kind preemption_decide(struct preemption *call, struct budget_store *store,
+                                    struct offers *offers, nanos now, nanos wall,
+                                    struct error *error)
 {
     bool is_volcano = call->protocol == PREEMPTION_VOLCANO;
     call->preemptor.wall = wall;
@@ -289,10 +289,10 @@ enum filter_outcome preemption_decide(struct preemption *call, struct budget_sto
     for (size_t i = 0; i < MAX(call->node_count, 1); i++) {
         struct node_victims *node = &call->nodes[i];
         struct filter_query query = {node->pods, node->count, offers, call->preemptor};
-        enum filter_outcome outcome =
+        enum failure_kind failure =
             budget_store_filter(store, &query, now, &call->arena, &node->verdicts, error);
-        if (outcome != FILTER_ANSWERED) {
-            return outcome;
+        if (failure != FAILURE_NONE) {
+            return failure;
         }
         node->is_offered = is_volcano;
     }
@@ -300,7 +300,7 @@ enum filter_outcome preemption_decide(struct preemption *call, struct budget_sto
         choose_nodes(call);
     }
     add_offers(call, offers, is_volcano ? OFFER_LATEST : OFFER_TAKEN);
-    return FILTER_ANSWERED;
+    return FAILURE_NONE;
 }
 
 /* Appends the victims' answer texts, with commas between them. */

@@ -27,12 +27,12 @@ struct preemption {
     bool may_wait, must_wait;
 };
 
-MUST_CHECK enum filter_outcome preemption_read(struct preemption *call, struct slice request,
-                                               struct error *error);
+MUST_CHECK enum failure_kind preemption_read(struct preemption *call, struct slice request,
+                                             struct error *error);
 /* Adds what it offers to `offers`. It filters whatever the configuration says. */
-MUST_CHECK enum filter_outcome preemption_decide(struct preemption *call,
-                                                 struct budget_store *store, struct offers *offers,
-                                                 nanos now, nanos wall, struct error *error);
+MUST_CHECK enum failure_kind preemption_decide(struct preemption *call, struct budget_store *store,
+                                               struct offers *offers, nanos now, nanos wall,
+                                               struct error *error);
 /* Appends the answer of the last decision, and counts its verdicts for the metrics. */
 void preemption_write(const struct preemption *call, struct budget_store *store, struct buf *out);
 void preemption_free(struct preemption *call);

@@ -18,8 +18,8 @@ struct shared_offers {
     struct offer_request *current; /* that the read or write is for; NULL once it is cancelled */
 };
 
-static enum filter_outcome decide(struct shared_offers *shared, struct offer_request *request,
-                                  struct error *error)
+static enum failure_kind decide(struct shared_offers *shared, struct offer_request *request,
+                                struct error *error)
 {
     shared->offers.changed = false;
     return preemption_decide(&request->preemption, shared->budgets, &shared->offers, clock_now(),
@@ -35,12 +35,12 @@ static void start_next(struct shared_offers *shared)
     }
 }
 
-static void finish(struct shared_offers *shared, enum filter_outcome outcome,
+static void finish(struct shared_offers *shared, enum failure_kind failure,
                    const struct error *error)
 {
     struct offer_request *request = shared->current;
     shared_offers_cancel(shared, request);
-    request->done(request, outcome, error);
+    request->done(request, failure, error);
     start_next(shared);
 }
 
@@ -48,16 +48,16 @@ static void fail(struct shared_offers *shared, const char *cause)
 {
     struct error error;
     error_set(&error, "cannot keep the offers in %s: %s", shared->store->name, cause);
-    finish(shared, FILTER_UNAVAILABLE, &error);
+    finish(shared, FAILURE_HELD_BACK, &error);
 }
 
 static void on_read(struct shared_offers *shared, struct slice stored)
 {
     offers_read(&shared->offers, stored);
     struct error error;
-    enum filter_outcome outcome = decide(shared, shared->current, &error);
-    if (outcome != FILTER_ANSWERED || !shared->offers.changed) {
-        finish(shared, outcome, &error);
+    enum failure_kind failure = decide(shared, shared->current, &error);
+    if (failure != FAILURE_NONE || !shared->offers.changed) {
+        finish(shared, failure, &error);
         return;
     }
     AUTO_BUF struct buf text = {0};
@@ -80,7 +80,7 @@ static void on_done(void *context, const struct store_result *result)
     } else if (shared->phase == READING) {
         on_read(shared, result->bytes);
     } else {
-        finish(shared, FILTER_ANSWERED, NULL);
+        finish(shared, FAILURE_NONE, NULL);
     }
 }
 
@@ -115,11 +115,11 @@ void shared_offers_free(struct shared_offers *shared)
 void shared_offers_decide(struct shared_offers *shared, struct offer_request *request)
 {
     struct error error;
-    enum filter_outcome outcome = decide(shared, request, &error);
+    enum failure_kind failure = decide(shared, request, &error);
     /* Most calls spend no budget and have nothing to take back, so they need no store. */
     bool needs_store = shared->offers.changed || shared->offers.count > 0;
-    if (shared->store == NULL || outcome != FILTER_ANSWERED || !needs_store) {
-        request->done(request, outcome, &error);
+    if (shared->store == NULL || failure != FAILURE_NONE || !needs_store) {
+        request->done(request, failure, &error);
         return;
     }
     request->is_queued = true;

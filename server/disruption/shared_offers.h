@@ -14,7 +14,7 @@
 struct offer_request {
     struct preemption preemption;
     /* Runs once, and may do so inside shared_offers_decide. */
-    void (*done)(struct offer_request *request, enum filter_outcome outcome,
+    void (*done)(struct offer_request *request, enum failure_kind failure,
                  const struct error *error);
     bool is_queued;
     TAILQ_ENTRY(offer_request) link;

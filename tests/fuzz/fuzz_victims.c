@@ -37,15 +37,15 @@ static void require_sound(const struct buf *out)
     }
 }
 
-static enum filter_outcome answer_extender(enum preemption_protocol protocol,
-                                           struct budget_store *store, struct slice request,
-                                           struct buf *out, struct error *error)
+static enum failure_kind answer_extender(enum preemption_protocol protocol,
+                                         struct budget_store *store, struct slice request,
+                                         struct buf *out, struct error *error)
 {
     CLEANUP(offers_free) struct offers offers = {0};
     offers_read(&offers, request);
     CLEANUP(preemption_free) struct preemption call = {.protocol = protocol};
-    enum filter_outcome outcome = preemption_read(&call, request, error);
-    for (int round = 0; round < 2 && outcome == FILTER_ANSWERED; round++) {
+    enum failure_kind outcome = preemption_read(&call, request, error);
+    for (int round = 0; round < 2 && outcome == FAILURE_NONE; round++) {
         outcome = preemption_decide(&call, store, &offers, 0, SECOND, error);
         AUTO_BUF struct buf stored = {0};
         size_t count = offers.count;
@@ -53,21 +53,21 @@ static enum filter_outcome answer_extender(enum preemption_protocol protocol,
         offers_read(&offers, buf_slice(&stored));
         fuzz_require(offers.count == count);
     }
-    if (outcome == FILTER_ANSWERED) {
+    if (outcome == FAILURE_NONE) {
         preemption_write(&call, store, out);
     }
     return outcome;
 }
 
-static enum filter_outcome answer_volcano(struct budget_store *store, struct slice request,
-                                          nanos now, struct buf *out, struct error *error)
+static enum failure_kind answer_volcano(struct budget_store *store, struct slice request, nanos now,
+                                        struct buf *out, struct error *error)
 {
     (void)now;
     return answer_extender(PREEMPTION_VOLCANO, store, request, out, error);
 }
 
-static enum filter_outcome answer_kube_scheduler(struct budget_store *store, struct slice request,
-                                                 nanos now, struct buf *out, struct error *error)
+static enum failure_kind answer_kube_scheduler(struct budget_store *store, struct slice request,
+                                               nanos now, struct buf *out, struct error *error)
 {
     (void)now;
     return answer_extender(PREEMPTION_KUBE_SCHEDULER, store, request, out, error);
@@ -85,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < ARRAY_LEN(answers); i++) {
         AUTO_BUF struct buf out = {0};
         struct error error = {""};
-        if (answers[i](store, request, 0, &out, &error) != FILTER_ANSWERED) {
+        if (answers[i](store, request, 0, &out, &error) != FAILURE_NONE) {
             fuzz_require(error.message[0] != '\0');
         } else if (answers[i] != answer_victims_proto) {
             require_sound(&out);

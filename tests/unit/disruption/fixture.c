@@ -40,46 +40,46 @@ struct budget_store *store_of(const char *budgets)
     return store;
 }
 
-enum filter_outcome answer_extender(enum preemption_protocol protocol, struct budget_store *store,
-                                    struct offers *offers, struct slice request, nanos now,
-                                    struct buf *out, struct error *error)
+enum failure_kind answer_extender(enum preemption_protocol protocol, struct budget_store *store,
+                                  struct offers *offers, struct slice request, nanos now,
+                                  struct buf *out, struct error *error)
 {
     CLEANUP(preemption_free) struct preemption call = {.protocol = protocol};
-    enum filter_outcome outcome = preemption_read(&call, request, error);
-    if (outcome == FILTER_ANSWERED) {
+    enum failure_kind outcome = preemption_read(&call, request, error);
+    if (outcome == FAILURE_NONE) {
         outcome = preemption_decide(&call, store, offers, now, now, error);
     }
-    if (outcome == FILTER_ANSWERED) {
+    if (outcome == FAILURE_NONE) {
         preemption_write(&call, store, out);
     }
     return outcome;
 }
 
-enum filter_outcome answer_volcano(struct budget_store *store, struct slice request, nanos now,
-                                   struct buf *out, struct error *error)
+enum failure_kind answer_volcano(struct budget_store *store, struct slice request, nanos now,
+                                 struct buf *out, struct error *error)
 {
     CLEANUP(offers_free) struct offers offers = {0};
     return answer_extender(PREEMPTION_VOLCANO, store, &offers, request, now, out, error);
 }
 
-enum filter_outcome answer_kube_scheduler(struct budget_store *store, struct slice request,
-                                          nanos now, struct buf *out, struct error *error)
+enum failure_kind answer_kube_scheduler(struct budget_store *store, struct slice request, nanos now,
+                                        struct buf *out, struct error *error)
 {
     CLEANUP(offers_free) struct offers offers = {0};
     return answer_extender(PREEMPTION_KUBE_SCHEDULER, store, &offers, request, now, out, error);
 }
 
 void check_answer(answer_function *answer, struct budget_store *store, const char *request,
-                  enum filter_outcome outcome, const char *expected)
+                  enum failure_kind outcome, const char *expected)
 {
     AUTO_FREE char *body = quoted(request);
     AUTO_FREE char *wanted = quoted(expected);
     AUTO_BUF struct buf out = {0};
     struct error error = {""};
-    enum filter_outcome actual = answer(store, slice_of(body), 0, &out, &error);
+    enum failure_kind actual = answer(store, slice_of(body), 0, &out, &error);
     if (actual != outcome) {
         fail_msg("%.300s gave outcome %d: %s", body, actual, error.message);
-    } else if (outcome == FILTER_ANSWERED) {
+    } else if (outcome == FAILURE_NONE) {
         assert_string_equal(buf_text(&out), wanted);
     } else {
         assert_contains(error.message, wanted);

@@ -21,14 +21,14 @@ NEVER_NULL cJSON *tree_of(const char *text);
 NEVER_NULL struct budget_store *store_of(const char *budgets);
 
 /* An extender call from start to end. The last two start with no offers. */
-MUST_CHECK enum filter_outcome answer_extender(enum preemption_protocol protocol,
-                                               struct budget_store *store, struct offers *offers,
-                                               struct slice request, nanos now, struct buf *out,
-                                               struct error *error);
+MUST_CHECK enum failure_kind answer_extender(enum preemption_protocol protocol,
+                                             struct budget_store *store, struct offers *offers,
+                                             struct slice request, nanos now, struct buf *out,
+                                             struct error *error);
 MUST_CHECK answer_function answer_volcano, answer_kube_scheduler;
 
 /* `expected` is the whole answer, or a part of the error. */
 void check_answer(answer_function *answer, struct budget_store *store, const char *request,
-                  enum filter_outcome outcome, const char *expected);
+                  enum failure_kind outcome, const char *expected);
 
 #endif

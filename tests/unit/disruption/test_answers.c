@@ -16,13 +16,13 @@ TEST(json_gives_each_pod_back_as_it_came)
 {
     AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
     const char *request = "{'action':'ACTION_SHUFFLE','pods':[" MESSAGE("1") "," MESSAGE("2") "]}";
-    check_answer(answer_victims_json, store, request, FILTER_ANSWERED,
+    check_answer(answer_victims_json, store, request, FAILURE_NONE,
                  "{'victims':[" MESSAGE("1") "],'protected':[{'pod':" MESSAGE(
                      "2") ",'budget':'b','reason':'budget_exhausted'}],'filtered':true}");
-    check_answer(answer_victims_json, store, "{'action':'preempt'}", FILTER_ANSWERED,
+    check_answer(answer_victims_json, store, "{'action':'preempt'}", FAILURE_NONE,
                  "{'victims':[],'protected':[],'filtered':true}");
     budget_store_set_actions(store, ACTION_BIT(ACTION_RECLAIM));
-    check_answer(answer_victims_json, store, request, FILTER_ANSWERED,
+    check_answer(answer_victims_json, store, request, FAILURE_NONE,
                  "{'victims':[" MESSAGE("1") "," MESSAGE("2") "],'protected':[],'filtered':false}");
 }
 
@@ -33,14 +33,13 @@ TEST(json_takes_enums_by_number)
     budget_store_set_actions(store, ACTION_BIT(ACTION_PREEMPT));
     check_answer(
         answer_victims_json, store,
-        "{'action':2,'pods':[" PHASED("pending", "1") "," PHASED("running", "2") "]}",
-        FILTER_ANSWERED,
+        "{'action':2,'pods':[" PHASED("pending", "1") "," PHASED("running", "2") "]}", FAILURE_NONE,
         "{'victims':[" PHASED("pending", "1") "],'protected':[{'pod':" PHASED(
             "running", "2") ",'budget':'b','reason':'budget_exhausted'}],'filtered':true}");
-    check_answer(answer_victims_json, store, "{'action':0}", FILTER_MALFORMED, "action must be");
-    check_answer(answer_victims_json, store, "{'action':1.5}", FILTER_MALFORMED, "action must be");
+    check_answer(answer_victims_json, store, "{'action':0}", FAILURE_INVALID, "action must be");
+    check_answer(answer_victims_json, store, "{'action':1.5}", FAILURE_INVALID, "action must be");
     check_answer(answer_victims_json, store, "{'action':2,'pods':[" PHASED("p", "1.5") "]}",
-                 FILTER_MALFORMED, "phase is not a whole number");
+                 FAILURE_INVALID, "phase is not a whole number");
 }
 
 TEST(a_malformed_pod_fails_the_whole_request)
@@ -68,9 +67,9 @@ TEST(a_malformed_pod_fails_the_whole_request)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *request =
             mem_format("{'action':'reclaim','pods':[" MESSAGE("1") ",%s]}", cases[i][0]);
-        check_answer(answer_victims_json, store, request, FILTER_MALFORMED, cases[i][1]);
+        check_answer(answer_victims_json, store, request, FAILURE_INVALID, cases[i][1]);
     }
-    check_answer(answer_victims_json, store, "{'pods':[]}", FILTER_MALFORMED, "action must be");
+    check_answer(answer_victims_json, store, "{'pods':[]}", FAILURE_INVALID, "action must be");
 }
 
 TEST(volcano_gets_its_own_bytes_back)
@@ -79,8 +78,8 @@ TEST(volcano_gets_its_own_bytes_back)
     budget_store_set_actions(store, 0);
     check_answer(answer_volcano, store,
                  "{'evictor':" TASK("0") ",'evictees':[" TASK("1") " , " TASK("2") "]}",
-                 FILTER_ANSWERED, "{'status':1,'victims':[" TASK("1") "]}");
-    check_answer(answer_volcano, store, "{'evictor':null,'evictees':null}", FILTER_ANSWERED,
+                 FAILURE_NONE, "{'status':1,'victims':[" TASK("1") "]}");
+    check_answer(answer_volcano, store, "{'evictor':null,'evictees':null}", FAILURE_NONE,
                  "{'status':1,'victims':[]}");
 }
 
@@ -106,7 +105,7 @@ TEST(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees)
         AUTO_FREE char *request = mem_format("{'evictees':[%s]}", task);
         AUTO_FREE char *answer =
             mem_format("{'status':1,'victims':[%s]}", cases[i].goes ? task : "");
-        check_answer(answer_volcano, store, request, FILTER_ANSWERED, answer);
+        check_answer(answer_volcano, store, request, FAILURE_NONE, answer);
     }
 }
 
@@ -133,7 +132,7 @@ TEST(a_malformed_task_fails_the_whole_request)
     };
     AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        check_answer(answer_volcano, store, cases[i][0], FILTER_MALFORMED, cases[i][1]);
+        check_answer(answer_volcano, store, cases[i][0], FAILURE_INVALID, cases[i][1]);
     }
 }
 
@@ -146,15 +145,15 @@ TEST(kube_scheduler_loses_whole_nodes_and_gets_one_that_spends_a_budget)
                                            "2") "],'NumPDBViolations':1},"
                                                 "'b':{'Pods':[" OBJECT(
                                                     "3") "]},'c':{'Pods':[" OBJECT("4") "]}}}",
-                 FILTER_ANSWERED,
+                 FAILURE_NONE,
                  "{'NodeNameToMetaVictims':{'b':{'Pods':[{'UID':'u-3'}],'NumPDBViolations':0}}}");
     check_answer(answer_kube_scheduler, store,
-                 "{'NodeNameToVictims':null,'NodeNameToMetaVictims':{'a':{}}}", FILTER_MALFORMED,
+                 "{'NodeNameToVictims':null,'NodeNameToMetaVictims':{'a':{}}}", FAILURE_INVALID,
                  "nodeCacheCapable: false");
     check_answer(answer_kube_scheduler, store,
                  "{'NodeNameToVictims':{'a':{'Pods':[{'metadata':{'namespace':'n','name':'p'}}]}}}",
-                 FILTER_MALFORMED, "node a: Pods[0]: pod p has no valid uid");
-    check_answer(answer_kube_scheduler, store, "{'NodeNameToVictims':{'a':null}}", FILTER_MALFORMED,
+                 FAILURE_INVALID, "node a: Pods[0]: pod p has no valid uid");
+    check_answer(answer_kube_scheduler, store, "{'NodeNameToVictims':{'a':null}}", FAILURE_INVALID,
                  "node a: expected an object with Pods");
 }
 
@@ -162,9 +161,9 @@ TEST(nothing_is_answered_from_an_empty_cache)
 {
     AUTO_STORE struct budget_store *store = budget_store_new(MINUTE);
     budget_store_set_actions(store, ACTION_BIT(ACTION_RECLAIM));
-    check_answer(answer_victims_json, store, "{'action':'reclaim'}", FILTER_UNAVAILABLE, "not yet");
-    check_answer(answer_volcano, store, "{'evictees':[]}", FILTER_UNAVAILABLE, "not yet");
-    check_answer(answer_kube_scheduler, store, "{'NodeNameToVictims':{}}", FILTER_UNAVAILABLE,
+    check_answer(answer_victims_json, store, "{'action':'reclaim'}", FAILURE_HELD_BACK, "not yet");
+    check_answer(answer_volcano, store, "{'evictees':[]}", FAILURE_HELD_BACK, "not yet");
+    check_answer(answer_kube_scheduler, store, "{'NodeNameToVictims':{}}", FAILURE_HELD_BACK,
                  "not yet");
 }
 
@@ -185,25 +184,24 @@ TEST(what_is_never_read_may_fill_the_body)
     const char *answer = "{'status':1,'victims':[" TASK("1") "]}";
     AUTO_FREE char *text =
         repeated("{'evictor':{'Name':'", "x\\'{", MIB, "'},'evictees':[" TASK("1") "]}");
-    check_answer(answer_volcano, store, text, FILTER_ANSWERED, answer);
+    check_answer(answer_volcano, store, text, FAILURE_NONE, answer);
     AUTO_FREE char *spaces = repeated("{'evictees':[" TASK("1") "]", " \r\n", MIB, "}");
-    check_answer(answer_volcano, store, spaces, FILTER_ANSWERED, answer);
+    check_answer(answer_volcano, store, spaces, FAILURE_NONE, answer);
 
     AUTO_FREE char *open = repeated("{'evictees':[],'x':'", "x", MIB, "");
-    check_answer(answer_volcano, store, open, FILTER_MALFORMED, "cannot read the request");
-    check_answer(answer_volcano, store, "{'evictees':[],'x':1\n2}", FILTER_MALFORMED,
-                 "cannot read");
+    check_answer(answer_volcano, store, open, FAILURE_INVALID, "cannot read the request");
+    check_answer(answer_volcano, store, "{'evictees':[],'x':1\n2}", FAILURE_INVALID, "cannot read");
 }
 
 TEST(a_request_cannot_take_much_more_memory_than_its_size)
 {
     AUTO_STORE struct budget_store *store = store_of("");
     AUTO_FREE char *many = repeated("{'evictees':[", "{},", FILTER_PODS_MAX, "{}]}");
-    check_answer(answer_volcano, store, many, FILTER_MALFORMED, "more than 50000 pods");
+    check_answer(answer_volcano, store, many, FAILURE_INVALID, "more than 50000 pods");
     AUTO_FREE char *wide = repeated("{'evictees':[{'x':[", "0,", OUTLINE_VALUES_MAX, "0]}]}");
-    check_answer(answer_volcano, store, wide, FILTER_MALFORMED, "values");
+    check_answer(answer_volcano, store, wide, FAILURE_INVALID, "values");
     AUTO_FREE char *flat = repeated("{'x':[", "[],", MIB, "0]}");
-    check_answer(answer_volcano, store, flat, FILTER_MALFORMED, "2 MiB besides its pods");
+    check_answer(answer_volcano, store, flat, FAILURE_INVALID, "2 MiB besides its pods");
 
     AUTO_BUF struct buf task = {0};
     buf_add_text(&task, "{'Pod':{'metadata':{'namespace':'n','name':'p','labels':{'l':''");
@@ -212,7 +210,7 @@ TEST(a_request_cannot_take_much_more_memory_than_its_size)
     }
     buf_add_text(&task, "}}}},");
     AUTO_FREE char *labels = repeated("{'evictees':[", buf_text(&task), 500, "{}]}");
-    check_answer(answer_volcano, store, labels, FILTER_TOO_LARGE, "more than 8 MiB");
+    check_answer(answer_volcano, store, labels, FAILURE_TOO_LARGE, "more than 8 MiB");
 }
 
 int main(void)

@@ -22,7 +22,7 @@ static void check_with(struct budget_store *store, const char *pods, const char 
     }
     struct verdict *verdicts = NULL;
     struct filter_query query = {.pods = list, .count = count};
-    require(budget_store_filter(store, &query, 0, &arena, &verdicts, &error) == FILTER_ANSWERED);
+    require(budget_store_filter(store, &query, 0, &arena, &verdicts, &error) == FAILURE_NONE);
     budget_store_count(store, verdicts, count);
     AUTO_BUF struct buf words = {0};
     for (size_t i = 0; i < count; i++) {
@@ -194,7 +194,7 @@ static bool is_available(struct budget_store *store, nanos now, struct error *er
     AUTO_ARENA struct arena arena = {0};
     struct verdict *verdicts = NULL;
     struct filter_query query = {0};
-    return budget_store_filter(store, &query, now, &arena, &verdicts, error) == FILTER_ANSWERED;
+    return budget_store_filter(store, &query, now, &arena, &verdicts, error) == FAILURE_NONE;
 }
 
 TEST(the_guard_refuses_before_the_first_list_and_after_a_long_break)

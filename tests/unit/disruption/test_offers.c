@@ -70,7 +70,7 @@ static cJSON *ask(struct scene *scene, enum preemption_protocol protocol, struct
     struct error error;
     scene->now += MILLISECOND;
     require(answer_extender(protocol, scene->store, &scene->offers, slice_of(body), scene->now,
-                            &out, &error) == FILTER_ANSWERED);
+                            &out, &error) == FAILURE_NONE);
     offers_write(&scene->offers, &stored);
     offers_read(&scene->offers, buf_slice(&stored));
     return tree_of(buf_text(&out));
