@@ -281,6 +281,7 @@ enum failure_kind preemption_decide(struct preemption *call, struct budget_store
 {
     bool is_volcano = call->protocol == PREEMPTION_VOLCANO;
     call->preemptor.wall = wall;
+    arena_free(&call->verdicts);
     offers_expire(offers, wall);
     if (is_volcano) {
         offers_withdraw(offers, &call->preemptor, call->nodes->pods, call->nodes->count);
@@ -290,7 +291,7 @@ enum failure_kind preemption_decide(struct preemption *call, struct budget_store
         struct node_victims *node = &call->nodes[i];
         struct filter_query query = {node->pods, node->count, offers, call->preemptor};
         enum failure_kind failure =
-            budget_store_filter(store, &query, now, &call->arena, &node->verdicts, error);
+            budget_store_filter(store, &query, now, &call->verdicts, &node->verdicts, error);
         if (failure != FAILURE_NONE) {
             return failure;
         }
@@ -347,4 +348,5 @@ void preemption_write(const struct preemption *call, struct budget_store *store,
 void preemption_free(struct preemption *call)
 {
     arena_free(&call->arena);
+    arena_free(&call->verdicts);
 }

@@ -17,6 +17,7 @@ struct preemption {
     enum preemption_protocol protocol;
     size_t request_size;
     struct arena arena;
+    struct arena verdicts; /* of the last decision alone */
     struct preemptor preemptor;
     struct node_victims *nodes; /* Volcano asks about one */
     size_t node_count;

@@ -157,6 +157,22 @@ TEST(kube_scheduler_loses_whole_nodes_and_gets_one_that_spends_a_budget)
                  "node a: expected an object with Pods");
 }
 
+TEST(a_call_that_is_decided_again_and_again_takes_no_more_memory)
+{
+    AUTO_STORE struct budget_store *store = store_of(ONE_WEB_POD);
+    AUTO_FREE char *request = quoted("{'NodeNameToVictims':{'a':{'Pods':[" OBJECT("1") "]}}}");
+    CLEANUP(offers_free) struct offers offers = {0};
+    CLEANUP(preemption_free) struct preemption call = {.protocol = PREEMPTION_KUBE_SCHEDULER};
+    struct error error;
+    require(preemption_read(&call, slice_of(request), &error) == FAILURE_NONE);
+    size_t sizes[100];
+    for (size_t i = 0; i < ARRAY_LEN(sizes); i++) {
+        require(preemption_decide(&call, store, &offers, 0, 0, &error) == FAILURE_NONE);
+        sizes[i] = call.arena.size + call.verdicts.size;
+        assert_int_equal(sizes[i], sizes[0]);
+    }
+}
+
 TEST(nothing_is_answered_from_an_empty_cache)
 {
     AUTO_STORE struct budget_store *store = budget_store_new(MINUTE);
@@ -223,6 +239,7 @@ int main(void)
         cmocka_unit_test(a_kubernetes_pod_has_the_state_that_the_eviction_api_sees),
         cmocka_unit_test(a_malformed_task_fails_the_whole_request),
         cmocka_unit_test(kube_scheduler_loses_whole_nodes_and_gets_one_that_spends_a_budget),
+        cmocka_unit_test(a_call_that_is_decided_again_and_again_takes_no_more_memory),
         cmocka_unit_test(nothing_is_answered_from_an_empty_cache),
         cmocka_unit_test(what_is_never_read_may_fill_the_body),
         cmocka_unit_test(a_request_cannot_take_much_more_memory_than_its_size),
