@@ -154,8 +154,9 @@ size_t broker_invalidate(struct broker *broker, const char *cluster)
 {
     struct invalidation invalidation = cache_invalidate_begin(lock(broker), cluster);
     unlock(broker);
+    nanos now = clock_now();
     for (bool goes_on = true; goes_on;) {
-        goes_on = cache_invalidate_step(lock(broker), &invalidation, clock_now());
+        goes_on = cache_invalidate_step(lock(broker), &invalidation, now);
         unlock(broker);
     }
     return invalidation.removed;
@@ -335,13 +336,10 @@ static struct answer *make_answer(const struct dispatch *dispatch,
 static void complete_flight(struct broker *broker, struct flight *flight, struct answer *answer,
                             const struct failure *failure, nanos now)
 {
-    struct cache *cache = lock(broker);
-    bool is_for_cache = answer != NULL && !flight->is_invalidated;
-    struct answer *previous = is_for_cache ? cache_peek(cache, flight->key, now) : NULL;
-    bool is_repeat = flight->is_for_watchers || previous != NULL;
-    cache_complete(cache, flight, answer, failure, now);
+    bool is_for_cache = answer != NULL && !flight->is_invalidated; /* only this thread sets that */
+    bool is_repeat = flight->is_repeat;
+    cache_complete(lock(broker), flight, answer, failure, now);
     unlock(broker);
-    answer_release(previous);
     if (is_for_cache && broker->observer.answered != NULL) {
         broker->observer.answered(broker->observer.context, answer, is_repeat);
     }

@@ -11,10 +11,9 @@
 /* However long the TTL, a watched set whose refresh failed is tried again after this. */
 #define REFRESH_RETRY (5 * SECOND)
 #define SWEEP_SLOTS 512
-#define WALK_SLOTS 256
-/* A step of an invalidation searches this much of the keys, counting each slot as a little more. */
-#define INVALIDATE_BYTES (64 * KIB)
-#define INVALIDATE_BYTES_PER_SLOT 256
+/* A step of a walk searches this much of the keys, counting each slot as a little more. */
+#define WALK_BYTES (64 * KIB)
+#define WALK_BYTES_PER_SLOT 256
 
 struct cache {
     struct cache_settings settings;
@@ -150,6 +149,7 @@ static struct flight *start_flight(struct cache *cache, struct slice key, const 
         flight->trace = *trace;
     }
     flight->is_for_watchers = is_for_watchers;
+    flight->is_repeat = is_for_watchers || lru_find(&cache->lru, key) != NULL;
     atomic_init(&flight->deadline, deadline);
     map_put(&cache->flights, key, flight);
     cache->refresh_count += is_for_watchers ? 1 : 0;
@@ -369,6 +369,19 @@ static bool holds(struct slice key, const char *cluster)
     return cluster == NULL || candidate_set_has(key, cluster);
 }
 
+/* One step of a walk: the next entry that holds `cluster`, if that is near; or NULL. */
+static struct lru_entry *walk(struct cache *cache, size_t *cursor, const char *cluster, nanos now)
+{
+    for (size_t work = 0; work < WALK_BYTES && *cursor < cache->lru.slots.count;) {
+        struct lru_entry *entry = cache->lru.slots.items[(*cursor)++];
+        if (entry != NULL && holds(entry->answer->key, cluster)) {
+            return unless_expired(cache, entry, now);
+        }
+        work += WALK_BYTES_PER_SLOT + (entry != NULL ? entry->answer->key.len : 0);
+    }
+    return NULL;
+}
+
 static void refresh_watched_sets(struct cache *cache, const char *cluster, nanos now)
 {
     MAP_EACH (cursor, &cache->watches.sets) {
@@ -405,16 +418,13 @@ struct invalidation cache_invalidate_begin(struct cache *cache, const char *clus
 
 bool cache_invalidate_step(struct cache *cache, struct invalidation *invalidation, nanos now)
 {
-    for (size_t work = 0; invalidation->slot < cache->lru.slots.count; invalidation->slot++) {
-        if (work >= INVALIDATE_BYTES) {
-            return true;
-        }
-        struct lru_entry *entry = cache->lru.slots.items[invalidation->slot];
-        work += INVALIDATE_BYTES_PER_SLOT + (entry != NULL ? entry->answer->key.len : 0);
-        if (entry != NULL && holds(entry->answer->key, invalidation->cluster)) {
-            invalidation->removed += is_expired(cache, entry, now) ? 0 : 1;
-            lru_remove(&cache->lru, entry);
-        }
+    struct lru_entry *entry = walk(cache, &invalidation->slot, invalidation->cluster, now);
+    if (entry != NULL) {
+        lru_remove(&cache->lru, entry);
+        invalidation->removed++;
+    }
+    if (invalidation->slot < cache->lru.slots.count) {
+        return true;
     }
     /* This comes last: a watcher that came between the steps may have got a dropped answer. */
     refresh_watched_sets(cache, invalidation->cluster, now);
@@ -449,12 +459,13 @@ void cache_replace(struct cache *cache, const struct answer *old, struct answer 
     if (!cache_obeys_drains(cache, answer)) {
         return;
     }
+    /* The answer to a forwarded request, or of an invalidated flight, is not for watchers. */
+    struct watched_set *set = map_get(&cache->watches.sets, answer->key);
+    if (set != NULL && (old->is_cached || old->fetched == set->fetched)) {
+        watched_set_offer(set, answer);
+    }
     if (old->is_cached && old != answer) {
         lru_put(&cache->lru, answer, last_used(old));
-    }
-    struct watched_set *set = map_get(&cache->watches.sets, answer->key);
-    if (set != NULL) {
-        watched_set_offer(set, answer);
     }
 }
 
@@ -490,19 +501,10 @@ void cache_tick(struct cache *cache, nanos now)
 bool cache_walk(struct cache *cache, size_t *cursor, const char *cluster, nanos now,
                 struct answer **answer)
 {
-    *answer = NULL;
-    if (*cursor >= cache->lru.slots.count) {
-        return false;
-    }
-    size_t end = MIN(*cursor + WALK_SLOTS, cache->lru.slots.count);
-    while (*answer == NULL && *cursor < end) {
-        struct lru_entry *entry = cache->lru.slots.items[(*cursor)++];
-        if (entry != NULL && holds(entry->answer->key, cluster)) {
-            entry = unless_expired(cache, entry, now);
-            *answer = entry != NULL ? answer_hold(entry->answer) : NULL;
-        }
-    }
-    return true;
+    bool goes_on = *cursor < cache->lru.slots.count;
+    struct lru_entry *entry = walk(cache, cursor, cluster, now);
+    *answer = entry != NULL ? answer_hold(entry->answer) : NULL;
+    return goes_on;
 }
 
 struct cache_stats cache_stats(const struct cache *cache)

@@ -64,6 +64,7 @@ struct flight {
     struct trace trace;  /* the same; of the caller that started it */
     bool is_invalidated; /* its answer goes to its waiters, and is not cached */
     bool is_for_watchers;
+    bool is_repeat;         /* its set is watched, or was cached already */
     _Atomic nanos deadline; /* of its latest waiter; 0 if it has had none. It needs no lock. */
     LIST_HEAD(, waiter) waiters;
     char bytes[];

@@ -308,6 +308,23 @@ TEST(a_walk_meets_each_lasting_set_once_whatever_else_changes)
     rig_close(&rig);
 }
 
+TEST(a_step_of_a_walk_searches_few_large_sets)
+{
+    static char key[32 * KIB];
+    struct rig rig;
+    rig_open(&rig, RIG_SETTINGS);
+    memset(key, 'x', sizeof key - 3);
+    for (key[0] = 'a'; key[0] < 'f'; key[0]++) {
+        answer_release(rig_fill(&rig, (struct slice){key, sizeof key}, 1));
+    }
+    assert_int_equal(cache_stats(rig.cache).entries, 5);
+    size_t cursor = 0;
+    struct answer *answer = NULL;
+    assert_true(cache_walk(rig.cache, &cursor, "elsewhere", rig.now, &answer));
+    assert_int_equal(cursor, 2);
+    rig_close(&rig);
+}
+
 TEST(a_request_cache_knows_exact_bytes_and_keeps_to_its_limit)
 {
     static struct request_cache request_cache = {.limit = 16 * KIB};
@@ -358,6 +375,7 @@ int main(void)
         cmocka_unit_test(only_a_new_flight_spends_the_rate_limiter),
         cmocka_unit_test(a_rate_limiter_saves_up_one_second),
         cmocka_unit_test(a_walk_meets_each_lasting_set_once_whatever_else_changes),
+        cmocka_unit_test(a_step_of_a_walk_searches_few_large_sets),
         cmocka_unit_test(a_request_cache_knows_exact_bytes_and_keeps_to_its_limit),
         cmocka_unit_test(a_trace_keeps_only_what_is_safe_in_a_header),
     };

@@ -113,6 +113,21 @@ TEST(a_change_between_the_first_answer_and_the_watch_is_not_lost)
     answer_release(seen);
 }
 
+TEST(an_uncached_answer_that_meets_a_drain_is_no_update)
+{
+    struct rig_waiter waiter;
+    rig.now += 2 * MINUTE;
+    assert_false(rig_get(&rig, KEY("a"), &waiter));
+    rig_invalidate(&rig, "a");
+    rig_answer(&rig, 1, 3);
+    assert_int_equal(take_score(watcher_take(&watcher)), 3);
+    rig.now += SECOND;
+    rig_answer(&rig, 0, 2);
+    rig_drain(&rig, "drain: [b]");
+    assert_int_equal(take_score(rig_apply_drains(&rig, waiter.waiter.result.answer)), 2);
+    assert_null(watcher_take(&watcher));
+}
+
 TEST(watchers_are_limited)
 {
     static struct watcher others[WATCHERS_MAX];
@@ -161,6 +176,7 @@ int main(void)
         WATCH_TEST(an_invalidation_refetches_at_once_and_the_old_flight_is_no_update),
         WATCH_TEST(a_drain_and_its_end_are_updates_with_no_flight),
         WATCH_TEST(a_change_between_the_first_answer_and_the_watch_is_not_lost),
+        WATCH_TEST(an_uncached_answer_that_meets_a_drain_is_no_update),
         WATCH_TEST(watchers_are_limited),
         WATCH_TEST(many_due_sets_are_refreshed_a_few_at_a_time_and_in_turn),
     };
