@@ -280,10 +280,10 @@ static bool open_admin(struct proxy *proxy, struct error *error)
 static bool open_extender(struct proxy *proxy, struct error *error)
 {
     const struct settings *settings = proxy->settings;
-    if (settings->disruption.extender_listen == NULL) {
+    if (settings->extender_listen == NULL) {
         return true;
     }
-    struct extender_options options = {.address = settings->disruption.extender_listen,
+    struct extender_options options = {.address = settings->extender_listen,
                                        .limits = &settings->limits,
                                        .store = disruption_store(proxy->disruption),
                                        .state = settings->state,

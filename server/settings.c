@@ -170,6 +170,25 @@ static const struct option cache_options[] = {
     {0},
 };
 
+static const struct option disruption_options[] = {
+    {.flag = "disruption-config",
+     .offset = FIELD(disruption.config),
+     .value_name = "FILE",
+     .help = "A Volcano scheduler configuration, bare or in its ConfigMap. It turns on the "
+             "filter of victims by PodDisruptionBudget, and then a scheduler is optional."},
+    {.flag = "disruption-max-stale",
+     .kind = OPTION_DURATION,
+     .offset = FIELD(disruption.max_stale),
+     .fallback = "30s",
+     .help = "How long the filter goes on answering after its watch of the budgets breaks."},
+    {.flag = "extender-listen",
+     .kind = OPTION_ADDRESS,
+     .offset = FIELD(extender_listen),
+     .help = "Where to serve the extender routes of Volcano and kube-scheduler, in plaintext and "
+             "with no key. Needs --disruption-config."},
+    {0},
+};
+
 static const struct option admin_options[] = {
     {.flag = "state",
      .offset = FIELD(state),
@@ -203,7 +222,7 @@ static const struct option_group groups[] = {
     {"Callers", caller_options, 0},
     {"The scheduler", scheduler_options, 0},
     {"The cache", cache_options, 0},
-    {"Disruption budgets", disruption_option_table, FIELD(disruption)},
+    {"Disruption budgets", disruption_options, 0},
     {"Kubernetes, for --disruption-config and --state", kube_option_table, FIELD(kube)},
     {"Operation", admin_options, 0},
     {0},
@@ -255,19 +274,14 @@ static bool check_listener(const struct settings *settings, struct error *error)
     return true;
 }
 
-static bool check_sizes(const struct settings *settings, struct error *error)
+bool settings_check(const struct settings *settings, struct error *error)
 {
-    if (settings->limits.buffered_bytes < 64 * KIB) {
-        return FAIL(error, "--max-buffered must be at least 64Ki; is its unit missing?");
+    if (settings->extender_listen != NULL && settings->disruption.config == NULL) {
+        return FAIL(error, "--extender-listen needs --disruption-config");
     }
-    if (settings->cache.size > 0 && settings->cache.size < 8 * KIB) {
-        return FAIL(error, "--cache-size must be 0, or at least 8Ki; is its unit missing?");
+    if (!check_listener(settings, error)) {
+        return false;
     }
-    return true;
-}
-
-static bool check_scheduler(const struct settings *settings, struct error *error)
-{
     if (settings->remote.endpoint.url == NULL && settings->capacity_file == NULL &&
         settings->disruption.config == NULL) {
         return FAIL(error,
@@ -276,14 +290,11 @@ static bool check_scheduler(const struct settings *settings, struct error *error
     if (settings->cache.rate_limit > 0 && settings->cache.rate_limit < RATE_LIMIT_MIN) {
         return FAIL(error, "--rate-limit must be 0, or at least %g", RATE_LIMIT_MIN);
     }
-    return true;
-}
-
-bool settings_check(const struct settings *settings, struct error *error)
-{
-    if (settings->disruption.extender_listen != NULL && settings->disruption.config == NULL) {
-        return FAIL(error, "--extender-listen needs --disruption-config");
+    if (settings->limits.buffered_bytes < 64 * KIB) {
+        return FAIL(error, "--max-buffered must be at least 64Ki; is its unit missing?");
     }
-    return check_listener(settings, error) && check_scheduler(settings, error) &&
-           check_sizes(settings, error);
+    if (settings->cache.size > 0 && settings->cache.size < 8 * KIB) {
+        return FAIL(error, "--cache-size must be 0, or at least 8Ki; is its unit missing?");
+    }
+    return true;
 }

@@ -34,6 +34,7 @@ struct settings {
     struct cache_settings cache;
 
     struct disruption_options disruption;
+    const char *extender_listen;
     struct kube_options kube;
 
     const char *admin_listen;

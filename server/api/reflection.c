@@ -49,28 +49,20 @@ static void give_extension_numbers(reflection_response *out, char *type, struct 
     out->all_extension_numbers_response->base_type_name = type;
 }
 
-static bool is_first_of_its_service(const struct api *api, size_t index)
-{
-    struct slice service = route_service(api->routes[index].route);
-    for (size_t i = 0; i < index; i++) {
-        if (slice_equal(route_service(api->routes[i].route), service)) {
-            return false;
-        }
-    }
-    return service.len > 0;
-}
-
 static void give_services(reflection_response *out, const struct api *api, struct arena *arena)
 {
     Grpc__Reflection__V1__ListServiceResponse *list = NEW(list_service_response, arena);
     list->service = arena_array(arena, api->route_count, sizeof *list->service);
+    struct map seen = {0};
     for (size_t i = 0; i < api->route_count; i++) {
-        if (is_first_of_its_service(api, i)) {
+        struct slice name = route_service(api->routes[i].route);
+        if (name.len > 0 && map_put(&seen, name, list) == NULL) {
             Grpc__Reflection__V1__ServiceResponse *service = NEW(service_response, arena);
-            service->name = arena_copy(arena, route_service(api->routes[i].route));
+            service->name = arena_copy(arena, name);
             list->service[list->n_service++] = service;
         }
     }
+    map_free(&seen, NULL);
     out->message_response_case = GIVES(LIST_SERVICES_RESPONSE);
     out->list_services_response = list;
 }

@@ -13,8 +13,7 @@ struct unary {
     struct message message;
     struct call *call; /* the worker's, and gone once `handled.has_ended` */
     const struct route *route;
-    struct broker *broker;
-    struct message_queue *worker_queue;
+    const struct api_worker *worker;
     size_t held_bytes;
 
     struct failure failure;
@@ -26,7 +25,7 @@ struct unary {
 
 static void unary_free(struct unary *unary)
 {
-    broker_release(unary->broker, unary->held_bytes);
+    broker_release(unary->worker->api->broker, unary->held_bytes);
     arena_free(&unary->handled.arena);
     buf_free(&unary->response);
     shared_field_release(unary->shared);
@@ -36,7 +35,7 @@ static void unary_free(struct unary *unary)
 /* Sets the failure if the proxy holds too much already. */
 static bool hold(struct unary *unary, size_t bytes)
 {
-    bool is_held = broker_hold(unary->broker, bytes, &unary->failure);
+    bool is_held = broker_hold(unary->worker->api->broker, bytes, &unary->failure);
     unary->held_bytes += is_held ? bytes : 0;
     return is_held;
 }
@@ -106,7 +105,7 @@ static bool pack_response(struct unary *unary, const ProtobufCMessage *response)
 static void return_to_worker(struct unary *unary)
 {
     unary->message.deliver = on_handled;
-    message_queue_post(unary->worker_queue, &unary->message);
+    message_queue_post(unary->worker->queue, &unary->message);
 }
 
 void unary_respond(struct unary_call *call, const ProtobufCMessage *response)
@@ -209,8 +208,7 @@ void serve_unary(struct call *call, struct slice body)
                             .message.deliver = run_handler,
                             .call = call,
                             .route = call->route,
-                            .broker = call_broker(call),
-                            .worker_queue = call->worker->queue};
+                            .worker = call->worker};
     unary->handled.request = read_request(call, body, &unary->handled.arena);
     if (unary->handled.request == NULL) {
         unary_free(unary);

@@ -7,33 +7,6 @@
 
 #define CONFIG_MAX (4 * MIB)
 
-const struct option disruption_option_table[] = {
-    {
-        .flag = "disruption-config",
-        .kind = OPTION_TEXT,
-        .offset = offsetof(struct disruption_options, config),
-        .value_name = "FILE",
-        .help = "A Volcano scheduler configuration, bare or in its ConfigMap. It turns on the "
-                "filter of victims by PodDisruptionBudget, and then a scheduler is optional.",
-    },
-    {
-        .flag = "disruption-max-stale",
-        .kind = OPTION_DURATION,
-        .offset = offsetof(struct disruption_options, max_stale),
-        .fallback = "30s",
-        .help = "How long the filter goes on answering after its watch of the budgets breaks.",
-    },
-    {
-        .flag = "extender-listen",
-        .kind = OPTION_ADDRESS,
-        .offset = offsetof(struct disruption_options, extender_listen),
-        .help =
-            "Where to serve the extender routes of Volcano and kube-scheduler, in plaintext and "
-            "with no key. Needs --disruption-config.",
-    },
-    {0},
-};
-
 struct disruption {
     struct budget_store *store;
     struct watched_file *config;

@@ -1,6 +1,6 @@
 /*
- * The budget filter's settings, and what feeds its store: the configuration file and the watch on
- * Kubernetes. These functions belong to the main loop's thread.
+ * What feeds the budget filter's store: the configuration file and the watch on Kubernetes. These
+ * functions belong to the main loop's thread.
  */
 #ifndef DISRUPTION_DISRUPTION_H
 #define DISRUPTION_DISRUPTION_H
@@ -13,10 +13,7 @@
 struct disruption_options {
     const char *config; /* NULL leaves the filter off */
     nanos max_stale;
-    const char *extender_listen;
 };
-
-extern const struct option disruption_option_table[];
 
 struct disruption;
 

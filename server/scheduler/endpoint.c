@@ -6,18 +6,8 @@
 
 #include "base/mem.h"
 #include "base/secret.h"
-#include "io/watched_file.h"
 
 #define CA_FILE_MAX (4 * MIB)
-
-struct endpoint {
-    struct fetcher *fetcher;
-    char *url;
-    const char *proxy_url;
-    char *api_key;
-    char *ca;
-    struct watched_file *api_key_file, *ca_file;
-};
 
 static bool load_api_key(void *context, const struct slice *texts, struct error *error)
 {
@@ -76,8 +66,8 @@ static bool check_proxy_url(const char *text, struct error *error)
     return is_valid || FAIL(error, "not an http, https, socks5 or socks5h URL with a host");
 }
 
-static bool configure(struct endpoint *endpoint, uv_loop_t *loop,
-                      const struct endpoint_settings *settings, struct error *error)
+bool endpoint_open(struct endpoint *endpoint, uv_loop_t *loop,
+                   const struct endpoint_settings *settings, struct error *error)
 {
     endpoint->url = fetch_base_url(settings->url, error);
     if (endpoint->url == NULL) {
@@ -110,22 +100,11 @@ static bool configure(struct endpoint *endpoint, uv_loop_t *loop,
             return FAIL_WRAP(error, "--scheduler-ca");
         }
     }
+    endpoint->fetcher = fetcher_new(loop);
     return true;
 }
 
-struct endpoint *endpoint_new(uv_loop_t *loop, const struct endpoint_settings *settings,
-                              struct error *error)
-{
-    struct endpoint *endpoint = mem_alloc(sizeof *endpoint);
-    if (!configure(endpoint, loop, settings, error)) {
-        endpoint_free(endpoint);
-        return NULL;
-    }
-    endpoint->fetcher = fetcher_new(loop);
-    return endpoint;
-}
-
-void endpoint_free(struct endpoint *endpoint)
+void endpoint_close(struct endpoint *endpoint)
 {
     fetcher_free(endpoint->fetcher);
     watched_file_free(endpoint->api_key_file);
@@ -133,7 +112,6 @@ void endpoint_free(struct endpoint *endpoint)
     secret_free(endpoint->api_key);
     free(endpoint->ca);
     free(endpoint->url);
-    free(endpoint);
 }
 
 struct fetch *endpoint_post(struct endpoint *endpoint, enum scheduler_route route,
@@ -166,9 +144,4 @@ struct fetch *endpoint_post(struct endpoint *endpoint, enum scheduler_route rout
         secret_free(headers[i]);
     }
     return fetch;
-}
-
-const char *endpoint_api_key(const struct endpoint *endpoint)
-{
-    return endpoint->api_key;
 }

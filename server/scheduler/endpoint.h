@@ -3,6 +3,7 @@
 #define SCHEDULER_ENDPOINT_H
 
 #include "io/fetch.h"
+#include "io/watched_file.h"
 #include "scheduler/scheduler.h"
 
 struct endpoint_settings {
@@ -13,16 +14,21 @@ struct endpoint_settings {
     const char *proxy_url; /* or NULL; it must outlive the endpoint */
 };
 
-struct endpoint;
+struct endpoint {
+    struct fetcher *fetcher;
+    char *url;
+    const char *proxy_url;
+    char *api_key, *ca; /* or NULL */
+    struct watched_file *api_key_file, *ca_file;
+};
 
-/* An error names the flag at fault. */
-MUST_CHECK struct endpoint *endpoint_new(uv_loop_t *loop, const struct endpoint_settings *settings,
-                                         struct error *error);
-void endpoint_free(struct endpoint *endpoint);
+/* Fills the zeroed `endpoint`, which needs closing even after a failure. That names the flag. */
+MUST_CHECK bool endpoint_open(struct endpoint *endpoint, uv_loop_t *loop,
+                              const struct endpoint_settings *settings, struct error *error);
+void endpoint_close(struct endpoint *endpoint);
 
 /* Starts `request`, after giving it the method, the URL, the headers and the TLS settings. */
 NEVER_NULL struct fetch *endpoint_post(struct endpoint *endpoint, enum scheduler_route route,
                                        const struct trace *trace, struct fetch_request request);
-const char *endpoint_api_key(const struct endpoint *endpoint); /* or NULL */
 
 #endif

@@ -39,7 +39,7 @@ struct job {
 
 struct remote {
     struct scheduler scheduler;
-    struct endpoint *endpoint;
+    struct endpoint endpoint;
     size_t concurrency;
     struct call_queue queue;
     LIST_HEAD(, job) active;
@@ -115,7 +115,7 @@ static void start(struct remote *remote, struct job *job, nanos now)
     job->started = now;
     job->call = breaker_begin(&route->breaker, job->identity,
                               MAX(PROBE_WAIT_MIN, 2 * route->times.mean), now);
-    job->fetch = endpoint_post(remote->endpoint, job->request.route, job->request.trace,
+    job->fetch = endpoint_post(&remote->endpoint, job->request.route, job->request.trace,
                                (struct fetch_request){.body = body,
                                                       .timeout = route->times.timeout,
                                                       .max_body = REPLY_SIZE_MAX,
@@ -270,7 +270,7 @@ static void on_response(void *context, const struct fetch_response *response)
     remote->scheduler.health.active--;
 
     struct checked_reply checked;
-    reply_check(&checked, job->request.route, response, endpoint_api_key(remote->endpoint));
+    reply_check(&checked, job->request.route, response, remote->endpoint.api_key);
     record_call(job, &checked, now - job->started);
     update_breaker(job, &checked, now);
     if (job->request.done != NULL) {
@@ -329,21 +329,16 @@ static void remote_free(struct scheduler *scheduler)
         hold_back(remote, job, failure);
     }
     timer_free(remote->review_timer);
-    endpoint_free(remote->endpoint);
+    endpoint_close(&remote->endpoint);
     free(remote);
 }
 
 struct scheduler *remote_new(uv_loop_t *loop, const struct remote_settings *settings,
                              struct error *error)
 {
-    struct endpoint *endpoint = endpoint_new(loop, &settings->endpoint, error);
-    if (endpoint == NULL) {
-        return NULL;
-    }
     struct remote *remote = mem_alloc(sizeof *remote);
     remote->scheduler = (struct scheduler){
         .ask = ask, .free = remote_free, .timeout = settings->timeout, .health.kind = "remote"};
-    remote->endpoint = endpoint;
     remote->concurrency = settings->concurrency;
 
     struct route_state *clusters = &remote->routes[SCHEDULER_CLUSTERS];
@@ -358,5 +353,9 @@ struct scheduler *remote_new(uv_loop_t *loop, const struct remote_settings *sett
 
     TAILQ_INIT(&remote->queue.calls);
     remote->review_timer = timer_new(loop, review, remote);
+    if (!endpoint_open(&remote->endpoint, loop, &settings->endpoint, error)) {
+        remote_free(&remote->scheduler);
+        return NULL;
+    }
     return &remote->scheduler;
 }
