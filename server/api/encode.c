@@ -20,9 +20,9 @@ void encode_cache_info(struct buf *out, const struct answer *answer, enum cache_
     info.state = states[state];
     info.fetched_at = &fetched_at;
     info.age_seconds = (uint32_t)(answer_age(answer, now) / SECOND);
-    Scoring__V1__EvaluateResponse response = SCORING__V1__EVALUATE_RESPONSE__INIT;
-    response.cache = &info;
-    wire_add_packed(out, &response.base);
+    size_t cache = wire_open(out, WIRE_NUMBER(evaluate_response, "cache"));
+    wire_add_packed(out, &info.base);
+    wire_close(out, cache);
 }
 
 void encode_response(struct buf *out, const struct answer *answer, enum cache_state state,

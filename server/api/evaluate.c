@@ -5,23 +5,24 @@
 #include "api/call.h"
 #include "api/encode.h"
 #include "api/routes.h"
+#include "base/number.h"
 #include "ranking/ranking_json.h"
 #include "ranking/ranking_proto.h"
 
 static void send_answer(struct call *call, const struct answer *answer, enum cache_state state,
                         nanos now)
 {
-    struct buf *scratch = call_scratch(call);
     call_count_answer(call, answer, state, now);
     if (call_is_rpc(call)) {
+        struct buf *scratch = call_scratch(call);
         encode_response(scratch, answer, state, now);
         grpc_respond(call->exchange, buf_slice(scratch));
         return;
     }
-    buf_add_uint(scratch, (uint64_t)(answer_age(answer, now) / SECOND));
+    struct number_text age;
     const struct http_field fields[] = {
         {"x-cache", slice_of(cache_state_name(state))},
-        {"age", buf_slice(scratch)},
+        {"age", number_format_uint(&age, (uint64_t)(answer_age(answer, now) / SECOND))},
     };
     http_respond(call->exchange,
                  &(struct http_response){200, HTTP_JSON, answer->json, fields, ARRAY_LEN(fields)});
