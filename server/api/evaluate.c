@@ -107,12 +107,11 @@ void serve_evaluate(struct call *call, struct slice body)
 {
     struct request_cache *request_cache =
         call_is_rpc(call) ? &call->worker->proto_request_cache : &call->worker->json_request_cache;
-    const struct cached_request *known = request_cache_get(request_cache, body);
+    const struct request_cache_slot *slot = request_cache_get(request_cache, body);
     nanos now = call->request->now;
-    if (known != NULL &&
-        broker_hit(call_broker(call), known->answer,
-                   call_is_rpc(call) ? known->max_age : header_max_age(call), now)) {
-        send_answer(call, known->answer, CACHE_HIT, now);
+    if (slot != NULL && broker_hit(call_broker(call), slot->answer,
+                                   call_is_rpc(call) ? slot->max_age : header_max_age(call), now)) {
+        send_answer(call, slot->answer, CACHE_HIT, now);
     } else {
         parse_and_evaluate(call, body, request_cache);
     }

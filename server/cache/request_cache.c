@@ -1,58 +1,87 @@
 #include "cache/request_cache.h"
 
-#include "base/mem.h"
+#include "base/hash.h"
 
-/* The entry, the table's node and bucket, and malloc's headers. */
-#define BOOKKEEPING_BYTES 160
+/* A body may sit in any of this many slots, so that a few bodies that collide all stay. */
+#define WAYS 4
 
-static size_t cost_of(size_t body_len, const struct answer *answer)
+static size_t way(uint64_t hash, size_t index)
 {
-    return body_len + answer->size + BOOKKEEPING_BYTES;
+    return (hash + index) % REQUEST_CACHE_SLOTS;
 }
 
-const struct cached_request *request_cache_get(const struct request_cache *request_cache,
-                                               struct slice body)
+static bool matches(const struct request_cache_slot *slot, uint64_t hash, struct slice body)
 {
-    return map_get(&request_cache->by_body, body);
+    return slot->answer != NULL && slot->hash == hash &&
+           slice_equal(body, (struct slice){slot->body, slot->len});
 }
 
-static void forget(struct request_cache *request_cache, struct slice body)
+const struct request_cache_slot *request_cache_get(const struct request_cache *request_cache,
+                                                   struct slice body)
 {
-    struct cached_request *request = map_remove(&request_cache->by_body, body);
-    if (request != NULL) {
-        request_cache->bytes -= cost_of(request->body_len, request->answer);
-        answer_release(request->answer);
-        free(request);
-    }
-}
-
-static void shrink_to(struct request_cache *request_cache, size_t bytes)
-{
-    MAP_EACH (oldest, &request_cache->by_body) {
-        if (request_cache->bytes <= bytes) {
-            break;
+    uint64_t hash = hash_bytes(body.data, body.len);
+    for (size_t i = 0; i < WAYS; i++) {
+        if (matches(&request_cache->slots[way(hash, i)], hash, body)) {
+            return &request_cache->slots[way(hash, i)];
         }
-        const struct cached_request *request = oldest.value;
-        forget(request_cache, (struct slice){oldest.key, request->body_len});
     }
+    return NULL;
+}
+
+static void clear(struct request_cache *request_cache, struct request_cache_slot *slot)
+{
+    if (slot->answer != NULL) {
+        request_cache->bytes -= slot->len + slot->answer->size;
+        answer_release(slot->answer);
+        free(slot->body);
+        *slot = (struct request_cache_slot){0};
+    }
+}
+
+static nanos last_used(const struct request_cache_slot *slot)
+{
+    return slot->answer != NULL ? slot->answer->used_at : INT64_MIN;
+}
+
+/* The body's own slot, else a free one, else the one that has gone unused for longest. */
+static struct request_cache_slot *choose_slot(struct request_cache *request_cache, uint64_t hash,
+                                              struct slice body)
+{
+    struct request_cache_slot *chosen = &request_cache->slots[way(hash, 0)];
+    for (size_t i = 0; i < WAYS; i++) {
+        struct request_cache_slot *slot = &request_cache->slots[way(hash, i)];
+        if (matches(slot, hash, body)) {
+            return slot;
+        }
+        if (last_used(slot) < last_used(chosen)) {
+            chosen = slot;
+        }
+    }
+    return chosen;
 }
 
 void request_cache_put(struct request_cache *request_cache, struct slice body,
                        struct answer *answer, nanos max_age)
 {
-    size_t cost = cost_of(body.len, answer);
+    size_t cost = body.len + answer->size;
     if (cost > request_cache->limit / 4) {
         return;
     }
-    forget(request_cache, body);
-    shrink_to(request_cache, request_cache->limit - cost);
-    struct cached_request *request = mem_alloc(sizeof *request);
-    *request = (struct cached_request){answer_hold(answer), max_age, body.len};
-    map_put(&request_cache->by_body, body, request);
+    uint64_t hash = hash_bytes(body.data, body.len);
+    struct request_cache_slot *slot = choose_slot(request_cache, hash, body);
+    clear(request_cache, slot);
+    while (request_cache->bytes + cost > request_cache->limit) {
+        clear(request_cache, &request_cache->slots[request_cache->hand]);
+        request_cache->hand = (request_cache->hand + 1) % REQUEST_CACHE_SLOTS;
+    }
+    *slot = (struct request_cache_slot){answer_hold(answer), max_age, hash,
+                                        mem_copy(body.data, body.len), body.len};
     request_cache->bytes += cost;
 }
 
 void request_cache_free(struct request_cache *request_cache)
 {
-    shrink_to(request_cache, 0);
+    for (size_t i = 0; i < REQUEST_CACHE_SLOTS; i++) {
+        clear(request_cache, &request_cache->slots[i]);
+    }
 }
