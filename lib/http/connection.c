@@ -32,16 +32,14 @@ void http_connection_free(struct http_connection *connection)
     /* One on_end may answer another exchange, which must not wake an owner that is going. */
     connection->is_flush_due = true;
     struct http_exchange *exchange = NULL;
-    DL_FOREACH(connection->exchanges, exchange)
-    {
+    DL_FOREACH (connection->exchanges, exchange) {
         http_exchange_end_as_gone(exchange);
     }
     if (connection->codec != NULL) {
         connection->codec->free(connection);
     }
     struct http_exchange *next = NULL;
-    DL_FOREACH_SAFE(connection->exchanges, exchange, next)
-    {
+    DL_FOREACH_SAFE (connection->exchanges, exchange, next) {
         http_exchange_release(exchange);
     }
     buf_free(&connection->out);
@@ -205,8 +203,7 @@ struct http_status http_connection_status(struct http_connection *connection)
         status.held += connection->codec->held(connection);
     }
     struct http_exchange *exchange = NULL;
-    DL_FOREACH(connection->exchanges, exchange)
-    {
+    DL_FOREACH (connection->exchanges, exchange) {
         nanos timeout_at = caller_timeout_at(exchange);
         status.due = MIN(status.due, MIN(timeout_at, deadline(exchange)));
         size_t held = http_exchange_held(exchange);
@@ -255,8 +252,7 @@ void http_connection_expire(struct http_connection *connection, nanos now)
         return;
     }
     struct http_exchange *exchange = NULL;
-    DL_FOREACH(connection->exchanges, exchange)
-    {
+    DL_FOREACH (connection->exchanges, exchange) {
         expire_exchange(exchange, now);
     }
     if (connection->stop_requests_at <= now || idle_timeout_at(connection) <= now) {
@@ -280,8 +276,7 @@ void http_connection_shutdown(struct http_connection *connection, nanos now)
     connection->stop_requests_at = now + HTTP_SHUTDOWN_QUIET;
     announce_shutdown(connection);
     struct http_exchange *exchange = NULL;
-    DL_FOREACH(connection->exchanges, exchange)
-    {
+    DL_FOREACH (connection->exchanges, exchange) {
         http_request_advance(exchange);
     }
 }
@@ -291,8 +286,7 @@ void http_connection_free_memory(struct http_connection *connection)
     bool has_refused = false;
     connection->is_flush_due = true;
     struct http_exchange *exchange = NULL;
-    DL_FOREACH(connection->exchanges, exchange)
-    {
+    DL_FOREACH (connection->exchanges, exchange) {
         if (exchange->stage == STAGE_BODY) {
             http_request_refuse(exchange, REFUSAL_MEMORY);
             has_refused = true;

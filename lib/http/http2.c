@@ -72,8 +72,7 @@ static void produce(struct http_connection *connection)
         connection->has_waiting = false;
         connection->service->burst = 0;
         struct http_exchange *exchange = NULL;
-        DL_FOREACH(connection->exchanges, exchange)
-        {
+        DL_FOREACH (connection->exchanges, exchange) {
             http_request_advance(exchange);
         }
         if (!send_frames(connection)) {

@@ -51,12 +51,10 @@ static void free_memory(struct server_worker *worker)
         size_t most = 0;
         struct server_connection *connection = NULL;
         struct server_connection *next = NULL;
-        DL_FOREACH(worker->connections, connection)
-        {
+        DL_FOREACH (worker->connections, connection) {
             most = MAX(most, memory_cost(connection));
         }
-        DL_FOREACH_SAFE(worker->connections, connection, next)
-        {
+        DL_FOREACH_SAFE (worker->connections, connection, next) {
             if (memory_cost(connection) >= most - most / 4 && must_free_memory(worker, target)) {
                 http_connection_free_memory(connection->http);
                 server_connection_flush(connection);
@@ -163,8 +161,7 @@ static void shut_down(struct server_worker *worker)
     worker->is_stopping = true;
     nanos now = clock_now();
     struct server_connection *connection = NULL;
-    DL_FOREACH(worker->connections, connection)
-    {
+    DL_FOREACH (worker->connections, connection) {
         if (connection->http != NULL) {
             http_connection_shutdown(connection->http, now);
             server_connection_queue_flush(connection);
