@@ -52,10 +52,13 @@ static void add_number(struct buf *out, double value)
 static void add_sample(struct buf *out, const char *name, const char *suffix,
                        const struct label *labels, const double *bound, double value)
 {
-    buf_printf(out, "%s%s", name, suffix);
+    buf_add_text(out, name);
+    buf_add_text(out, suffix);
     char separator = '{';
     for (const struct label *label = labels; label != NULL && label->name != NULL; label++) {
-        buf_printf(out, "%c%s=\"", separator, label->name);
+        buf_add_char(out, separator);
+        buf_add_text(out, label->name);
+        buf_add_text(out, "=\"");
         escape_label(out, slice_of(label->value));
         buf_add_char(out, '"');
         separator = ',';
