@@ -193,7 +193,7 @@ static void on_idle(struct message *message)
     struct watch *watch = CONTAINER_OF(message, struct watch, message);
     struct fleet_watchers *watchers = watch->watchers;
     LIST_INSERT_HEAD(&watchers->idle, watch, link);
-    if (!timer_is_running(watchers->timer)) {
+    if (watch->version == 0 || !timer_is_running(watchers->timer)) {
         timer_start(watchers->timer, watch->version == 0 ? 0 : SEND_INTERVAL);
     }
 }
