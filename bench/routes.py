@@ -4,6 +4,7 @@ import contextlib
 import json
 import resource
 import statistics
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -126,10 +127,18 @@ class _Timer:
             for address in (proxy.address, proxy.admin_address, extender)
         )
 
+    def _cpu_once_idle(self) -> float:
+        """Some work, such as storing a ranking, comes after the answer."""
+        last = None
+        while last != (seconds := self.proxy.process.cpu_seconds()):
+            last = seconds
+            time.sleep(0.005)
+        return seconds
+
     def _proxy_cpu(self, call: Callable[[], object]) -> float:
-        start = self.proxy.process.cpu_seconds()
+        start = self._cpu_once_idle()
         call()
-        return (self.proxy.process.cpu_seconds() - start) * 1e6
+        return (self._cpu_once_idle() - start) * 1e6
 
     def grpc(self, name: str, body: str) -> float:
         method = getattr(self.admin, name)
