@@ -83,7 +83,7 @@ static void print_handles(const struct evacuation *found)
         table_add(&table, "%s", headings[i]);
     }
     for (const struct evacuee *item = found->items; item < found->items + found->count; item++) {
-        table_add(&table, "%s", store_handle_key(item->handle).text);
+        table_add(&table, "%s", item->handle->key);
         table_add(&table, "%s", item->pool != NULL ? item->pool->name : "-");
         table_add(&table, "%s", item->handle->ready == CONDITION_TRUE ? "yes" : "no");
         table_add(&table, "%s", fates[item->fate]);
@@ -245,7 +245,7 @@ static bool delete_listed(struct context *context, const char *cluster,
         .progress = progress_start(),
     };
     for (size_t i = 0; i < found->count; i++) {
-        map_put(&job.left, slice_of(store_handle_key(found->items[i].handle).text), &job);
+        map_put(&job.left, slice_of(found->items[i].handle->key), &job);
     }
     bool ended = delete_in_turn(&job, error);
     progress_end(&job.progress);

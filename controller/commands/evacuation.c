@@ -2,7 +2,6 @@
 
 #include "base/mem.h"
 #include "model/line.h"
-#include "model/lists.h"
 
 /* A handle with no status.ready is new, or else its provider has no readiness check. */
 #define NEW_HANDLE_AGE MINUTE

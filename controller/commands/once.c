@@ -150,7 +150,7 @@ static bool is_to_redo(const struct job *job, const struct handle *handle)
 static void submit(struct job *job, const struct decision *decision)
 {
     if ((job->attempt == 1 || is_to_redo(job, decision->handle)) &&
-        map_get(&job->failed, slice_of(store_handle_key(decision->handle).text)) == NULL) {
+        map_get(&job->failed, slice_of(decision->handle->key)) == NULL) {
         writer_submit(job->writer, decision, false);
     }
 }
@@ -186,7 +186,7 @@ static bool is_written(void *subject)
 
 static void read_again(struct job *job, const struct handle *handle)
 {
-    struct object_key key = store_handle_key(handle);
+    struct object_key key = object_key(handle->namespace, handle->name);
     struct reply reply = context_call(job->context, (struct kube_request){
                                                         .resource = HANDLE_RESOURCE,
                                                         .namespace = handle->namespace,

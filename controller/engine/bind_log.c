@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/mem.h"
-#include "base/number.h"
 #include "engine/resources.h"
 #include "model/line.h"
 
@@ -103,49 +102,29 @@ static void create_event(struct bind_log *log, const struct bind *bind, const ch
                                                });
 }
 
-static const char *clusters_text(struct clusters clusters, struct arena *arena)
-{
-    const char *text = clusters.count > 0 ? clusters.items[0] : "none";
-    for (size_t i = 1; i < clusters.count; i++) {
-        text = arena_format(arena, "%s,%s", text, clusters.items[i]);
-    }
-    return text;
-}
-
-static const char *score_text(const struct handle *handle, struct arena *arena)
-{
-    return handle != NULL && handle->score.present
-               ? arena_text(arena, number_format(handle->score.value).text)
-               : "none";
-}
-
-static const char *name_text(const char *namespace, const char *name, struct arena *arena)
-{
-    return name != NULL ? arena_text(arena, object_key(namespace, name).text) : "none";
-}
-
 void bind_log_add(struct bind_log *log, const struct bind *bind)
 {
     AUTO_ARENA struct arena arena = {0};
     const struct handle *handle = bind->handle;
     const struct handle *next = bind->runner_up;
-    const char *claim = name_text(handle->claim.namespace, handle->claim.name, &arena);
-    const char *cluster = clusters_text(bind->clusters, &arena);
-    const char *score = score_text(handle, &arena);
-    const char *runner_up = next != NULL ? name_text(next->namespace, next->name, &arena) : "none";
-    const char *next_cluster = clusters_text(bind->runner_up_clusters, &arena);
-    const char *next_score = score_text(next, &arena);
+    struct object_key claim_key = object_key(handle->claim.namespace, handle->claim.name);
+    const char *claim = handle->claim.name != NULL ? claim_key.text : "none";
+    const char *cluster = clusters_text(bind->clusters, "none", &arena);
+    const char *score = arena_text(&arena, score_text(handle->score).text);
+    const char *runner_up = next != NULL ? next->key : "none";
+    const char *next_cluster = clusters_text(bind->runner_up_clusters, "none", &arena);
+    const char *next_score =
+        next != NULL ? arena_text(&arena, score_text(next->score).text) : "none";
     const char *age = bind->ranking_age >= 0
                           ? arena_format(&arena, "%.0fs", clock_seconds(bind->ranking_age))
                           : "none";
-    const char *name = name_text(handle->namespace, handle->name, &arena);
-    log_info("a handle was bound", LOG_TEXT("handle", name), LOG_TEXT("claim", claim),
+    log_info("a handle was bound", LOG_TEXT("handle", handle->key), LOG_TEXT("claim", claim),
              LOG_TEXT("cluster", cluster), LOG_TEXT("score", score),
              LOG_TEXT("runner_up", runner_up), LOG_TEXT("runner_up_cluster", next_cluster),
              LOG_TEXT("runner_up_score", next_score), LOG_TEXT("ranking_age", age));
     if (bind->drained != NULL) {
         log_warn("a claim got a handle on a drained cluster; evacuate deletes those that wait",
-                 LOG_TEXT("handle", name), LOG_TEXT("cluster", bind->drained));
+                 LOG_TEXT("handle", handle->key), LOG_TEXT("cluster", bind->drained));
     }
     create_event(
         log, bind,

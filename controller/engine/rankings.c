@@ -401,11 +401,11 @@ void rankings_resync(struct rankings *rankings)
 
 /* Passes */
 
-/* A text that is the same exactly when two sets are. */
+/* The names, each with its NUL, so that two sets have one key exactly when they are equal. */
 static void set_key(struct clusters clusters, struct buf *key)
 {
     for (size_t i = 0; i < clusters.count; i++) {
-        buf_printf(key, "%zu:%s", strlen(clusters.items[i]), clusters.items[i]);
+        buf_add(key, clusters.items[i], strlen(clusters.items[i]) + 1);
     }
 }
 
@@ -479,15 +479,15 @@ void rankings_log_failure(const struct rankings *rankings, const struct pass_poo
     set_key(pool->ranking.clusters, &key);
     const struct set *set = map_get(&rankings->sets, buf_slice(&key));
     const struct scoring_error *failure = set != NULL ? set->failure : NULL;
-    struct object_key name = object_key(pool->pool->namespace, pool->pool->name);
     if (failure == NULL || failure->code == SCORING_OK) {
-        log_error("no usable ranking; scores stay as they are", LOG_TEXT("pool", name.text),
+        log_error("no usable ranking; scores stay as they are", LOG_TEXT("pool", pool->pool->key),
                   LOG_INT("pools", count),
                   LOG_TEXT("error", failure != NULL ? failure->message : pool->failure));
         return;
     }
-    log_error("no ranking from the proxy; scores stay as they are", LOG_TEXT("pool", name.text),
-              LOG_INT("pools", count), LOG_TEXT("code", scoring_code_name(failure->code)),
+    log_error("no ranking from the proxy; scores stay as they are",
+              LOG_TEXT("pool", pool->pool->key), LOG_INT("pools", count),
+              LOG_TEXT("code", scoring_code_name(failure->code)),
               LOG_TEXT("error", failure->message),
               LOG_TEXT("advice", proxy_link_advice(rankings->options.link, failure)));
 }

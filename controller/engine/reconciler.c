@@ -6,7 +6,6 @@
 #include "engine/subjects.h"
 #include "engine/tracker.h"
 #include "io/timer.h"
-#include "model/lists.h"
 #include "policy/load_model.h"
 #include "policy/policy.h"
 
@@ -63,9 +62,7 @@ static bool is_open(const struct handle *handle)
 
 static struct pool_state *state_of(struct reconciler *reconciler, const struct pool *pool)
 {
-    return map_get_or_add(&reconciler->pools,
-                          slice_of(object_key(pool->namespace, pool->name).text),
-                          sizeof(struct pool_state));
+    return map_get_or_add(&reconciler->pools, slice_of(pool->key), sizeof(struct pool_state));
 }
 
 /* Call after the tracker may have begun a wait. */
@@ -97,7 +94,7 @@ static bool is_resync(struct reconciler *reconciler, const struct pool_group *gr
     enum pool_phase phase = state_of(reconciler, group->pool)->phase;
     for (size_t i = 0; i < group->handles.count; i++) {
         if (phase != POOL_CATCHING_UP ||
-            writer_holds(reconciler->writer, store_handle_key(group->handles.items[i]).text)) {
+            writer_holds(reconciler->writer, group->handles.items[i]->key)) {
             return phase != POOL_STEADY;
         }
     }
@@ -145,8 +142,8 @@ static bool fill_for_report(void *context, struct pass *pass)
 
 static void apply_decision(struct reconciler *reconciler, const struct decision *decision)
 {
-    struct object_key key = store_handle_key(decision->handle);
-    tracker_reread(&reconciler->tracker, key.text,
+    const char *key = decision->handle->key;
+    tracker_reread(&reconciler->tracker, key,
                    decision->retry && decision->handle->subjects.count > 0, clock_now());
     if (decision->handle->bound) {
         return;
@@ -154,9 +151,9 @@ static void apply_decision(struct reconciler *reconciler, const struct decision 
     if (decision->row != NULL && decision_is_ranked(decision)) {
         stats_cluster_ranked(reconciler->stats, decision->row->name);
     }
-    if (tracker_admits(&reconciler->tracker, key.text, decision)) {
+    if (tracker_admits(&reconciler->tracker, key, decision)) {
         writer_submit(reconciler->writer, decision,
-                      tracker_has_failed(&reconciler->tracker, key.text));
+                      decision_writes(decision) && tracker_has_failed(&reconciler->tracker, key));
     }
 }
 
@@ -168,8 +165,7 @@ static void note_claim_size(struct pool_state *state, const struct pass_pool *po
         problem = forecast != NULL ? forecast->claim->problem : NULL;
     }
     if (problem != NULL && !state->has_bad_claim_size) {
-        log_warn("ignoring a pool's claim size",
-                 LOG_TEXT("pool", object_key(pool->pool->namespace, pool->pool->name).text),
+        log_warn("ignoring a pool's claim size", LOG_TEXT("pool", pool->pool->key),
                  LOG_TEXT("error", problem));
     }
     state->has_bad_claim_size = problem != NULL;

@@ -25,11 +25,6 @@
         }                                                                                          \
     } while (0)
 
-static char *name_of(const struct pool *pool, struct arena *arena)
-{
-    return arena_text(arena, pool != NULL ? object_key(pool->namespace, pool->name).text : "");
-}
-
 static Scoring__V1__ClusterCommitment *cluster_of(const struct commitment *commitment,
                                                   struct arena *arena)
 {
@@ -48,7 +43,7 @@ static Scoring__V1__ReportedPool *pool_of(const struct pass_pool *source, struct
                                           nanos wall, struct arena *arena)
 {
     Scoring__V1__ReportedPool *pool = proto_new(&scoring__v1__reported_pool__descriptor, arena);
-    pool->name = name_of(source->pool, arena);
+    pool->name = proto_text(source->pool->key);
     PUT_SIZE(pool, claim, reported_pool__claim, claim, arena);
     pool->waiting = arena_array(arena, source->clusters.count, sizeof(void *));
     struct map counts = {0};
@@ -100,7 +95,7 @@ static Scoring__V1__ReportedHandle *handle_of(const struct counted_handle *count
     for (size_t i = 0; i < handle->n_clusters; i++) {
         handle->clusters[i] = proto_text(counted->clusters.items[i]);
     }
-    handle->pool = name_of(counted->pool, arena);
+    handle->pool = proto_text(counted->pool != NULL ? counted->pool->key : "");
     handle->bound = counted->handle->bound;
     handle->created_at = proto_timestamp(counted->handle->created, arena);
     if (counted->pool == NULL) {

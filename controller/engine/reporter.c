@@ -67,11 +67,10 @@ static void keep_exposures(struct reporter *reporter, const struct outlook *outl
     reporter->exposures.count = 0;
     for (size_t i = 0; i < outlook->pool_count; i++) {
         const struct pool_outlook *pool = &outlook->pools[i];
-        struct object_key key = object_key(pool->pool->namespace, pool->pool->name);
         for (const struct holding *held = pool->holdings; held < pool->holdings + pool->count;
              held++) {
             *ARRAY_PUSH(&reporter->exposures) = (struct exposure){
-                .pool = arena_text(&reporter->arena, key.text),
+                .pool = arena_text(&reporter->arena, pool->pool->key),
                 .cluster = arena_text(&reporter->arena, held->cluster),
                 .share = held->strain.load / held->strain.limit,
             };

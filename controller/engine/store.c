@@ -4,11 +4,6 @@
 #include "base/mem.h"
 #include "base/text.h"
 
-struct object_key store_handle_key(const struct handle *handle)
-{
-    return object_key(handle->namespace, handle->name);
-}
-
 struct object_key store_group_key(const struct handle *handle)
 {
     return handle->pool.name != NULL ? object_key(handle->pool.namespace, handle->pool.name)

@@ -25,7 +25,6 @@ struct store {
 
 void store_free(struct store *store);
 
-struct object_key store_handle_key(const struct handle *handle);
 /* The key of the handle's pool. */
 struct object_key store_group_key(const struct handle *handle);
 /* Each gives NULL if there is none. */

@@ -22,7 +22,7 @@ enum urgency {
 
 struct request {
     struct subjects *subjects;
-    char *namespace, *name;
+    char *namespace, *name, *key;
     enum urgency urgency;
     unsigned throttled;
     nanos wanted_at, sent_at;
@@ -45,19 +45,18 @@ static void free_request(void *pointer)
     kube_call_cancel(request->call);
     free(request->namespace);
     free(request->name);
+    free(request->key);
     free(request);
 }
 
 static void enqueue(struct request *request)
 {
-    map_put(&request->subjects->waiting[request->urgency],
-            slice_of(object_key(request->namespace, request->name).text), request);
+    map_put(&request->subjects->waiting[request->urgency], slice_of(request->key), request);
 }
 
 static void dequeue(struct request *request)
 {
-    map_remove(&request->subjects->waiting[request->urgency],
-               slice_of(object_key(request->namespace, request->name).text));
+    map_remove(&request->subjects->waiting[request->urgency], slice_of(request->key));
 }
 
 static struct request *next_request(const struct subjects *subjects)
@@ -86,18 +85,17 @@ static struct subject *read_response(const struct kube_response *response, struc
 static void finish(struct request *request, const struct kube_response *response)
 {
     const struct subjects_options *options = &request->subjects->options;
-    struct object_key key = object_key(request->namespace, request->name);
     struct error error = {""};
     struct subject *fresh = read_response(response, &error);
-    struct subject *old = map_put(options->known, slice_of(key.text), fresh);
+    struct subject *old = map_put(options->known, slice_of(request->key), fresh);
     if (fresh->state == SUBJECT_UNREADABLE && (old == NULL || old->state != fresh->state)) {
-        log_warn("cannot read a subject", LOG_TEXT("subject", key.text),
+        log_warn("cannot read a subject", LOG_TEXT("subject", request->key),
                  LOG_TEXT("error", error.message));
     }
     bool urgent = request->urgency == READ_FIRST ||
                   (request->urgency == READ_AGAIN && fresh->placements.count > 0);
     free(old);
-    map_remove(&request->subjects->requests, slice_of(key.text));
+    map_remove(&request->subjects->requests, slice_of(request->key));
     if (options->on_fetched != NULL) {
         options->on_fetched(options->context, urgent);
     }
@@ -179,6 +177,7 @@ static struct request *new_request(struct subjects *subjects, struct reference s
     request->subjects = subjects;
     request->namespace = mem_text(subject.namespace);
     request->name = mem_text(subject.name);
+    request->key = mem_copy(key.data, key.len);
     request->urgency = READ_VERIFY;
     request->wanted_at = clock_now();
     map_put(&subjects->requests, key, request);

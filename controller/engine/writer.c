@@ -5,7 +5,6 @@
 #include "base/hash.h"
 #include "base/limiter.h"
 #include "base/mem.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "engine/call_slots.h"
 #include "engine/resources.h"
@@ -69,11 +68,6 @@ static void enqueue(struct write *write, enum write_class class)
 {
     assert(write->call == NULL);
     write_queue_add(&write->writer->queue, &write->queued, class);
-}
-
-static struct number_text score_text(struct score score)
-{
-    return score.present ? number_format(score.value) : (struct number_text){"none"};
 }
 
 static void log_change(struct writer *writer, const char *key, struct score from, struct score to,
@@ -338,32 +332,40 @@ static bool has_begun(const struct write *write)
     return write != NULL && (write->call != NULL || write->stored > 0);
 }
 
+static void cancel(struct write *write)
+{
+    if (write != NULL && !has_begun(write)) {
+        write_queue_remove(&write->writer->queue, &write->queued);
+        free_write(map_remove(&write->writer->writes, slice_of(write->key)));
+    }
+}
+
 void writer_submit(struct writer *writer, const struct decision *decision, bool has_failed)
 {
-    struct object_key key = object_key(decision->handle->namespace, decision->handle->name);
+    const char *key = decision->handle->key;
     if (writer->options.settings->dry_run) {
         if (decision->action == ACTION_PATCH) {
-            log_change(writer, key.text, decision->handle->score, decision->score,
+            log_change(writer, key, decision->handle->score, decision->score,
                        deciding_cluster(decision));
         }
         return;
     }
-    struct write *write = map_get(&writer->writes, slice_of(key.text));
+    struct write *write = map_get(&writer->writes, slice_of(key));
     if (has_begun(write)) {
         write->is_superseded |= !score_equal(write->to, decision->score);
         return;
     }
     if (!decision_writes(decision)) {
-        writer_cancel(writer, key.text);
+        cancel(write);
         return;
     }
     enum write_class class = write_class_of(decision, has_failed);
     if (write == NULL) {
-        write = mem_alloc(sizeof *write + strlen(key.text) + 1);
+        write = mem_alloc(sizeof *write + strlen(key) + 1);
         write->writer = writer;
         write->submitted_at = clock_now();
-        memcpy(write->key, key.text, strlen(key.text) + 1);
-        map_put(&writer->writes, slice_of(key.text), write);
+        memcpy(write->key, key, strlen(key) + 1);
+        map_put(&writer->writes, slice_of(key), write);
         enqueue(write, class);
     } else if (write->queued.class != class) {
         write_queue_remove(&writer->queue, &write->queued);
@@ -378,11 +380,7 @@ void writer_submit(struct writer *writer, const struct decision *decision, bool 
 
 void writer_cancel(struct writer *writer, const char *key)
 {
-    struct write *write = map_get(&writer->writes, slice_of(key));
-    if (write != NULL && !has_begun(write)) {
-        write_queue_remove(&writer->queue, &write->queued);
-        free_write(map_remove(&writer->writes, slice_of(key)));
-    }
+    cancel(map_get(&writer->writes, slice_of(key)));
 }
 
 bool writer_holds(const struct writer *writer, const char *key)

@@ -1,7 +1,6 @@
 #include "model/line.h"
 
 #include "base/text.h"
-#include "model/lists.h"
 
 #define LIFESPAN_MIN (120 * SECOND)
 

@@ -1,7 +1,5 @@
 #include "model/location.h"
 
-#include "model/lists.h"
-
 /* Where status.placements came from, or SOURCE_NONE if there is none that still applies. */
 static enum placement_source cache_origin(const struct handle *handle)
 {

@@ -11,9 +11,14 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/map.h"
+#include "base/number.h"
 
 #define MODEL_NAME_MAX 253 /* bytes in the name of an object, a namespace or a cluster */
 #define MODEL_LIST_MAX 100 /* resources or placements in one object */
+
+/* -1, 0 or 1, for sorting. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A boolean that may be absent. */
 enum condition {
@@ -100,6 +105,7 @@ enum lab_state {
 
 struct handle {
     const char *namespace, *name;
+    const char *key; /* its object_key */
     const char *resource_version;
     struct reference pool; /* the name is NULL if it has none; see inventory_adopt */
     int64_t generation;
@@ -128,6 +134,7 @@ struct handle {
 
 struct pool {
     const char *namespace, *name;
+    const char *key; /* its object_key */
     struct score score;
     size_t min_available;
     bool ignored;                 /* it has Poolboy's ignore label */
@@ -156,6 +163,20 @@ NEVER_NULL struct subject *subject_absent(enum subject_state state);
 
 uint64_t provider_id(const char *namespace, const char *name);
 
+/* Sorts `names` and drops repeats, in place. */
+struct clusters clusters_of(const char **names, size_t count);
+/* Empties a map whose values are names. */
+struct clusters clusters_take(struct map *names, struct arena *arena);
+bool clusters_have(struct clusters clusters, const char *name);
+bool clusters_equal(struct clusters a, struct clusters b);
+/* The names with commas between them, or `none`. */
+const char *clusters_text(struct clusters clusters, const char *none, struct arena *arena);
+
+bool placement_equal(const struct placement *a, const struct placement *b);
+bool placements_equal(struct placements a, struct placements b);
+/* Whether each of `some` is among `all`. */
+bool references_cover(struct references all, struct references some);
+
 /* The older first, and then by name. */
 int handle_compare_ages(const struct handle *a, const struct handle *b);
 
@@ -170,6 +191,12 @@ struct object_key {
     char text[2 * MODEL_NAME_MAX + 2];
 };
 struct object_key object_key(const char *namespace, const char *name);
+
+/* "none" for a score that is absent. */
+static inline struct number_text score_text(struct score score)
+{
+    return score.present ? number_format(score.value) : (struct number_text){"none"};
+}
 
 static inline struct score score_of(double value)
 {

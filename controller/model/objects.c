@@ -36,6 +36,13 @@ static uint64_t read_provider(const cJSON *object)
     return provider != NULL ? template_hash(provider) : 0;
 }
 
+static const char *copy_key(struct reader *reader, struct reference self)
+{
+    struct object_key key = object_key(self.namespace, self.name);
+    size_t size = strlen(key.text) + 1;
+    return memcpy(reader_alloc(reader, size, 1), key.text, size);
+}
+
 static bool has_ignore_label(const cJSON *object)
 {
     return json_get(json_at(object, "metadata.labels"), IGNORE_LABEL) != NULL;
@@ -196,6 +203,7 @@ static void fill_handle(struct reader *reader, const cJSON *object, void *result
         reader_reference(reader, json_get(object, "metadata"), "metadata", NULL);
     handle->namespace = self.namespace;
     handle->name = self.name;
+    handle->key = copy_key(reader, self);
     handle->resource_version = reader_name(reader, object, "metadata.resourceVersion");
     handle->generation = reader_whole(reader, object, "metadata.generation");
     handle->created = read_created(reader, object);
@@ -248,6 +256,7 @@ static void fill_pool(struct reader *reader, const cJSON *object, void *result)
         reader_reference(reader, json_get(object, "metadata"), "metadata", NULL);
     pool->namespace = self.namespace;
     pool->name = self.name;
+    pool->key = copy_key(reader, self);
     pool->score = reader_score(reader, object, "spec.preferenceScore");
     pool->ignored = has_ignore_label(object);
     pool->claim_size = read_claim_size(reader, object);

@@ -1,7 +1,6 @@
 #include "model/record.h"
 
 #include "base/text.h"
-#include "model/lists.h"
 
 static const char *const source_names[] = {
     [SOURCE_STATUS] = "found",
@@ -128,8 +127,8 @@ bool record_equal(const struct record *a, const struct record *b)
            score_equal(a->previous, b->previous) && score_equal(a->original, b->original) &&
            a->generation == b->generation && a->serial == b->serial &&
            a->is_past_limit == b->is_past_limit && a->is_promoted == b->is_promoted &&
-           clusters_compare(a->clusters, b->clusters) == 0 &&
-           references_cover(a->subjects, b->subjects) && references_cover(b->subjects, a->subjects);
+           clusters_equal(a->clusters, b->clusters) && references_cover(a->subjects, b->subjects) &&
+           references_cover(b->subjects, a->subjects);
 }
 
 /* Whether the record announces a score that has not reached the spec. */

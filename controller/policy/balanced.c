@@ -9,7 +9,6 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "model/lists.h"
 #include "model/record.h"
 #include "policy/reorder.h"
 #include "policy/upkeep.h"

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "model/lists.h"
 #include "model/record.h"
 
 static struct decision untouched(const struct handle *handle, enum reason reason)

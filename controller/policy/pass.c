@@ -1,7 +1,6 @@
 #include "policy/pass.h"
 
 #include "base/mem.h"
-#include "model/lists.h"
 #include "ranking/candidate.h"
 
 /* The clusters of the handles that need a ranking. */
@@ -122,13 +121,7 @@ void pass_rank_together(struct pass *pass)
             map_put(&seen, slice_of(clusters.items[j]), (void *)clusters.items[j]);
         }
     }
-    const char **names = arena_array(&pass->arena, map_count(&seen), sizeof *names);
-    size_t count = 0;
-    MAP_EACH (entry, &seen) {
-        names[count++] = entry.value;
-    }
-    map_free(&seen, NULL);
-    struct set_ranking ranking = pass_rank(pass, clusters_of(names, count));
+    struct set_ranking ranking = pass_rank(pass, clusters_take(&seen, &pass->arena));
     for (size_t i = 0; i < pass->pools.count; i++) {
         pass->pools.items[i].ranking = ranking;
     }

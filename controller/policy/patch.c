@@ -1,6 +1,5 @@
 #include "policy/patch.h"
 
-#include "model/lists.h"
 #include "model/record.h"
 
 static cJSON *placements_json(struct placements placements)

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/mem.h"
-#include "model/lists.h"
 
 #define PRECISION 1e6 /* scores have at most six decimals */
 

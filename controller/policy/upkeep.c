@@ -4,7 +4,6 @@
 
 #include "base/mem.h"
 #include "model/lab.h"
-#include "model/lists.h"
 
 /* Claims within this time may be one class, so they are no sign yet of everyday use. */
 #define CLASS_TIME HOUR

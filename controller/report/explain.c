@@ -42,7 +42,7 @@ static void add_location(struct table *table, const struct decision *decision)
     struct arena *arena = &table->arena;
     if (location->source != SOURCE_NONE) {
         add_fact(table, "Clusters",
-                 arena_format(arena, "%s, from %s", clusters_text(location->clusters, arena),
+                 arena_format(arena, "%s, from %s", clusters_text(location->clusters, "-", arena),
                               source_text(handle, location->source, arena)));
     } else if (handle->subjects.count > 0 && (location->incomplete || location->unreadable ||
                                               decision->reason == REASON_NO_CLUSTER)) {
@@ -139,8 +139,9 @@ static void add_ranking(struct table *table, const struct pass *pass, const stru
                               row->reason != NULL ? row->reason : "no reason given"));
         return;
     }
-    const char *set = pass->settings.scope == SCOPE_FLEET ? "the clusters of all pools"
-                                                          : clusters_text(pool->clusters, arena);
+    const char *set = pass->settings.scope == SCOPE_FLEET
+                          ? "the clusters of all pools"
+                          : clusters_text(pool->clusters, "-", arena);
     add_fact(table, "Ranking",
              arena_format(arena, "%s scores %s among %s", row->name, number_format(row->score).text,
                           decision->forecast != NULL ? "the whole fleet" : set));
@@ -210,8 +211,7 @@ static void add_bind(struct table *table, const struct decision *decision)
              handle->claim.name != NULL
                  ? object_key(handle->claim.namespace, handle->claim.name).text
                  : "unnamed");
-    struct clusters clusters = decision->bound_on;
-    add_fact(table, "Clusters", clusters.count > 0 ? clusters_text(clusters, arena) : "unknown");
+    add_fact(table, "Clusters", clusters_text(decision->bound_on, "unknown", arena));
     bool is_ours = handle->record.state == RECORD_PRESENT && handle->score.present &&
                    score_equal(handle->score, handle->record.score);
     add_fact(table, "Score",
@@ -224,7 +224,7 @@ static void explain(struct buf *out, const struct inventory *inventory, const st
 {
     const struct handle *handle = decision->handle;
     struct table table = {.align = "ll"};
-    add_fact(&table, "Handle", object_key(handle->namespace, handle->name).text);
+    add_fact(&table, "Handle", handle->key);
     add_fact(&table, "Pool", handle->pool.name != NULL ? handle->pool.name : "none");
     if (handle->bound) {
         add_bind(&table, decision);

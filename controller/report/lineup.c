@@ -1,6 +1,5 @@
 #include "report/lineup.h"
 
-#include "base/buf.h"
 #include "base/mem.h"
 #include "base/text.h"
 
@@ -143,7 +142,7 @@ const char *lineup_describe(const struct decision *decision, const struct pool *
     }
     struct clusters clusters = decision->location.clusters;
     return clusters.count > 0
-               ? arena_format(arena, "%s on %s", text, clusters_text(clusters, arena))
+               ? arena_format(arena, "%s on %s", text, clusters_text(clusters, "-", arena))
                : text;
 }
 
@@ -153,18 +152,4 @@ const char *forecast_remark(const struct load_forecast *forecast)
         return "first, so that the pool does not fill up with this cluster";
     }
     return forecast->is_past_limit ? "past a limit, so after all that are within theirs" : NULL;
-}
-
-struct number_text score_text(struct score score)
-{
-    return score.present ? number_format(score.value) : (struct number_text){"none"};
-}
-
-const char *clusters_text(struct clusters clusters, struct arena *arena)
-{
-    AUTO_BUF struct buf text = {0};
-    for (size_t i = 0; i < clusters.count; i++) {
-        buf_printf(&text, "%s%s", i > 0 ? "," : "", clusters.items[i]);
-    }
-    return clusters.count > 0 ? arena_copy(arena, buf_slice(&text)) : "-";
 }

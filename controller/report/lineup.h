@@ -2,7 +2,6 @@
 #ifndef REPORT_LINEUP_H
 #define REPORT_LINEUP_H
 
-#include "base/number.h"
 #include "model/line.h"
 #include "policy/inventory.h"
 #include "policy/load_model.h"
@@ -46,10 +45,5 @@ const char *lineup_describe(const struct decision *decision, const struct pool *
 
 /* Why a handle is not where its load would put it; or NULL. */
 const char *forecast_remark(const struct load_forecast *forecast);
-
-/* "none" for a score that is absent. */
-struct number_text score_text(struct score score);
-/* The names with commas between them, or "-". */
-const char *clusters_text(struct clusters clusters, struct arena *arena);
 
 #endif

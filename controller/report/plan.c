@@ -33,7 +33,7 @@ static void add_decision(struct table *table, const struct decision *decision, b
 {
     const char *style = decision->action == ACTION_PATCH ? GREEN : DIM;
     table_add(table, "%s", decision->handle->name);
-    table_add(table, "%s", clusters_text(decision->location.clusters, &table->arena));
+    table_add(table, "%s", clusters_text(decision->location.clusters, "-", &table->arena));
     table_add(table, "%s", score_text(decision->handle->score).text);
     table_add(table, "%s", score_text(decision->score).text);
     table_add(table, "%s", action_name(decision->action));

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/mem.h"
-#include "base/text.h"
 #include "simulator/pools.h"
 
 /* Loads are in percent of a cluster. */
@@ -35,14 +33,7 @@ static struct clusters shared_clusters(const struct inventory *inventory, struct
             }
         }
     }
-    const char **names = arena_array(arena, map_count(&seen), sizeof *names);
-    size_t count = 0;
-    MAP_EACH (entry, &seen) {
-        names[count++] = entry.value;
-    }
-    map_free(&seen, NULL);
-    mem_sort(names, count, sizeof *names, text_compare_pointers);
-    return (struct clusters){names, count};
+    return clusters_take(&seen, arena);
 }
 
 static bool assume_clusters(const struct inventory *inventory, struct arena *arena,

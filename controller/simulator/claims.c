@@ -58,16 +58,12 @@ double claim_follow(const struct scenario *scenario, const struct claim *claim, 
 
 static int compare_starts(const void *a, const void *b)
 {
-    nanos first = ((const struct claim *)a)->start;
-    nanos second = ((const struct claim *)b)->start;
-    return (first > second) - (first < second);
+    return COMPARE(((const struct claim *)a)->start, ((const struct claim *)b)->start);
 }
 
 static int compare_ends(const void *a, const void *b)
 {
-    nanos first = (*(struct claim *const *)a)->end;
-    nanos second = (*(struct claim *const *)b)->end;
-    return (first > second) - (first < second);
+    return COMPARE((*(struct claim *const *)a)->end, (*(struct claim *const *)b)->end);
 }
 
 struct claims claims_draw(const struct scenario *scenario, struct random *random)

@@ -67,8 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             struct decision undo = decide_undo(decision->handle);
             check_writes(decision, &out);
             check_writes(&undo, &out);
-            struct object_key key = object_key(decision->handle->namespace, decision->handle->name);
-            fuzz_require(explain_handle(&out, &inventory, &pass, key.text, &error));
+            fuzz_require(explain_handle(&out, &inventory, &pass, decision->handle->key, &error));
         }
     }
     fuzz_require(memchr(out.data, '\033', out.len) == NULL);

@@ -102,10 +102,9 @@ static void publish(const char *name)
     struct error error;
     struct handle *fresh = handle_read(json_get(rig.handles, name), &error);
     require(fresh != NULL);
-    struct object_key key = store_handle_key(fresh);
-    AUTO_FREE struct handle *old = store_swap_handle(&rig.store, key.text, fresh);
+    AUTO_FREE struct handle *old = store_swap_handle(&rig.store, fresh->key, fresh);
     if (rig.reconciler != NULL) {
-        reconciler_handle_changed(rig.reconciler, key.text, old);
+        reconciler_handle_changed(rig.reconciler, fresh->key, old);
     }
 }
 
