@@ -34,14 +34,14 @@ static bool open_clients(struct context *context, enum command_name command, str
 {
     const struct settings *settings = context->settings;
     if (command != COMMAND_UNDO) {
-        context->link = proxy_link_new(&settings->proxy, &context->loop, error);
-        if (context->link == NULL) {
+        context->env.link = proxy_link_new(&settings->proxy, &context->env.loop, error);
+        if (context->env.link == NULL) {
             return false;
         }
     }
     if (settings->from == NULL) {
-        context->client = kube_client_new(&context->loop, &settings->kube, error);
-        return context->client != NULL;
+        context->env.client = kube_client_new(&context->env.loop, &settings->kube, error);
+        return context->env.client != NULL;
     }
     return true;
 }
@@ -54,29 +54,31 @@ static int dispatch(struct context *context, const struct invocation *invocation
     case COMMAND_EXPLAIN:
         return command_plan(context, invocation->arguments[0]);
     case COMMAND_UNDO:
-        return command_undo(context);
+        return command_once(context, true);
     case COMMAND_CHECK:
         return command_check(context);
     case COMMAND_EVACUATE:
         return command_evacuate(context, invocation->arguments[0]);
     default:
-        return context->settings->once ? command_once(context) : command_run(context);
+        return context->settings->once ? command_once(context, false) : command_run(context);
     }
 }
 
 static int with_clients(const struct settings *settings, const struct invocation *invocation)
 {
     struct error error;
-    struct context context = {.settings = settings};
-    if (!loop_open(&context.loop, &error)) {
+    struct context context = {.settings = settings,
+                              .env = {.settings = settings->engine, .policy = settings->policy}};
+    if (!loop_open(&context.env.loop, &error)) {
         return program_failure(&controller_program, "%s", error.message);
     }
     int status = open_clients(&context, (enum command_name)invocation->command, &error)
                      ? dispatch(&context, invocation)
                      : program_usage_error(&controller_program, "%s", error.message);
-    kube_client_free(context.client);
-    proxy_link_free(context.link);
-    loop_close(&context.loop);
+    kube_client_free(context.env.client);
+    proxy_link_free(context.env.link);
+    stats_free(&context.env.stats);
+    loop_close(&context.env.loop);
     return status;
 }
 

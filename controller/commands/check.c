@@ -63,7 +63,8 @@ static bool check_server(struct check *check)
     struct reply reply = discover(check, "v1");
     AUTO_JSON cJSON *document = reply.object;
     report(check,
-           arena_format(&check->arena, "API server %s", kube_client_server(check->context->client)),
+           arena_format(&check->arena, "API server %s",
+                        kube_client_server(check->context->env.client)),
            document == NULL ? reply.failure.message : NULL,
            "correct the address and the credentials in --kubeconfig, or the pod's service account");
     return document != NULL;
@@ -162,7 +163,7 @@ static bool need_handles(struct check *check, struct error *error)
 {
     if (!check->has_handles) {
         inventory_free(&check->inventory);
-        check->has_handles = load_handles(check->context, &check->inventory, error);
+        check->has_handles = load_kind(check->context, KIND_HANDLE, &check->inventory, error);
     }
     return check->has_handles;
 }
@@ -293,7 +294,7 @@ static bool check_call(struct check *check, const char *what, struct scoring_cal
                   (may_be_rejected && failure->code == SCORING_INVALID_ARGUMENT &&
                    failure->cause == SCORING_CAUSE_PROXY);
     report(check, what, passed ? NULL : failure->message,
-           passed ? NULL : proxy_link_advice(check->context->link, failure));
+           passed ? NULL : proxy_link_advice(check->context->env.link, failure));
     scoring_call_free(call);
     return passed;
 }
@@ -359,10 +360,11 @@ static void check_figures(struct check *check, const struct scoring_fleet *fleet
 static void check_exposure(struct check *check, const struct scoring_fleet *fleet)
 {
     struct error error;
-    if (!load_pools_and_subjects(check->context, &check->inventory, &error)) {
+    if (!load_kind(check->context, KIND_POOL, &check->inventory, &error)) {
         report(check, "pools", error.message, "try again, and see the API server's log");
         return;
     }
+    load_subjects(check->context, &check->inventory, location_need);
     AUTO_PASS struct pass pass = {
         .settings = check->context->settings->policy,
         .fleet = fleet_view_of(fleet, &check->arena),
@@ -406,7 +408,7 @@ static void check_fleet(struct check *check, struct scoring_client *client, uint
         }
     } else {
         report(check, "fleet", result->error.message,
-               proxy_link_advice(check->context->link, &result->error));
+               proxy_link_advice(check->context->env.link, &result->error));
     }
     scoring_call_free(call);
 }
@@ -414,8 +416,8 @@ static void check_fleet(struct check *check, struct scoring_client *client, uint
 static void check_proxy(struct check *check)
 {
     const struct settings *settings = check->context->settings;
-    struct scoring_client *client = proxy_link_client(check->context->link);
-    uint32_t timeout = score_timeout_ms(&settings->engine);
+    struct scoring_client *client = proxy_link_client(check->context->env.link);
+    uint32_t timeout = score_timeout_ms(&check->context->env);
     const char *proxy = arena_format(&check->arena, "proxy %s", settings->proxy.url);
     /* Each needs more than the one before: no key, our key, and the proxy's scheduler. */
     if (check_call(check, proxy, scoring_check_health(client, NULL, timeout), false) &&

@@ -7,8 +7,8 @@
 #include "commands/context.h"
 
 int command_run(struct context *context);
-int command_once(struct context *context);
-int command_undo(struct context *context);
+/* `--once`, or `undo`. */
+int command_once(struct context *context, bool undoes);
 /* `plan`, or `explain` when given a handle. */
 int command_plan(struct context *context, const char *handle);
 int command_check(struct context *context);

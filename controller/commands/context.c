@@ -29,10 +29,10 @@ static void before_sleep(uv_prepare_t *handle)
 void context_wait(struct context *context, bool (*is_done)(void *subject), void *subject)
 {
     struct waiter waiter = {.is_done = is_done, .subject = subject};
-    uv_prepare_init(&context->loop, &waiter.handle);
+    uv_prepare_init(&context->env.loop, &waiter.handle);
     waiter.handle.data = &waiter;
     uv_prepare_start(&waiter.handle, before_sleep);
-    uv_run(&context->loop, UV_RUN_DEFAULT);
+    uv_run(&context->env.loop, UV_RUN_DEFAULT);
 }
 
 static bool is_set(void *flag)
@@ -53,7 +53,7 @@ static void set_flag(void *flag)
 void context_sleep(struct context *context, nanos time)
 {
     bool is_over = false;
-    struct timer *timer = timer_new(&context->loop, set_flag, &is_over);
+    struct timer *timer = timer_new(&context->env.loop, set_flag, &is_over);
     timer_start(timer, time);
     context_wait_for(context, &is_over);
     timer_free(timer);
@@ -76,7 +76,7 @@ struct reply context_call(struct context *context, struct kube_request request)
     struct pending_call call = {0};
     request.on_done = on_response;
     request.context = &call;
-    kube_call_start(context->client, &request);
+    kube_call_start(context->env.client, &request);
     context_wait_for(context, &call.done);
     return call.reply;
 }
@@ -84,5 +84,5 @@ struct reply context_call(struct context *context, struct kube_request request)
 const char *context_lease_namespace(const struct context *context)
 {
     const char *namespace = context->settings->lease_namespace;
-    return namespace != NULL ? namespace : kube_client_namespace(context->client);
+    return namespace != NULL ? namespace : kube_client_namespace(context->env.client);
 }

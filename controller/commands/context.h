@@ -6,9 +6,7 @@
 
 struct context {
     const struct settings *settings;
-    uv_loop_t loop;
-    struct kube_client *client; /* NULL with --from */
-    struct proxy_link *link;    /* NULL for undo */
+    struct environment env;
 };
 
 /* Runs the loop until `is_done`, which is asked each time the loop is about to sleep. */

@@ -10,10 +10,6 @@
 struct decided {
     struct pass pass;
     size_t failed_pools; /* that got no ranking, which has been logged */
-
-    struct stats stats;
-    struct answer_guard guard;
-    struct fleet_watcher *watcher;
     struct rankings *rankings;
 };
 

@@ -19,7 +19,7 @@ struct job {
     struct context *context;
     const char *cluster;
     const struct map *subjects;
-    struct engine *engine; /* it stays inactive, and only keeps its store current */
+    struct engine *engine; /* it stays inactive, and only keeps its inventory current */
     struct map left;       /* the keys of the listed handles that are still to go, in order */
     size_t deleted;
     nanos deleted_at, refilling_at; /* when each was last seen to happen */
@@ -28,15 +28,15 @@ struct job {
 
 static bool is_drained(struct context *context, const char *cluster, struct error *error)
 {
-    struct scoring_call *call = scoring_list_clusters(proxy_link_client(context->link),
-                                                      score_timeout_ms(&context->settings->engine));
+    struct scoring_call *call = scoring_list_clusters(proxy_link_client(context->env.link),
+                                                      score_timeout_ms(&context->env));
     const struct scoring_result *result = scoring_wait(call);
     bool found = false;
     error_set(error, "%s is not in the proxy's fleet, so it is not drained; see scorectl clusters",
               cluster);
     if (result->fleet == NULL) {
         error_set(error, "cannot tell whether %s is drained: %s; %s", cluster,
-                  result->error.message, proxy_link_advice(context->link, &result->error));
+                  result->error.message, proxy_link_advice(context->env.link, &result->error));
     }
     for (size_t i = 0; result->fleet != NULL && i < result->fleet->cluster_count; i++) {
         if (text_equal(result->fleet->clusters[i]->name, cluster)) {
@@ -131,7 +131,7 @@ static bool await_change(struct job *job, const char *key, const char *version, 
 {
     nanos end = clock_now() + job->context->settings->engine.retry_interval;
     const struct handle *handle = NULL;
-    while ((handle = store_handle(engine_store(job->engine), key)) != NULL &&
+    while ((handle = inventory_handle(engine_inventory(job->engine), key)) != NULL &&
            text_equal(handle->resource_version, version)) {
         if (clock_now() >= end) {
             return FAIL(error,
@@ -178,10 +178,9 @@ static bool delete_handle(struct job *job, const char *key, const struct handle 
 /* Deletes the handle if its turn has come, and drops it if it is no longer to be deleted. */
 static bool visit(struct job *job, const char *key, bool *may_come, struct error *error)
 {
-    const struct store *store = engine_store(job->engine);
-    const struct handle *handle = store_handle(store, key);
-    const struct pool_group *group =
-        handle != NULL ? store_group(store, store_group_key(handle).text) : NULL;
+    const struct inventory *inventory = engine_inventory(job->engine);
+    const struct handle *handle = inventory_handle(inventory, key);
+    const struct pool_group *group = handle != NULL ? inventory_group(inventory, handle) : NULL;
     if (handle == NULL || !evacuation_covers(handle, job->subjects, job->cluster) ||
         evacuation_spares(handle, group->pool)) {
         if (handle != NULL && handle->bound) {
@@ -240,8 +239,7 @@ static bool delete_listed(struct context *context, const char *cluster,
         .context = context,
         .cluster = cluster,
         .subjects = &inventory->subjects,
-        .engine = engine_new(&(struct reconciler_options){.settings = context->settings->engine,
-                                                          .client = context->client}),
+        .engine = engine_new(&context->env),
         .progress = progress_start(),
     };
     for (size_t i = 0; i < found->count; i++) {

@@ -11,6 +11,15 @@ static bool is_available(const struct handle *handle)
     return !handle->bound && !handle->deleting;
 }
 
+static size_t count_available(const struct pool_group *group)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < group->handles.count; i++) {
+        count += is_available(group->handles.items[i]);
+    }
+    return count;
+}
+
 static bool is_ready(const struct handle *handle, nanos wall)
 {
     return line_admits(handle, wall) &&
@@ -35,7 +44,7 @@ static int last_in_line_first(const void *left, const void *right)
 {
     const struct handle *a = ((const struct evacuee *)left)->handle;
     const struct handle *b = ((const struct evacuee *)right)->handle;
-    int order = strcmp(store_group_key(a).text, store_group_key(b).text);
+    int order = strcmp(handle_pool_key(a).text, handle_pool_key(b).text);
     return order != 0 ? order
                       : line_compare(&(struct line_entry){.handle = b, .score = b->score.value},
                                      &(struct line_entry){.handle = a, .score = a->score.value});
@@ -58,17 +67,14 @@ struct evacuation evacuation_of(const struct inventory *inventory, const char *c
 {
     struct evacuation found = {
         .items = arena_array(arena, map_count(&inventory->handles), sizeof *found.items)};
-    struct map sizes = {0};
     MAP_EACH (entry, &inventory->handles) {
         const struct handle *handle = entry.value;
-        struct object_key pool = store_group_key(handle);
         if (is_available(handle)) {
-            ++*(size_t *)map_get_or_add(&sizes, slice_of(pool.text), sizeof(size_t));
             found.unknown += location_find(handle, &inventory->subjects, arena).unreadable;
         }
         if (evacuation_covers(handle, &inventory->subjects, cluster)) {
             found.items[found.count++] = (struct evacuee){
-                .handle = handle, .pool = map_get(&inventory->pools, slice_of(pool.text))};
+                .handle = handle, .pool = inventory_group(inventory, handle)->pool};
         } else if (handle->bound && !handle->deleting &&
                    clusters_have(location_of_bound(handle, &inventory->subjects, arena), cluster)) {
             found.bound++;
@@ -80,22 +86,23 @@ struct evacuation evacuation_of(const struct inventory *inventory, const char *c
         found.unknown += inventory->rejects.items[i].kind == KIND_HANDLE;
     }
     mem_sort(found.items, found.count, sizeof *found.items, last_in_line_first);
+    size_t available = 0;
     for (struct evacuee *item = found.items; item < found.items + found.count; item++) {
-        item->fate = fate_of(item, map_get(&sizes, slice_of(store_group_key(item->handle).text)));
+        if (item == found.items || item->pool != item[-1].pool) {
+            available = count_available(inventory_group(inventory, item->handle));
+        }
+        item->fate = fate_of(item, &available);
     }
-    map_free(&sizes, free);
     return found;
 }
 
 enum turn evacuation_turn(const struct handle *handle, const struct pool_group *group, nanos wall)
 {
     size_t wanted = group->pool != NULL ? group->pool->min_available : 0;
-    size_t available = 0;
     size_t ready = 0;
     size_t coming = 0;
     for (size_t i = 0; i < group->handles.count; i++) {
         const struct handle *other = group->handles.items[i];
-        available += is_available(other);
         ready += is_ready(other, wall);
         coming += line_admits(other, wall) && !is_ready(other, wall);
     }
@@ -105,5 +112,5 @@ enum turn evacuation_turn(const struct handle *handle, const struct pool_group *
     if (coming > 0) {
         return TURN_REFILLING;
     }
-    return available < wanted ? TURN_SHORT : TURN_NEVER;
+    return count_available(group) < wanted ? TURN_SHORT : TURN_NEVER;
 }

@@ -2,7 +2,7 @@
 #ifndef COMMANDS_EVACUATION_H
 #define COMMANDS_EVACUATION_H
 
-#include "engine/store.h"
+#include "policy/inventory.h"
 
 enum fate {
     FATE_REPLACED,

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "commands/progress.h"
+#include "engine/engine.h"
 #include "engine/resources.h"
-#include "engine/store.h"
 #include "engine/subjects.h"
 #include "kube/list.h"
 #include "report/dump.h"
@@ -48,8 +48,8 @@ static bool is_listed(void *subject)
     return listing->done;
 }
 
-static bool list(struct context *context, enum object_kind kind, struct inventory *inventory,
-                 struct error *error)
+bool load_kind(struct context *context, enum object_kind kind, struct inventory *inventory,
+               struct error *error)
 {
     struct listing listing = {
         .inventory = inventory, .kind = kind, .error = error, .progress = progress_start()};
@@ -63,9 +63,11 @@ static bool list(struct context *context, enum object_kind kind, struct inventor
         .on_done = on_listed,
         .context = &listing,
     };
-    kube_list_start(context->client, &options);
+    size_t known_rejects = inventory->rejects.count;
+    kube_list_start(context->env.client, &options);
     context_wait(context, is_listed, &listing);
     progress_end(&listing.progress);
+    load_log_rejects(inventory, known_rejects);
     return !listing.failed || FAIL_WRAP(error, "cannot list %s", options.resource.plural);
 }
 
@@ -81,13 +83,10 @@ static bool is_fetched(void *subject)
 void load_subjects(struct context *context, struct inventory *inventory,
                    enum subject_need (*need_of)(const struct handle *, const struct pool *))
 {
-    struct subjects *subjects = subjects_new(
-        &(struct subjects_options){.client = context->client, .known = &inventory->subjects});
+    struct subjects *subjects = subjects_new(&context->env, &inventory->subjects, NULL, NULL);
     MAP_EACH (entry, &inventory->handles) {
         const struct handle *handle = entry.value;
-        const struct pool *pool =
-            map_get(&inventory->pools, slice_of(store_group_key(handle).text));
-        subjects_want(subjects, handle, need_of(handle, pool));
+        subjects_want(subjects, handle, need_of(handle, inventory_group(inventory, handle)->pool));
     }
     struct fetching fetching = {subjects, subjects_pending(subjects), progress_start()};
     context_wait(context, is_fetched, &fetching);
@@ -95,34 +94,13 @@ void load_subjects(struct context *context, struct inventory *inventory,
     subjects_free(subjects);
 }
 
-static void log_rejects(const struct inventory *inventory)
+void load_log_rejects(const struct inventory *inventory, size_t first)
 {
-    for (size_t i = 0; i < inventory->rejects.count; i++) {
+    for (size_t i = first; i < inventory->rejects.count; i++) {
         const struct reject *reject = &inventory->rejects.items[i];
-        store_log_malformed(reject->kind, object_key(reject->namespace, reject->name).text,
-                            reject->cause);
+        engine_log_malformed(reject->kind, object_key(reject->namespace, reject->name).text,
+                             reject->cause);
     }
-}
-
-bool load_handles(struct context *context, struct inventory *inventory, struct error *error)
-{
-    if (!list(context, KIND_HANDLE, inventory, error)) {
-        return false;
-    }
-    log_rejects(inventory);
-    return true;
-}
-
-bool load_pools_and_subjects(struct context *context, struct inventory *inventory,
-                             struct error *error)
-{
-    if (!list(context, KIND_POOL, inventory, error)) {
-        return false;
-    }
-    log_rejects(inventory);
-    inventory_adopt_all(inventory);
-    load_subjects(context, inventory, location_need);
-    return true;
 }
 
 bool load_inventory(struct context *context, struct inventory *inventory, struct error *error)
@@ -132,14 +110,18 @@ bool load_inventory(struct context *context, struct inventory *inventory, struct
         if (!dump_read(settings->from, settings->engine.namespace, inventory, error)) {
             return false;
         }
-        log_rejects(inventory);
+        load_log_rejects(inventory, 0);
         return true;
     }
     /* The role need not allow this. Where it matters, the output says what was assumed instead. */
-    if (inventory->keep_templates && !list(context, KIND_PROVIDER, inventory, error)) {
+    if (inventory->keep_templates && !load_kind(context, KIND_PROVIDER, inventory, error)) {
         log_debug("going on without ResourceProviders", LOG_TEXT("error", error->message));
     }
     inventory->time = clock_wall();
-    return list(context, KIND_HANDLE, inventory, error) &&
-           load_pools_and_subjects(context, inventory, error);
+    if (!load_kind(context, KIND_HANDLE, inventory, error) ||
+        !load_kind(context, KIND_POOL, inventory, error)) {
+        return false;
+    }
+    load_subjects(context, inventory, location_need);
+    return true;
 }

@@ -11,7 +11,6 @@
 #include "commands/load.h"
 #include "commands/progress.h"
 #include "engine/resources.h"
-#include "engine/store.h"
 #include "engine/writer.h"
 #include "lease/lease.h"
 
@@ -20,8 +19,8 @@
 
 struct job {
     struct context *context;
+    bool undoes;
     struct inventory inventory;
-    struct stats stats;
     struct writer *writer;
     struct progress progress;
     unsigned attempt;     /* from 1 */
@@ -133,8 +132,8 @@ static void on_report(void *context, const struct write_report *report)
     } else if (report->outcome == WRITE_CONFLICT && job->attempt == ATTEMPTS_MAX) {
         give_up(job, report->key, "it keeps changing");
     } else if (report->outcome == WRITE_CONFLICT) {
-        const struct handle *handle = map_get(&job->inventory.handles, slice_of(report->key));
-        map_put(&job->redo, slice_of(store_group_key(handle).text), job);
+        const struct handle *handle = inventory_handle(&job->inventory, report->key);
+        map_put(&job->redo, slice_of(handle_pool_key(handle).text), job);
         if (report->status == 404) {
             const char *version = report->versions[report->version_count - 1];
             free(map_put(&job->not_found, slice_of(report->key), mem_text(version)));
@@ -144,7 +143,7 @@ static void on_report(void *context, const struct write_report *report)
 
 static bool is_to_redo(const struct job *job, const struct handle *handle)
 {
-    return map_get(&job->redo, slice_of(store_group_key(handle).text)) != NULL;
+    return map_get(&job->redo, slice_of(handle_pool_key(handle).text)) != NULL;
 }
 
 static void submit(struct job *job, const struct decision *decision)
@@ -195,7 +194,7 @@ static void read_again(struct job *job, const struct handle *handle)
     AUTO_JSON cJSON *object = reply.object;
     AUTO_FREE char *refused_version = map_remove(&job->not_found, slice_of(key.text));
     if (reply.status == 404) {
-        free(map_remove(&job->inventory.handles, slice_of(key.text)));
+        free(inventory_swap_handle(&job->inventory, key.text, NULL));
     } else if (object == NULL) {
         give_up(job, key.text, reply.failure.message);
     } else if (refused_version != NULL &&
@@ -206,7 +205,7 @@ static void read_again(struct job *job, const struct handle *handle)
     }
 }
 
-static void write_all(struct job *job, void (*submit_all)(struct job *job))
+static void write_all(struct job *job)
 {
     for (job->attempt = 1; job->attempt == 1 || map_count(&job->redo) > 0; job->attempt++) {
         MAP_EACH (entry, &job->inventory.handles) {
@@ -215,48 +214,43 @@ static void write_all(struct job *job, void (*submit_all)(struct job *job))
                 read_again(job, handle);
             }
         }
-        inventory_adopt_all(&job->inventory);
-        submit_all(job);
+        if (job->undoes) {
+            submit_undos(job);
+        } else {
+            submit_scores(job);
+        }
         map_free(&job->redo, NULL);
         context_wait(job->context, is_written, job);
     }
     progress_end(&job->progress);
 }
 
-/* `done` says what happened to the scores. */
-static int run_job(struct context *context,
-                   bool (*load)(struct context *, struct inventory *, struct error *),
-                   void (*submit_all)(struct job *job), const char *done)
+int command_once(struct context *context, bool undoes)
 {
     const struct engine_settings *settings = &context->settings->engine;
-    struct job job = {.context = context};
+    struct job job = {.context = context, .undoes = undoes};
     struct error error;
     if ((settings_use_lease(context->settings) && !no_controller_runs(context, &error)) ||
-        !load(context, &job.inventory, &error)) {
+        !(undoes ? load_kind(context, KIND_HANDLE, &job.inventory, &error)
+                 : load_inventory(context, &job.inventory, &error))) {
         inventory_free(&job.inventory);
         return program_failure(&controller_program, "%s", error.message);
     }
     job.progress = progress_start();
-    job.writer = writer_new(&(struct writer_options){
-        .client = context->client,
-        .settings = settings,
-        .stats = &job.stats,
-        .change_level =
-            job.progress.enabled && !settings->dry_run ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO,
-        .on_report = on_report,
-        .context = &job,
-    });
-    write_all(&job, submit_all);
+    bool is_quiet = job.progress.enabled && !settings->dry_run;
+    job.writer =
+        writer_new(&context->env, is_quiet ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO, on_report, &job);
+    write_all(&job);
 
     AUTO_BUF struct buf out = {0};
     buf_printf(&out, "scores %s%s: %zu of %zu handles\n", settings->dry_run ? "that would be " : "",
-               done, writer_changed(job.writer), map_count(&job.inventory.handles));
+               undoes ? "put back" : "changed", writer_changed(job.writer),
+               map_count(&job.inventory.handles));
     program_print(buf_slice(&out));
     size_t failed_writes = map_count(&job.failed);
     writer_free(job.writer);
     map_free(&job.failed, NULL);
     map_free(&job.not_found, free);
-    stats_free(&job.stats);
     inventory_free(&job.inventory);
     if (job.failed_pools > 0 || failed_writes > 0) {
         return program_failure(&controller_program,
@@ -264,14 +258,4 @@ static int run_job(struct context *context,
                                job.failed_pools, failed_writes);
     }
     return EXIT_SUCCESS;
-}
-
-int command_once(struct context *context)
-{
-    return run_job(context, load_inventory, submit_scores, "changed");
-}
-
-int command_undo(struct context *context)
-{
-    return run_job(context, load_handles, submit_undos, "put back");
 }

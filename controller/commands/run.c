@@ -64,7 +64,7 @@ static bool listen_on(struct run *run, const char *address, struct probes_option
     options.context = run;
     return address == NULL ||
            (address_parse(address, &options.address, error) &&
-            (*probes = probes_new(&run->context->loop, &options, error)) != NULL);
+            (*probes = probes_new(&run->context->env.loop, &options, error)) != NULL);
 }
 
 static bool open_listeners(struct run *run, struct error *error)
@@ -89,25 +89,21 @@ static void serve(struct run *run)
     struct context *context = run->context;
     const struct settings *settings = context->settings;
     log_info("starting", LOG_TEXT("version", program_version()),
-             LOG_TEXT("api_server", kube_client_server(context->client)),
+             LOG_TEXT("api_server", kube_client_server(context->env.client)),
              LOG_TEXT("policy", policy_of(&settings->policy)->name),
              LOG_TEXT("dry_run", settings->engine.dry_run ? "true" : "false"));
-    run->engine = engine_new(&(struct reconciler_options){
-        .settings = settings->engine,
-        .policy = settings->policy,
-        .client = context->client,
-        .link = context->link,
-        .may_write = may_write,
-        .context = run,
-    });
+    context->env.may_write = may_write;
+    context->env.owner = run;
+    run->engine = engine_new(&context->env);
     if (settings_use_lease(settings)) {
-        run->lease = lease_new(context->client, &(struct lease_options){
-                                                    .namespace = context_lease_namespace(context),
-                                                    .name = settings->lease_name,
-                                                    .timings = settings->lease_timings,
-                                                    .on_change = on_lease_change,
-                                                    .context = run,
-                                                });
+        run->lease =
+            lease_new(context->env.client, &(struct lease_options){
+                                               .namespace = context_lease_namespace(context),
+                                               .name = settings->lease_name,
+                                               .timings = settings->lease_timings,
+                                               .on_change = on_lease_change,
+                                               .context = run,
+                                           });
     } else {
         engine_set_active(run->engine, true);
     }
@@ -119,7 +115,7 @@ int command_run(struct context *context)
 {
     stderr_queue_start();
     struct run run = {.context = context};
-    struct stop_signals *signals = stop_signals_new(&context->loop, on_signal, &run);
+    struct stop_signals *signals = stop_signals_new(&context->env.loop, on_signal, &run);
     struct error error;
     bool listening = open_listeners(&run, &error);
     if (listening) {

@@ -2,7 +2,7 @@
 #ifndef COMMANDS_SETTINGS_H
 #define COMMANDS_SETTINGS_H
 
-#include "engine/settings.h"
+#include "engine/environment.h"
 #include "kube/client.h"
 #include "lease/election.h"
 #include "proxy_link/proxy_link.h"

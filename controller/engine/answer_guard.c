@@ -2,12 +2,10 @@
 
 #include "base/log.h"
 #include "base/mem.h"
-#include "policy/ranking_index.h"
 
 void answer_guard_free(struct answer_guard *guard)
 {
     map_free(&guard->scored, free);
-    map_free(&guard->drained, NULL);
 }
 
 static nanos *add_scored(struct answer_guard *guard, const char *cluster)
@@ -42,7 +40,7 @@ static bool is_absurd(const struct ranking *ranking)
 
 /* Fills `wiped` with the part of guard->scored that the answer wipes out. */
 static void find_wiped(const struct answer_guard *guard, const struct ranking *ranking,
-                       struct map *wiped)
+                       const struct fleet_view *fleet, struct map *wiped)
 {
     for (size_t i = 0; i < ranking->ranked.count + ranking->excluded.count; i++) {
         bool is_ranked = i < ranking->ranked.count;
@@ -52,7 +50,7 @@ static void find_wiped(const struct answer_guard *guard, const struct ranking *r
         struct slice name = slice_of(row->name);
         nanos *wiped_at = map_get(&guard->scored, name);
         if (wiped_at != NULL && (!is_ranked || row->score == 0) &&
-            map_get(&guard->drained, name) == NULL) {
+            !fleet_view_is_drained(fleet, row->name)) {
             map_put(wiped, name, wiped_at);
         }
     }
@@ -77,13 +75,13 @@ static bool needs_confirming(const struct answer_guard *guard, const struct map 
 }
 
 static enum answer_trust judge(struct answer_guard *guard, const struct ranking *ranking,
-                               nanos fetched_at)
+                               const struct fleet_view *fleet, nanos fetched_at)
 {
     if (is_absurd(ranking)) {
         return ANSWER_ABSURD;
     }
     struct map wiped = {0};
-    find_wiped(guard, ranking, &wiped);
+    find_wiped(guard, ranking, fleet, &wiped);
     bool is_doubted = needs_confirming(guard, &wiped, fetched_at);
     MAP_EACH (entry, &wiped) {
         nanos *wiped_at = entry.value;
@@ -104,9 +102,9 @@ static enum answer_trust judge(struct answer_guard *guard, const struct ranking 
 }
 
 enum answer_trust answer_guard_check(struct answer_guard *guard, const struct ranking *ranking,
-                                     nanos fetched_at)
+                                     const struct fleet_view *fleet, nanos fetched_at)
 {
-    enum answer_trust trust = judge(guard, ranking, fetched_at);
+    enum answer_trust trust = judge(guard, ranking, fleet, fetched_at);
     guard->stats->answers[trust]++;
     return trust;
 }

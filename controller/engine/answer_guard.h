@@ -6,9 +6,8 @@
 #ifndef ENGINE_ANSWER_GUARD_H
 #define ENGINE_ANSWER_GUARD_H
 
-#include "base/map.h"
 #include "engine/stats.h"
-#include "ranking/ranking.h"
+#include "policy/fleet_view.h"
 
 /* Start with the first two fields set, and the rest zero. */
 struct answer_guard {
@@ -16,16 +15,16 @@ struct answer_guard {
     struct stats *stats;
     /* Clusters with a score above 0, to when an answer first wiped each out; or to 0. */
     struct map scored;
-    struct map drained; /* the caller's to fill: their exclusion is believed at once */
 };
 
 void answer_guard_free(struct answer_guard *guard);
 /* Learns which clusters have scores to lose from the scores that we left on these handles. */
 void answer_guard_seed(struct answer_guard *guard, const struct map *handles);
 
-/* `fetched_at` is when the scheduler gave the answer, by the proxy's clock. */
+/* `fetched_at` is when the scheduler gave the answer, by the proxy's clock. The exclusion of a
+ * cluster that `fleet` shows as drained is believed at once. */
 enum answer_trust answer_guard_check(struct answer_guard *guard, const struct ranking *ranking,
-                                     nanos fetched_at);
+                                     const struct fleet_view *fleet, nanos fetched_at);
 /* Why such an answer is not used, for people. */
 const char *answer_trust_text(enum answer_trust trust);
 

@@ -5,8 +5,8 @@
 #ifndef ENGINE_BIND_LOG_H
 #define ENGINE_BIND_LOG_H
 
-#include "engine/store.h"
 #include "kube/client.h"
+#include "policy/inventory.h"
 
 /* Further binds get no Event, so that a slow API server costs no memory. */
 #define EVENTS_IN_FLIGHT_MAX 128

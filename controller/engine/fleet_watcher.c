@@ -9,7 +9,10 @@
 #include "io/timer.h"
 
 struct fleet_watcher {
-    struct fleet_watcher_options options;
+    struct environment *env;
+    struct answer_guard *guard;
+    fleet_listener *on_update;
+    void *context;
     struct fleet_state state;
     struct arena arena; /* holds the view */
     struct scoring_call *call;
@@ -129,17 +132,7 @@ static enum answer_trust check_ranking(struct answer_guard *guard, const struct 
                 (struct ranking_row){.name = cluster->name, .score = cluster->score};
         }
     }
-    return answer_guard_check(guard, &ranking, fetched_at);
-}
-
-static void note_drains(struct answer_guard *guard, const struct fleet_view *view)
-{
-    map_free(&guard->drained, NULL);
-    for (size_t i = 0; i < view->count; i++) {
-        if (view->clusters[i].is_drained) {
-            map_put(&guard->drained, slice_of(view->clusters[i].name), guard);
-        }
-    }
+    return answer_guard_check(guard, &ranking, view, fetched_at);
 }
 
 /* Of a message whose ranking is not trusted, only the drains count. */
@@ -158,7 +151,7 @@ static enum fleet_status take_ranking(struct fleet_watcher *watcher,
     if (fleet->fetched_at_ns == 0) {
         return fleet->cluster_count == 0 ? FLEET_STATUS_CURRENT : FLEET_STATUS_UNRANKED;
     }
-    enum answer_trust trust = check_ranking(watcher->options.guard, view, fleet->fetched_at_ns);
+    enum answer_trust trust = check_ranking(watcher->guard, view, fleet->fetched_at_ns);
     if (trust != ANSWER_TRUSTED) {
         discard_ranking(watcher, view);
         return trust == ANSWER_UNCONFIRMED ? FLEET_STATUS_UNCONFIRMED : FLEET_STATUS_UNRANKED;
@@ -177,7 +170,6 @@ static bool take_fleet(struct fleet_watcher *watcher, const struct scoring_fleet
     struct fleet_state *state = &watcher->state;
     struct arena arena = {0};
     struct fleet_view view = fleet_view_of(fleet, &arena);
-    note_drains(watcher->options.guard, &view);
     bool was_fresh = state->status == FLEET_STATUS_CURRENT && !state->is_stale;
     state->status = take_ranking(watcher, fleet, &view);
     state->is_stale = fleet->cache_state == SCORING_CACHE_STALE;
@@ -204,7 +196,7 @@ static void take_failure(struct fleet_watcher *watcher, const struct scoring_err
         watcher->state.view.clusters[i].has_score = false;
     }
     timer_start(watcher->reopen, random_backoff(&watcher->random, ++watcher->failures, FIRST_RETRY,
-                                                watcher->options.settings->retry_interval));
+                                                watcher->env->settings.retry_interval));
 }
 
 static void on_result(void *context, const struct scoring_result *result)
@@ -215,38 +207,36 @@ static void on_result(void *context, const struct scoring_result *result)
     if (result->fleet == NULL) {
         take_failure(watcher, &result->error);
     }
-    if (watcher->options.on_update != NULL) {
-        watcher->options.on_update(watcher->options.context, differs);
-    }
+    watcher->on_update(watcher->context, differs);
 }
 
 static void open_stream(void *context)
 {
     struct fleet_watcher *watcher = context;
     scoring_call_free(watcher->call);
-    watcher->call = mem_check(scoring_watch_clusters(proxy_link_client(watcher->options.link),
-                                                     score_timeout_ms(watcher->options.settings)));
+    watcher->call = mem_check(scoring_watch_clusters(proxy_link_client(watcher->env->link),
+                                                     score_timeout_ms(watcher->env)));
     scoring_notify(watcher->call, on_result, watcher);
 }
 
-struct fleet_watcher *fleet_watcher_new(const struct fleet_watcher_options *options)
+struct fleet_watcher *fleet_watcher_new(struct environment *env, struct answer_guard *guard,
+                                        fleet_listener *on_update, void *context)
 {
     struct fleet_watcher *watcher = mem_alloc(sizeof *watcher);
-    watcher->options = *options;
+    *watcher = (struct fleet_watcher){
+        .env = env, .guard = guard, .on_update = on_update, .context = context};
     watcher->random = random_from_system();
-    watcher->reopen = timer_new(options->loop, open_stream, watcher);
+    watcher->reopen = timer_new(&env->loop, open_stream, watcher);
     open_stream(watcher);
     return watcher;
 }
 
 void fleet_watcher_free(struct fleet_watcher *watcher)
 {
-    if (watcher != NULL) {
-        scoring_call_free(watcher->call);
-        timer_free(watcher->reopen);
-        arena_free(&watcher->arena);
-        free(watcher);
-    }
+    scoring_call_free(watcher->call);
+    timer_free(watcher->reopen);
+    arena_free(&watcher->arena);
+    free(watcher);
 }
 
 const struct fleet_state *fleet_watcher_state(const struct fleet_watcher *watcher)

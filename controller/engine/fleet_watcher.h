@@ -6,9 +6,7 @@
 #define ENGINE_FLEET_WATCHER_H
 
 #include "engine/answer_guard.h"
-#include "engine/settings.h"
-#include "policy/fleet_view.h"
-#include "proxy_link/proxy_link.h"
+#include "engine/environment.h"
 
 enum fleet_status {
     FLEET_STATUS_STARTING, /* the proxy has neither answered nor failed yet */
@@ -29,23 +27,18 @@ struct fleet_state {
     nanos proxy_fetched_at; /* the same fetch, by the proxy's clock */
 };
 
-struct fleet_watcher_options {
-    uv_loop_t *loop;
-    struct proxy_link *link;
-    const struct engine_settings *settings;
-    struct answer_guard *guard;
-    /* After each message and each failure. It must not free the watcher. May be NULL. */
-    void (*on_update)(void *context, bool opened_or_closed_a_cluster);
-    void *context;
-};
-
 /* The proxy's answer as it is, unchecked. The result lives in `arena`. */
 struct fleet_view fleet_view_of(const struct scoring_fleet *fleet, struct arena *arena);
 
 struct fleet_watcher;
 
-NEVER_NULL struct fleet_watcher *fleet_watcher_new(const struct fleet_watcher_options *options);
-void fleet_watcher_free(struct fleet_watcher *watcher); /* NULL is fine */
+/* Called after each message and each failure. It must not free the watcher. */
+typedef void fleet_listener(void *context, bool opened_or_closed_a_cluster);
+
+NEVER_NULL struct fleet_watcher *fleet_watcher_new(struct environment *env,
+                                                   struct answer_guard *guard,
+                                                   fleet_listener *on_update, void *context);
+void fleet_watcher_free(struct fleet_watcher *watcher);
 
 /* The pointer lasts as long as the watcher, and the view's contents until the loop runs again. */
 const struct fleet_state *fleet_watcher_state(const struct fleet_watcher *watcher);

@@ -15,6 +15,8 @@
 #define RETRIES_IN_FLIGHT 4
 /* With one more set of the largest size, still within the 1 MiB that the proxy takes. */
 #define BATCH_CANDIDATES_MAX 1000
+/* An answer that wipes out several clusters is confirmed by one that is this much later. */
+#define CONFIRMATION_DELAY (5 * SECOND)
 /* A command that must end gives each set two tries, and stops when so many sets fail in a row. */
 #define TRIES_MAX 2
 #define FAILED_SETS_MAX 24
@@ -54,7 +56,11 @@ struct batch {
 };
 
 struct rankings {
-    struct rankings_options options;
+    struct environment *env;
+    struct rankings_listener listener;
+    struct answer_guard guard;
+    struct fleet_watcher *watcher;
+    const struct fleet_state *fleet; /* the one that the sets follow */
     const struct policy *policy;
     struct map sets;     /* by set_key */
     struct map baseline; /* each cluster, as the fleet showed it when its sets were last due */
@@ -82,7 +88,7 @@ static void enter(struct set *set, enum set_state state, nanos since)
 
 static void back_off(struct set *set)
 {
-    nanos most = set->rankings->options.settings->retry_interval;
+    nanos most = set->rankings->env->settings.retry_interval;
     nanos delay =
         random_backoff(&set->rankings->random, ++set->tries, MIN(FIRST_RETRY, most), most);
     enter(set, SET_BACKOFF, clock_now() + delay);
@@ -158,7 +164,7 @@ static void refuse(struct set *set, enum answer_trust trust)
     fail(set, &failure);
     /* After an absurd one the cache will do: to force calls would flood a broken scheduler. */
     if (trust == ANSWER_UNCONFIRMED) {
-        set->newer_than = clock_now() + set->rankings->options.guard->delay;
+        set->newer_than = clock_now() + set->rankings->guard.delay;
         enter(set, SET_BACKOFF, set->newer_than);
     }
 }
@@ -170,7 +176,7 @@ static void settle(struct set *set, bool is_stale)
         return;
     }
     set->outdated_at = is_stale ? set->outdated_at : 0;
-    if (is_stale || contradicts_fleet(set->ranking, set->rankings->options.fleet)) {
+    if (is_stale || contradicts_fleet(set->ranking, set->rankings->fleet)) {
         back_off(set);
     } else {
         set->tries = 0;
@@ -181,12 +187,13 @@ static void settle(struct set *set, bool is_stale)
 /* Returns whether a pass may now decide otherwise. */
 static bool take_answer(struct set *set, const struct scoring_ranking *answer)
 {
-    const struct rankings_options *options = &set->rankings->options;
+    struct rankings *rankings = set->rankings;
     struct arena arena = {0};
     struct ranking *ranking = arena_alloc(&arena, sizeof *ranking);
     ranking->ranked = copy_rows(answer->ranked, answer->ranked_count, &arena);
     ranking->excluded = copy_rows(answer->excluded, answer->excluded_count, &arena);
-    enum answer_trust trust = answer_guard_check(options->guard, ranking, answer->fetched_at_ns);
+    enum answer_trust trust = answer_guard_check(
+        &rankings->guard, ranking, &rankings_fleet(rankings)->view, answer->fetched_at_ns);
     if (trust != ANSWER_TRUSTED) {
         arena_free(&arena);
         refuse(set, trust);
@@ -203,7 +210,7 @@ static bool take_answer(struct set *set, const struct scoring_ranking *answer)
     set->proxy_fetched_at = answer->fetched_at_ns;
     settle(set, answer->cache_state == SCORING_CACHE_STALE);
     /* Even the same answer may now be newer than a stale ranking of the fleet. */
-    return differs || options->fleet->is_stale;
+    return differs || rankings->fleet->is_stale;
 }
 
 static bool take_outcome(struct set *set, const struct scoring_outcome *outcome)
@@ -234,12 +241,12 @@ static void on_batch(void *context, const struct scoring_result *result)
         ranked_any |= outcome->ranking != NULL;
         differs |= take_outcome(batch->sets[i], outcome);
     }
-    stats_proxy_call(rankings->options.stats, duration, ranked_any);
+    stats_proxy_call(&rankings->env->stats, duration, ranked_any);
     rankings->in_flight -= batch->count;
     scoring_call_free(batch->call);
     *batch = (struct batch){0};
-    if (differs && rankings->options.on_change != NULL) {
-        rankings->options.on_change(rankings->options.context, rankings->in_flight == 0);
+    if (differs && rankings->listener.on_change != NULL) {
+        rankings->listener.on_change(rankings->listener.context, rankings->in_flight == 0);
     }
 }
 
@@ -274,7 +281,6 @@ static struct set *next_set(const struct rankings *rankings, nanos now)
 /* Starts a call about `set`. Unless that is a retry, it takes other due sets along. */
 static void ask(struct rankings *rankings, struct set *set, nanos now)
 {
-    const struct rankings_options *options = &rankings->options;
     struct batch *batch = rankings->batches;
     while (batch->call != NULL) {
         batch++;
@@ -293,10 +299,10 @@ static void ask(struct rankings *rankings, struct set *set, nanos now)
              set != NULL && set->tries == 0);
     nanos max_age = newer_than != 0 ? MIN(MAX(now - newer_than, MILLISECOND), 24 * HOUR) : 0;
     batch->call = mem_check(scoring_batch_evaluate_fresh(
-        proxy_link_client(options->link), requests, batch->count, false,
-        (uint32_t)(max_age / MILLISECOND), score_timeout_ms(options->settings)));
+        proxy_link_client(rankings->env->link), requests, batch->count, false,
+        (uint32_t)(max_age / MILLISECOND), score_timeout_ms(rankings->env)));
     scoring_notify(batch->call, on_batch, batch);
-    if (!is_fresh(options->fleet)) {
+    if (!is_fresh(rankings->fleet)) {
         /* The answers may show a move that the fleet never will. */
         map_free(&rankings->baseline, free);
     }
@@ -322,7 +328,7 @@ static void poll_sets(void *context)
 {
     struct rankings *rankings = context;
     MAP_EACH (entry, &rankings->sets) {
-        if (!is_fresh(rankings->options.fleet)) {
+        if (!is_fresh(rankings->fleet)) {
             ask_again(entry.value);
         }
     }
@@ -330,7 +336,7 @@ static void poll_sets(void *context)
 
 static void outdate(struct set *set)
 {
-    set->newer_than = MAX(set->newer_than, set->rankings->options.fleet->received_at);
+    set->newer_than = MAX(set->newer_than, set->rankings->fleet->received_at);
     set->outdated_at = earliest(set->outdated_at, clock_now());
     ask_again(set);
 }
@@ -338,10 +344,10 @@ static void outdate(struct set *set)
 /* Small moves add up, since a cluster's baseline moves only with its sets. */
 static void find_moved(struct rankings *rankings, struct map *moved)
 {
-    const struct fleet_view *view = &rankings->options.fleet->view;
+    const struct fleet_view *view = &rankings->fleet->view;
     for (const struct cluster_view *is = view->clusters; is < view->clusters + view->count; is++) {
         struct slice name = slice_of(is->name);
-        if (rankings->policy->outdates(rankings->options.policy, map_get(&rankings->baseline, name),
+        if (rankings->policy->outdates(&rankings->env->policy, map_get(&rankings->baseline, name),
                                        is)) {
             struct cluster_view kept = {
                 .is_closed = is->is_closed, .has_score = is->has_score, .score = is->score};
@@ -354,7 +360,9 @@ static void find_moved(struct rankings *rankings, struct map *moved)
 static void follow_moves(struct rankings *rankings)
 {
     struct map moved = {0};
-    find_moved(rankings, &moved);
+    if (rankings->policy->outdates != NULL) {
+        find_moved(rankings, &moved);
+    }
     MAP_EACH (entry, &rankings->sets) {
         struct set *set = entry.value;
         for (size_t i = 0; i < set->count; i++) {
@@ -362,16 +370,20 @@ static void follow_moves(struct rankings *rankings)
                 outdate(set);
             }
         }
-        if (set->state == SET_FRESH && contradicts_fleet(set->ranking, rankings->options.fleet)) {
+        if (set->state == SET_FRESH && contradicts_fleet(set->ranking, rankings->fleet)) {
             back_off(set);
         }
     }
     map_free(&moved, NULL);
 }
 
-void rankings_follow_fleet(struct rankings *rankings, bool opened_or_closed_a_cluster)
+static void follow_fleet(void *context, bool opened_or_closed_a_cluster)
 {
-    const struct fleet_state *fleet = rankings->options.fleet;
+    struct rankings *rankings = context;
+    if (rankings->listener.on_fleet == NULL) {
+        return;
+    }
+    const struct fleet_state *fleet = rankings->fleet;
     bool has_ranking = rankings->policy->goes_by_fleet && fleet->status == FLEET_STATUS_CURRENT;
     if (rankings->had_fleet_ranking && !has_ranking) {
         /* They may date from the last resync, and would put the handles back in that order. */
@@ -388,6 +400,12 @@ void rankings_follow_fleet(struct rankings *rankings, bool opened_or_closed_a_cl
     } else if (opened_or_closed_a_cluster) {
         poll_sets(rankings);
     }
+    rankings->listener.on_fleet(rankings->listener.context, opened_or_closed_a_cluster);
+}
+
+const struct fleet_state *rankings_fleet(const struct rankings *rankings)
+{
+    return fleet_watcher_state(rankings->watcher);
 }
 
 void rankings_resync(struct rankings *rankings)
@@ -401,11 +419,13 @@ void rankings_resync(struct rankings *rankings)
 
 /* Passes */
 
-/* The names, each with its NUL, so that two sets have one key exactly when they are equal. */
+/* A text that is the same exactly when two sets are. */
 static void set_key(struct clusters clusters, struct buf *key)
 {
     for (size_t i = 0; i < clusters.count; i++) {
-        buf_add(key, clusters.items[i], strlen(clusters.items[i]) + 1);
+        buf_add_uint(key, strlen(clusters.items[i]));
+        buf_add_char(key, ':');
+        buf_add_text(key, clusters.items[i]);
     }
 }
 
@@ -416,7 +436,7 @@ static struct set *new_set(struct rankings *rankings, struct clusters clusters)
         .rankings = rankings,
         .count = clusters.count,
         .is_pending = true,
-        .newer_than = rankings->options.fleet->received_at,
+        .newer_than = rankings->fleet->received_at,
         .outdated_at = clock_now(),
     };
     /* Names only, so that callers share the proxy's answers. */
@@ -440,7 +460,7 @@ static void free_set(void *pointer)
 static struct set_answer look_up(void *context, struct clusters clusters)
 {
     struct rankings *rankings = context;
-    const struct fleet_state *fleet = rankings->options.fleet;
+    const struct fleet_state *fleet = rankings->fleet;
     AUTO_BUF struct buf key = {0};
     set_key(clusters, &key);
     struct set *set = map_get(&rankings->sets, buf_slice(&key));
@@ -489,12 +509,12 @@ void rankings_log_failure(const struct rankings *rankings, const struct pass_poo
               LOG_TEXT("pool", pool->pool->key), LOG_INT("pools", count),
               LOG_TEXT("code", scoring_code_name(failure->code)),
               LOG_TEXT("error", failure->message),
-              LOG_TEXT("advice", proxy_link_advice(rankings->options.link, failure)));
+              LOG_TEXT("advice", proxy_link_advice(rankings->env->link, failure)));
 }
 
 bool rankings_are_awaited(const struct rankings *rankings)
 {
-    bool awaited = false;
+    bool awaited = rankings_fleet(rankings)->status == FLEET_STATUS_STARTING;
     MAP_EACH (entry, &rankings->sets) {
         const struct set *set = entry.value;
         awaited |= set->ranking == NULL && set->tries < TRIES_MAX;
@@ -504,7 +524,7 @@ bool rankings_are_awaited(const struct rankings *rankings)
 
 nanos rankings_oldest(const struct rankings *rankings)
 {
-    const struct fleet_state *fleet = rankings->options.fleet;
+    const struct fleet_state *fleet = rankings->fleet;
     nanos oldest = 0;
     MAP_EACH (entry, &rankings->sets) {
         const struct set *set = entry.value;
@@ -517,7 +537,7 @@ nanos rankings_oldest(const struct rankings *rankings)
 
 void rankings_measure(const struct rankings *rankings, struct gauges *gauges)
 {
-    *(is_fresh(rankings->options.fleet) ? &gauges->watched_sets : &gauges->polled_sets) =
+    *(is_fresh(rankings->fleet) ? &gauges->watched_sets : &gauges->polled_sets) =
         map_count(&rankings->sets);
     gauges->oldest_ranking = rankings_oldest(rankings);
     MAP_EACH (entry, &rankings->sets) {
@@ -526,15 +546,25 @@ void rankings_measure(const struct rankings *rankings, struct gauges *gauges)
     }
 }
 
-struct rankings *rankings_new(const struct rankings_options *options)
+struct rankings *rankings_new(struct environment *env, const struct map *handles,
+                              struct rankings_listener listener)
 {
+    static const struct fleet_state no_fleet = {.status = FLEET_STATUS_UNRANKED};
     struct rankings *rankings = mem_alloc(sizeof *rankings);
-    rankings->options = *options;
-    rankings->policy = policy_of(options->policy);
-    rankings->random = random_from_system();
-    rankings->send = timer_new(options->loop, send_calls, rankings);
-    rankings->poll = timer_new(options->loop, poll_sets, rankings);
-    timer_repeat(rankings->poll, options->settings->poll_interval);
+    *rankings = (struct rankings){
+        .env = env,
+        .listener = listener,
+        .guard = {.delay = MIN(env->settings.retry_interval, CONFIRMATION_DELAY),
+                  .stats = &env->stats},
+        .policy = policy_of(&env->policy),
+        .random = random_from_system(),
+        .send = timer_new(&env->loop, send_calls, rankings),
+        .poll = timer_new(&env->loop, poll_sets, rankings),
+    };
+    answer_guard_seed(&rankings->guard, handles);
+    rankings->watcher = fleet_watcher_new(env, &rankings->guard, follow_fleet, rankings);
+    rankings->fleet = listener.on_fleet != NULL ? rankings_fleet(rankings) : &no_fleet;
+    timer_repeat(rankings->poll, env->settings.poll_interval);
     return rankings;
 }
 
@@ -544,6 +574,8 @@ void rankings_free(struct rankings *rankings)
         for (size_t i = 0; i < SETS_IN_FLIGHT; i++) {
             scoring_call_free(rankings->batches[i].call);
         }
+        fleet_watcher_free(rankings->watcher);
+        answer_guard_free(&rankings->guard);
         map_free(&rankings->sets, free_set);
         map_free(&rankings->baseline, free);
         timer_free(rankings->send);

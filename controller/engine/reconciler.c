@@ -34,10 +34,9 @@ struct pool_state {
 };
 
 struct reconciler {
-    const struct reconciler_options *options;
+    struct environment *env;
     const struct policy *policy;
-    const struct store *store;
-    struct stats *stats;
+    const struct inventory *inventory;
     struct map pools; /* of struct pool_state */
     struct timer *tick, *resync;
     nanos pass_at, tick_at; /* 0 for never */
@@ -46,8 +45,6 @@ struct reconciler {
 
     struct map known_subjects;
     struct subjects *subjects;
-    struct answer_guard guard;
-    struct fleet_watcher *watcher;
     const struct fleet_state *fleet;
     struct rankings *rankings;
     struct reporter *reporter;
@@ -120,10 +117,10 @@ static void add_group(struct reconciler *reconciler, struct pass *pass,
 
 static void fill_pass(struct reconciler *reconciler, struct pass *pass)
 {
-    pass->settings = reconciler->options->policy;
+    pass->settings = reconciler->env->policy;
     pass->fleet = reconciler->fleet->view;
     pass->wall = clock_wall();
-    MAP_EACH (group, &reconciler->store->groups) {
+    MAP_EACH (group, &reconciler->inventory->groups) {
         add_group(reconciler, pass, group.value);
     }
 }
@@ -149,7 +146,7 @@ static void apply_decision(struct reconciler *reconciler, const struct decision 
         return;
     }
     if (decision->row != NULL && decision_is_ranked(decision)) {
-        stats_cluster_ranked(reconciler->stats, decision->row->name);
+        stats_cluster_ranked(&reconciler->env->stats, decision->row->name);
     }
     if (tracker_admits(&reconciler->tracker, key, decision)) {
         writer_submit(reconciler->writer, decision,
@@ -183,11 +180,11 @@ static bool record_result(struct reconciler *reconciler, const struct pass_pool 
         state->phase = POOL_STEADY;
     }
     if (state->is_failing) {
-        reconciler->stats->reconciles[RECONCILE_ERROR]++;
+        reconciler->env->stats.reconciles[RECONCILE_ERROR]++;
         return !was_failing;
     }
-    reconciler->stats
-        ->reconciles[pool->clusters.count > 0 ? RECONCILE_SUCCESS : RECONCILE_SKIPPED]++;
+    reconciler->env->stats
+        .reconciles[pool->clusters.count > 0 ? RECONCILE_SUCCESS : RECONCILE_SKIPPED]++;
     state->scored = 0;
     for (size_t i = 0; i < pool->count; i++) {
         state->scored += decision_is_ranked(&pool->decisions[i]);
@@ -243,14 +240,14 @@ static void read_subjects(struct reconciler *reconciler, const struct handle *ha
     if (again) {
         subjects_expire(reconciler->subjects, handle);
     }
-    const struct pool *pool = store_group(reconciler->store, store_group_key(handle).text)->pool;
+    const struct pool *pool = inventory_group(reconciler->inventory, handle)->pool;
     subjects_want(reconciler->subjects, handle, location_need(handle, pool));
 }
 
 static void retry_subjects(void *context, const char *key)
 {
     struct reconciler *reconciler = context;
-    read_subjects(reconciler, store_handle(reconciler->store, key), true);
+    read_subjects(reconciler, inventory_handle(reconciler->inventory, key), true);
 }
 
 static void on_tick(void *context)
@@ -269,7 +266,7 @@ static void on_tick(void *context)
 static void resync(void *context)
 {
     struct reconciler *reconciler = context;
-    const struct map *pools = &reconciler->store->inventory.pools;
+    const struct map *pools = &reconciler->inventory->pools;
     log_debug("resync", LOG_INT("pools", map_count(pools)));
     tracker_resync(&reconciler->tracker);
     subjects_expire_all(reconciler->subjects);
@@ -300,7 +297,6 @@ static void on_ranking(void *context, bool is_last)
 static void on_fleet(void *context, bool opened_or_closed_a_cluster)
 {
     struct reconciler *reconciler = context;
-    rankings_follow_fleet(reconciler->rankings, opened_or_closed_a_cluster);
     if (reconciler->fleet->is_repeat && (!reconciler->policy->goes_by_fleet ||
                                          clock_now() - reconciler->rests_until < CALM_DELAY)) {
         return;
@@ -310,7 +306,7 @@ static void on_fleet(void *context, bool opened_or_closed_a_cluster)
         reporter_resend(reconciler->reporter);
     }
     if (!timer_is_running(reconciler->resync)) {
-        timer_repeat(reconciler->resync, reconciler->options->settings.resync_interval);
+        timer_repeat(reconciler->resync, reconciler->env->settings.resync_interval);
         resync(reconciler);
     } else if (opened_or_closed_a_cluster) {
         make_due(reconciler, 0);
@@ -322,17 +318,11 @@ static void on_fleet(void *context, bool opened_or_closed_a_cluster)
 static void on_report(void *context, const struct write_report *report)
 {
     struct reconciler *reconciler = context;
-    const struct handle *current = store_handle(reconciler->store, report->key);
+    const struct handle *current = inventory_handle(reconciler->inventory, report->key);
     if (tracker_on_report(&reconciler->tracker, report, current, clock_now())) {
         make_due(reconciler, GATHER_DELAY);
     }
     schedule(reconciler);
-}
-
-static bool may_write(void *context)
-{
-    const struct reconciler_options *options = ((struct reconciler *)context)->options;
-    return options->may_write(options->context);
 }
 
 /* Labs change often, and mostly in ways that move no load. */
@@ -347,7 +337,7 @@ static bool is_same_lab(const struct handle *a, const struct handle *b)
 void reconciler_handle_changed(struct reconciler *reconciler, const char *key,
                                const struct handle *old)
 {
-    const struct handle *fresh = store_handle(reconciler->store, key);
+    const struct handle *fresh = inventory_handle(reconciler->inventory, key);
     if (fresh == NULL || (fresh->bound && is_open(old))) {
         writer_cancel(reconciler->writer, key);
         tracker_forget(&reconciler->tracker, key);
@@ -371,86 +361,30 @@ void reconciler_handle_changed(struct reconciler *reconciler, const char *key,
 
 void reconciler_pool_changed(struct reconciler *reconciler, const char *key)
 {
-    if (map_get(&reconciler->store->inventory.pools, slice_of(key)) == NULL) {
+    if (map_get(&reconciler->inventory->pools, slice_of(key)) == NULL) {
         free(map_remove(&reconciler->pools, slice_of(key)));
     }
     make_due(reconciler, GATHER_DELAY);
 }
 
-static void open_proxy_side(struct reconciler *reconciler, uv_loop_t *loop)
+struct reconciler *reconciler_new(struct environment *env, const struct inventory *inventory)
 {
-    const struct reconciler_options *options = reconciler->options;
-    reconciler->guard = (struct answer_guard){
-        .delay = confirmation_delay(&options->settings),
-        .stats = reconciler->stats,
-    };
-    answer_guard_seed(&reconciler->guard, &reconciler->store->inventory.handles);
-    reconciler->watcher = fleet_watcher_new(&(struct fleet_watcher_options){
-        .loop = loop,
-        .link = options->link,
-        .settings = &options->settings,
-        .guard = &reconciler->guard,
-        .on_update = on_fleet,
-        .context = reconciler,
-    });
-    reconciler->fleet = fleet_watcher_state(reconciler->watcher);
-    AUTO_FREE char *name = mem_format(
-        "%s %s %s", kube_client_server(options->client),
-        options->settings.namespace != NULL ? options->settings.namespace : "*",
-        options->settings.cluster_domain != NULL ? options->settings.cluster_domain : "");
-    reconciler->reporter = reporter_new(&(struct reporter_options){
-        .loop = loop,
-        .link = options->link,
-        .settings = &options->settings,
-        .name = name,
-        .stats = reconciler->stats,
-        .fill = fill_for_report,
-        .context = reconciler,
-    });
-    reconciler->rankings = rankings_new(&(struct rankings_options){
-        .loop = loop,
-        .link = options->link,
-        .settings = &options->settings,
-        .policy = &options->policy,
-        .fleet = reconciler->fleet,
-        .guard = &reconciler->guard,
-        .stats = reconciler->stats,
-        .on_change = on_ranking,
-        .context = reconciler,
-    });
-}
-
-struct reconciler *reconciler_new(const struct reconciler_options *options,
-                                  const struct store *store, struct stats *stats)
-{
-    uv_loop_t *loop = kube_client_loop(options->client);
     struct reconciler *reconciler = mem_alloc(sizeof *reconciler);
+    struct rankings_listener listener = {on_fleet, on_ranking, reconciler};
     *reconciler = (struct reconciler){
-        .options = options,
-        .store = store,
-        .stats = stats,
-        .policy = policy_of(&options->policy),
-        .tick = timer_new(loop, on_tick, reconciler),
-        .resync = timer_new(loop, resync, reconciler),
+        .env = env,
+        .inventory = inventory,
+        .policy = policy_of(&env->policy),
+        .tick = timer_new(&env->loop, on_tick, reconciler),
+        .resync = timer_new(&env->loop, resync, reconciler),
         .reading_until = clock_now() + FIRST_READS_WAIT,
-        .tracker = {options->settings.retry_interval, random_from_system()},
+        .subjects = subjects_new(env, &reconciler->known_subjects, on_subject, reconciler),
+        .rankings = rankings_new(env, &inventory->handles, listener),
+        .reporter = reporter_new(env, fill_for_report, reconciler),
+        .writer = writer_new(env, LOG_LEVEL_INFO, on_report, reconciler),
+        .tracker = {env->settings.retry_interval, random_from_system()},
     };
-    reconciler->subjects = subjects_new(&(struct subjects_options){
-        .client = options->client,
-        .known = &reconciler->known_subjects,
-        .on_fetched = on_subject,
-        .context = reconciler,
-    });
-    reconciler->writer = writer_new(&(struct writer_options){
-        .client = options->client,
-        .settings = &options->settings,
-        .stats = stats,
-        .change_level = LOG_LEVEL_INFO,
-        .may_write = may_write,
-        .on_report = on_report,
-        .context = reconciler,
-    });
-    open_proxy_side(reconciler, loop);
+    reconciler->fleet = rankings_fleet(reconciler->rankings);
     return reconciler;
 }
 
@@ -463,8 +397,6 @@ void reconciler_free(struct reconciler *reconciler)
     tracker_free(&reconciler->tracker);
     reporter_free(reconciler->reporter);
     rankings_free(reconciler->rankings);
-    fleet_watcher_free(reconciler->watcher);
-    answer_guard_free(&reconciler->guard);
     subjects_free(reconciler->subjects);
     map_free(&reconciler->known_subjects, free);
     map_free(&reconciler->pools, free);
@@ -473,33 +405,34 @@ void reconciler_free(struct reconciler *reconciler)
     free(reconciler);
 }
 
-struct clusters reconciler_clusters_of(const struct reconciler *reconciler,
-                                       const struct handle *handle, struct arena *arena)
+struct bind reconciler_describe_bind(const struct reconciler *reconciler,
+                                     const struct handle *before, const struct handle *bound,
+                                     struct arena *arena)
 {
-    return location_find(handle, &reconciler->known_subjects, arena).clusters;
-}
-
-const char *reconciler_drained_among(const struct reconciler *reconciler, struct clusters clusters)
-{
-    for (size_t i = 0; i < clusters.count; i++) {
-        const struct cluster_view *cluster =
-            fleet_view_find(&reconciler->fleet->view, clusters.items[i]);
-        if (cluster != NULL && cluster->is_drained) {
-            return clusters.items[i];
+    const struct map *subjects = &reconciler->known_subjects;
+    const struct pool_group *group = inventory_group(reconciler->inventory, before);
+    nanos ranked_at = rankings_oldest(reconciler->rankings);
+    struct bind bind = {
+        .handle = bound,
+        .clusters = location_find(before, subjects, arena).clusters,
+        .runner_up = group != NULL ? bind_runner_up(bound, group, clock_wall()) : NULL,
+        .ranking_age = ranked_at != 0 ? clock_now() - ranked_at : -1,
+    };
+    if (bind.runner_up != NULL) {
+        bind.runner_up_clusters = location_find(bind.runner_up, subjects, arena).clusters;
+    }
+    for (size_t i = 0; bind.drained == NULL && i < bind.clusters.count; i++) {
+        if (fleet_view_is_drained(&reconciler->fleet->view, bind.clusters.items[i])) {
+            bind.drained = bind.clusters.items[i];
         }
     }
-    return NULL;
-}
-
-nanos reconciler_ranked_at(const struct reconciler *reconciler)
-{
-    return rankings_oldest(reconciler->rankings);
+    return bind;
 }
 
 /* The label is the pool's name alone, so pools of one name in two namespaces add up. */
 static void count_scored(const struct reconciler *reconciler, struct map *counts)
 {
-    MAP_EACH (entry, &reconciler->store->inventory.pools) {
+    MAP_EACH (entry, &reconciler->inventory->pools) {
         struct slice name = slice_of(((const struct pool *)entry.value)->name);
         const struct pool_state *state = map_get(&reconciler->pools, slice_of(entry.key));
         size_t *count = map_get_or_add(counts, name, sizeof *count);

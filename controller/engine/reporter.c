@@ -1,6 +1,7 @@
 #include "engine/reporter.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 #include "base/hash.h"
 #include "base/log.h"
@@ -22,8 +23,10 @@ enum report_state {
 };
 
 struct reporter {
-    struct reporter_options options;
-    char *name;
+    struct environment *env;
+    pass_filler *fill;
+    void *context;
+    char name[MODEL_NAME_MAX + 1]; /* the same on every replica */
     struct timer *tick;
     nanos renewal;
     struct random random;
@@ -45,7 +48,7 @@ static void on_result(void *context, const struct scoring_result *result)
     struct reporter *reporter = context;
     const struct scoring_error *error = &result->error;
     assert(reporter->state == REPORT_SENDING);
-    reporter->options.stats->reports[error->code != SCORING_OK]++;
+    reporter->env->stats.reports[error->code != SCORING_OK]++;
     if (error->code == SCORING_OK) {
         reporter->state = REPORT_RESTING;
         reporter->failures = 0;
@@ -87,7 +90,6 @@ static uint64_t hash_of(const ProtobufCMessage *message, struct arena *arena)
 static void send_report(struct reporter *reporter, const struct pass *pass,
                         const struct outlook *outlook, bool even_the_same)
 {
-    const struct reporter_options *options = &reporter->options;
     AUTO_ARENA struct arena arena = {0};
     bool is_cut = false;
     Scoring__V1__ReportRequest *message = report_message_of(pass, outlook, &is_cut, &arena);
@@ -102,8 +104,8 @@ static void send_report(struct reporter *reporter, const struct pass *pass,
     uint64_t hash = hash_of(&message->base, &arena);
     if (hash != reporter->sent || even_the_same) {
         scoring_call_free(reporter->call);
-        reporter->call = mem_check(report_start(proxy_link_client(options->link), message,
-                                                score_timeout_ms(options->settings)));
+        reporter->call = mem_check(report_start(proxy_link_client(reporter->env->link), message,
+                                                score_timeout_ms(reporter->env)));
         scoring_notify(reporter->call, on_result, reporter);
         reporter->state = REPORT_SENDING;
         reporter->sent = hash;
@@ -114,20 +116,19 @@ static void send_report(struct reporter *reporter, const struct pass *pass,
 static void on_tick(void *context)
 {
     struct reporter *reporter = context;
-    const struct reporter_options *options = &reporter->options;
-    bool is_due = !options->settings->dry_run && reporter->state != REPORT_SENDING &&
+    bool is_due = !reporter->env->settings.dry_run && reporter->state != REPORT_SENDING &&
                   clock_now() >= reporter->due;
     if (!is_due && (!reporter->is_touched || reporter->state == REPORT_SENDING)) {
         return;
     }
     AUTO_PASS struct pass pass = {0};
-    if (!options->fill(options->context, &pass)) {
+    if (!reporter->fill(reporter->context, &pass)) {
         return;
     }
     reporter->is_touched = false;
     struct outlook outlook = outlook_of(&pass, &pass.arena);
     keep_exposures(reporter, &outlook);
-    if (is_due || (reporter->state == REPORT_RESTING && !options->settings->dry_run)) {
+    if (is_due || (reporter->state == REPORT_RESTING && !reporter->env->settings.dry_run)) {
         send_report(reporter, &pass, &outlook, is_due);
     }
 }
@@ -147,28 +148,29 @@ void reporter_measure(const struct reporter *reporter, struct gauges *gauges)
     gauges->exposures = reporter->exposures;
 }
 
-struct reporter *reporter_new(const struct reporter_options *options)
+struct reporter *reporter_new(struct environment *env, pass_filler *fill, void *context)
 {
     struct reporter *reporter = mem_alloc(sizeof *reporter);
     *reporter = (struct reporter){
-        .options = *options,
-        .name = mem_format("%.*s", MODEL_NAME_MAX, options->name),
-        .tick = timer_new(options->loop, on_tick, reporter),
-        .renewal = MIN(MAX(options->settings->retry_interval, TICK), RENEWAL_MAX),
+        .env = env,
+        .fill = fill,
+        .context = context,
+        .tick = timer_new(&env->loop, on_tick, reporter),
+        .renewal = MIN(MAX(env->settings.retry_interval, TICK), RENEWAL_MAX),
         .random = random_from_system(),
     };
+    snprintf(reporter->name, sizeof reporter->name, "%s %s %s", kube_client_server(env->client),
+             env->settings.namespace != NULL ? env->settings.namespace : "*",
+             env->settings.cluster_domain != NULL ? env->settings.cluster_domain : "");
     timer_repeat(reporter->tick, TICK);
     return reporter;
 }
 
 void reporter_free(struct reporter *reporter)
 {
-    if (reporter != NULL) {
-        scoring_call_free(reporter->call);
-        timer_free(reporter->tick);
-        arena_free(&reporter->arena);
-        free(reporter->exposures.items);
-        free(reporter->name);
-        free(reporter);
-    }
+    scoring_call_free(reporter->call);
+    timer_free(reporter->tick);
+    arena_free(&reporter->arena);
+    free(reporter->exposures.items);
+    free(reporter);
 }

@@ -6,26 +6,17 @@
 #ifndef ENGINE_REPORTER_H
 #define ENGINE_REPORTER_H
 
-#include "engine/settings.h"
-#include "engine/stats.h"
+#include "engine/environment.h"
 #include "policy/pass.h"
-#include "proxy_link/proxy_link.h"
 
-struct reporter_options {
-    uv_loop_t *loop;
-    struct proxy_link *link;
-    const struct engine_settings *settings; /* in a dry run, nothing is sent */
-    const char *name;                       /* the same on every replica; it is copied */
-    struct stats *stats;
-    /* Fills the zeroed pass. False while too little is known to replace the last report. */
-    bool (*fill)(void *context, struct pass *pass);
-    void *context;
-};
+/* Fills the zeroed pass. False while too little is known to replace the last report. */
+typedef bool pass_filler(void *context, struct pass *pass);
 
 struct reporter;
 
-NEVER_NULL struct reporter *reporter_new(const struct reporter_options *options);
-void reporter_free(struct reporter *reporter); /* NULL is fine */
+/* In a dry run, nothing is sent. */
+NEVER_NULL struct reporter *reporter_new(struct environment *env, pass_filler *fill, void *context);
+void reporter_free(struct reporter *reporter);
 
 /* The objects or the figures have changed. Within a second, a report that differs is sent. */
 void reporter_touch(struct reporter *reporter);

@@ -69,9 +69,8 @@ void stats_proxy_call(struct stats *stats, nanos duration, bool answered)
 void stats_cluster_ranked(struct stats *stats, const char *cluster)
 {
     /* An underscore starts the two labels of our own. */
-    if (cluster[0] != '_' && map_count(&stats->clusters) < STATS_CLUSTERS_MAX &&
-        map_get(&stats->clusters, slice_of(cluster)) == NULL) {
-        map_put(&stats->clusters, slice_of(cluster), mem_alloc(sizeof(struct cluster_stats)));
+    if (cluster[0] != '_' && map_count(&stats->clusters) < STATS_CLUSTERS_MAX) {
+        map_get_or_add(&stats->clusters, slice_of(cluster), sizeof(struct cluster_stats));
     }
 }
 

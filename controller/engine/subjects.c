@@ -5,7 +5,6 @@
 #include "base/mem.h"
 #include "engine/call_slots.h"
 #include "engine/resources.h"
-#include "engine/stats.h"
 #include "io/timer.h"
 #include "model/objects.h"
 
@@ -30,7 +29,10 @@ struct request {
 };
 
 struct subjects {
-    struct subjects_options options;
+    struct kube_client *client;
+    struct map *known;
+    subject_listener *on_fetched;
+    void *context;
     struct map requests;
     struct map current; /* the keys that were asked for since they last expired */
     struct map waiting[URGENCIES];
@@ -84,10 +86,10 @@ static struct subject *read_response(const struct kube_response *response, struc
 
 static void finish(struct request *request, const struct kube_response *response)
 {
-    const struct subjects_options *options = &request->subjects->options;
+    struct subjects *subjects = request->subjects;
     struct error error = {""};
     struct subject *fresh = read_response(response, &error);
-    struct subject *old = map_put(options->known, slice_of(request->key), fresh);
+    struct subject *old = map_put(subjects->known, slice_of(request->key), fresh);
     if (fresh->state == SUBJECT_UNREADABLE && (old == NULL || old->state != fresh->state)) {
         log_warn("cannot read a subject", LOG_TEXT("subject", request->key),
                  LOG_TEXT("error", error.message));
@@ -95,9 +97,9 @@ static void finish(struct request *request, const struct kube_response *response
     bool urgent = request->urgency == READ_FIRST ||
                   (request->urgency == READ_AGAIN && fresh->placements.count > 0);
     free(old);
-    map_remove(&request->subjects->requests, slice_of(request->key));
-    if (options->on_fetched != NULL) {
-        options->on_fetched(options->context, urgent);
+    map_remove(&subjects->requests, slice_of(request->key));
+    if (subjects->on_fetched != NULL) {
+        subjects->on_fetched(subjects->context, urgent);
     }
     free_request(request);
 }
@@ -144,23 +146,22 @@ static void send_requests(void *context)
             .on_done = on_response,
             .context = request,
         };
-        request->call = kube_call_start(subjects->options.client, &get);
+        request->call = kube_call_start(subjects->client, &get);
     }
 }
 
-struct subjects *subjects_new(const struct subjects_options *options)
+struct subjects *subjects_new(struct environment *env, struct map *known,
+                              subject_listener *on_fetched, void *context)
 {
     struct subjects *subjects = mem_alloc(sizeof *subjects);
-    subjects->options = *options;
-    subjects->timer = timer_new(kube_client_loop(options->client), send_requests, subjects);
+    *subjects = (struct subjects){
+        .client = env->client, .known = known, .on_fetched = on_fetched, .context = context};
+    subjects->timer = timer_new(&env->loop, send_requests, subjects);
     return subjects;
 }
 
 void subjects_free(struct subjects *subjects)
 {
-    if (subjects == NULL) {
-        return;
-    }
     map_free(&subjects->requests, free_request);
     map_free(&subjects->current, NULL);
     for (size_t urgency = 0; urgency < URGENCIES; urgency++) {
@@ -215,7 +216,7 @@ bool subjects_want(struct subjects *subjects, const struct handle *handle, enum 
         if (request == NULL && !is_current) {
             request = new_request(subjects, subject, key);
         }
-        bool is_known = map_get(subjects->options.known, key) != NULL;
+        bool is_known = map_get(subjects->known, key) != NULL;
         if (request != NULL) {
             enum urgency if_needed = is_known ? READ_AGAIN : READ_FIRST;
             enum urgency otherwise = handle->bound && !is_known ? READ_AGAIN : READ_VERIFY;
@@ -237,11 +238,10 @@ void subjects_expire(struct subjects *subjects, const struct handle *handle)
 
 void subjects_expire_all(struct subjects *subjects)
 {
-    const struct subjects_options *options = &subjects->options;
-    MAP_EACH (entry, options->known) {
+    MAP_EACH (entry, subjects->known) {
         struct slice key = slice_of(entry.key);
         if (map_get(&subjects->current, key) == NULL) {
-            free(map_remove(options->known, key));
+            free(map_remove(subjects->known, key));
         }
     }
     map_free(&subjects->current, NULL);

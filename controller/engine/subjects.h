@@ -6,21 +6,18 @@
 #ifndef ENGINE_SUBJECTS_H
 #define ENGINE_SUBJECTS_H
 
-#include "kube/client.h"
+#include "engine/environment.h"
 #include "model/location.h"
 
-struct subjects_options {
-    struct kube_client *client;
-    struct map *known; /* by object_key */
-    /* A subject is in. It is `urgent` if a handle may be waiting for it. May be NULL. */
-    void (*on_fetched)(void *context, bool urgent);
-    void *context;
-};
+/* A subject is in. It is `urgent` if a handle may be waiting for it. */
+typedef void subject_listener(void *context, bool urgent);
 
 struct subjects;
 
-NEVER_NULL struct subjects *subjects_new(const struct subjects_options *options);
-void subjects_free(struct subjects *subjects); /* NULL is fine */
+/* `known` is the map, by object_key. `on_fetched` may be NULL. */
+NEVER_NULL struct subjects *subjects_new(struct environment *env, struct map *known,
+                                         subject_listener *on_fetched, void *context);
+void subjects_free(struct subjects *subjects);
 
 /* Fetches the handle's subjects. False while it cannot be placed without one that is absent. */
 bool subjects_want(struct subjects *subjects, const struct handle *handle, enum subject_need need);

@@ -1,8 +1,8 @@
 /*
- * What each handle waits for. The answer to a patch never enters the store, so the next write waits
- * until the watch has shown this one. A handle whose write failed, or was undone by someone else,
- * waits out a back-off, and so do the subjects of one that is being provisioned. It reads no clock,
- * and does no I/O but for the log.
+ * What each handle waits for. The answer to a patch never enters the inventory, so the next write
+ * waits until the watch has shown this one. A handle whose write failed, or was undone by someone
+ * else, waits out a back-off, and so do the subjects of one that is being provisioned. It reads no
+ * clock, and does no I/O but for the log.
  */
 #ifndef ENGINE_TRACKER_H
 #define ENGINE_TRACKER_H
@@ -24,8 +24,8 @@ struct tracker {
 void tracker_free(struct tracker *tracker);
 
 /*
- * These two return whether the handle must be decided again now. `current` is the store's, and may
- * be NULL. Changes of a handle are not reported while its write is under way.
+ * These two return whether the handle must be decided again now. `current` is the inventory's, and
+ * may be NULL. Changes of a handle are not reported while its write is under way.
  */
 bool tracker_on_report(struct tracker *tracker, const struct write_report *report,
                        const struct handle *current, nanos now);

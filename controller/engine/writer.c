@@ -11,7 +11,6 @@
 #include "engine/write_queue.h"
 #include "io/timer.h"
 #include "model/objects.h"
-#include "model/record.h"
 #include "policy/patch.h"
 
 /* Timers fire late. Without leave to catch up by this much, a high rate would never be reached. */
@@ -28,9 +27,8 @@ struct write {
     char *versions[WRITE_VERSIONS_MAX];
     char *status;    /* the fields of its status patch, as text, which is far smaller than a tree */
     uint64_t digest; /* of the decision that they came from */
-    bool is_status[2]; /* for each step; the other kind sets the score to `to` */
-    uint8_t steps;
-    uint8_t stored; /* the steps that are done; the next requires versions[stored] */
+    struct patches patches;
+    uint8_t stored; /* the patches that are done; the next requires versions[stored] */
     uint8_t throttled;
     bool keeps_record, has_failed, is_superseded;
     char *cluster; /* the one that decided the score; or NULL */
@@ -41,7 +39,10 @@ struct write {
 };
 
 struct writer {
-    struct writer_options options;
+    struct environment *env;
+    enum log_level change_level;
+    write_listener *on_report;
+    void *context;
     struct map writes; /* oldest first */
     struct write_queue queue;
     struct call_slots slots;
@@ -74,15 +75,14 @@ static void log_change(struct writer *writer, const char *key, struct score from
                        const char *cluster)
 {
     writer->changed++;
-    LOG_AT(writer->options.change_level,
-           writer->options.settings->dry_run ? "would change a score" : "changed a score",
+    LOG_AT(writer->change_level,
+           writer->env->settings.dry_run ? "would change a score" : "changed a score",
            LOG_TEXT("handle", key), LOG_TEXT("from", score_text(from).text),
            LOG_TEXT("to", score_text(to).text), LOG_TEXT("cluster", cluster), {0});
 }
 
 static void finish(struct write *write, enum write_outcome outcome, const char *failure, int status)
 {
-    const struct writer_options *options = &write->writer->options;
     struct write_report report = {
         .key = write->key,
         .outcome = outcome,
@@ -95,7 +95,7 @@ static void finish(struct write *write, enum write_outcome outcome, const char *
         .submitted_at = write->submitted_at,
     };
     map_remove(&write->writer->writes, slice_of(write->key));
-    options->on_report(options->context, &report);
+    write->writer->on_report(write->writer->context, &report);
     free_write(write);
 }
 
@@ -120,14 +120,14 @@ static void take_reply(struct write *write, const struct kube_response *response
         finish(write, WRITE_FAILED, error.message, response->status);
         return;
     }
-    bool status = write->is_status[write->stored];
+    bool status = write->patches.items[write->stored] == PATCH_STATUS;
     write->versions[++write->stored] = mem_text(stored->resource_version);
     const char *failure = why_not_kept(write, status, stored);
     if (failure == NULL && !status) {
-        stats_score_patch(write->writer->options.stats, write->cluster);
+        stats_score_patch(&write->writer->env->stats, write->cluster);
         log_change(write->writer, write->key, write->from, write->to, write->cluster);
     }
-    if (failure == NULL && write->stored < write->steps) {
+    if (failure == NULL && write->stored < write->patches.count) {
         enqueue(write, WRITE_SECOND_PATCH);
     } else {
         finish(write, failure == NULL ? WRITE_DONE : WRITE_FAILED, failure, response->status);
@@ -155,7 +155,7 @@ static void on_patched(void *context, const struct kube_response *response)
     timer_start(writer->timer, 0);
 
     enum call_result result = classify(response);
-    writer->options.stats->api_writes[result]++;
+    writer->env->stats.api_writes[result]++;
     /* A handle that keeps failing has its own back-off, and must not keep pausing the others. */
     if (!write->has_failed && (result == CALL_THROTTLED || response->retry_after > 0)) {
         limiter_hold(&writer->limiter, response->retry_after, clock_now());
@@ -174,12 +174,12 @@ static void on_patched(void *context, const struct kube_response *response)
 static void send_patch(struct write *write, nanos now)
 {
     struct writer *writer = write->writer;
-    bool status = write->is_status[write->stored];
+    bool status = write->patches.items[write->stored] == PATCH_STATUS;
     const char *version = write->versions[write->stored];
-    assert(write->call == NULL && write->stored < write->steps);
+    assert(write->call == NULL && write->stored < write->patches.count);
     struct error error;
     cJSON *fields =
-        status ? json_parse(slice_of(write->status), NULL, &error) : patch_of_score(write->to);
+        status ? json_parse(slice_of(write->status), NULL, &error) : patch_of_spec(write->to);
     if (fields == NULL) {
         finish(write, WRITE_FAILED, error.message, 0);
         return;
@@ -208,20 +208,20 @@ static void send_patch(struct write *write, nanos now)
     call_slots_take(&writer->slots, now);
     writer->failing_in_flight += write->has_failed;
     write->sent_at = now;
-    write->call = kube_call_start(writer->options.client, &request);
+    write->call = kube_call_start(writer->env->client, &request);
 }
 
 static void send_patches(void *context)
 {
     struct writer *writer = context;
-    const struct writer_options *options = &writer->options;
+    const struct environment *env = writer->env;
     struct write *write = NULL;
     while ((write = write_queue_next(&writer->queue, writer->failing_in_flight)) != NULL) {
         nanos now = clock_now();
         nanos delay =
             MAX(limiter_delay(&writer->limiter, now),
                 call_slots_delay(&writer->slots, write->queued.class <= WRITE_WITHDRAWAL, now));
-        if (delay > 0 || (options->may_write != NULL && !options->may_write(options->context))) {
+        if (delay > 0 || (env->may_write != NULL && !env->may_write(env->owner))) {
             timer_start(writer->timer, delay > 0 ? delay : RECHECK_INTERVAL);
             return;
         }
@@ -231,22 +231,22 @@ static void send_patches(void *context)
     }
 }
 
-struct writer *writer_new(const struct writer_options *options)
+struct writer *writer_new(struct environment *env, enum log_level change_level,
+                          write_listener *on_report, void *context)
 {
     struct writer *writer = mem_alloc(sizeof *writer);
-    writer->options = *options;
-    writer->write_interval = (nanos)((double)SECOND / options->settings->write_rate);
-    writer->timer = timer_new(kube_client_loop(options->client), send_patches, writer);
+    *writer = (struct writer){
+        .env = env, .change_level = change_level, .on_report = on_report, .context = context};
+    writer->write_interval = (nanos)((double)SECOND / env->settings.write_rate);
+    writer->timer = timer_new(&env->loop, send_patches, writer);
     return writer;
 }
 
 void writer_free(struct writer *writer)
 {
-    if (writer != NULL) {
-        map_free(&writer->writes, free_write);
-        timer_free(writer->timer);
-        free(writer);
-    }
+    map_free(&writer->writes, free_write);
+    timer_free(writer->timer);
+    free(writer);
 }
 
 static void replace_text(char **field, const char *text)
@@ -288,38 +288,21 @@ static uint64_t digest_of(const struct decision *decision)
     return digest;
 }
 
-/* The patch requires this very version, so it need not repeat what the record holds. */
-static void keep_status(struct write *write, cJSON *fields, const struct handle *handle)
-{
-    AUTO_JSON cJSON *held = record_json(&handle->record);
-    cJSON *record = cJSON_GetObjectItemCaseSensitive(fields, "scoring");
-    JSON_EACH (member, held) {
-        if (cJSON_Compare(member, json_get(record, member->string), true)) {
-            cJSON_DeleteItemFromObjectCaseSensitive(record, member->string);
-        }
-    }
-    AUTO_BUF struct buf text = {0};
-    json_write(&text, fields);
-    replace_text(&write->status, buf_text(&text));
-}
-
 /* A backlog is submitted again by every pass, and mostly unchanged. */
 static void fill(struct write *write, const struct decision *decision)
 {
     uint64_t digest = digest_of(decision);
-    if (write->steps > 0 && write->digest == digest) {
+    if (write->patches.count > 0 && write->digest == digest) {
         return;
     }
     write->digest = digest;
-    struct patches patches = patches_of(decision);
-    write->steps = (uint8_t)patches.count;
-    for (size_t i = 0; i < patches.count; i++) {
-        write->is_status[i] = patches.items[i].status;
-        if (write->is_status[i]) {
-            keep_status(write, patches.items[i].fields, decision->handle);
-        }
+    write->patches = patches_of(decision);
+    if (decision->write_status) {
+        AUTO_JSON cJSON *fields = patch_of_status(decision);
+        AUTO_BUF struct buf text = {0};
+        json_write(&text, fields);
+        replace_text(&write->status, buf_text(&text));
     }
-    patches_free(&patches);
     replace_text(&write->versions[0], decision->handle->resource_version);
     replace_text(&write->cluster, deciding_cluster(decision));
     write->keeps_record = decision->record.state == RECORD_PRESENT;
@@ -343,7 +326,7 @@ static void cancel(struct write *write)
 void writer_submit(struct writer *writer, const struct decision *decision, bool has_failed)
 {
     const char *key = decision->handle->key;
-    if (writer->options.settings->dry_run) {
+    if (writer->env->settings.dry_run) {
         if (decision->action == ACTION_PATCH) {
             log_change(writer, key, decision->handle->score, decision->score,
                        deciding_cluster(decision));

@@ -8,15 +8,8 @@
 #define ENGINE_WRITER_H
 
 #include "base/log.h"
-#include "engine/settings.h"
-#include "engine/stats.h"
-#include "kube/client.h"
-#include "policy/decide.h"
-
-static inline bool decision_writes(const struct decision *decision)
-{
-    return decision->action == ACTION_PATCH || decision->write_status;
-}
+#include "engine/environment.h"
+#include "policy/decision.h"
 
 enum write_outcome {
     WRITE_DONE,
@@ -41,23 +34,16 @@ struct write_report {
     nanos submitted_at;
 };
 
-/* No callback runs inside a function of this header, and none may free the writer. */
-struct writer_options {
-    struct kube_client *client;
-    const struct engine_settings *settings; /* in a dry run, each change is logged at once */
-    struct stats *stats;
-    enum log_level change_level; /* of the line that each changed score gets */
-    /* Asked just before each patch is sent. While it says no, the writes wait. May be NULL. */
-    bool (*may_write)(void *context);
-    void (*on_report)(void *context, const struct write_report *report);
-    void *context;
-};
+/* It is never called inside a function of this header, and must not free the writer. */
+typedef void write_listener(void *context, const struct write_report *report);
 
 struct writer;
 
-NEVER_NULL struct writer *writer_new(const struct writer_options *options);
+/* Each changed score is logged at `change_level`; in a dry run, at once and in place of a patch. */
+NEVER_NULL struct writer *writer_new(struct environment *env, enum log_level change_level,
+                                     write_listener *on_report, void *context);
 /* Drops every write. A handle that got only the first of its patches is none the worse. */
-void writer_free(struct writer *writer); /* NULL is fine */
+void writer_free(struct writer *writer);
 
 /*
  * Replaces the write that waits for the decision's handle, keeping its turn, or cancels it if the

@@ -1,7 +1,7 @@
 /*
  * Pools, handles and subjects, cut down to the fields that scoring needs. No credential is kept.
  *
- * A text that is absent is NULL. Nothing changes once it is read, except that inventory_adopt gives
+ * A text that is absent is NULL. Nothing changes once it is read, except that an inventory may give
  * a pool to a handle that names none.
  */
 #ifndef MODEL_MODEL_H
@@ -107,7 +107,7 @@ struct handle {
     const char *namespace, *name;
     const char *key; /* its object_key */
     const char *resource_version;
-    struct reference pool; /* the name is NULL if it has none; see inventory_adopt */
+    struct reference pool; /* the name is NULL if it has none; see inventory.h */
     int64_t generation;
     nanos created;
     nanos expires; /* spec.lifespan.end; 0 for never */
@@ -191,6 +191,11 @@ struct object_key {
     char text[2 * MODEL_NAME_MAX + 2];
 };
 struct object_key object_key(const char *namespace, const char *name);
+
+static inline struct object_key handle_pool_key(const struct handle *handle)
+{
+    return object_key(handle->pool.namespace, handle->pool.name);
+}
 
 /* "none" for a score that is absent. */
 static inline struct number_text score_text(struct score score)

@@ -321,3 +321,8 @@ struct subject *subject_read(const cJSON *object, struct error *error)
 {
     return reader_run(object, sizeof(struct subject), fill_subject, error);
 }
+
+struct object_key object_key_of(const cJSON *object)
+{
+    return object_key(json_text(object, "metadata.namespace"), json_text(object, "metadata.name"));
+}

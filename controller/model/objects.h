@@ -12,5 +12,6 @@
 MUST_CHECK struct handle *handle_read(const cJSON *object, struct error *error);
 MUST_CHECK struct pool *pool_read(const cJSON *object, struct error *error);
 MUST_CHECK struct subject *subject_read(const cJSON *object, struct error *error);
+struct object_key object_key_of(const cJSON *object);
 
 #endif

@@ -1,15 +1,18 @@
 /*
- * Scores handles under --policy balanced. A pool's handles on one cluster form a queue, in which
- * each step adds one claim's load. Scores are kept in order only among rivals: handles, in any
- * pool, whose first resources have the same provider, so that one claim could match them.
+ * --policy balanced orders handles by the load that each one's cluster would reach if that handle
+ * and those ahead of it were bound. A score is rewritten only to correct that order.
+ *
+ * A pool's handles on one cluster form a queue, in which each step adds one claim's load. Scores
+ * are kept in order only among rivals: handles, in any pool, whose first resources have the same
+ * provider, so that one claim could match them.
  */
-#include "policy/balanced.h"
-
 #include <math.h>
 
 #include "base/mem.h"
 #include "base/text.h"
 #include "model/record.h"
+#include "policy/decide.h"
+#include "policy/policy.h"
 #include "policy/reorder.h"
 #include "policy/upkeep.h"
 
@@ -33,25 +36,26 @@ static bool is_worse(const struct cluster_load *a, const struct cluster_load *b,
     return order != 0 ? order > 0 : load_after(a, claim, 1) > load_after(b, claim, 1);
 }
 
-static struct member member_of(const struct pass *pass, const struct load_model *model,
-                               const struct pass_pool *pool, struct target *target,
-                               struct load_forecast *forecast)
+static struct member member_of(struct pass *pass, const struct load_model *model,
+                               const struct pass_pool *pool, struct decision *decision)
 {
-    const struct handle *handle = target->decision->handle;
+    const struct handle *handle = decision->handle;
+    struct clusters ranked = decision->record.clusters;
+    struct load_forecast *forecast = arena_alloc(&pass->arena, sizeof *forecast);
     forecast->claim = &model->claims[pool - pass->pools.items];
-    forecast->cluster = load_model_find(model, target->clusters.items[0]);
-    for (size_t i = 1; i < target->clusters.count; i++) {
-        const struct cluster_load *other = load_model_find(model, target->clusters.items[i]);
+    forecast->cluster = load_model_find(model, ranked.items[0]);
+    for (size_t i = 1; i < ranked.count; i++) {
+        const struct cluster_load *other = load_model_find(model, ranked.items[i]);
         if (is_worse(other, forecast->cluster, forecast->claim)) {
             forecast->cluster = other;
         }
     }
-    target->decision->row = forecast->cluster->row;
-    target->decision->forecast = forecast;
+    decision->row = forecast->cluster->row;
+    decision->forecast = forecast;
     struct score ours = handle->record.score;
     bool may_keep = record_is_current(handle) && ours.value > score_floor(&pass->settings);
     return (struct member){
-        .target = target,
+        .decision = decision,
         .handle = handle,
         .pool = pool,
         .provider = handle->resources.count > 0 ? handle->resources.items[0].provider : 0,
@@ -71,7 +75,7 @@ static int compare_pools(const struct pool *a, const struct pool *b)
 static int compare_queues(const struct member *a, const struct member *b)
 {
     int order = COMPARE(a->provider, b->provider);
-    order = order != 0 ? order : compare_pools(a->target->pool, b->target->pool);
+    order = order != 0 ? order : compare_pools(a->pool->pool, b->pool->pool);
     return order != 0 ? order : COMPARE(a->forecast->cluster, b->forecast->cluster);
 }
 
@@ -183,8 +187,8 @@ static size_t line_up_pool(const struct pass *pass, const struct load_model *mod
         struct load_forecast *forecast = member->forecast;
         forecast->projected = load_after(forecast->cluster, forecast->claim, forecast->step);
         forecast->is_past_limit = member_is_past_limit(member, forecast->step, model->tolerance);
-        member->target->decision->record.is_past_limit = forecast->is_past_limit;
-        member->target->decision->record.is_promoted = forecast->is_promoted;
+        member->decision->record.is_past_limit = forecast->is_past_limit;
+        member->decision->record.is_promoted = forecast->is_promoted;
         if (!forecast->is_promoted) {
             items[count++] = (struct reorder_item){
                 .is_ready = member->is_ready,
@@ -225,11 +229,11 @@ static void put_first(const struct member *members, size_t count, const struct m
     }
     double top = -INFINITY;
     for (; other < members + count && other->pool == promoted->pool; other++) {
-        top = other != promoted && other->is_ready ? fmax(top, other->target->score) : top;
+        top = other != promoted && other->is_ready ? fmax(top, other->decision->score.value) : top;
     }
     bool is_kept = promoted->held.present && promoted->held.value > top;
-    promoted->target->score = is_kept ? promoted->held.value : ceil(top) + 1;
-    promoted->target->reason = is_kept ? REASON_IN_ORDER : REASON_RANKED;
+    promoted->decision->score = score_of(is_kept ? promoted->held.value : ceil(top) + 1);
+    promoted->decision->reason = is_kept ? REASON_IN_ORDER : REASON_RANKED;
 }
 
 static void order_rivals(const struct pass *pass, const struct load_model *model,
@@ -257,9 +261,9 @@ static void order_rivals(const struct pass *pass, const struct load_model *model
     reorder_choose(items, lined, tolerance);
     reorder_assign(items, lined, score_floor(&pass->settings));
     for (size_t i = 0; i < lined; i++) {
-        struct target *target = members[items[i].position].target;
-        target->score = items[i].score;
-        target->reason = items[i].is_kept ? REASON_IN_ORDER : REASON_RANKED;
+        struct decision *decision = members[items[i].position].decision;
+        decision->score = score_of(items[i].score);
+        decision->reason = items[i].is_kept ? REASON_IN_ORDER : REASON_RANKED;
     }
     for (size_t i = 0; i < count; i++) {
         if (members[i].forecast->is_promoted) {
@@ -268,17 +272,18 @@ static void order_rivals(const struct pass *pass, const struct load_model *model
     }
 }
 
-void balanced_targets(struct pass *pass, const struct ranking_index *ranking,
-                      struct target *targets, const size_t *starts)
+/* Gives each ranked handle its score and its forecast. */
+static void score_ranked(struct pass *pass, const struct ranking_index *ranking)
 {
-    size_t count = starts[pass->pools.count];
     struct load_model model = load_model_of(pass, ranking, &pass->arena);
-    struct load_forecast *forecasts = arena_array(&pass->arena, count, sizeof *forecasts);
-    AUTO_FREE struct member *members = mem_array(count, sizeof *members);
-    for (size_t pool = 0; pool < pass->pools.count; pool++) {
-        for (size_t i = starts[pool]; i < starts[pool + 1]; i++) {
-            members[i] =
-                member_of(pass, &model, &pass->pools.items[pool], &targets[i], &forecasts[i]);
+    AUTO_FREE struct member *members = mem_array(pass_handle_count(pass), sizeof *members);
+    size_t count = 0;
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        const struct pass_pool *pool = &pass->pools.items[i];
+        for (size_t j = 0; j < pool->count; j++) {
+            if (decision_is_ranked(&pool->decisions[j])) {
+                members[count++] = member_of(pass, &model, pool, &pool->decisions[j]);
+            }
         }
     }
     mem_sort(members, count, sizeof *members, compare_members);
@@ -291,3 +296,34 @@ void balanced_targets(struct pass *pass, const struct ranking_index *ranking,
         order_rivals(pass, &model, upkeep, members + first, end - first);
     }
 }
+
+/* It needs a ranking of its own only where the fleet's falls short. */
+static void decide(struct pass *pass)
+{
+    struct pass_pool *pools = pass->pools.items;
+    bool is_covered = true;
+    for (size_t i = 0; is_covered && i < pass->pools.count; i++) {
+        is_covered = fleet_view_covers(&pass->fleet, pools[i].clusters);
+    }
+    struct set_ranking ranking =
+        pass_rank(pass, is_covered ? (struct clusters){0} : pass_clusters(pass));
+    struct ranking_index *index = arena_alloc(&pass->arena, sizeof *index);
+    *index = fleet_view_ranking(&pass->fleet, ranking.index, &pass->arena);
+    ranking.index = index->count > 0 ? index : ranking.index;
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        pools[i].ranking = ranking;
+        decide_standings(pass, &pools[i]);
+    }
+    score_ranked(pass, index);
+    for (size_t i = 0; i < pass->pools.count; i++) {
+        decide_finish(pass, &pools[i], false);
+        pools[i].failure =
+            fleet_view_covers(&pass->fleet, pools[i].clusters) ? NULL : ranking.failure;
+    }
+}
+
+const struct policy balanced_policy = {
+    .name = "balanced",
+    .goes_by_fleet = true,
+    .decide = decide,
+};

@@ -125,11 +125,11 @@ static void decide_excluded(const struct policy_settings *settings, const struct
 
 /* Whether an outage leaves some handle with no score, so that it ties with one that lost its own.
  */
-static bool outage_leaves_a_zero(const struct pool_decisions *decisions)
+static bool outage_leaves_a_zero(const struct pass_pool *pool)
 {
     bool leaves = false;
-    for (size_t i = 0; !decisions->is_pending && !leaves && i < decisions->count; i++) {
-        const struct decision *other = &decisions->items[i];
+    for (size_t i = 0; !pool->ranking.is_pending && !leaves && i < pool->count; i++) {
+        const struct decision *other = &pool->decisions[i];
         leaves = decide_needs_ranking(other) && other->score.value <= 0;
     }
     return leaves;
@@ -139,14 +139,13 @@ static bool outage_leaves_a_zero(const struct pool_decisions *decisions)
  * Those of the handle's clusters that are surely no tenant's. The record keeps them, since a proxy
  * that restarts may forget a cluster in maintenance.
  */
-static struct clusters known_clusters(const struct pool_decisions *decisions,
-                                      const struct decision *decision)
+static struct clusters known_clusters(struct pass *pass, const struct decision *decision)
 {
     struct clusters all = decision->location.clusters;
-    const char **names = arena_array(decisions->arena, all.count, sizeof *names);
+    const char **names = arena_array(&pass->arena, all.count, sizeof *names);
     size_t count = 0;
     for (size_t i = 0; i < all.count; i++) {
-        const struct cluster_view *cluster = fleet_view_find(decisions->fleet, all.items[i]);
+        const struct cluster_view *cluster = fleet_view_find(&pass->fleet, all.items[i]);
         if ((cluster != NULL && !cluster->is_drained) ||
             clusters_have(decision->handle->record.clusters, all.items[i])) {
             names[count++] = all.items[i];
@@ -155,10 +154,9 @@ static struct clusters known_clusters(const struct pool_decisions *decisions,
     return (struct clusters){names, count};
 }
 
-static void decide_closed(const struct pool_decisions *decisions, bool zero_is_too_high,
-                          struct decision *decision)
+static void decide_closed(struct pass *pass, bool zero_is_too_high, struct decision *decision)
 {
-    enum policy_excluded excluded = decisions->settings->excluded;
+    enum policy_excluded excluded = pass->settings.excluded;
     struct score held = decision->handle->score;
     if (excluded == EXCLUDED_KEEP) {
         decision->action = ACTION_KEEP;
@@ -174,25 +172,24 @@ static void decide_closed(const struct pool_decisions *decisions, bool zero_is_t
     } else {
         return;
     }
-    decision->record.clusters = known_clusters(decisions, decision);
+    decision->record.clusters = known_clusters(pass, decision);
 }
 
 /* The row of the handle's first cluster that the proxy knows and that takes no work; or NULL. */
-static const struct ranking_row *find_closed(const struct pool_decisions *decisions,
+static const struct ranking_row *find_closed(struct pass *pass, const struct ranking_index *ranking,
                                              struct clusters clusters)
 {
     for (size_t i = 0; i < clusters.count; i++) {
-        const struct cluster_view *known = fleet_view_find(decisions->fleet, clusters.items[i]);
+        const struct cluster_view *known = fleet_view_find(&pass->fleet, clusters.items[i]);
         if (known == NULL) {
             continue;
         }
-        const struct ranking_index *ranking = decisions->ranking;
         const struct indexed_row *entry =
             ranking != NULL ? ranking_index_find(ranking, known->name) : NULL;
         bool is_reopened =
             entry != NULL && !entry->excluded && ranking->overrides_fleet && !known->is_drained;
         if (known->is_closed && !is_reopened) {
-            struct ranking_row *row = arena_alloc(decisions->arena, sizeof *row);
+            struct ranking_row *row = arena_alloc(&pass->arena, sizeof *row);
             *row = (struct ranking_row){.name = known->name, .reason = known->reason};
             return row;
         }
@@ -203,26 +200,21 @@ static const struct ranking_row *find_closed(const struct pool_decisions *decisi
     return NULL;
 }
 
-enum standing {
-    STANDING_LEFT_OUT,
-    STANDING_EXCLUDED,
-    STANDING_RANKED,
-};
-
-/* Sets the decision's row, and gives the handle's ranked clusters in `ranked`. */
-static enum standing find_standing(const struct ranking_index *ranking, struct decision *decision,
-                                   struct clusters *ranked, struct arena *arena)
+static void find_standing(struct pass *pass, const struct pass_pool *pool,
+                          struct decision *decision)
 {
     struct clusters clusters = decision->location.clusters;
-    const char **names = arena_array(arena, clusters.count, sizeof *names);
+    const char **names = arena_array(&pass->arena, clusters.count, sizeof *names);
     const struct ranking_row *lowest = NULL;
     const struct ranking_row *excluded = NULL;
     bool lost_one = false;
     size_t count = 0;
     for (size_t i = 0; i < clusters.count; i++) {
-        const struct indexed_row *entry = ranking_index_find(ranking, clusters.items[i]);
+        const struct indexed_row *entry =
+            ranking_index_find(pool->ranking.index, clusters.items[i]);
         if (entry == NULL) {
-            return STANDING_LEFT_OUT;
+            decision->reason = REASON_LEFT_OUT;
+            return;
         }
         if (!entry->excluded) {
             names[count++] = clusters.items[i];
@@ -232,73 +224,56 @@ static enum standing find_standing(const struct ranking_index *ranking, struct d
             lost_one = clusters_have(decision->handle->record.clusters, clusters.items[i]);
         }
     }
-    *ranked = (struct clusters){names, count};
-    bool is_excluded = lowest == NULL || lost_one;
-    decision->row = is_excluded ? excluded : lowest;
-    return is_excluded ? STANDING_EXCLUDED : STANDING_RANKED;
+    if (lowest == NULL || lost_one) {
+        decision->row = excluded;
+        decide_excluded(&pass->settings, pool->pool, decision);
+    } else {
+        decision->row = lowest;
+        decision->reason = REASON_RANKED;
+        decision->record.clusters = (struct clusters){names, count};
+    }
 }
 
-size_t decide_targets(const struct pool_decisions *decisions, struct target *targets)
+void decide_standings(struct pass *pass, const struct pass_pool *pool)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < decisions->count; i++) {
-        struct decision *decision = &decisions->items[i];
+    for (size_t i = 0; i < pool->count; i++) {
+        struct decision *decision = &pool->decisions[i];
         if (!decide_needs_ranking(decision)) {
             continue;
         }
-        decision->row = find_closed(decisions, decision->location.clusters);
+        decision->row = find_closed(pass, pool->ranking.index, decision->location.clusters);
         if (decision->row != NULL) {
             decision->reason = REASON_CLOSED;
-            continue;
-        }
-        if (decisions->ranking == NULL) {
-            continue;
-        }
-        struct clusters ranked = {0};
-        switch (find_standing(decisions->ranking, decision, &ranked, decisions->arena)) {
-        case STANDING_LEFT_OUT:
-            decision->reason = REASON_LEFT_OUT;
-            break;
-        case STANDING_EXCLUDED:
-            decide_excluded(decisions->settings, decisions->pool, decision);
-            break;
-        case STANDING_RANKED:
-            targets[count++] = (struct target){.decision = decision,
-                                               .pool = decisions->pool,
-                                               .clusters = ranked,
-                                               .reason = REASON_RANKED};
-            break;
+        } else if (pool->ranking.index != NULL) {
+            find_standing(pass, pool, decision);
         }
     }
-    return count;
 }
 
-static void decide_ranked(const struct target *target)
+static void decide_ranked(struct decision *decision)
 {
-    struct decision *decision = target->decision;
-    if (!isfinite(target->score)) {
+    if (isfinite(decision->score.value)) {
+        give(decision, decision->score, decision->reason);
+    } else {
         decision->reason = REASON_LEFT_OUT;
-        return;
+        decision->score = decision->handle->score;
+        decision->record.clusters = decision->handle->record.clusters;
     }
-    give(decision, score_of(target->score), target->reason);
-    decision->record.clusters = target->clusters;
 }
 
-void decide_finish(const struct pool_decisions *decisions, const struct target *targets,
-                   size_t count, bool reaches_zero)
+void decide_finish(struct pass *pass, const struct pass_pool *pool, bool reaches_zero)
 {
-    for (size_t i = 0; i < count; i++) {
-        decide_ranked(&targets[i]);
-    }
-    bool zero_is_too_high = reaches_zero || decisions->settings->pool_bias;
-    bool has_unscored = outage_leaves_a_zero(decisions);
-    for (size_t i = 0; i < decisions->count; i++) {
-        struct decision *decision = &decisions->items[i];
-        if (decision->reason == REASON_CLOSED) {
-            bool is_drained = fleet_view_find(decisions->fleet, decision->row->name)->is_drained;
-            decide_closed(decisions, zero_is_too_high || (is_drained && has_unscored), decision);
+    bool zero_is_too_high = reaches_zero || pass->settings.pool_bias;
+    bool has_unscored = outage_leaves_a_zero(pool);
+    for (size_t i = 0; i < pool->count; i++) {
+        struct decision *decision = &pool->decisions[i];
+        if (decision_is_ranked(decision)) {
+            decide_ranked(decision);
+        } else if (decision->reason == REASON_CLOSED) {
+            bool is_drained = fleet_view_is_drained(&pass->fleet, decision->row->name);
+            decide_closed(pass, zero_is_too_high || (is_drained && has_unscored), decision);
         }
-        if (decisions->ranking != NULL && decision->location.stale &&
+        if (pool->ranking.index != NULL && decision->location.stale &&
             !decision->location.unreadable && decision->reason != REASON_LEFT_OUT) {
             cache_location(decision);
         }

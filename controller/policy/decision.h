@@ -58,18 +58,14 @@ struct decision {
     struct placements placements;
 };
 
-/* A handle whose clusters are ranked. The policy chooses its score. */
-struct target {
-    struct decision *decision; /* its `row` is the cluster that it is scored by */
-    const struct pool *pool;
-    struct clusters clusters; /* those that are ranked, for its record */
-    double score;
-    enum reason reason; /* REASON_RANKED; or why it keeps the score that it has */
-};
-
 static inline struct clusters decision_clusters(const struct decision *decision)
 {
     return decision->handle->bound ? decision->bound_on : decision->location.clusters;
+}
+
+static inline bool decision_writes(const struct decision *decision)
+{
+    return decision->action == ACTION_PATCH || decision->write_status;
 }
 
 /* Whether its score comes from a ranking, be it new or kept. */

@@ -1,7 +1,7 @@
 /* --policy exact: a handle gets its cluster's score, from one ranking of its pool's clusters. */
 #include <math.h>
 
-#include "base/mem.h"
+#include "policy/decide.h"
 #include "policy/policy.h"
 
 /* Drops the noise of binary arithmetic, so that 73.69 less 5 is written as 68.69. */
@@ -10,27 +10,15 @@ static double tidy(double value)
     return fabs(value) < 1e9 ? round(value * 1e6) / 1e6 : value;
 }
 
-static void rank(struct pass *pass)
+static void score_handle(struct decision *decision, double bias, double min_change)
 {
-    if (pass->settings.scope == SCOPE_FLEET) {
-        pass_rank_together(pass);
-        return;
-    }
-    for (size_t i = 0; i < pass->pools.count; i++) {
-        pass->pools.items[i].ranking = pass_rank(pass, pass->pools.items[i].clusters);
-    }
-}
-
-static void score_target(struct target *target, double bias, double min_change)
-{
-    const struct handle *handle = target->decision->handle;
-    double score = target->decision->row->score;
-    target->score = bias != 0 ? tidy(score + bias) : score;
-    bool is_ours = handle->score.present && score_equal(handle->score, handle->record.score);
-    if (is_ours && target->score != handle->score.value &&
-        fabs(tidy(target->score - handle->score.value)) < min_change) {
-        target->score = handle->score.value;
-        target->reason = REASON_SMALL_CHANGE;
+    struct score held = decision->handle->score;
+    double score = bias != 0 ? tidy(decision->row->score + bias) : decision->row->score;
+    bool is_ours = held.present && score_equal(held, decision->handle->record.score);
+    if (is_ours && score != held.value && fabs(tidy(score - held.value)) < min_change) {
+        decision->reason = REASON_SMALL_CHANGE;
+    } else {
+        decision->score = score_of(score);
     }
 }
 
@@ -46,32 +34,33 @@ static bool fleet_reaches_zero(const struct fleet_view *fleet)
 static void score_pool(struct pass *pass, struct pass_pool *pool, bool reaches_zero)
 {
     const struct policy_settings *settings = &pass->settings;
-    struct pool_decisions decisions = pass_decisions(pass, pool, pool->ranking.index);
-    AUTO_FREE struct target *targets = mem_array(pool->count, sizeof *targets);
-    size_t count = decide_targets(&decisions, targets);
     double bias = settings->pool_bias ? pool->pool->score.value : 0;
     double min_change = pool->resync && !pool->ranking.is_pending ? 0 : settings->min_change;
-    for (size_t i = 0; i < count; i++) {
-        score_target(&targets[i], bias, min_change);
-        reaches_zero |= targets[i].score <= 0;
-        /* It is decided now, so it no longer counts below as one that waits for a ranking. */
-        targets[i].decision->reason = targets[i].reason;
-    }
+    decide_standings(pass, pool);
     for (size_t i = 0; i < pool->count; i++) {
-        const struct decision *kept = &pool->decisions[i];
-        reaches_zero |= decide_needs_ranking(kept) && kept->record.clusters.count > 0 &&
-                        kept->score.present && kept->score.value <= 0;
+        struct decision *decision = &pool->decisions[i];
+        if (decision_is_ranked(decision)) {
+            score_handle(decision, bias, min_change);
+        }
+        bool is_kept = decide_needs_ranking(decision) && decision->record.clusters.count > 0;
+        reaches_zero |= (is_kept || decision_is_ranked(decision)) && decision->score.present &&
+                        decision->score.value <= 0;
     }
-    decide_finish(&decisions, targets, count, reaches_zero);
+    decide_finish(pass, pool, reaches_zero);
     pool->failure = pool->clusters.count > 0 ? pool->ranking.failure : NULL;
 }
 
-static void score(struct pass *pass)
+static void decide(struct pass *pass)
 {
+    bool is_shared = pass->settings.scope == SCOPE_FLEET;
+    struct set_ranking shared =
+        pass_rank(pass, is_shared ? pass_clusters(pass) : (struct clusters){0});
     bool reaches_zero = fleet_reaches_zero(&pass->fleet);
     for (size_t i = 0; i < pass->pools.count; i++) {
-        if (pass->pools.items[i].pool != NULL) {
-            score_pool(pass, &pass->pools.items[i], reaches_zero);
+        struct pass_pool *pool = &pass->pools.items[i];
+        pool->ranking = is_shared ? shared : pass_rank(pass, pool->clusters);
+        if (pool->pool != NULL) {
+            score_pool(pass, pool, reaches_zero);
         }
     }
 }
@@ -85,7 +74,6 @@ static bool outdates(const struct policy_settings *settings, const struct cluste
 
 const struct policy exact_policy = {
     .name = "exact",
-    .rank = rank,
-    .score = score,
+    .decide = decide,
     .outdates = outdates,
 };

@@ -1,30 +1,24 @@
 #include "policy/fleet_view.h"
 
 #include "base/mem.h"
-
-static int compare_clusters(const void *a, const void *b)
-{
-    return strcmp(((const struct cluster_view *)a)->name, ((const struct cluster_view *)b)->name);
-}
+#include "base/text.h"
 
 void fleet_view_sort(struct fleet_view *view)
 {
-    mem_sort(view->clusters, view->count, sizeof *view->clusters, compare_clusters);
+    mem_sort(view->clusters, view->count, sizeof *view->clusters, text_compare_pointers);
 }
 
 const struct cluster_view *fleet_view_find(const struct fleet_view *view, const char *name)
 {
-    size_t low = 0;
-    for (size_t high = view->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        int order = strcmp(name, view->clusters[middle].name);
-        if (order == 0) {
-            return &view->clusters[middle];
-        }
-        low = order > 0 ? middle + 1 : low;
-        high = order > 0 ? high : middle;
-    }
-    return NULL;
+    return view->count > 0 ? bsearch(&name, view->clusters, view->count, sizeof *view->clusters,
+                                     text_compare_pointers)
+                           : NULL;
+}
+
+bool fleet_view_is_drained(const struct fleet_view *view, const char *name)
+{
+    const struct cluster_view *cluster = fleet_view_find(view, name);
+    return cluster != NULL && cluster->is_drained;
 }
 
 static bool is_settled(const struct cluster_view *cluster)

@@ -7,10 +7,10 @@
 #include "policy/ranking_index.h"
 
 struct cluster_view {
-    const char *name;
-    bool is_closed;  /* it is drained, or `eligible` is present and false */
-    bool is_drained; /* a forced drain lists even a tenant's cluster */
-    bool has_score;  /* from one ranking of the whole fleet */
+    const char *name; /* first, so that views sort as texts */
+    bool is_closed;   /* it is drained, or `eligible` is present and false */
+    bool is_drained;  /* a forced drain lists even a tenant's cluster */
+    bool has_score;   /* from one ranking of the whole fleet */
     double score;
     const char *reason; /* why it is closed, for people; or NULL */
     /* Only `resources` (in any order; none without a capacity file) and `observed` are read. */
@@ -28,6 +28,7 @@ struct fleet_view {
 void fleet_view_sort(struct fleet_view *view);
 /* NULL if the cluster is unknown. */
 const struct cluster_view *fleet_view_find(const struct fleet_view *view, const char *name);
+bool fleet_view_is_drained(const struct fleet_view *view, const char *name);
 
 /* Whether each cluster of `set` is either closed or has a score. */
 bool fleet_view_covers(const struct fleet_view *view, struct clusters set);

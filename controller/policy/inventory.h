@@ -1,12 +1,14 @@
 /*
- * Owns a snapshot of the pools, handles and subjects. For the clusters, see fleet_view.h. A zeroed
- * inventory is empty and ready.
+ * Owns the pools, handles and subjects, with the handles indexed by pool. For the clusters, see
+ * fleet_view.h. A zeroed inventory is empty and ready.
+ *
+ * An unbound handle with no spec.resourcePool is adopted by the pool whose status lists it, if any.
  */
 #ifndef POLICY_INVENTORY_H
 #define POLICY_INVENTORY_H
 
 #include "model/match.h"
-#include "policy/pass.h"
+#include "policy/decide.h"
 
 enum object_kind {
     KIND_POOL,
@@ -22,8 +24,17 @@ struct reject {
     const char *cause;
 };
 
+/* A pool and its handles. It exists while the pool or one of them does. */
+struct pool_group {
+    const struct pool *pool; /* NULL if only handles name it */
+    struct {
+        const struct handle **items;
+        size_t count, capacity;
+    } handles;
+};
+
 struct inventory {
-    struct map pools, handles, subjects; /* by object_key */
+    struct map pools, groups, handles, subjects; /* by object_key */
     struct {
         struct reject *items;
         size_t count, capacity;
@@ -38,9 +49,17 @@ struct inventory {
 
 /* Replaces any object of the same name. A malformed one goes to `rejects`. */
 void inventory_add(struct inventory *inventory, enum object_kind kind, const cJSON *object);
-/* Gives an unbound handle with no spec.resourcePool to the pool whose status lists it, if any. */
-void inventory_adopt(struct inventory *inventory, struct handle *handle);
-void inventory_adopt_all(struct inventory *inventory);
+/* Each takes `fresh`, which is NULL to remove, and hands over what it replaced, or NULL. */
+MUST_CHECK struct handle *inventory_swap_handle(struct inventory *inventory, const char *key,
+                                                struct handle *fresh);
+MUST_CHECK struct pool *inventory_swap_pool(struct inventory *inventory, const char *key,
+                                            struct pool *fresh);
+
+/* NULL if there is none. */
+const struct handle *inventory_handle(const struct inventory *inventory, const char *key);
+/* The group of the pool that the handle names. NULL only for a handle that has been replaced. */
+const struct pool_group *inventory_group(const struct inventory *inventory,
+                                         const struct handle *handle);
 /*
  * What a claim for just what the pool makes asks for. With spec.provider, only handles show that:
  * the newest that was made with the same provider and parameters, or else the pool's own newest.

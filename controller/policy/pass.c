@@ -1,6 +1,7 @@
 #include "policy/pass.h"
 
 #include "base/mem.h"
+#include "policy/decide.h"
 #include "ranking/candidate.h"
 
 /* The clusters of the handles that need a ranking. */
@@ -111,7 +112,7 @@ struct set_ranking pass_rank(struct pass *pass, struct clusters set)
     return result;
 }
 
-void pass_rank_together(struct pass *pass)
+struct clusters pass_clusters(struct pass *pass)
 {
     /* Pools mostly repeat a few clusters, which a table drops faster than a sort would. */
     struct map seen = {0};
@@ -121,25 +122,7 @@ void pass_rank_together(struct pass *pass)
             map_put(&seen, slice_of(clusters.items[j]), (void *)clusters.items[j]);
         }
     }
-    struct set_ranking ranking = pass_rank(pass, clusters_take(&seen, &pass->arena));
-    for (size_t i = 0; i < pass->pools.count; i++) {
-        pass->pools.items[i].ranking = ranking;
-    }
-}
-
-struct pool_decisions pass_decisions(struct pass *pass, const struct pass_pool *pool,
-                                     const struct ranking_index *ranking)
-{
-    return (struct pool_decisions){
-        .settings = &pass->settings,
-        .fleet = &pass->fleet,
-        .ranking = ranking,
-        .is_pending = pool->ranking.is_pending,
-        .pool = pool->pool,
-        .items = pool->decisions,
-        .count = pool->count,
-        .arena = &pass->arena,
-    };
+    return clusters_take(&seen, &pass->arena);
 }
 
 void pass_free(struct pass *pass)

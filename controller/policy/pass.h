@@ -14,7 +14,9 @@
 #ifndef POLICY_PASS_H
 #define POLICY_PASS_H
 
-#include "policy/decide.h"
+#include "policy/decision.h"
+#include "policy/fleet_view.h"
+#include "policy/settings.h"
 
 /* What the caller has for a set of clusters. */
 struct set_answer {
@@ -72,9 +74,7 @@ void pass_free(struct pass *pass);
  * then the rest are ranked together.
  */
 struct set_ranking pass_rank(struct pass *pass, struct clusters set);
-/* Gives every pool one ranking of the clusters of them all. */
-void pass_rank_together(struct pass *pass);
-struct pool_decisions pass_decisions(struct pass *pass, const struct pass_pool *pool,
-                                     const struct ranking_index *ranking);
+/* Those of all its pools. */
+struct clusters pass_clusters(struct pass *pass);
 
 #endif

@@ -22,51 +22,41 @@ static cJSON *placements_json(struct placements placements)
     return list;
 }
 
-static void add_status(struct patches *patches, const struct decision *decision)
+/* The patch requires the handle's very version, so it need not repeat what the record holds. */
+cJSON *patch_of_status(const struct decision *decision)
 {
-    if (decision->write_status) {
-        cJSON *fields = cJSON_CreateObject();
-        if (!placements_equal(decision->placements, decision->handle->cached)) {
-            cJSON_AddItemToObject(fields, "placements", placements_json(decision->placements));
-        }
-        cJSON_AddItemToObject(fields, "scoring", record_json(&decision->record));
-        patches->items[patches->count++] = (struct patch){.status = true, .fields = fields};
+    cJSON *fields = cJSON_CreateObject();
+    if (!placements_equal(decision->placements, decision->handle->cached)) {
+        cJSON_AddItemToObject(fields, "placements", placements_json(decision->placements));
     }
+    cJSON *record = record_json(&decision->record);
+    AUTO_JSON cJSON *held = record_json(&decision->handle->record);
+    JSON_EACH (member, held) {
+        if (cJSON_Compare(member, json_get(record, member->string), true)) {
+            cJSON_DeleteItemFromObjectCaseSensitive(record, member->string);
+        }
+    }
+    cJSON_AddItemToObject(fields, "scoring", record);
+    return fields;
 }
 
-cJSON *patch_of_score(struct score score)
+cJSON *patch_of_spec(struct score score)
 {
     cJSON *fields = cJSON_CreateObject();
     cJSON_AddItemToObject(fields, "preferenceScore", score_json(score));
     return fields;
 }
 
-static void add_spec(struct patches *patches, const struct decision *decision)
-{
-    if (decision->action == ACTION_PATCH) {
-        patches->items[patches->count++] =
-            (struct patch){.fields = patch_of_score(decision->score)};
-    }
-}
-
 struct patches patches_of(const struct decision *decision)
 {
+    if (decision->action != ACTION_PATCH) {
+        return (struct patches){{PATCH_STATUS}, decision->write_status ? 1 : 0};
+    }
+    if (!decision->write_status) {
+        return (struct patches){{PATCH_SPEC}, 1};
+    }
     /* A score of ours is never on a handle without its record. */
-    struct patches patches = {0};
-    if (decision->record.state == RECORD_PRESENT) {
-        add_status(&patches, decision);
-        add_spec(&patches, decision);
-    } else {
-        add_spec(&patches, decision);
-        add_status(&patches, decision);
-    }
-    return patches;
-}
-
-void patches_free(struct patches *patches)
-{
-    for (size_t i = 0; i < patches->count; i++) {
-        cJSON_Delete(patches->items[i].fields);
-    }
-    *patches = (struct patches){0};
+    return decision->record.state == RECORD_PRESENT
+               ? (struct patches){{PATCH_STATUS, PATCH_SPEC}, 2}
+               : (struct patches){{PATCH_SPEC, PATCH_STATUS}, 2};
 }

@@ -6,22 +6,21 @@
 #ifndef POLICY_PATCH_H
 #define POLICY_PATCH_H
 
-#include "policy/decide.h"
+#include "policy/decision.h"
 
-struct patch {
-    bool status;   /* for the status subresource */
-    cJSON *fields; /* of the status or the spec */
+enum patch {
+    PATCH_STATUS, /* for the status subresource */
+    PATCH_SPEC,
 };
 
-/* Borrows nothing, so it may wait in a queue after its pass and its handle are gone. */
 struct patches {
-    struct patch items[2]; /* in the order that makes a crash between them harmless */
+    enum patch items[2]; /* in the order that makes a crash between them harmless */
     size_t count;
 };
 
 struct patches patches_of(const struct decision *decision);
-/* The fields of the patch that is not for the status. */
-cJSON *patch_of_score(struct score score);
-void patches_free(struct patches *patches);
+/* The fields of each. */
+cJSON *patch_of_status(const struct decision *decision);
+cJSON *patch_of_spec(struct score score);
 
 #endif

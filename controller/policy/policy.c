@@ -9,8 +9,6 @@ const struct policy *policy_of(const struct policy_settings *settings)
 void pass_decide(struct pass *pass)
 {
     if (pass->pools.count > 0) {
-        const struct policy *policy = policy_of(&pass->settings);
-        policy->rank(pass);
-        policy->score(pass);
+        policy_of(&pass->settings)->decide(pass);
     }
 }

@@ -8,11 +8,10 @@ struct policy {
     const char *name;
     /* Its scores rest on the fleet's own ranking and figures, and on the handles that are bound. */
     bool goes_by_fleet;
-    /* Sets each pool's `ranking`, with pass_rank. */
-    void (*rank)(struct pass *pass);
-    /* Completes each pool's decisions, with decide.h. */
-    void (*score)(struct pass *pass);
-    /* Whether a set with this cluster must be ranked again. `was` is NULL for a new cluster. */
+    /* Sets each pool's `ranking` with pass_rank, and completes its decisions with decide.h. */
+    void (*decide)(struct pass *pass);
+    /* Whether a set with this cluster must be ranked again. `was` is NULL for a new cluster. A
+     * policy that goes by the fleet has none, as the fleet's own ranking shows each move. */
     bool (*outdates)(const struct policy_settings *settings, const struct cluster_view *was,
                      const struct cluster_view *is);
 };

@@ -127,7 +127,7 @@ static bool turns_over_fast(const struct member *members, size_t count, nanos wa
 {
     bool does = true;
     for (size_t i = 0; does && i < count; i++) {
-        does = members[i].target->decision->record.serial > (int64_t)count &&
+        does = members[i].decision->record.serial > (int64_t)count &&
                wall - members[i].handle->created < 2 * CLASS_TIME;
     }
     return does;

@@ -17,7 +17,29 @@
 #ifndef POLICY_UPKEEP_H
 #define POLICY_UPKEEP_H
 
-#include "policy/balanced.h"
+#include "policy/load_model.h"
+
+/* A handle in line. */
+struct member {
+    struct decision *decision;
+    const struct handle *handle;
+    const struct pass_pool *pool;
+    uint64_t provider;
+    struct score held; /* a score of ours that it may keep */
+    bool is_ready;
+    size_t were_within; /* of its pool's handles on its cluster, those not marked past a limit */
+    struct load_forecast *forecast; /* its cluster is the fullest of the handle's */
+};
+
+/* Whether its cluster would be past a limit after so many claims. */
+static inline bool member_is_past_limit(const struct member *member, size_t claims,
+                                        double tolerance)
+{
+    /* One that is past stays so until it is well within, or jitter would keep moving it. */
+    double margin = claims > member->were_within ? tolerance : 0;
+    const struct load_forecast *forecast = member->forecast;
+    return strain_overshoot(load_strain(forecast->cluster, forecast->claim, claims)) > -margin;
+}
 
 struct upkeep;
 

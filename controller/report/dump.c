@@ -138,15 +138,12 @@ bool dump_parse(struct slice text, const char *namespace, struct inventory *inve
                 struct error *error)
 {
     inventory->keep_templates = true;
-    if (!stream_list(text, namespace, inventory)) {
-        inventory_free(inventory);
-        inventory->keep_templates = true;
-        if (!read_documents(text, namespace, inventory, error)) {
-            return false;
-        }
+    if (stream_list(text, namespace, inventory)) {
+        return true;
     }
-    inventory_adopt_all(inventory);
-    return true;
+    inventory_free(inventory);
+    inventory->keep_templates = true;
+    return read_documents(text, namespace, inventory, error);
 }
 
 bool dump_read(const char *path, const char *namespace, struct inventory *inventory,

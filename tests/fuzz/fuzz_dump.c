@@ -32,9 +32,10 @@ static void check_writes(const struct decision *decision, struct buf *out)
     struct patches patches = patches_of(decision);
     fuzz_require(patches.count == 0 || !(decision->handle->bound || decision->handle->deleting));
     for (size_t i = 0; i < patches.count; i++) {
-        json_write(out, patches.items[i].fields);
+        AUTO_JSON cJSON *fields = patches.items[i] == PATCH_STATUS ? patch_of_status(decision)
+                                                                   : patch_of_spec(decision->score);
+        json_write(out, fields);
     }
-    patches_free(&patches);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

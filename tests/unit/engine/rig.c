@@ -28,11 +28,9 @@ struct kube_call {
 };
 
 static struct {
-    uv_loop_t loop;
     struct arena arena;
-    struct reconciler_options options;
-    struct store store;
-    struct stats stats;
+    struct environment env;
+    struct inventory inventory;
     struct reconciler *reconciler;
 
     cJSON *handles; /* by name */
@@ -46,12 +44,6 @@ static struct {
 } rig;
 
 /* The API server */
-
-uv_loop_t *kube_client_loop(const struct kube_client *client)
-{
-    (void)client;
-    return &rig.loop;
-}
 
 const char *kube_client_server(const struct kube_client *client)
 {
@@ -102,7 +94,7 @@ static void publish(const char *name)
     struct error error;
     struct handle *fresh = handle_read(json_get(rig.handles, name), &error);
     require(fresh != NULL);
-    AUTO_FREE struct handle *old = store_swap_handle(&rig.store, fresh->key, fresh);
+    AUTO_FREE struct handle *old = inventory_swap_handle(&rig.inventory, fresh->key, fresh);
     if (rig.reconciler != NULL) {
         reconciler_handle_changed(rig.reconciler, fresh->key, old);
     }
@@ -140,7 +132,8 @@ void rig_handle(const char *name, const char *pool, const char *cluster)
     struct error error;
     AUTO_JSON cJSON *object = parse(
         arena_format(&rig.arena, "{\"metadata\":{\"namespace\":\"ns\",\"name\":\"%s\"}}", pool));
-    free(store_swap_pool(&rig.store, object_key("ns", pool).text, pool_read(object, &error)));
+    free(inventory_swap_pool(&rig.inventory, object_key("ns", pool).text,
+                             pool_read(object, &error)));
     put(rig.handles, name,
         parse(arena_format(&rig.arena,
                            "{\"metadata\":{\"namespace\":\"ns\",\"name\":\"%s\"},"
@@ -376,40 +369,33 @@ size_t rig_asked(const char *set)
 
 /* The rig */
 
-static bool may_write(void *context)
-{
-    (void)context;
-    return true;
-}
-
-struct reconciler_options *rig_open(void)
+struct environment *rig_open(void)
 {
     struct error error;
     memset(&rig, 0, sizeof rig);
     json_init();
-    require(loop_open(&rig.loop, &error));
     rig.handles = cJSON_CreateObject();
-    rig.options = (struct reconciler_options){
+    rig.env = (struct environment){
         .settings = {.write_rate = 1000,
                      .resync_interval = HOUR,
                      .poll_interval = HOUR,
                      .retry_interval = 50 * MILLISECOND,
                      .score_timeout = HOUR},
         .policy = {.kind = POLICY_EXACT, .min_change = 5},
-        .may_write = may_write,
     };
-    return &rig.options;
+    require(loop_open(&rig.env.loop, &error));
+    return &rig.env;
 }
 
 void rig_start(void)
 {
-    rig.reconciler = reconciler_new(&rig.options, &rig.store, &rig.stats);
+    rig.reconciler = reconciler_new(&rig.env, &rig.inventory);
 }
 
 void rig_run(nanos time)
 {
     for (nanos end = clock_now() + time; clock_now() < end; uv_sleep(1)) {
-        uv_run(&rig.loop, UV_RUN_NOWAIT);
+        uv_run(&rig.env.loop, UV_RUN_NOWAIT);
         for (size_t i = 0; i < rig.call_count; i++) {
             if (rig.calls[i].is_open && !rig.calls[i].is_stream) {
                 answer_batch(&rig.calls[i]);
@@ -434,13 +420,13 @@ struct gauges rig_gauges(void)
 void rig_close(void)
 {
     reconciler_free(rig.reconciler);
-    loop_close(&rig.loop);
+    loop_close(&rig.env.loop);
     for (size_t i = 0; i < rig.patch_count; i++) {
         cJSON_Delete(rig.patches[i].body);
     }
     cJSON_Delete(rig.handles);
     map_free(&rig.asked, free);
-    store_free(&rig.store);
-    stats_free(&rig.stats);
+    inventory_free(&rig.inventory);
+    stats_free(&rig.env.stats);
     arena_free(&rig.arena);
 }

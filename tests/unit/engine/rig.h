@@ -12,13 +12,13 @@
 
 /* A test with a rig, whose settings it may change before rig_start. */
 #define RIG_TEST(name)                                                                             \
-    static void name##_body(struct reconciler_options *options);                                   \
+    static void name##_body(struct environment *env);                                              \
     TEST(name)                                                                                     \
     {                                                                                              \
         name##_body(rig_open());                                                                   \
         rig_close();                                                                               \
     }                                                                                              \
-    static void name##_body(struct reconciler_options *options __attribute__((unused)))
+    static void name##_body(struct environment *env __attribute__((unused)))
 
 /* Runs the loop until the condition holds. */
 #define rig_until(condition)                                                                       \
@@ -26,7 +26,7 @@
         require(clock_now() < deadline);                                                           \
     }
 
-struct reconciler_options *rig_open(void);
+struct environment *rig_open(void);
 void rig_start(void);
 void rig_close(void);
 void rig_run(nanos time);

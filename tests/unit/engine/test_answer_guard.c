@@ -6,6 +6,8 @@
 #define OUT (-1.0) /* excluded */
 #define ABSENT (-2.0)
 
+static struct cluster_view cluster_b = {.name = "b"};
+
 /* An answer about the clusters a, b and c, fetched `seconds` after the start. */
 static enum answer_trust check(struct answer_guard *guard, nanos seconds, double a, double b,
                                double c)
@@ -21,7 +23,9 @@ static enum answer_trust check(struct answer_guard *guard, nanos seconds, double
             rows->items[rows->count++] = all[i];
         }
     }
-    return answer_guard_check(guard, &ranking, HOUR + seconds * SECOND);
+    return answer_guard_check(guard, &ranking,
+                              &(struct fleet_view){.clusters = &cluster_b, .count = 1},
+                              HOUR + seconds * SECOND);
 }
 
 static struct answer_guard make(struct stats *stats)
@@ -36,8 +40,9 @@ TEST(clusters_that_go_one_by_one_or_are_drained_are_believed_at_once)
     struct stats stats = {0};
     AUTO_GUARD struct answer_guard guard = make(&stats);
     assert_int_equal(check(&guard, 1, OUT, 60, 50), ANSWER_TRUSTED);
-    map_put(&guard.drained, SLICE("b"), &guard);
+    cluster_b.is_drained = true;
     assert_int_equal(check(&guard, 2, OUT, OUT, 0), ANSWER_TRUSTED);
+    cluster_b.is_drained = false;
 }
 
 TEST(a_wipe_out_is_believed_from_a_later_answer_only)

@@ -79,7 +79,7 @@ RIG_TEST(a_set_that_fails_is_retried_by_itself)
 
 RIG_TEST(sets_are_polled_only_while_the_fleet_has_no_ranking)
 {
-    options->settings.poll_interval = 10 * MILLISECOND;
+    env->settings.poll_interval = 10 * MILLISECOND;
     start_scored();
     rig_run(A_WHILE);
     assert_int_equal(rig_asked(NULL), 2);
@@ -117,7 +117,7 @@ RIG_TEST(only_a_few_sets_are_asked_about_at_once)
 
 RIG_TEST(balanced_asks_nothing_about_a_tenant_when_the_best_cluster_changes)
 {
-    options->policy.kind = POLICY_BALANCED;
+    env->policy.kind = POLICY_BALANCED;
     rig_handle("on-a", "lab", "a");
     rig_handle("on-b", "lab", "b");
     rig_handle("guest", "lab", "tenant");

@@ -45,7 +45,7 @@ RIG_TEST(a_small_move_waits_for_the_resync)
 
 RIG_TEST(the_resync_makes_a_small_move)
 {
-    options->settings.resync_interval = A_WHILE;
+    env->settings.resync_interval = A_WHILE;
     start_scored();
     rig_fleet("a=80 b=58");
     rig_until(rig_score("on-b") == 58);
@@ -62,7 +62,7 @@ RIG_TEST(a_drain_does_not_wait_for_a_ranking)
 
 RIG_TEST(scores_stay_while_the_proxy_fails)
 {
-    options->settings.poll_interval = 10 * MILLISECOND;
+    env->settings.poll_interval = 10 * MILLISECOND;
     start_scored();
     rig_fail("a");
     rig_fleet(NULL);
@@ -83,7 +83,7 @@ RIG_TEST(a_pool_that_waits_or_fails_holds_up_no_other)
 
 RIG_TEST(a_write_that_waits_is_dropped_when_its_handle_is_bound)
 {
-    options->settings.write_rate = 0.01;
+    env->settings.write_rate = 0.01;
     rig_handle("first", "lab", "a");
     rig_handle("second", "lab", "a");
     rig_start();
@@ -96,7 +96,7 @@ RIG_TEST(a_write_that_waits_is_dropped_when_its_handle_is_bound)
 
 RIG_TEST(balanced_follows_the_fleets_own_ranking)
 {
-    options->policy.kind = POLICY_BALANCED;
+    env->policy.kind = POLICY_BALANCED;
     start_scored();
     assert_true(rig_score("on-a") > rig_score("on-b"));
     rig_fleet("a=20 b=80");

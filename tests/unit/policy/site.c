@@ -188,13 +188,15 @@ static void write_decision(struct site *site, const struct decision *decision)
     struct patches patches = patches_of(decision);
     for (size_t i = 0; i < patches.count && site->writes < site->crash_after; i++) {
         AUTO_BUF struct buf fields = {0};
-        json_write(&fields, patches.items[i].fields);
-        site_patch(site, decision->handle->name, "{'%s':%s}",
-                   patches.items[i].status ? "status" : "spec", buf_text(&fields));
+        bool is_status = patches.items[i] == PATCH_STATUS;
+        AUTO_JSON cJSON *patch =
+            is_status ? patch_of_status(decision) : patch_of_spec(decision->score);
+        json_write(&fields, patch);
+        site_patch(site, decision->handle->name, "{'%s':%s}", is_status ? "status" : "spec",
+                   buf_text(&fields));
         site->writes++;
-        site->spec_writes += patches.items[i].status ? 0 : 1;
+        site->spec_writes += is_status ? 0 : 1;
     }
-    patches_free(&patches);
 }
 
 static struct set_answer answer(void *context, struct clusters set)

@@ -196,9 +196,10 @@ static void describe(struct buf *out, const struct decision *decision)
     struct patches patches = patches_of(decision);
     buf_add_text(out, reason_text(decision->reason));
     for (size_t i = 0; i < patches.count; i++) {
-        json_write(out, patches.items[i].fields);
+        AUTO_JSON cJSON *fields = patches.items[i] == PATCH_STATUS ? patch_of_status(decision)
+                                                                   : patch_of_spec(decision->score);
+        json_write(out, fields);
     }
-    patches_free(&patches);
 }
 
 static void check_order(struct trial *trial)
