@@ -6,30 +6,6 @@
 #include "commands/commands.h"
 #include "io/loop.h"
 
-static int command_simulate(const struct settings *settings, const struct invocation *invocation)
-{
-    const char *scenario = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
-    if (scenario == NULL && settings->from == NULL) {
-        return program_usage_error(&controller_program, "simulate needs a SCENARIO or a DUMP");
-    }
-    struct simulate_request request = {
-        .scenario = scenario,
-        .settings = settings->simulate,
-        .from = settings->from,
-        .namespace = settings->engine.namespace,
-        .json = settings->output == OUTPUT_JSON,
-        .policy = settings->policy,
-        .resync_interval = settings->engine.resync_interval,
-    };
-    struct error error;
-    AUTO_BUF struct buf out = {0};
-    if (!simulate(&request, &out, &error)) {
-        return program_failure(&controller_program, "%s", error.message);
-    }
-    program_print(buf_slice(&out));
-    return EXIT_SUCCESS;
-}
-
 static bool open_clients(struct context *context, enum command_name command, struct error *error)
 {
     const struct settings *settings = context->settings;
@@ -94,7 +70,8 @@ int main(int argc, char **argv)
     if (unread != NULL) {
         log_warn("ignoring flags that only --policy exact reads", LOG_TEXT("flags", unread));
     }
-    int status = invocation.command == COMMAND_SIMULATE ? command_simulate(&settings, &invocation)
+    const char *argument = invocation.argument_count > 0 ? invocation.arguments[0] : NULL;
+    int status = invocation.command == COMMAND_SIMULATE ? command_simulate(&settings, argument)
                                                         : with_clients(&settings, &invocation);
     return program_finish(&controller_program, status);
 }

@@ -13,5 +13,7 @@ int command_once(struct context *context, bool undoes);
 int command_plan(struct context *context, const char *handle);
 int command_check(struct context *context);
 int command_evacuate(struct context *context, const char *cluster);
+/* It needs no clients. `path` is a scenario or a dump; or NULL. */
+int command_simulate(const struct settings *settings, const char *path);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "simulator/scenario.h"
 
 #define FIELD(name) offsetof(struct settings, name)
 #define DURATION(name, field, initial, least, most)                                                \
@@ -125,6 +126,33 @@ static const struct option listener_options[] = {
     {0},
 };
 
+static const struct option simulate_options[] = {
+    {.flag = "seeds",
+     .kind = OPTION_COUNT,
+     .offset = FIELD(seeds),
+     .min = 1,
+     .max = SCENARIO_SEEDS_MAX,
+     .help = "How many seeds to run, in place of the scenario's own number."},
+    {.flag = "seed",
+     .kind = OPTION_COUNT,
+     .offset = FIELD(first_seed),
+     .fallback = "1",
+     .max = UINT32_MAX,
+     .help = "The first seed. The same seeds give the same results."},
+    {.flag = "compare",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(compare),
+     .value_name = "NAME,...",
+     .help = "The strategies to compare with no scores and an oracle, in place of the scenario's: "
+             "such as go, exact, balanced, estimated, unsized or place."},
+    {.flag = "html",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(html),
+     .value_name = "FILE",
+     .help = "Also write the results, with each cluster's load over time, as one HTML page."},
+    {0},
+};
+
 static const struct command commands[] = {
     [COMMAND_RUN] = {"", NULL, 0, 0, "Keep the scores current until stopped."},
     [COMMAND_PLAN] = {"plan", NULL, 0, 0, "Show what a pass would do, and write nothing."},
@@ -152,7 +180,7 @@ static const struct option_group groups[] = {
     {"Kubernetes", kube_option_table, FIELD(kube)},
     {"Leader election", election_options, 0},
     {"Probes and metrics", listener_options, 0},
-    {"Simulation", simulate_options, FIELD(simulate)},
+    {"Simulation", simulate_options, 0},
     {0},
 };
 

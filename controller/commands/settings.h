@@ -3,10 +3,7 @@
 #define COMMANDS_SETTINGS_H
 
 #include "engine/environment.h"
-#include "kube/client.h"
 #include "lease/election.h"
-#include "proxy_link/proxy_link.h"
-#include "simulator/simulate.h"
 
 enum command_name {
     COMMAND_RUN,
@@ -35,11 +32,13 @@ struct settings {
     const char *probe_address, *metrics_address;
     const char *metrics_username, *metrics_password;
 
+    size_t seeds, first_seed;
+    const char *compare, *html;
+
     struct engine_settings engine;
     struct policy_settings policy;
     struct proxy_link_settings proxy;
     struct kube_options kube;
-    struct simulate_settings simulate;
 };
 
 extern const struct program controller_program;

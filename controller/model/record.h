@@ -1,5 +1,5 @@
 /*
- * Private: status.scoring, which tells our scores from other people's.
+ * status.scoring, which tells our scores from other people's.
  *
  * It is written before the score that it announces, so the spec holds `score` if that write landed
  * and `previous` if it did not. Anything else is someone else's, and becomes `original` when we

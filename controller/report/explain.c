@@ -10,10 +10,16 @@ static bool is_named(const char *wanted, const char *namespace, const char *name
            0;
 }
 
-static void add_fact(struct table *table, const char *label, const char *text)
+static PRINTF_LIKE(3, 4) void add_fact(struct table *table, const char *label, const char *format,
+                                       ...)
 {
+    AUTO_BUF struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
     table_add(table, "%s", label);
-    table_add(table, "%s", text);
+    table_add(table, "%s", buf_text(&text));
 }
 
 static const char *subjects_text(const struct handle *handle, struct arena *arena)
@@ -41,18 +47,15 @@ static void add_location(struct table *table, const struct decision *decision)
     const struct handle *handle = decision->handle;
     struct arena *arena = &table->arena;
     if (location->source != SOURCE_NONE) {
-        add_fact(table, "Clusters",
-                 arena_format(arena, "%s, from %s", clusters_text(location->clusters, "-", arena),
-                              source_text(handle, location->source, arena)));
+        add_fact(table, "Clusters", "%s, from %s", clusters_text(location->clusters, "-", arena),
+                 source_text(handle, location->source, arena));
     } else if (handle->subjects.count > 0 && (location->incomplete || location->unreadable ||
                                               decision->reason == REASON_NO_CLUSTER)) {
-        add_fact(table, "Clusters",
-                 arena_format(arena, "none, from %s", subjects_text(handle, arena)));
+        add_fact(table, "Clusters", "none, from %s", subjects_text(handle, arena));
     }
     if (location->source == SOURCE_STATUS && handle->record.source > SOURCE_STATUS) {
-        add_fact(table, "",
-                 arena_format(arena, "cached there from %s",
-                              source_text(handle, handle->record.source, arena)));
+        add_fact(table, "", "cached there from %s",
+                 source_text(handle, handle->record.source, arena));
     }
     if (location->stale) {
         add_fact(table, "", "status.placements is out of date");
@@ -81,7 +84,7 @@ static const char *claim_text(const struct claim_size *claim, struct arena *aren
 static void add_term(struct table *table, const char *label, char sign, double load,
                      const char *meaning)
 {
-    add_fact(table, label, arena_format(&table->arena, "%c %6.2f  %s", sign, load, meaning));
+    add_fact(table, label, "%c %6.2f  %s", sign, load, meaning);
 }
 
 /* The sum behind a handle's place in line under --policy balanced. */
@@ -89,9 +92,9 @@ static void add_forecast(struct table *table, const char *cluster,
                          const struct load_forecast *forecast)
 {
     struct arena *arena = &table->arena;
-    add_fact(table, "Claim size", claim_text(forecast->claim, arena));
+    add_fact(table, "Claim size", "%s", claim_text(forecast->claim, arena));
     if (forecast->claim->problem != NULL) {
-        add_fact(table, "", forecast->claim->problem);
+        add_fact(table, "", "%s", forecast->claim->problem);
     }
     const char *start = NULL;
     if (forecast->claim->source == CLAIM_FROM_SCORES) {
@@ -118,7 +121,7 @@ static void add_forecast(struct table *table, const char *cluster,
                           cluster));
     add_term(table, "", '=', forecast->projected, "once it is bound; the lowest goes first");
     if (forecast_remark(forecast) != NULL) {
-        add_fact(table, "But", forecast_remark(forecast));
+        add_fact(table, "But", "%s", forecast_remark(forecast));
     }
 }
 
@@ -128,28 +131,26 @@ static void add_ranking(struct table *table, const struct pass *pass, const stru
     const struct ranking_row *row = decision->row;
     struct arena *arena = &table->arena;
     if (decide_needs_ranking(decision) && pool->failure != NULL) {
-        add_fact(table, "Ranking", pool->failure);
+        add_fact(table, "Ranking", "%s", pool->failure);
     }
     if (row == NULL) {
         return;
     }
     if (!decision_is_ranked(decision)) {
-        add_fact(table, "Ranking",
-                 arena_format(arena, "%s is excluded: %s", row->name,
-                              row->reason != NULL ? row->reason : "no reason given"));
+        add_fact(table, "Ranking", "%s is excluded: %s", row->name,
+                 row->reason != NULL ? row->reason : "no reason given");
         return;
     }
     const char *set = pass->settings.scope == SCOPE_FLEET
                           ? "the clusters of all pools"
                           : clusters_text(pool->clusters, "-", arena);
-    add_fact(table, "Ranking",
-             arena_format(arena, "%s scores %s among %s", row->name, number_format(row->score).text,
-                          decision->forecast != NULL ? "the whole fleet" : set));
+    add_fact(table, "Ranking", "%s scores %s among %s", row->name, number_format(row->score).text,
+             decision->forecast != NULL ? "the whole fleet" : set);
     if (decision->forecast != NULL) {
         add_forecast(table, row->name, decision->forecast);
     }
     if (pass->settings.pool_bias) {
-        add_fact(table, "Pool bias", score_text(pool->pool->score).text);
+        add_fact(table, "Pool bias", "%s", score_text(pool->pool->score).text);
     }
 }
 
@@ -158,10 +159,11 @@ static void add_neighbour(struct table *table, const char *label, const struct p
 {
     const char *name = neighbour->decision->handle->name;
     enum tier tier = line_deciding_tier(&place->entry, &neighbour->entry);
-    add_fact(table, label,
-             tier == TIER_NONE ? arena_format(&table->arena, "%s, tied in every tier", name)
-                               : arena_format(&table->arena, "%s, by tier %d (%s)", name, (int)tier,
-                                              line_tier_text(tier)));
+    if (tier == TIER_NONE) {
+        add_fact(table, label, "%s, tied in every tier", name);
+    } else {
+        add_fact(table, label, "%s, by tier %d (%s)", name, (int)tier, line_tier_text(tier));
+    }
 }
 
 static const char *why_not_in_line(const struct handle *handle, nanos now)
@@ -181,12 +183,11 @@ static void add_place(struct table *table, const struct stock *stock, const stru
     struct lineup line = lineup_of(stock, pool, arena);
     const struct place *place = lineup_find(&line, decision);
     if (place == NULL) {
-        add_fact(table, "In line", why_not_in_line(decision->handle, stock->inventory->time));
+        add_fact(table, "In line", "%s", why_not_in_line(decision->handle, stock->inventory->time));
     } else {
         size_t position = (size_t)(place - line.places) + 1;
-        add_fact(table, "In line",
-                 arena_format(arena, "%zu of %zu after a pass; %zu now", position, line.count,
-                              place->before));
+        add_fact(table, "In line", "%zu of %zu after a pass; %zu now", position, line.count,
+                 place->before);
         if (position > 1) {
             add_neighbour(table, "Behind", place, place - 1);
         }
@@ -194,7 +195,7 @@ static void add_place(struct table *table, const struct stock *stock, const stru
             add_neighbour(table, "Ahead of", place, place + 1);
         }
         if (line.next != line.places[0].decision) {
-            add_fact(table, "Next claim", lineup_describe(line.next, pool->pool, arena));
+            add_fact(table, "Next claim", "%s", lineup_describe(line.next, pool->pool, arena));
         }
     }
     if (line.assumed) {
@@ -207,16 +208,15 @@ static void add_bind(struct table *table, const struct decision *decision)
 {
     const struct handle *handle = decision->handle;
     struct arena *arena = &table->arena;
-    add_fact(table, "Claim",
+    add_fact(table, "Claim", "%s",
              handle->claim.name != NULL
                  ? object_key(handle->claim.namespace, handle->claim.name).text
                  : "unnamed");
-    add_fact(table, "Clusters", clusters_text(decision->bound_on, "unknown", arena));
+    add_fact(table, "Clusters", "%s", clusters_text(decision->bound_on, "unknown", arena));
     bool is_ours = handle->record.state == RECORD_PRESENT && handle->score.present &&
                    score_equal(handle->score, handle->record.score);
-    add_fact(table, "Score",
-             arena_format(arena, "%s when it was bound%s", score_text(handle->score).text,
-                          is_ours || !handle->score.present ? "" : ", not set by us"));
+    add_fact(table, "Score", "%s when it was bound%s", score_text(handle->score).text,
+             is_ours || !handle->score.present ? "" : ", not set by us");
 }
 
 static void explain(struct buf *out, const struct inventory *inventory, const struct pass *pass,
@@ -224,23 +224,21 @@ static void explain(struct buf *out, const struct inventory *inventory, const st
 {
     const struct handle *handle = decision->handle;
     struct table table = {.align = "ll"};
-    add_fact(&table, "Handle", handle->key);
-    add_fact(&table, "Pool", handle->pool.name != NULL ? handle->pool.name : "none");
+    add_fact(&table, "Handle", "%s", handle->key);
+    add_fact(&table, "Pool", "%s", handle->pool.name != NULL ? handle->pool.name : "none");
     if (handle->bound) {
         add_bind(&table, decision);
     } else {
         add_location(&table, decision);
         add_ranking(&table, pass, pool, decision);
-        add_fact(&table, "Score",
-                 arena_format(&table.arena, "%s after a pass; %s now",
-                              score_text(decision->score).text, score_text(handle->score).text));
+        add_fact(&table, "Score", "%s after a pass; %s now", score_text(decision->score).text,
+                 score_text(handle->score).text);
     }
-    add_fact(&table, "Action",
-             arena_format(&table.arena, "%s (%s)", action_name(decision->action),
-                          reason_text(decision->reason)));
+    add_fact(&table, "Action", "%s (%s)", action_name(decision->action),
+             reason_text(decision->reason));
     struct decision undo = decide_undo(handle);
     if (undo.action == ACTION_PATCH) {
-        add_fact(&table, "Undo gives", score_text(undo.score).text);
+        add_fact(&table, "Undo gives", "%s", score_text(undo.score).text);
     }
     if (pool->pool != NULL) {
         struct stock stock = stock_of(inventory, pass, &table.arena);

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/mem.h"
 #include "base/table.h"
+#include "model/record.h"
 #include "policy/outlook.h"
 #include "report/lineup.h"
 
@@ -153,12 +154,6 @@ void plan_table(struct buf *out, const struct inventory *inventory, const struct
                actions[ACTION_KEEP], actions[ACTION_SKIP]);
 }
 
-static void add_score(cJSON *row, const char *key, struct score score)
-{
-    cJSON_AddItemToObject(row, key,
-                          score.present ? cJSON_CreateNumber(score.value) : cJSON_CreateNull());
-}
-
 static void add_row(cJSON *rows, const struct decision *decision, const char *reason)
 {
     const struct handle *handle = decision->handle;
@@ -172,12 +167,13 @@ static void add_row(cJSON *rows, const struct decision *decision, const char *re
     for (size_t i = 0; i < decision->location.clusters.count; i++) {
         cJSON_AddItemToArray(clusters, cJSON_CreateString(decision->location.clusters.items[i]));
     }
-    add_score(row, "current", handle->score);
-    add_score(row, "score", decision->score);
+    cJSON_AddItemToObject(row, "current", score_json(handle->score));
+    cJSON_AddItemToObject(row, "score", score_json(decision->score));
     cJSON_AddStringToObject(row, "action", action_name(decision->action));
     cJSON_AddStringToObject(row, "reason", reason);
     if (decision->forecast != NULL) {
-        add_score(row, "projectedLoad", score_of(round(decision->forecast->projected * 100) / 100));
+        cJSON_AddNumberToObject(row, "projectedLoad",
+                                round(decision->forecast->projected * 100) / 100);
     }
 }
 

@@ -1,1 +1,1 @@
-scoring_module(simulator DEPENDS capacity report)
+scoring_module(simulator DEPENDS capacity policy)

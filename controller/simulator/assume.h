@@ -1,4 +1,4 @@
-/* Private: makes a scenario from a dump alone, by assuming the capacities and the demand. */
+/* Makes a scenario from a dump alone, by assuming the capacities and the demand. */
 #ifndef SIMULATOR_ASSUME_H
 #define SIMULATOR_ASSUME_H
 

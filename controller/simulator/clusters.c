@@ -49,20 +49,14 @@ void clusters_add_load(struct capacity_cluster *cluster, const struct demand *de
     }
 }
 
-static void copy_loads(struct capacity *to, const struct capacity *from)
-{
-    for (size_t i = 0; i < from->count; i++) {
-        memcpy(to->clusters[i].resources, from->clusters[i].resources,
-               from->clusters[i].resource_count * sizeof(struct capacity_resource));
-    }
-}
-
 void clusters_settle(struct world_clusters *clusters, nanos now)
 {
     const struct scenario *scenario = clusters->scenario;
-    copy_loads(&clusters->truth, &clusters->settled);
     for (size_t i = 0; i < clusters->truth.count; i++) {
-        clusters->truth.clusters[i].exclusion = scenario->capacity.clusters[i].exclusion;
+        struct capacity_cluster *truth = &clusters->truth.clusters[i];
+        memcpy(truth->resources, clusters->settled.clusters[i].resources,
+               truth->resource_count * sizeof *truth->resources);
+        truth->exclusion = scenario->capacity.clusters[i].exclusion;
     }
     for (size_t i = 0; i < scenario->closure_count; i++) {
         const struct closure *closure = &scenario->closures[i];
