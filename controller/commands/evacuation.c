@@ -31,7 +31,7 @@ bool evacuation_covers(const struct handle *handle, const struct map *subjects, 
 {
     AUTO_ARENA struct arena arena = {0};
     return is_available(handle) &&
-           clusters_have(location_find(handle, subjects, &arena).clusters, cluster);
+           clusters_find(location_find(handle, subjects, &arena).clusters, cluster) != NULL;
 }
 
 bool evacuation_spares(const struct handle *handle, const struct pool *pool)
@@ -76,7 +76,8 @@ struct evacuation evacuation_of(const struct inventory *inventory, const char *c
             found.items[found.count++] = (struct evacuee){
                 .handle = handle, .pool = inventory_group(inventory, handle)->pool};
         } else if (handle->bound && !handle->deleting &&
-                   clusters_have(location_of_bound(handle, &inventory->subjects, arena), cluster)) {
+                   clusters_find(location_of_bound(handle, &inventory->subjects, arena), cluster) !=
+                       NULL) {
             found.bound++;
             found.endless += handle->expires == 0;
             found.bound_until = MAX(found.bound_until, handle->expires);

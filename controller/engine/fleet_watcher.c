@@ -116,25 +116,6 @@ static nanos scored_at(const struct fleet_view *view, const struct fleet_view *l
     return last->scored_at;
 }
 
-static enum answer_trust check_ranking(struct answer_guard *guard, const struct fleet_view *view,
-                                       nanos fetched_at)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct ranking ranking = {
-        .ranked.items = arena_array(&arena, view->count, sizeof(struct ranking_row)),
-        .excluded.items = arena_array(&arena, view->count, sizeof(struct ranking_row)),
-    };
-    for (size_t i = 0; i < view->count; i++) {
-        const struct cluster_view *cluster = &view->clusters[i];
-        struct ranking_rows *rows = cluster->is_closed ? &ranking.excluded : &ranking.ranked;
-        if (cluster->is_closed || cluster->has_score) {
-            rows->items[rows->count++] =
-                (struct ranking_row){.name = cluster->name, .score = cluster->score};
-        }
-    }
-    return answer_guard_check(guard, &ranking, view, fetched_at);
-}
-
 /* Of a message whose ranking is not trusted, only the drains count. */
 static void discard_ranking(const struct fleet_watcher *watcher, struct fleet_view *view)
 {
@@ -151,7 +132,10 @@ static enum fleet_status take_ranking(struct fleet_watcher *watcher,
     if (fleet->fetched_at_ns == 0) {
         return fleet->cluster_count == 0 ? FLEET_STATUS_CURRENT : FLEET_STATUS_UNRANKED;
     }
-    enum answer_trust trust = check_ranking(watcher->guard, view, fleet->fetched_at_ns);
+    AUTO_ARENA struct arena arena = {0};
+    struct ranking ranking = fleet_view_rows(view, &arena);
+    enum answer_trust trust =
+        answer_guard_check(watcher->guard, &ranking, view, fleet->fetched_at_ns);
     if (trust != ANSWER_TRUSTED) {
         discard_ranking(watcher, view);
         return trust == ANSWER_UNCONFIRMED ? FLEET_STATUS_UNCONFIRMED : FLEET_STATUS_UNRANKED;

@@ -115,7 +115,6 @@ static struct ranking_rows copy_rows(const struct scoring_row *const *rows, size
             .name = arena_text(arena, rows[i]->name),
             .has_score = rows[i]->has_score,
             .score = rows[i]->score,
-            .eligible = rows[i]->eligible,
             .reason = reason[0] != '\0' ? arena_text(arena, reason) : NULL,
         };
     }

@@ -137,11 +137,12 @@ static bool fill_for_report(void *context, struct pass *pass)
     return true;
 }
 
-static void apply_decision(struct reconciler *reconciler, const struct decision *decision)
+static void apply_decision(struct reconciler *reconciler, const struct decision *decision,
+                           nanos now)
 {
     const char *key = decision->handle->key;
     tracker_reread(&reconciler->tracker, key,
-                   decision->retry && decision->handle->subjects.count > 0, clock_now());
+                   decision->retry && decision->handle->subjects.count > 0, now);
     if (decision->handle->bound) {
         return;
     }
@@ -201,6 +202,7 @@ static void apply_pass(struct reconciler *reconciler, const struct pass *pass)
 {
     const struct pass_pool *failed = NULL;
     size_t failed_count = 0;
+    nanos now = clock_now();
     for (size_t i = 0; i < pass->pools.count; i++) {
         const struct pass_pool *pool = &pass->pools.items[i];
         bool is_pending = pool->ranking.is_pending;
@@ -208,7 +210,7 @@ static void apply_pass(struct reconciler *reconciler, const struct pass *pass)
             const struct decision *decision = &pool->decisions[j];
             if (decision->handle->bound ? decision->retry
                                         : !is_pending || decision_writes(decision)) {
-                apply_decision(reconciler, decision);
+                apply_decision(reconciler, decision, now);
             }
         }
         if (!is_pending && pool->pool != NULL && record_result(reconciler, pool)) {

@@ -1,7 +1,6 @@
 #include "engine/report_message.h"
 
 #include "base/mem.h"
-#include "model/line.h"
 #include "ranking/proto_json.h"
 
 /* The proxy's limits. */
@@ -36,50 +35,33 @@ static Scoring__V1__ClusterCommitment *cluster_of(const struct commitment *commi
 }
 
 /*
- * Unlike the outlook's holdings, it counts on clusters that the fleet lacks. The proxy asks its
- * scheduler about those, and so notices when one that it never saw ranked is back.
+ * Handles wait on clusters that the fleet lacks too. The proxy asks its scheduler about those, and
+ * so notices when one that it never saw ranked is back.
  */
-static Scoring__V1__ReportedPool *pool_of(const struct pass_pool *source, struct work_size claim,
-                                          nanos wall, struct arena *arena)
+static Scoring__V1__ReportedPool *pool_of(const struct pool_outlook *source, struct arena *arena)
 {
     Scoring__V1__ReportedPool *pool = proto_new(&scoring__v1__reported_pool__descriptor, arena);
     pool->name = proto_text(source->pool->key);
-    PUT_SIZE(pool, claim, reported_pool__claim, claim, arena);
-    pool->waiting = arena_array(arena, source->clusters.count, sizeof(void *));
-    struct map counts = {0};
-    for (const struct decision *decision = source->decisions;
-         decision < source->decisions + source->count; decision++) {
-        struct clusters names = decision->location.clusters;
-        for (size_t i = 0; i < names.count && line_admits(decision->handle, wall); i++) {
-            Scoring__V1__ClusterCount *waiting = map_get(&counts, slice_of(names.items[i]));
-            if (waiting == NULL) {
-                waiting = proto_new(&scoring__v1__cluster_count__descriptor, arena);
-                waiting->name = proto_text(names.items[i]);
-                map_put(&counts, slice_of(names.items[i]), waiting);
-                pool->waiting[pool->n_waiting++] = waiting;
-            }
-            waiting->count++;
-        }
+    PUT_SIZE(pool, claim, reported_pool__claim, source->claim, arena);
+    pool->n_waiting = source->count;
+    pool->waiting = arena_array(arena, source->count, sizeof(void *));
+    for (size_t i = 0; i < source->count; i++) {
+        pool->waiting[i] = proto_new(&scoring__v1__cluster_count__descriptor, arena);
+        pool->waiting[i]->name = proto_text(source->holdings[i].cluster);
+        pool->waiting[i]->count = (uint32_t)source->holdings[i].count;
     }
-    map_free(&counts, NULL);
     return pool;
 }
 
-static void add_pools(Scoring__V1__ReportRequest *report, const struct pass *pass,
-                      const struct outlook *outlook, struct arena *arena)
+static void add_pools(Scoring__V1__ReportRequest *report, const struct outlook *outlook,
+                      struct arena *arena)
 {
     report->pools = arena_array(arena, outlook->pool_count, sizeof(void *));
-    const struct pool_outlook *next = outlook->pools;
     size_t room = WAITING_MAX;
-    for (size_t i = 0; i < pass->pools.count && report->n_pools < POOLS_MAX; i++) {
-        if (pass->pools.items[i].pool == NULL) {
-            continue;
-        }
-        Scoring__V1__ReportedPool *pool =
-            pool_of(&pass->pools.items[i], next++->claim, pass->wall, arena);
-        if (pool->n_waiting <= room) {
-            room -= pool->n_waiting;
-            report->pools[report->n_pools++] = pool;
+    for (size_t i = 0; i < outlook->pool_count && report->n_pools < POOLS_MAX; i++) {
+        if (outlook->pools[i].count <= room) {
+            room -= outlook->pools[i].count;
+            report->pools[report->n_pools++] = pool_of(&outlook->pools[i], arena);
         }
     }
 }
@@ -111,12 +93,12 @@ static int newest_first(const void *a, const void *b)
 }
 
 static void add_handles(Scoring__V1__ReportRequest *report, const struct outlook *outlook,
-                        nanos wall, struct arena *arena)
+                        struct arena *arena)
 {
     AUTO_FREE const struct counted_handle **young = mem_array(outlook->handle_count, sizeof *young);
     size_t count = 0;
     for (size_t i = 0; i < outlook->handle_count; i++) {
-        if (wall - outlook->handles[i].handle->created < HANDLE_AGE_MAX) {
+        if (outlook->wall - outlook->handles[i].handle->created < HANDLE_AGE_MAX) {
             young[count++] = &outlook->handles[i];
         }
     }
@@ -128,8 +110,7 @@ static void add_handles(Scoring__V1__ReportRequest *report, const struct outlook
     }
 }
 
-Scoring__V1__ReportRequest *report_message_of(const struct pass *pass,
-                                              const struct outlook *outlook, bool *is_cut,
+Scoring__V1__ReportRequest *report_message_of(const struct outlook *outlook, bool *is_cut,
                                               struct arena *arena)
 {
     Scoring__V1__ReportRequest *report = proto_new(&scoring__v1__report_request__descriptor, arena);
@@ -138,8 +119,8 @@ Scoring__V1__ReportRequest *report_message_of(const struct pass *pass,
     for (size_t i = 0; i < report->n_clusters; i++) {
         report->clusters[i] = cluster_of(&outlook->commitments[i], arena);
     }
-    add_pools(report, pass, outlook, arena);
-    add_handles(report, outlook, pass->wall, arena);
+    add_pools(report, outlook, arena);
+    add_handles(report, outlook, arena);
     *is_cut =
         report->n_clusters < outlook->commitment_count || report->n_pools < outlook->pool_count;
     return report;

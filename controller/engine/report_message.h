@@ -6,11 +6,10 @@
 #include "scoring/v1/fleet.pb-c.h"
 
 /*
- * The result points into the pass and `arena`. It keeps within the proxy's limits, and sets
+ * The result points into the outlook and `arena`. It keeps within the proxy's limits, and sets
  * `is_cut` if a pool or a cluster had to be left out for that.
  */
-NEVER_NULL Scoring__V1__ReportRequest *report_message_of(const struct pass *pass,
-                                                         const struct outlook *outlook,
+NEVER_NULL Scoring__V1__ReportRequest *report_message_of(const struct outlook *outlook,
                                                          bool *is_cut, struct arena *arena);
 
 #endif

@@ -72,11 +72,13 @@ static void keep_exposures(struct reporter *reporter, const struct outlook *outl
         const struct pool_outlook *pool = &outlook->pools[i];
         for (const struct holding *held = pool->holdings; held < pool->holdings + pool->count;
              held++) {
-            *ARRAY_PUSH(&reporter->exposures) = (struct exposure){
-                .pool = arena_text(&reporter->arena, pool->pool->key),
-                .cluster = arena_text(&reporter->arena, held->cluster),
-                .share = held->strain.load / held->strain.limit,
-            };
+            if (held->has_figures) {
+                *ARRAY_PUSH(&reporter->exposures) = (struct exposure){
+                    .pool = arena_text(&reporter->arena, pool->pool->key),
+                    .cluster = arena_text(&reporter->arena, held->cluster),
+                    .share = held->strain.load / held->strain.limit,
+                };
+            }
         }
     }
 }
@@ -87,12 +89,12 @@ static uint64_t hash_of(const ProtobufCMessage *message, struct arena *arena)
     return hash_bytes(bytes, protobuf_c_message_pack(message, bytes));
 }
 
-static void send_report(struct reporter *reporter, const struct pass *pass,
-                        const struct outlook *outlook, bool even_the_same)
+static void send_report(struct reporter *reporter, const struct outlook *outlook,
+                        bool even_the_same)
 {
     AUTO_ARENA struct arena arena = {0};
     bool is_cut = false;
-    Scoring__V1__ReportRequest *message = report_message_of(pass, outlook, &is_cut, &arena);
+    Scoring__V1__ReportRequest *message = report_message_of(outlook, &is_cut, &arena);
     message->reporter = reporter->name;
     message->lifetime =
         arena_format(&arena, "%.0fs", clock_seconds(RENEWALS_PER_LIFETIME * reporter->renewal));
@@ -129,7 +131,7 @@ static void on_tick(void *context)
     struct outlook outlook = outlook_of(&pass, &pass.arena);
     keep_exposures(reporter, &outlook);
     if (is_due || (reporter->state == REPORT_RESTING && !reporter->env->settings.dry_run)) {
-        send_report(reporter, &pass, &outlook, is_due);
+        send_report(reporter, &outlook, is_due);
     }
 }
 

@@ -17,9 +17,9 @@ struct subject *subject_absent(enum subject_state state)
     return subject;
 }
 
-static bool is_among(const char *name, const char *const *names, size_t count)
+static const char *const *find(const char *name, const char *const *names, size_t count)
 {
-    return count > 0 && bsearch(&name, names, count, sizeof *names, text_compare_pointers) != NULL;
+    return count > 0 ? bsearch(&name, names, count, sizeof *names, text_compare_pointers) : NULL;
 }
 
 struct clusters clusters_of(const char **names, size_t count)
@@ -48,9 +48,9 @@ struct clusters clusters_take(struct map *names, struct arena *arena)
     return clusters_of(items, count);
 }
 
-bool clusters_have(struct clusters clusters, const char *name)
+const char *const *clusters_find(struct clusters clusters, const char *name)
 {
-    return is_among(name, clusters.items, clusters.count);
+    return find(name, clusters.items, clusters.count);
 }
 
 bool clusters_equal(struct clusters a, struct clusters b)
@@ -111,13 +111,13 @@ int handle_compare_ages(const struct handle *a, const struct handle *b)
 bool pool_lists(const struct pool *pool, const struct handle *handle)
 {
     return text_equal(pool->namespace, handle->namespace) &&
-           is_among(handle->name, pool->listed, pool->listed_count);
+           find(handle->name, pool->listed, pool->listed_count) != NULL;
 }
 
 bool handle_is_unhealthy(const struct handle *handle, const struct pool *pool)
 {
     return handle->healthy == CONDITION_FALSE ||
-           (pool != NULL && is_among(handle->name, pool->unhealthy, pool->unhealthy_count));
+           (pool != NULL && find(handle->name, pool->unhealthy, pool->unhealthy_count) != NULL);
 }
 
 bool handle_is_ignored(const struct handle *handle, const struct pool *pool)

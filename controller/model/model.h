@@ -167,7 +167,8 @@ uint64_t provider_id(const char *namespace, const char *name);
 struct clusters clusters_of(const char **names, size_t count);
 /* Empties a map whose values are names. */
 struct clusters clusters_take(struct map *names, struct arena *arena);
-bool clusters_have(struct clusters clusters, const char *name);
+/* The name's place among them, or NULL. */
+const char *const *clusters_find(struct clusters clusters, const char *name);
 bool clusters_equal(struct clusters a, struct clusters b);
 /* The names with commas between them, or `none`. */
 const char *clusters_text(struct clusters clusters, const char *none, struct arena *arena);

@@ -263,7 +263,7 @@ static void fill_pool(struct reader *reader, const cJSON *object, void *result)
     pool->provider = read_provider(object);
     pool->resources = read_resources(reader, object, self.namespace);
 
-    /* Only the simulator uses it, so an odd value must not stop the pool from being scored. */
+    /* Scoring does not use it, so an odd value must not stop the pool from being scored. */
     double wanted = 0;
     if (json_number(object, "spec.minAvailable", &wanted) && wanted > 0) {
         pool->min_available = (size_t)MIN(wanted, INT32_MAX);

@@ -147,7 +147,7 @@ static struct clusters known_clusters(struct pass *pass, const struct decision *
     for (size_t i = 0; i < all.count; i++) {
         const struct cluster_view *cluster = fleet_view_find(&pass->fleet, all.items[i]);
         if ((cluster != NULL && !cluster->is_drained) ||
-            clusters_have(decision->handle->record.clusters, all.items[i])) {
+            clusters_find(decision->handle->record.clusters, all.items[i]) != NULL) {
             names[count++] = all.items[i];
         }
     }
@@ -221,7 +221,7 @@ static void find_standing(struct pass *pass, const struct pass_pool *pool,
             lowest = lowest == NULL || entry->row->score < lowest->score ? entry->row : lowest;
         } else if (!lost_one) {
             excluded = entry->row;
-            lost_one = clusters_have(decision->handle->record.clusters, clusters.items[i]);
+            lost_one = clusters_find(decision->handle->record.clusters, clusters.items[i]) != NULL;
         }
     }
     if (lowest == NULL || lost_one) {

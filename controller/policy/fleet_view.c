@@ -35,6 +35,23 @@ bool fleet_view_covers(const struct fleet_view *view, struct clusters set)
     return covers;
 }
 
+struct ranking fleet_view_rows(const struct fleet_view *view, struct arena *arena)
+{
+    struct ranking ranking = {
+        .ranked.items = arena_array(arena, view->count, sizeof(struct ranking_row)),
+        .excluded.items = arena_array(arena, view->count, sizeof(struct ranking_row)),
+    };
+    for (size_t i = 0; i < view->count; i++) {
+        const struct cluster_view *cluster = &view->clusters[i];
+        struct ranking_rows *rows = cluster->is_closed ? &ranking.excluded : &ranking.ranked;
+        if (is_settled(cluster)) {
+            rows->items[rows->count++] = (struct ranking_row){
+                .name = cluster->name, .has_score = cluster->has_score, .score = cluster->score};
+        }
+    }
+    return ranking;
+}
+
 struct ranking_index fleet_view_ranking(const struct fleet_view *view,
                                         const struct ranking_index *answer, struct arena *arena)
 {
@@ -43,7 +60,7 @@ struct ranking_index fleet_view_ranking(const struct fleet_view *view,
     }
     size_t answered = answer != NULL ? answer->count : 0;
     struct ranking ranking = {
-        .ranked.items = arena_array(arena, view->count, sizeof(struct ranking_row)),
+        .ranked = fleet_view_rows(view, arena).ranked,
         .excluded.items = arena_array(arena, answered, sizeof(struct ranking_row)),
     };
     for (size_t i = 0; i < answered; i++) {
@@ -55,16 +72,6 @@ struct ranking_index fleet_view_ranking(const struct fleet_view *view,
             return *answer;
         }
         ranking.excluded.items[ranking.excluded.count++] = *entry->row;
-    }
-    for (size_t i = 0; i < view->count; i++) {
-        const struct cluster_view *cluster = &view->clusters[i];
-        if (cluster->has_score && !cluster->is_closed) {
-            ranking.ranked.items[ranking.ranked.count++] =
-                (struct ranking_row){.name = cluster->name,
-                                     .eligible = true,
-                                     .has_score = true,
-                                     .score = cluster->score};
-        }
     }
     return ranking_index_of(&ranking, arena);
 }

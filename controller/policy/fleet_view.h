@@ -33,6 +33,9 @@ bool fleet_view_is_drained(const struct fleet_view *view, const char *name);
 /* Whether each cluster of `set` is either closed or has a score. */
 bool fleet_view_covers(const struct fleet_view *view, struct clusters set);
 
+/* Its clusters that are closed or have a score. The rows live in `arena`. */
+struct ranking fleet_view_rows(const struct fleet_view *view, struct arena *arena);
+
 /*
  * One ranking of the fleet: the view's, with the exclusions in `answer` (which may be NULL) of
  * clusters that the view lacks. If `answer` ranks a cluster that the view has no word on, as at a

@@ -32,28 +32,31 @@ static struct commitment commitment_on(const struct cluster_load *cluster, struc
     return (struct commitment){cluster->row->name, {amounts, count}};
 }
 
-/* Adds an unbound handle to `waiting`, by cluster. Returns whether it counts on any. */
-static bool count_handle(const struct load_model *model, const struct handle *handle,
-                         struct clusters names, size_t *waiting, nanos wall)
+/* Whether it waits, or adds load that the figures do not show, on a cluster that has figures. */
+static bool is_counted(const struct load_model *model, const struct handle *handle,
+                       struct clusters names, nanos wall)
 {
     bool counts = false;
-    for (size_t i = 0; i < names.count; i++) {
+    for (size_t i = 0; !counts && i < names.count; i++) {
         const struct cluster_load *cluster = load_model_find(model, names.items[i]);
-        if (cluster != NULL && handle->bound) {
-            counts |= lab_unseen_share(handle, cluster->pending.cluster->observed, wall) > 0;
-        } else if (cluster != NULL && line_admits(handle, wall)) {
-            waiting[cluster - model->clusters]++;
-            counts = true;
-        }
+        counts =
+            cluster != NULL &&
+            (handle->bound ? lab_unseen_share(handle, cluster->pending.cluster->observed, wall) > 0
+                           : line_admits(handle, wall));
     }
     return counts;
 }
 
-static void add_holding(struct pool_outlook *pool, const struct cluster_load *cluster,
-                        const struct claim_size *claim, size_t count)
+static void add_holding(struct pool_outlook *pool, const struct load_model *model,
+                        const struct claim_size *claim, const char *name, size_t count)
 {
+    const struct cluster_load *cluster = load_model_find(model, name);
     struct holding *holding = &pool->holdings[pool->count++];
-    *holding = (struct holding){cluster->row->name, count, load_strain(cluster, claim, count), 0};
+    *holding = (struct holding){.cluster = name, .count = count, .has_figures = cluster != NULL};
+    if (cluster == NULL) {
+        return;
+    }
+    holding->strain = load_strain(cluster, claim, count);
     while (holding->excess < count &&
            strain_overshoot(load_strain(cluster, claim, count - holding->excess)) > 0) {
         holding->excess++;
@@ -63,17 +66,18 @@ static void add_holding(struct pool_outlook *pool, const struct cluster_load *cl
 }
 
 static void add_pool(struct outlook *outlook, const struct load_model *model,
-                     const struct pass_pool *source, const struct claim_size *claim, nanos wall,
+                     const struct pass_pool *source, const struct claim_size *claim,
                      struct arena *arena)
 {
-    size_t clusters = model->ranking->count;
-    AUTO_FREE size_t *waiting = mem_array(clusters, sizeof *waiting);
-    size_t span = 0;
+    struct clusters all = source->clusters;
+    AUTO_FREE size_t *waiting = mem_array(all.count, sizeof *waiting);
     for (size_t i = 0; i < source->count; i++) {
         const struct handle *handle = source->decisions[i].handle;
         struct clusters names = decision_clusters(&source->decisions[i]);
-        if (count_handle(model, handle, names, waiting, wall)) {
-            span += names.count;
+        for (size_t j = 0; j < names.count && line_admits(handle, outlook->wall); j++) {
+            waiting[clusters_find(all, names.items[j]) - all.items]++;
+        }
+        if (is_counted(model, handle, names, outlook->wall)) {
             outlook->handles[outlook->handle_count++] =
                 (struct counted_handle){handle, source->pool, names, claim->size};
         }
@@ -83,11 +87,11 @@ static void add_pool(struct outlook *outlook, const struct load_model *model,
     }
     struct pool_outlook *pool = &outlook->pools[outlook->pool_count++];
     pool->pool = source->pool;
-    pool->claim = clusters > 0 ? claim->size : (struct work_size){0};
-    pool->holdings = arena_array(arena, MIN(span, clusters), sizeof *pool->holdings);
-    for (size_t i = 0; i < clusters; i++) {
+    pool->claim = model->ranking->count > 0 ? claim->size : (struct work_size){0};
+    pool->holdings = arena_array(arena, all.count, sizeof *pool->holdings);
+    for (size_t i = 0; i < all.count; i++) {
         if (waiting[i] > 0) {
-            add_holding(pool, &model->clusters[i], claim, waiting[i]);
+            add_holding(pool, model, claim, all.items[i], waiting[i]);
         }
     }
 }
@@ -100,6 +104,7 @@ struct outlook outlook_of(const struct pass *pass, struct arena *arena)
         .commitments = arena_array(arena, clusters.count, sizeof *outlook.commitments),
         .pools = arena_array(arena, pass->pools.count, sizeof *outlook.pools),
         .handles = arena_array(arena, pass_handle_count(pass), sizeof *outlook.handles),
+        .wall = pass->wall,
     };
     for (size_t i = 0; i < clusters.count; i++) {
         if (model.clusters[i].binds > 0) {
@@ -108,7 +113,7 @@ struct outlook outlook_of(const struct pass *pass, struct arena *arena)
         }
     }
     for (size_t i = 0; i < pass->pools.count; i++) {
-        add_pool(&outlook, &model, &pass->pools.items[i], &model.claims[i], pass->wall, arena);
+        add_pool(&outlook, &model, &pass->pools.items[i], &model.claims[i], arena);
     }
     return outlook;
 }

@@ -12,10 +12,11 @@ struct commitment {
     struct work_size size; /* of the bound handles that its figures do not show */
 };
 
-/* A pool's unbound handles on one cluster that has figures. */
+/* A pool's unbound handles on one cluster. */
 struct holding {
     const char *cluster;
     size_t count;
+    bool has_figures;     /* if not, the rest is zero */
     struct strain strain; /* if they were all claimed */
     size_t excess;        /* how many of them would take it past its limit */
 };
@@ -43,6 +44,7 @@ struct outlook {
     size_t pool_count;
     struct counted_handle *handles;
     size_t handle_count;
+    nanos wall; /* the pass's */
 };
 
 /* It needs no pass_decide. The result points into the pass and `arena`. */

@@ -6,16 +6,6 @@
 
 #define TOO_MANY "a scenario holds at most %d pools and %d handles"
 
-static bool find_cluster(const struct scenario *scenario, const char *name, size_t *index)
-{
-    for (*index = 0; *index < scenario->capacity.count; ++*index) {
-        if (text_equal(scenario->capacity.clusters[*index].name, name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool pools_find_cluster(const struct scenario *scenario, const cJSON *name, size_t *index,
                         struct error *error)
 {
@@ -23,9 +13,11 @@ bool pools_find_cluster(const struct scenario *scenario, const cJSON *name, size
     if (text == NULL) {
         return FIELD_FAIL(error, name, "expected the name of a cluster");
     }
-    if (!find_cluster(scenario, text, index)) {
+    const struct capacity_cluster *cluster = capacity_find(&scenario->capacity, text);
+    if (cluster == NULL) {
         return FIELD_FAIL(error, name, "there is no cluster named \"%s\"", text);
     }
+    *index = (size_t)(cluster - scenario->capacity.clusters);
     return true;
 }
 
@@ -190,16 +182,19 @@ static struct scenario_pool adopt_pool(const struct pass_pool *source,
         const struct decision *decision = &source->decisions[i];
         struct clusters names =
             location_find(decision->handle, &inventory->subjects, arena).clusters;
-        size_t cluster = 0;
-        bool known = false;
-        for (size_t j = 0; !known && j < names.count; j++) {
-            known = find_cluster(scenario, names.items[j], &cluster);
+        const struct capacity_cluster *known = NULL;
+        for (size_t j = 0; known == NULL && j < names.count; j++) {
+            known = capacity_find(&scenario->capacity, names.items[j]);
         }
-        if (known && !seen[cluster]) {
+        if (known == NULL) {
+            continue;
+        }
+        size_t cluster = (size_t)(known - scenario->capacity.clusters);
+        if (!seen[cluster]) {
             seen[cluster] = true;
             pool.clusters.items[pool.clusters.count++] = cluster;
         }
-        if (known && decide_needs_ranking(decision)) {
+        if (decide_needs_ranking(decision)) {
             pool.stock.items[pool.stock.count++] = cluster;
         }
     }

@@ -95,7 +95,7 @@ struct results_row results_row(const struct study *study, const struct finding *
         statistic_text(study, measures[MEASURE_PEAK], arena),
         statistic_text(study, measures[MEASURE_P95], arena),
         difference_text(study, finding->versus_none, arena),
-        finding->has_gap_closed ? arena_format(arena, "%.0f%%", finding->gap_closed) : "-",
+        !isnan(finding->gap_closed) ? arena_format(arena, "%.0f%%", finding->gap_closed) : "-",
         difference_text(study, finding->versus_go, arena),
         statistic_text(study, measures[MEASURE_OVERLOADED], arena),
         statistic_text(study, measures[MEASURE_CLOSED], arena),
@@ -203,9 +203,7 @@ static void add_finding(cJSON *list, const struct study *study, const struct fin
     cJSON *entry = json_add_object(list);
     cJSON_AddStringToObject(entry, "name", finding->strategy->name);
     cJSON_AddStringToObject(entry, "about", finding->strategy->about);
-    cJSON_AddItemToObject(entry, "gapClosed",
-                          finding->has_gap_closed ? rounded(finding->gap_closed)
-                                                  : cJSON_CreateNull());
+    cJSON_AddItemToObject(entry, "gapClosed", rounded(finding->gap_closed));
     add_difference(entry, "peakVersusNone", finding->versus_none);
     if (study->go != NULL) {
         add_difference(entry, "peakVersusGo", finding->versus_go);

@@ -106,9 +106,9 @@ struct study study_run(const struct scenario *scenario, const struct strategies 
     }
     double worst = findings[0].measures[MEASURE_PEAK].mean;
     double gap = worst - findings[study.count - 1].measures[MEASURE_PEAK].mean;
-    for (size_t i = 0; gap > 1e-6 && i < study.count; i++) {
-        findings[i].has_gap_closed = true;
-        findings[i].gap_closed = 100 * (worst - findings[i].measures[MEASURE_PEAK].mean) / gap;
+    for (size_t i = 0; i < study.count; i++) {
+        double gain = worst - findings[i].measures[MEASURE_PEAK].mean;
+        findings[i].gap_closed = gap > 1e-6 ? 100 * gain / gap : (double)NAN;
     }
     return study;
 }

@@ -20,8 +20,7 @@ struct finding {
     struct trace *traces;     /* one for each cluster, on the first seed */
     struct statistic measures[MEASURE_COUNT];
     /* The share, in percent, of the distance in mean peak load from "none" to "oracle" that it
-     * covers. There is no such distance unless the oracle does better. */
-    bool has_gap_closed;
+     * covers. It is NAN unless the oracle does better. */
     double gap_closed;
     struct difference versus_none, versus_go;
 };

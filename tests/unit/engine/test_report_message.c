@@ -39,7 +39,7 @@ static Scoring__V1__ReportRequest *report_of(struct inventory *inventory, bool *
     AUTO_PASS struct pass pass = {.fleet = {.clusters = &east, .count = 1}, .wall = NOW};
     inventory_fill_pass(inventory, &pass);
     struct outlook outlook = outlook_of(&pass, &inventory->arena);
-    return report_message_of(&pass, &outlook, is_cut, &inventory->arena);
+    return report_message_of(&outlook, is_cut, &inventory->arena);
 }
 
 TEST(a_large_fleet_is_cut_to_the_first_pools_and_the_newest_handles)
