@@ -80,6 +80,11 @@ def test_check_passes_under_the_documented_roles(kube, controller):
     controller.run("check")
 
 
+def test_check_logs_a_malformed_handle_once(kube, controller):
+    kube.create_all(fleet.pool_on("lab", ["ocpv06", "x" * 300]))
+    assert controller.run("check").stderr.count("poolboy/guid-lab-1") == 1
+
+
 @pytest.mark.parametrize(
     ("setting", "lease"),
     [

@@ -37,10 +37,20 @@ TEST(a_group_lasts_while_its_pool_or_a_handle_does)
     inventory_free(&inventory);
 }
 
+TEST(the_key_of_a_malformed_object_is_cut_to_fit)
+{
+    char overlong[3 * MODEL_NAME_MAX] = "";
+    memset(overlong, 'x', sizeof overlong - 1);
+    assert_string_equal(object_key(NULL, NULL).text, "/");
+    assert_int_equal(strlen(object_key("ns", overlong).text), sizeof(struct object_key) - 1);
+    assert_int_equal(strlen(object_key(overlong, overlong).text), sizeof(struct object_key) - 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_group_lasts_while_its_pool_or_a_handle_does),
+        cmocka_unit_test(the_key_of_a_malformed_object_is_cut_to_fit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
