@@ -185,6 +185,7 @@ static bool is_written(void *subject)
 
 static void read_again(struct job *job, const struct handle *handle)
 {
+    /* A copy, as the handle is about to be freed. */
     struct object_key key = object_key(handle->namespace, handle->name);
     struct reply reply = context_call(job->context, (struct kube_request){
                                                         .resource = HANDLE_RESOURCE,

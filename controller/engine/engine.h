@@ -12,8 +12,7 @@ struct engine;
 NEVER_NULL struct engine *engine_new(struct environment *env);
 void engine_free(struct engine *engine); /* NULL is fine */
 
-/* An engine starts inactive: it keeps its inventory current, and neither asks the proxy nor writes.
- */
+/* It starts inactive: it keeps its inventory current, and neither asks the proxy nor writes. */
 void engine_set_active(struct engine *engine, bool active);
 /* NULL once pools and handles are listed, unless a watch has failed for --retry-interval. */
 const char *engine_why_unready(const struct engine *engine);

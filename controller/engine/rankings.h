@@ -1,8 +1,8 @@
 /*
- * What the proxy says: the fleet (fleet_watcher.h), and one table, from each set of clusters that
- * the last pass asked about to its ranking. A set is asked about again at a resync, when the policy
- * says that a change in the fleet outdates it, and at each --poll-interval while the fleet has no
- * current ranking. Everything here belongs to the loop's thread.
+ * What the proxy says: its fleet (fleet_watcher.h), and a ranking for each set of clusters that the
+ * last pass asked about. A set is asked about again at a resync, when the policy says that a change
+ * in the fleet outdates it, and at each --poll-interval while the fleet has no current ranking.
+ * Everything here belongs to the loop's thread.
  */
 #ifndef ENGINE_RANKINGS_H
 #define ENGINE_RANKINGS_H
