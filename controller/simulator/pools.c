@@ -120,7 +120,8 @@ static struct scenario_pool make_copy(const struct pool_entry *entry, size_t ind
                                       struct arena *arena)
 {
     struct scenario_pool pool = entry->model;
-    pool.pool.name = pool.group;
+    /* The policy tells pools apart by name. */
+    pool.pool.name = arena_format(arena, "%s %04zu", pool.group, index);
     if (entry->pinned) {
         pool.clusters = (struct indexes){&pool.clusters.items[index % pool.clusters.count], 1};
     }
@@ -199,7 +200,7 @@ static struct scenario_pool adopt_pool(const struct pass_pool *source,
         }
     }
     pool.pool = (struct pool){
-        .name = pool.group,
+        .name = arena_text(arena, source->pool->key),
         .score = source->pool->score,
         .min_available = MAX(source->pool->min_available, pool.stock.count),
         .resources = copy_resources(inventory_pool_resources(inventory, source->pool), arena),

@@ -88,6 +88,19 @@ def test_steering_gains_beside_a_workshop_unless_it_is_pinned_and_scores_are_off
     assert free["peakVersusNone"]["mean"] < 0
 
 
+def test_copies_of_a_pool_do_as_pools_that_are_named_apart(programs):
+    def peak(pools):
+        content = {
+            "duration": "20m",
+            "randomFleet": RANDOM_FLEET,
+            "claims": [{"count": 45, "within": "5m", "cpu": 8, "memory": "1Gi", "lifetime": "4h"}],
+            "pools": [{"size": 30, "provider": "p"} | pool for pool in pools],
+        }
+        return simulate(programs, content, ["balanced"], 3)["balanced"]["peakVersusNone"]["mean"]
+
+    assert peak([{"name": "a", "count": 3}]) == peak([{"name": name} for name in "abc"]) < 0
+
+
 def test_steering_alone_does_not_herd_many_small_pools(programs):
     content = scenario("steady", warmUp="12h", duration="6h", staleness="5m")
     results = simulate(programs, content, ["steered"], 2 if sanitizers() else 8)
