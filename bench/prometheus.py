@@ -1,7 +1,6 @@
 """What one poll of a hub costs Prometheus and the proxy, beside asking only for totals."""
 
 import json
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,12 +11,10 @@ from statistics import median
 import yaml
 
 from bench.support import Bench, Table, expect
-from harness import ROOT, replace_file, reserve_port, web
+from harness import ROOT, replace_file
 from harness.exporters import cluster_series
-from harness.paths import tool
-from harness.ports import accepts
 from harness.process import Process
-from harness.prometheus import GI, Node, Pod
+from harness.prometheus import GI, Node, Pod, StoredPrometheus, sample_line
 
 _NODES_PER_CLUSTER = 25
 _POLLS = 3
@@ -104,8 +101,7 @@ def _samples(pods_per_node: int, now: int) -> Iterator[str]:
     """One cluster's, named @. Counters have five minutes of scrapes."""
 
     def line(name: str, labels: dict[str, object], value: float, at: int) -> str:
-        pairs = "".join(f',{key}="{text}"' for key, text in labels.items() if text != "")
-        return f'{name}{{cluster="@"{pairs}}} {float(value)} {at}\n'
+        return sample_line(name, {"cluster": "@"} | labels, value, at)
 
     for series in _gauges(pods_per_node):
         yield line(*series, now)
@@ -119,23 +115,11 @@ def _samples(pods_per_node: int, now: int) -> Iterator[str]:
 
 def _start_hub(bench: Bench, clusters: int, lines: Iterator[str]) -> tuple[Process, str]:
     """It scrapes nothing, so all of its CPU time goes on queries."""
-    folder = Path(tempfile.mkdtemp(dir=bench.folder))
     one = "".join(lines)
-    with (folder / "samples").open("w") as file:
-        file.writelines(one.replace("@", f"cluster-{number}") for number in range(clusters))
-        file.write("# EOF\n")
-    command = [tool("promtool"), "tsdb", "create-blocks-from", "openmetrics", "samples", "data"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    port = reserve_port()
-    address = f"127.0.0.1:{port}"
-    hub = bench.process(
-        tool("prometheus"),
-        f"--config.file={bench.file(b'')}",
-        f"--storage.tsdb.path={folder}/data",
-        f"--web.listen-address={address}",
-    )
-    hub.wait_until(lambda: accepts(port) and web.request(address, "GET", "/-/ready").status == 200)
-    return hub, f"http://{address}"
+    every = (one.replace("@", f"cluster-{number}") for number in range(clusters))
+    hub = StoredPrometheus(Path(tempfile.mkdtemp(dir=bench.folder)), every)
+    bench.callback(hub.close)
+    return hub.process, hub.url
 
 
 def _poll(bench: Bench, hub: Process, section: dict[str, object], clusters: int) -> list[float]:

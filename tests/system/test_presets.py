@@ -1,6 +1,7 @@
 """What the presets count, node by node and pod by pod, on real servers."""
 
 import contextlib
+import time
 from dataclasses import replace
 from itertools import product
 
@@ -16,8 +17,10 @@ from harness.prometheus import (
     Node,
     Pod,
     Prometheus,
+    StoredPrometheus,
     VictoriaMetrics,
     host_series,
+    sample_line,
 )
 
 pytest_plugins = ["harness.hub_fixtures"]
@@ -156,8 +159,8 @@ def test_nodes_and_pods_count_as_the_scheduler_counts_them(start, cleanup, tmp_p
 )
 def test_a_long_queue_makes_a_short_answer(start, cleanup, tmp_path, metric):
     def queue(name, sizes):
-        series = Monitored([node(cpu=1000)], [pod()], lacks=NO_SCHEDULER * ("container" in metric))
-        series = series.series()
+        manifests = [node(cpu=1000).manifest()], [pod().manifest()]
+        series = list(cluster_series(*manifests, scheduler="container" not in metric))
         for number, size in enumerate(sizes):
             own = {"namespace": "jobs", "pod": number}
             series.append(("kube_pod_status_phase", own | {"phase": "Pending"}, 1))
@@ -167,14 +170,16 @@ def test_a_long_queue_makes_a_short_answer(start, cleanup, tmp_path, metric):
     def note_size(_, answer):
         sizes.append(len(answer["data"]["result"]))
 
-    prometheus = Prometheus(tmp_path, interval="2s", replicas="a", rules=False)
-    cleanup.callback(prometheus.close)
     alike, unlike = [0.5, 5000] * 750, [2000 + i for i in range(1500)]
-    prometheus.show(series=queue("alike", alike) + queue("unlike", unlike))
+    series, now = queue("alike", alike) + queue("unlike", unlike), int(time.time())
+    prometheus = StoredPrometheus(tmp_path, (sample_line(*each, now) for each in series))
+    cleanup.callback(prometheus.close)
     front, sizes = Front(prometheus), []
     cleanup.callback(front.kill)
     front.start().edit = note_size
-    proxy = start({"url": front.url, "preset": "kube-prometheus", "interval": "20s"})
+    # One poll is enough, and this interval gives its queries the longest that they can have.
+    server = {"url": front.url, "params": {"time": now}, "interval": "1m"}
+    proxy = start(server | {"preset": "kube-prometheus"})
     wait_equal(lambda: cores(proxy).get("alike"), (1000, 379))
     assert max(sizes) == (2 + 4) + (2 + 2000), "each cluster's node, and its shapes up to the limit"
 

@@ -1,6 +1,7 @@
 """A real Prometheus, the exporters that it scrapes, and a front that can be told to misbehave."""
 
 import json
+import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
@@ -191,6 +192,17 @@ class _Exporter(_Server):
         return 200, gauges + "".join(f"{name} {value(uptime)}\n" for name, value in counters)
 
 
+def _start_prometheus(folder, address):
+    """On the `prometheus.yaml` and `data` in the folder."""
+    command = [tool("prometheus"), "--config.file=prometheus.yaml", "--storage.tsdb.path=data"]
+    process = Process([*command, f"--web.listen-address={address}"], folder)
+    port = int(address.rpartition(":")[2])
+    process.wait_until(
+        lambda: accepts(port) and web.request(address, "GET", "/-/ready").status == 200
+    )
+    return process
+
+
 class Prometheus:
     """It holds each series once for each of `replicas`, as a hub of HA pairs does.
 
@@ -198,7 +210,7 @@ class Prometheus:
     """
 
     def __init__(self, folder, interval="200ms", replicas="ab", rules=True, write_to=None):
-        program = tool("prometheus")
+        tool("prometheus")  # so that a skip leaves no exporter running
         self._has_rules = rules
         self._version = 0
         self._exporter = _Exporter().start()
@@ -229,20 +241,7 @@ class Prometheus:
                 }
             ]
         (folder / "prometheus.yaml").write_text(json.dumps(config))
-        self._process = Process(
-            [
-                program,
-                f"--config.file={folder}/prometheus.yaml",
-                f"--storage.tsdb.path={folder}/data",
-                f"--web.listen-address={self.address}",
-            ],
-            folder,
-        )
-        self._process.wait_until(
-            lambda: (
-                accepts(self.port) and web.request(self.address, "GET", "/-/ready").status == 200
-            )
-        )
+        self._process = _start_prometheus(folder, self.address)
 
     def query(self, expression):
         path = "/api/v1/query?" + urlencode({"query": expression})
@@ -269,6 +268,34 @@ class Prometheus:
     def close(self):
         self._process.kill()
         self._exporter.kill()
+
+
+def sample_line(name, labels, value, at):
+    """In OpenMetrics, at a Unix time."""
+    pairs = ",".join(f'{key}="{text}"' for key, text in labels.items() if text != "")
+    return f"{name}{{{pairs}}} {float(value)} {at}\n"
+
+
+class StoredPrometheus:
+    """It holds the sample lines from its start, and scrapes nothing.
+
+    A scrape that outlasts its interval loses all of its series, so a large one is at the mercy of
+    the machine's load. Ask this one about the samples' time, with the parameter `time`.
+    """
+
+    def __init__(self, folder, lines):
+        with (folder / "samples").open("w") as file:
+            file.writelines(lines)
+            file.write("# EOF\n")
+        command = [tool("promtool"), "tsdb", "create-blocks-from", "openmetrics", "samples", "data"]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        (folder / "prometheus.yaml").touch()
+        self.address = f"127.0.0.1:{reserve_port()}"
+        self.url = f"http://{self.address}"
+        self.process = _start_prometheus(folder, self.address)
+
+    def close(self):
+        self.process.kill()
 
 
 class VictoriaMetrics:
