@@ -233,6 +233,38 @@ def test_real_use_is_of_the_nodes_that_count(prometheus, start):
     ]
 
 
+def test_real_cpu_use_is_of_all_cpus_even_on_a_new_or_restarted_node(start, cleanup, tmp_path):
+    now = int(time.time())
+    uptimes = {
+        "old": range(9000, 9300, 30),
+        "new": range(9000, 9060, 30),
+        "restarted": [*range(9000, 9150, 30), *range(30, 180, 30)],
+    }
+    modes = [
+        {"idle": 0.75, "user": 0.125, "irq": 0.125},
+        {"idle": 0.25, "user": 0.5, "system": 0.25},
+        {"idle": 0, "nice": 0.5, "steal": 0.5},
+        {"idle": 0.5, "user": 0.25, "iowait": 0.25},
+    ]
+
+    def lines(cluster, replica):
+        own = {"cluster": cluster, "prometheus_replica": replica}
+        for name, labels, value in cluster_series([node().manifest()], [pod().manifest()]):
+            yield sample_line(name, labels | own, value, now)
+        for cpu, shares in enumerate(modes):
+            for mode, share in shares.items():
+                labels = own | {"instance": "a:9100", "cpu": cpu, "mode": mode}
+                for age, uptime in enumerate(uptimes[cluster], 1 - len(uptimes[cluster])):
+                    at = now + 30 * age
+                    yield sample_line("node_cpu_seconds_total", labels, uptime * share, at)
+
+    samples = (line for each in product(uptimes, "ab") for line in lines(*each))
+    prometheus = StoredPrometheus(tmp_path, samples)
+    cleanup.callback(prometheus.close)
+    proxy = start({"url": prometheus.url, "params": {"time": now}, "preset": "kube-prometheus"})
+    wait_equal(lambda: cores(proxy), dict.fromkeys(uptimes, (16, 10)))
+
+
 def test_openshift_takes_real_use_by_node_where_it_is_recorded(prometheus, start):
     recorded = [
         (name, {"cluster": "east", "instance": instance}, share)

@@ -14,14 +14,15 @@ nodes:
         kube_node_spec_taint{effect=~"NoSchedule|NoExecute"} or 0 * kube_node_spec_taint
       )
   # By node, or else for the whole cluster. Pods that wait for a node are counted by `shape`, a
-  # checksum of their requests, so that a long queue makes a short answer.
+  # checksum of their requests, so that a long queue makes a short answer. The sides of an `or on`
+  # never match here; it only spares comparing all their labels.
   requested:
     # kube-scheduler's own sums, which leave out finished pods.
     kube_pod_resource_request: |
       max by ($clusterLabel, node, resource) (
-        sum without (namespace, pod, uid, scheduler, priority) (kube_pod_resource_request{node!=""})
+        sum without (namespace, pod, uid, unit, scheduler, priority) (kube_pod_resource_request{node!=""})
       )
-      or topk by ($clusterLabel) (2000, count_values by ($clusterLabel, shape, resource) ("amount",
+      or on (shape) topk by ($clusterLabel) (2000, count_values by ($clusterLabel, shape, resource) ("amount",
         max by ($clusterLabel, namespace, pod, resource) (kube_pod_resource_request{node=""} > 0)
         * on ($clusterLabel, namespace, pod) group_left (shape)
           count_values by ($clusterLabel, namespace, pod) ("shape", sum by ($clusterLabel, namespace, pod) (
@@ -34,8 +35,8 @@ nodes:
     kube_pod_container_resource_requests: |
       sum by ($clusterLabel, node, resource) (
         max by ($clusterLabel, node, namespace, pod, resource, extra) (
-          sum without (container) (kube_pod_container_resource_requests{node!=""})
-          or (
+          sum without (container, unit) (kube_pod_container_resource_requests{node!=""})
+          or on (container, extra) (
             label_replace(
               kube_pod_init_container_resource_requests{node!=""}
               and on ($clusterLabel, namespace, pod, container)
@@ -54,7 +55,7 @@ nodes:
         )
         and on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Pending|Running|Unknown"} == 1
       )
-      or topk by ($clusterLabel) (2000, count_values by ($clusterLabel, shape, resource) ("amount",
+      or on (shape) topk by ($clusterLabel) (2000, count_values by ($clusterLabel, shape, resource) ("amount",
         max by ($clusterLabel, namespace, pod, resource) (
           sum without (container) (kube_pod_container_resource_requests{node=""})
           or kube_pod_init_container_resource_requests{node=""}
@@ -84,7 +85,8 @@ nodes:
         unless on ($clusterLabel, namespace, pod) kube_pod_status_phase{phase=~"Succeeded|Failed"} == 1
       )
   # The share in real use. node-exporter may know a node by its name or by its address, and the
-  # hosts that are neither are left out. The idle rate alone would make a new node look busy.
+  # hosts that are neither are left out. The idle rate alone would make a new node look busy, so it
+  # is set against all the time that passed on one CPU, which spares reading the others' busy modes.
   cpuUse:
     node_cpu_seconds_total: |
       max by ($clusterLabel, node) (
@@ -93,10 +95,8 @@ nodes:
           or label_replace(kube_node_info, "host", "$1", "internal_ip", "(.*)")
         ) * on ($clusterLabel, host) group_left () max by ($clusterLabel, host) (
           label_replace(label_replace(
-            1 / (1 + sum by ($clusterLabel, node, instance) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
-              / sum by ($clusterLabel, node, instance) (
-                rate(node_cpu_seconds_total{mode=~"user|nice|system|softirq"}[5m])
-              )),
+            clamp_min(1 - avg without (cpu, mode) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
+              / sum without (cpu, mode) (rate(node_cpu_seconds_total{cpu="0"}[5m])), 0),
           "host", "$1", "instance", "\\[?(.*?)\\]?(:[0-9]+)?"), "host", "$1", "node", "(.+)")
         )
       )
@@ -108,8 +108,7 @@ nodes:
           or label_replace(kube_node_info, "host", "$1", "internal_ip", "(.*)")
         ) * on ($clusterLabel, host) group_left () max by ($clusterLabel, host) (
           label_replace(label_replace(
-            1 - max by ($clusterLabel, node, instance) (node_memory_MemAvailable_bytes)
-              / max by ($clusterLabel, node, instance) (node_memory_MemTotal_bytes),
+            1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes,
           "host", "$1", "instance", "\\[?(.*?)\\]?(:[0-9]+)?"), "host", "$1", "node", "(.+)")
         )
       )

@@ -8,7 +8,7 @@ nodes:
       max by ($clusterLabel, node, key) (
         kube_node_spec_taint{effect=~"NoSchedule|NoExecute"}
         or on ($clusterLabel, node) label_replace(
-          kube_node_role unless on ($clusterLabel, node) kube_node_role{role="worker"},
+          kube_node_role{role!="worker"} unless on ($clusterLabel, node) kube_node_role{role="worker"},
         "key", "node-role.kubernetes.io/$1", "role", "(.*)")
         or 0 * kube_node_spec_taint
       )
