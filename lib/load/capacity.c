@@ -5,14 +5,10 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "load/nodes.h"
+#include "load/projection.h"
 
 #define TOP_SCORE 100.0
 #define STALE_MARGIN 0.01 /* one point */
-
-static double used_share(const struct capacity_resource *resource)
-{
-    return resource->used / resource->capacity;
-}
 
 bool capacity_check_resource_name(const char *name, struct error *error)
 {
@@ -32,20 +28,9 @@ bool capacity_resource_counts(const struct capacity_resource *resource)
     return resource->capacity > 0 && !isnan(resource->used);
 }
 
-static bool is_in_load(const struct capacity_resource *resource)
-{
-    return capacity_resource_counts(resource) && !resource->is_optional;
-}
-
 double capacity_load(const struct capacity_cluster *cluster)
 {
-    double load = 0;
-    for (size_t i = 0; i < cluster->resource_count; i++) {
-        if (is_in_load(&cluster->resources[i])) {
-            load = fmax(load, used_share(&cluster->resources[i]));
-        }
-    }
-    return load;
+    return projection_load(&(struct projection){.cluster = cluster}, (struct work_size){0}, 0);
 }
 
 /* The score that is left after losing `share` of it, to two decimals. */
@@ -133,9 +118,10 @@ static void score_row(struct ranking_row *row, const struct capacity_cluster *cl
     row->parts = arena_array(arena, cluster->resource_count, sizeof *row->parts);
     for (size_t i = 0; i < cluster->resource_count; i++) {
         const struct capacity_resource *resource = &cluster->resources[i];
-        if (is_in_load(resource)) {
-            row->parts[row->part_count++] = (struct ranking_part){
-                arena_text(arena, resource->name), points_left(used_share(resource))};
+        if (capacity_resource_counts(resource) && !resource->is_optional) {
+            row->parts[row->part_count++] =
+                (struct ranking_part){arena_text(arena, resource->name),
+                                      points_left(resource->used / resource->capacity)};
         }
     }
 }

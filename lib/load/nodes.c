@@ -10,16 +10,21 @@
 /* Stands for any number, when a pod asks for nothing that the nodes count. */
 #define COPIES_MAX 1e9
 
+size_t nodes_position(const struct nodes *nodes, const char *name)
+{
+    size_t r = name != NULL ? 0 : nodes->resource_count;
+    while (r < nodes->resource_count && !work_same_resource(nodes->resources[r], name)) {
+        r++;
+    }
+    return r;
+}
+
 size_t nodes_find_resource(const struct nodes *nodes, const char *name)
 {
-    for (size_t r = 0; r < nodes->resource_count; r++) {
-        if (!work_same_resource(nodes->resources[r], name)) {
-            continue;
-        }
-        for (size_t i = 0; i < nodes->count; i++) {
-            if (nodes->items[i].allocatable[r] > 0) {
-                return r;
-            }
+    size_t r = nodes_position(nodes, name);
+    for (size_t i = 0; r < nodes->resource_count && i < nodes->count; i++) {
+        if (nodes->items[i].allocatable[r] > 0) {
+            return r;
         }
     }
     return nodes->resource_count;

@@ -57,7 +57,9 @@ void nodes_settle(struct nodes *nodes, const struct waiting_pods *waiting, size_
 /* A copy that lives wholly in `arena`; NULL for NULL. */
 struct nodes *nodes_copy(const struct nodes *nodes, struct arena *arena);
 
-/* The resource's position, or `resource_count` if no node has any. */
+/* The resource's position, or `resource_count` if it is not listed or is NULL. */
+size_t nodes_position(const struct nodes *nodes, const char *name);
+/* The same, but also `resource_count` if no node has any. */
 size_t nodes_find_resource(const struct nodes *nodes, const char *name);
 /* Why ordinary work cannot use the node, such as "cordoned"; or NULL. It may live in `arena`. */
 const char *node_why_left_out(const struct node *node, struct arena *arena);

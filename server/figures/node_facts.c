@@ -15,17 +15,6 @@ enum {
     SLOTS
 };
 
-/* `resource_count` if it is none of the nodes'. */
-static size_t position_of(const struct nodes *nodes, const char *resource)
-{
-    size_t r = 0;
-    while (r < nodes->resource_count &&
-           (resource == NULL || !work_same_resource(nodes->resources[r], resource))) {
-        r++;
-    }
-    return r;
-}
-
 static void list_resources(struct nodes *nodes, struct fact_series allocatable,
                            const struct capacity_cluster *named, struct arena *arena)
 {
@@ -40,7 +29,7 @@ static void list_resources(struct nodes *nodes, struct fact_series allocatable,
             const char *name = allocatable.items[i].name;
             struct error bad_name;
             if (name != NULL && nodes->resource_count < NODES_RESOURCES_MAX &&
-                position_of(nodes, name) == nodes->resource_count &&
+                nodes_position(nodes, name) == nodes->resource_count &&
                 capacity_check_resource_name(name, &bad_name) &&
                 (pass > 0 || capacity_find_resource(named, name) != NULL)) {
                 names[nodes->resource_count++] = arena_text(arena, name);
@@ -80,7 +69,7 @@ static struct node *node_of(const struct nodes *nodes, const struct query_series
 static void apply(const struct nodes *nodes, enum fact fact, const struct query_series *series)
 {
     struct node *node = node_of(nodes, series);
-    size_t r = fact == FACT_PODS ? SLOTS : position_of(nodes, series->name);
+    size_t r = fact == FACT_PODS ? SLOTS : nodes_position(nodes, series->name);
     if (node == NULL) {
         return;
     }
@@ -144,7 +133,7 @@ static void add_shape(struct queue *queue, const struct nodes *nodes, struct fac
             size_t turn = (first + pods - dealt % pods) % pods;
             bool asks = turn < pods_of(series);
             alike.count = MIN(alike.count, (asks ? pods_of(series) : pods) - turn);
-            size_t r = position_of(nodes, series->name);
+            size_t r = nodes_position(nodes, series->name);
             if (asks && r < nodes->resource_count) {
                 alike.pod.requests[r] = fmax(series->amount, 0);
             } else if (asks) {
@@ -177,14 +166,6 @@ static void settle(struct node_facts *result, struct fact_series requested)
     }
     nodes_settle(nodes, waiting.items, waiting.count, result->totals);
     free(waiting.items);
-}
-
-/* For a cluster whose requests are known only as sums, or not at all. */
-static void use_sums(struct node_facts *result, struct fact_series requested)
-{
-    for (size_t r = 0; r < result->nodes->resource_count; r++) {
-        result->totals[r].requested = fact_amount(requested, result->nodes->resources[r]);
-    }
 }
 
 /* Over the nodes that count, by their size. */
@@ -228,8 +209,9 @@ struct node_facts node_facts_read(const struct fact_series facts[FACT_COUNT],
                                 .has_requests_by_node =
                                     last != NULL && (last->node != NULL || last->shape != NULL)};
     settle(&result, requested);
-    if (!result.has_requests_by_node) {
-        use_sums(&result, requested);
+    /* Requests that are not known by node are known only as sums, or not at all. */
+    for (size_t r = 0; !result.has_requests_by_node && r < nodes->resource_count; r++) {
+        result.totals[r].requested = fact_amount(requested, nodes->resources[r]);
     }
     result.real_use[CPU] = real_use(nodes, facts[FACT_CPU_USE], CPU);
     result.real_use[MEMORY] = real_use(nodes, facts[FACT_MEMORY_USE], MEMORY);

@@ -1,40 +1,12 @@
 #include "figures/poll.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/mem.h"
 #include "base/text.h"
 
 #define WORDS_MAX 240
-
-/*
- * The timestamp query goes first, so that a scrape during the poll makes the figures seem older
- * than they are, never newer. Then come the sources of each fact, and the kinds of each resource.
- */
-enum {
-    STEP_TIMESTAMP,
-    STEP_FACTS,
-    STEP_RESOURCES = STEP_FACTS + FACT_COUNT * FACT_SOURCES_MAX,
-    STEP_END = STEP_RESOURCES + CAPACITY_RESOURCES_MAX * QUERY_KIND_COUNT,
-};
-
-/* A fact and its source, or a resource and its kind. */
-struct position {
-    unsigned group, member;
-};
-
-static bool is_at_fact(const struct poll *poll)
-{
-    return poll->step >= STEP_FACTS && poll->step < STEP_RESOURCES;
-}
-
-static struct position position_of(const struct poll *poll)
-{
-    unsigned offset = poll->step - (is_at_fact(poll) ? STEP_FACTS : STEP_RESOURCES);
-    unsigned width = is_at_fact(poll) ? FACT_SOURCES_MAX : QUERY_KIND_COUNT;
-    return (struct position){offset / width, offset % width};
-}
+#define QUERIES_MAX (1 + FACT_COUNT * FACT_SOURCES_MAX + CAPACITY_RESOURCES_MAX * QUERY_KIND_COUNT)
 
 /* Only a cluster that has nodes needs the other facts. */
 static bool lacks_fact(const struct cluster_samples *samples, enum fact fact)
@@ -54,39 +26,42 @@ static bool is_fact_needed(const struct poll *poll, enum fact fact)
     return fact == FACT_ALLOCATABLE;
 }
 
-struct poll_query poll_query(const struct poll *poll)
-{
-    const struct prometheus_settings *settings = poll->settings;
-    if (poll->step == STEP_TIMESTAMP) {
-        return (struct poll_query){"timestampQuery", settings->timestamp_query};
-    }
-    struct poll_query query = {0};
-    struct position at = position_of(poll);
-    if (is_at_fact(poll)) {
-        const struct fact_sources *sources = &settings->facts[at.group];
-        query.text = at.member < sources->count ? sources->items[at.member].text : NULL;
-        (void)snprintf(query.name, sizeof query.name, "nodes.%s", fact_names[at.group]);
-    } else if (at.group < settings->resource_count) {
-        const struct resource_queries *queries = &settings->resources[at.group];
-        query.text = queries->texts[at.member];
-        (void)snprintf(query.name, sizeof query.name, "%s.%s", queries->resource,
-                       query_kind_names[at.member]);
-    }
-    return query;
-}
-
 static void skip_needless_queries(struct poll *poll)
 {
-    while (poll->step < STEP_END &&
-           (poll_query(poll).text == NULL ||
-            (is_at_fact(poll) && !is_fact_needed(poll, position_of(poll).group)))) {
-        poll->step++;
+    while (poll->query->subject == SUBJECT_FACT && !is_fact_needed(poll, poll->query->group)) {
+        poll->query++;
     }
 }
 
+/*
+ * The timestamp query goes first, so that a scrape during the poll makes the figures seem older
+ * than they are, never newer. Then come the sources of each fact, and the kinds of each resource.
+ */
 struct poll poll_start(const struct prometheus_settings *settings, nanos wall)
 {
     struct poll poll = {.settings = settings, .started = wall};
+    struct poll_query *end = arena_array(&poll.arena, QUERIES_MAX + 1, sizeof *end);
+    poll.query = end;
+    if (settings->timestamp_query != NULL) {
+        *end++ = (struct poll_query){.name = "timestampQuery", .text = settings->timestamp_query};
+    }
+    for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
+        const struct fact_sources *sources = &settings->facts[fact];
+        const char *name = arena_format(&poll.arena, "nodes.%s", fact_names[fact]);
+        for (size_t i = 0; i < sources->count; i++) {
+            *end++ = (struct poll_query){name, sources->items[i].text, SUBJECT_FACT, fact, i};
+        }
+    }
+    for (size_t r = 0; r < settings->resource_count; r++) {
+        const struct resource_queries *own = &settings->resources[r];
+        for (enum query_kind kind = 0; kind < QUERY_KIND_COUNT; kind++) {
+            if (own->texts[kind] != NULL) {
+                *end++ = (struct poll_query){
+                    arena_format(&poll.arena, "%s.%s", own->resource, query_kind_names[kind]),
+                    own->texts[kind], SUBJECT_RESOURCE, r, kind};
+            }
+        }
+    }
     skip_needless_queries(&poll);
     return poll;
 }
@@ -130,11 +105,10 @@ double fact_amount(struct fact_series series, const char *resource)
 }
 
 /* Takes all that the answer has for one cluster. */
-static void add_series(const struct poll *poll, struct cluster_samples *samples,
+static void add_series(struct poll_query at, struct cluster_samples *samples,
                        const struct query_series *series, size_t count)
 {
-    struct position at = position_of(poll);
-    if (is_at_fact(poll)) {
+    if (at.subject == SUBJECT_FACT) {
         struct fact_series found = {series, count, at.member};
         bool needs_both = at.group == FACT_ALLOCATABLE || at.group == FACT_REQUESTED;
         if (lacks_fact(samples, at.group) &&
@@ -143,8 +117,8 @@ static void add_series(const struct poll *poll, struct cluster_samples *samples,
         }
         return;
     }
-    struct sample *sample = poll->step == STEP_TIMESTAMP ? &samples->timestamp
-                                                         : &samples->resources[at.group][at.member];
+    struct sample *sample =
+        at.subject == SUBJECT_TIME ? &samples->timestamp : &samples->resources[at.group][at.member];
     sample->value = series->value;
     sample->state = count > 1              ? SAMPLE_REPEATED
                     : isnan(series->value) ? SAMPLE_NOT_AN_AMOUNT
@@ -170,6 +144,7 @@ static bool wrong_label(const struct prometheus_settings *settings, const char *
 static bool add_result(struct poll *poll, struct query_result *result, struct error *error)
 {
     const struct prometheus_settings *settings = poll->settings;
+    bool is_fact = poll->query->subject == SUBJECT_FACT;
     const char *first_label = result->count > 0 ? result->series[0].cluster : NULL;
     struct query_series *series = result->series;
     size_t count = 0;
@@ -179,13 +154,12 @@ static bool add_result(struct poll *poll, struct query_result *result, struct er
         count += series[count].cluster != NULL ? 1 : 0;
     }
     /* A server with a cluster's own address may be a hub that lacks that cluster's GPUs. */
-    bool may_be_others =
-        map_count(&poll->clusters) > 0 && (settings->cluster != NULL || is_at_fact(poll));
+    bool may_be_others = map_count(&poll->clusters) > 0 && (settings->cluster != NULL || is_fact);
     if (result->count > 0 && count == 0 && !may_be_others) {
         return wrong_label(settings, first_label, error);
     }
     mem_sort(series, count, sizeof *series, compare_series);
-    bool finds_clusters = !is_at_fact(poll) || position_of(poll).group == FACT_ALLOCATABLE;
+    bool finds_clusters = !is_fact || poll->query->group == FACT_ALLOCATABLE;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && text_equal(series[end].cluster, series[first].cluster)) {
             end++;
@@ -198,7 +172,7 @@ static bool add_result(struct poll *poll, struct query_result *result, struct er
             return FAIL(error, "the answers name over %d clusters", POLL_CLUSTERS_MAX);
         }
         if (samples != NULL) {
-            add_series(poll, samples, &series[first], end - first);
+            add_series(*poll->query, samples, &series[first], end - first);
         }
     }
     return true;
@@ -240,7 +214,7 @@ static void note_loss(struct poll *poll, enum poll_loss loss, const char *words)
 {
     poll->loss = MAX(poll->loss, loss);
     if (poll->warning == NULL) {
-        poll->warning = arena_format(&poll->arena, "query %s: %s", poll_query(poll).name,
+        poll->warning = arena_format(&poll->arena, "query %s: %s", poll->query->name,
                                      quote(poll, slice_of(words)));
     }
 }
@@ -258,7 +232,7 @@ bool poll_add_answer(struct poll *poll, int status, struct slice body, struct er
         return FAIL(error, "%s%s%s", error->message, result.refusal.len > 0 ? ": " : "",
                     quote(poll, result.refusal));
     }
-    if (poll->step == STEP_TIMESTAMP && result.time > 0) {
+    if (poll->query->subject == SUBJECT_TIME && result.time > 0) {
         poll->clock_lag = llround(fmax(clock_seconds(poll->started) - result.time, 0)) * SECOND;
     }
     if (!add_result(poll, &result, error)) {
@@ -271,8 +245,8 @@ bool poll_add_answer(struct poll *poll, int status, struct slice body, struct er
     if (result.is_partial) {
         note_loss(poll, LOSS_SCATTERED, "the answer is marked as partial");
     }
-    poll->step++;
+    poll->query++;
     skip_needless_queries(poll);
-    return poll->step < STEP_END || map_count(&poll->clusters) > 0 ||
+    return poll->query->text != NULL || map_count(&poll->clusters) > 0 ||
            FAIL(error, "no series, and none from any other query");
 }

@@ -49,12 +49,23 @@ enum poll_loss {
     LOSS_SCATTERED, /* some of every cluster's, as VictoriaMetrics spreads them over its nodes */
 };
 
+struct poll_query {
+    const char *name; /* such as "cpu.used" */
+    const char *text; /* NULL once every query is answered */
+    enum {
+        SUBJECT_TIME,
+        SUBJECT_FACT,
+        SUBJECT_RESOURCE
+    } subject;
+    size_t group, member; /* a fact and its source, or a resource and its kind */
+};
+
 struct poll {
     const struct prometheus_settings *settings;
     const struct credentials *credentials; /* that no error or warning may show; or NULL */
     nanos started;                         /* by clock_wall() */
     nanos clock_lag;                       /* how far the server's clock is behind ours, at least */
-    unsigned step;                         /* which query is next */
+    const struct poll_query *query;        /* the one that awaits its answer */
     struct map clusters;                   /* of struct cluster_samples */
     enum poll_loss loss;
     struct map warned;
@@ -62,18 +73,11 @@ struct poll {
     struct arena arena;
 };
 
-struct poll_query {
-    char name[CAPACITY_RESOURCE_NAME_MAX + 16]; /* such as "cpu.used" */
-    const char *text;                           /* NULL once every query is answered */
-};
-
 /* `settings` must outlive it. */
 struct poll poll_start(const struct prometheus_settings *settings, nanos wall);
 void poll_free(struct poll *poll); /* a zeroed one is fine */
 
-/* The query that awaits its answer. */
-struct poll_query poll_query(const struct poll *poll);
-/* Takes that answer and moves on. After an error the poll is of no use. */
+/* Takes the answer to its query and moves on. After an error the poll is of no use. */
 MUST_CHECK bool poll_add_answer(struct poll *poll, int status, struct slice body,
                                 struct error *error);
 /* Whether a warning may be about the cluster. */

@@ -78,7 +78,7 @@ static void send_query(struct poller *poller)
     /* A GET, because a front that checks Kubernetes roles takes a POST for a write. */
     AUTO_BUF struct buf url = {0};
     buf_printf(&url, "%s/api/v1/query?query=", poller->url);
-    add_query(&url, settings, poll_query(&poller->poll).text);
+    add_query(&url, settings, poller->poll.query->text);
     for (size_t i = 0; i < access->params.count; i++) {
         buf_printf(&url, "&%s", access->params.items[i]);
     }
@@ -109,15 +109,15 @@ static void on_answer(void *context, const struct fetch_response *response)
 {
     struct poller *poller = context;
     poller->fetch = NULL;
-    struct poll_query query = poll_query(&poller->poll);
+    const char *name = poller->poll.query->name;
     struct error error;
     bool is_taken = response->outcome == FETCH_ANSWERED
                         ? poll_add_answer(&poller->poll, response->status, response->body, &error)
                         : FAIL(&error, "%s", response->failure);
     if (!is_taken) {
-        error_wrap(&error, "query %s", query.name);
+        error_wrap(&error, "query %s", name);
         finish(poller, error.message, response);
-    } else if (poll_query(&poller->poll).text == NULL) {
+    } else if (poller->poll.query->text == NULL) {
         finish(poller, NULL, response);
     } else {
         send_query(poller);

@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
         struct poll poll = poll_start(file.unlisted.prometheus, wall);
         bool good = true;
-        while (good && poll_query(&poll).text != NULL) {
+        while (good && poll.query->text != NULL) {
             int status = slice_skip(&rest, "!") ? 403 : 200;
             good = poll_add_answer(&poll, status, slice_split(&rest, '\n'), &error);
         }

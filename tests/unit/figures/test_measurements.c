@@ -65,10 +65,10 @@ static void run_poll(struct rig *rig, const char *const *answers)
         AUTO_BUF struct buf body = {0};
         struct error error;
         write_answer(&body, *answers, rig->warning);
-        require(poll_query(&poll).text != NULL);
+        require(poll.query->text != NULL);
         require(poll_add_answer(&poll, 200, buf_slice(&body), &error));
     }
-    assert_null(poll_query(&poll).text);
+    assert_null(poll.query->text);
     measurements_update(&rig->measurements, &rig->file, &poll);
     rig->server = (struct server_status){.state = SERVER_ANSWERING, .answered = rig->wall};
     poll_free(&poll);
