@@ -239,6 +239,8 @@ def test_real_cpu_use_is_of_all_cpus_even_on_a_new_or_restarted_node(start, clea
         "old": range(9000, 9300, 30),
         "new": range(9000, 9060, 30),
         "restarted": [*range(9000, 9150, 30), *range(30, 180, 30)],
+        "summed": range(9000, 9300, 30),
+        "idle-only": range(9000, 9300, 30),
     }
     modes = [
         {"idle": 0.75, "user": 0.125, "irq": 0.125},
@@ -246,12 +248,16 @@ def test_real_cpu_use_is_of_all_cpus_even_on_a_new_or_restarted_node(start, clea
         {"idle": 0, "nice": 0.5, "steal": 0.5},
         {"idle": 0.5, "user": 0.25, "iowait": 0.25},
     ]
+    kept = {
+        "summed": {"": {"idle": 1.5, "user": 2.5}},
+        "idle-only": {cpu: {"idle": shares["idle"]} for cpu, shares in enumerate(modes)},
+    }
 
     def lines(cluster, replica):
         own = {"cluster": cluster, "prometheus_replica": replica}
         for name, labels, value in cluster_series([node().manifest()], [pod().manifest()]):
             yield sample_line(name, labels | own, value, now)
-        for cpu, shares in enumerate(modes):
+        for cpu, shares in kept.get(cluster, dict(enumerate(modes))).items():
             for mode, share in shares.items():
                 labels = own | {"instance": "a:9100", "cpu": cpu, "mode": mode}
                 for age, uptime in enumerate(uptimes[cluster], 1 - len(uptimes[cluster])):
@@ -262,7 +268,8 @@ def test_real_cpu_use_is_of_all_cpus_even_on_a_new_or_restarted_node(start, clea
     prometheus = StoredPrometheus(tmp_path, samples)
     cleanup.callback(prometheus.close)
     proxy = start({"url": prometheus.url, "params": {"time": now}, "preset": "kube-prometheus"})
-    wait_equal(lambda: cores(proxy), dict.fromkeys(uptimes, (16, 10)))
+    wait_equal(lambda: cores(proxy), dict.fromkeys(uptimes, (16, 10)) | {"idle-only": (16, 4)})
+    assert "node_cpu_seconds_total" in clusters(proxy)["idle-only"]["missing_series"]
 
 
 def test_openshift_takes_real_use_by_node_where_it_is_recorded(prometheus, start):

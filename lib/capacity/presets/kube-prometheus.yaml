@@ -87,6 +87,7 @@ nodes:
   # The share in real use. node-exporter may know a node by its name or by its address, and the
   # hosts that are neither are left out. The idle rate alone would make a new node look busy, so it
   # is set against all the time that passed on one CPU, which spares reading the others' busy modes.
+  # A hub may have summed the CPUs. One that keeps only the idle mode gives no figure.
   cpuUse:
     node_cpu_seconds_total: |
       max by ($clusterLabel, node) (
@@ -96,7 +97,8 @@ nodes:
         ) * on ($clusterLabel, host) group_left () max by ($clusterLabel, host) (
           label_replace(label_replace(
             clamp_min(1 - avg without (cpu, mode) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
-              / sum without (cpu, mode) (rate(node_cpu_seconds_total{cpu="0"}[5m])), 0),
+              / sum without (cpu, mode) (rate(node_cpu_seconds_total{cpu=~"0|"}[5m])), 0)
+            and ignoring (cpu, mode) node_cpu_seconds_total{cpu=~"0|", mode="user"},
           "host", "$1", "instance", "\\[?(.*?)\\]?(:[0-9]+)?"), "host", "$1", "node", "(.+)")
         )
       )
