@@ -158,30 +158,35 @@ void handle_list_placements(void *context, struct unary_call *call)
 
 static void on_update(struct message *message);
 
+/* An idle watch leaves the list if it has ended, or if there is news for it. */
+static void serve_idle(struct fleet_watchers *watchers, struct watch *watch)
+{
+    if (watch->has_ended) {
+        LIST_REMOVE(watch, link);
+        free(watch);
+        return;
+    }
+    bool is_ranked = fleet_refresh(watchers->fleet);
+    if (watch->version == fleet_version(watchers->fleet) ||
+        (watch->version == 0 && !is_ranked && clock_now() < watch->started + FIRST_RANKING_WAIT)) {
+        return;
+    }
+    /* A WatchClustersResponse has the fields of a ListClustersResponse. */
+    AUTO_ARENA struct arena arena = {0};
+    wire_add_packed(&watch->head, &listing_head(fleet_table(watchers->fleet), &arena)->base);
+    watch->clusters = shared_field_hold(encoded_clusters(watchers));
+    watch->version = fleet_version(watchers->fleet);
+    watch->message.deliver = on_update;
+    LIST_REMOVE(watch, link);
+    message_queue_post(watch->worker_queue, &watch->message);
+}
+
 static void send_updates(void *context)
 {
     struct fleet_watchers *watchers = context;
-    AUTO_ARENA struct arena arena = {0};
     for (struct watch *watch = LIST_FIRST(&watchers->idle), *next; watch != NULL; watch = next) {
         next = LIST_NEXT(watch, link);
-        if (watch->has_ended) {
-            LIST_REMOVE(watch, link);
-            free(watch);
-            continue;
-        }
-        bool is_ranked = fleet_refresh(watchers->fleet);
-        if (watch->version == fleet_version(watchers->fleet) ||
-            (watch->version == 0 && !is_ranked &&
-             clock_now() < watch->started + FIRST_RANKING_WAIT)) {
-            continue;
-        }
-        /* A WatchClustersResponse has the fields of a ListClustersResponse. */
-        wire_add_packed(&watch->head, &listing_head(fleet_table(watchers->fleet), &arena)->base);
-        watch->clusters = shared_field_hold(encoded_clusters(watchers));
-        watch->version = fleet_version(watchers->fleet);
-        watch->message.deliver = on_update;
-        LIST_REMOVE(watch, link);
-        message_queue_post(watch->worker_queue, &watch->message);
+        serve_idle(watchers, watch);
     }
     if (!LIST_EMPTY(&watchers->idle)) {
         timer_start(watchers->timer, SEND_INTERVAL);
@@ -193,8 +198,11 @@ static void on_idle(struct message *message)
     struct watch *watch = CONTAINER_OF(message, struct watch, message);
     struct fleet_watchers *watchers = watch->watchers;
     LIST_INSERT_HEAD(&watchers->idle, watch, link);
-    if (watch->version == 0 || !timer_is_running(watchers->timer)) {
-        timer_start(watchers->timer, watch->version == 0 ? 0 : SEND_INTERVAL);
+    if (watch->version == 0) {
+        serve_idle(watchers, watch);
+    }
+    if (!timer_is_running(watchers->timer)) {
+        timer_start(watchers->timer, SEND_INTERVAL);
     }
 }
 
