@@ -80,6 +80,9 @@ static bool read_pools(struct report *report, struct error *error)
             struct report_waiting *first = arena_alloc(&report->arena, sizeof *first);
             *first = (struct report_waiting){.pool = pool, .count = counts[j].count};
             first->next = map_put(&report->waiting, slice_of(counts[j].cluster), first);
+            if (first->next != NULL && first->next->pool == pool) {
+                return FAIL(error, "pools[%zu]: waiting[%zu] has the name of an earlier one", i, j);
+            }
         }
         pool->waiting = (struct cluster_counts){counts, given->n_waiting};
         waiting += given->n_waiting;

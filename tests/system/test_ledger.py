@@ -311,6 +311,10 @@ def test_a_bad_report_is_refused_by_name(start):
         (report(proxy, lifetime="11m"), "lifetime must be at most 10m"),
         (report(proxy, handles=[{}] * 2001), "handles has more than 2000 entries"),
         (report(proxy, pools=[{"name": "a/b"}] * 2), "pools[1] has the name of an earlier one"),
+        (
+            report(proxy, pools=[{"name": "a/b", "waiting": [{"name": "east"}] * 2}]),
+            "pools[0]: waiting[1] has the name of an earlier one",
+        ),
     ]:
         assert (refusal.status, refusal.json()["detail"]) == (400, cause)
     statuses = [report(proxy, reporter=f"r{n}").status for n in range(17)]
