@@ -2,7 +2,7 @@
  * Owns the pools, handles and subjects, with the handles indexed by pool. For the clusters, see
  * fleet_view.h. A zeroed inventory is empty and ready.
  *
- * An unbound handle with no spec.resourcePool is adopted by the pool whose status lists it, if any.
+ * An unbound handle with no spec.resourcePool is adopted by the first pool that is seen to list it.
  */
 #ifndef POLICY_INVENTORY_H
 #define POLICY_INVENTORY_H
