@@ -28,7 +28,8 @@ static bool is_fact_needed(const struct poll *poll, enum fact fact)
 
 static void skip_needless_queries(struct poll *poll)
 {
-    while (poll->query->subject == SUBJECT_FACT && !is_fact_needed(poll, poll->query->group)) {
+    while (poll->query->subject == SUBJECT_FACT &&
+           !is_fact_needed(poll, (enum fact)poll->query->group)) {
         poll->query++;
     }
 }
@@ -111,7 +112,7 @@ static void add_series(struct poll_query at, struct cluster_samples *samples,
     if (at.subject == SUBJECT_FACT) {
         struct fact_series found = {series, count, at.member};
         bool needs_both = at.group == FACT_ALLOCATABLE || at.group == FACT_REQUESTED;
-        if (lacks_fact(samples, at.group) &&
+        if (lacks_fact(samples, (enum fact)at.group) &&
             (!needs_both || !isnan(fact_amount(found, "cpu") + fact_amount(found, "memory")))) {
             samples->facts[at.group] = found;
         }
