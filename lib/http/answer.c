@@ -158,11 +158,11 @@ void http_respond(struct http_exchange *exchange, const struct http_response *re
 void http_respond_shared(struct http_exchange *exchange, const struct http_response *response,
                          struct http_shared *rest)
 {
-    /* HTTP/1.1 writes the whole of an answer into the output. */
-    size_t copied = exchange->request.protocol == HTTP_PROTOCOL_1 ? http_shared_bytes(rest).len : 0;
+    /* HTTP/1.1 counts the whole of an answer as its output. */
+    size_t output = exchange->request.protocol == HTTP_PROTOCOL_1 ? http_shared_bytes(rest).len : 0;
     if (exchange->request.protocol == HTTP_PROTOCOL_GRPC) {
         http_answer_refuse(exchange, REFUSAL_NO_ANSWER);
-    } else if (admit(exchange, response->body.len + copied)) {
+    } else if (admit(exchange, response->body.len + output)) {
         exchange->connection->codec->respond(exchange, response, rest);
         http_output_notify(exchange->connection);
         http_exchange_end(exchange,

@@ -43,6 +43,7 @@ void http_connection_free(struct http_connection *connection)
         http_exchange_release(exchange);
     }
     buf_free(&connection->out);
+    http_shared_release(connection->tail_owner);
     free(connection);
 }
 
@@ -112,7 +113,12 @@ struct slice http_connection_output(struct http_connection *connection, nanos no
     }
     struct slice output = buf_slice(&connection->out);
     slice_take(&output, connection->out_sent);
-    return output;
+    return output.len > 0 ? output : connection->tail;
+}
+
+struct slice http_connection_more_output(const struct http_connection *connection)
+{
+    return connection->out_sent < connection->out.len ? connection->tail : (struct slice){0};
 }
 
 void http_connection_sent(struct http_connection *connection, size_t count)
@@ -120,7 +126,9 @@ void http_connection_sent(struct http_connection *connection, size_t count)
     if (count == 0) {
         return;
     }
-    connection->out_sent += MIN(count, http_connection_unsent(connection));
+    size_t buffered = MIN(count, connection->out.len - connection->out_sent);
+    connection->out_sent += buffered;
+    slice_take(&connection->tail, count - buffered);
     connection->last_output = connection->now;
     if (http_connection_unsent(connection) == 0) {
         http_output_release(connection);
@@ -189,13 +197,14 @@ static enum http_phase phase(const struct http_connection *connection)
 
 struct http_status http_connection_status(struct http_connection *connection)
 {
+    size_t output = http_buf_held(&connection->out) + http_shared_bytes(connection->tail_owner).len;
     struct http_status status = {
         .phase = phase(connection),
         .wants_input =
             !connection->has_input_ended && !connection->is_blocked &&
             (connection->is_finishing || http_connection_unsent(connection) < OUTPUT_HIGH),
-        .held = http_buf_held(&connection->out),
-        .stalled = http_buf_held(&connection->out),
+        .held = output,
+        .stalled = output,
         .due = MIN(connection->stop_requests_at,
                    MIN(write_timeout_at(connection), idle_timeout_at(connection))),
     };

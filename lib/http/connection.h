@@ -53,6 +53,8 @@ void http_connection_receive_end(struct http_connection *connection);
 
 /* The bytes to send next, valid until the next call. */
 struct slice http_connection_output(struct http_connection *connection, nanos now);
+/* Bytes that follow those, and may be sent with them. */
+struct slice http_connection_more_output(const struct http_connection *connection);
 void http_connection_sent(struct http_connection *connection, size_t count);
 
 struct http_status http_connection_status(struct http_connection *connection);

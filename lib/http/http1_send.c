@@ -107,6 +107,7 @@ void http1_respond(struct http_exchange *exchange, const struct http_response *r
     buf_add_text(out, "\r\n");
     if (http_answer_has_body(exchange, response)) {
         buf_add_slice(out, response->body);
-        buf_add_slice(out, http_shared_bytes(rest));
+        connection->tail_owner = http_shared_hold(rest);
+        connection->tail = http_shared_bytes(rest);
     }
 }

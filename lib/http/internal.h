@@ -124,6 +124,8 @@ struct http_connection {
     struct http_exchange *borrower;
     struct buf out;
     size_t out_sent;
+    struct slice tail; /* follows `out`: what is unsent of `tail_owner` */
+    struct http_shared *tail_owner;
     size_t unsent_answers; /* bytes that ended exchanges have yet to put in `out` */
     nanos now;
     nanos last_request;     /* when the latest exchange was released, or the connection opened */
@@ -160,7 +162,7 @@ void http_output_notify(struct http_connection *connection);
 
 static inline size_t http_connection_unsent(const struct http_connection *connection)
 {
-    return connection->out.len - connection->out_sent;
+    return connection->out.len - connection->out_sent + connection->tail.len;
 }
 
 /* shared.c. Each takes NULL. */

@@ -3,13 +3,26 @@
 
 #define SPARE_OUT_MAX (4 * OUTPUT_HIGH)
 
-/* An idle connection has no buffer: it borrows the service's, and gives it back once it is sent. */
+static void drop_tail(struct http_connection *connection)
+{
+    http_shared_release(connection->tail_owner);
+    connection->tail_owner = NULL;
+    connection->tail = (struct slice){0};
+}
+
+/*
+ * An idle connection has no buffer: it borrows the service's, and gives it back once it is sent.
+ * A shared tail is copied only here, when something has to follow it.
+ */
 struct buf *http_output_buffer(struct http_connection *connection)
 {
     if (connection->out.data == NULL) {
         connection->out = connection->service->spare_out;
         connection->service->spare_out = (struct buf){0};
         connection->last_output = NEVER;
+    } else if (connection->tail_owner != NULL) {
+        buf_add_slice(&connection->out, connection->tail);
+        drop_tail(connection);
     }
     return &connection->out;
 }
@@ -25,6 +38,7 @@ void http_output_release(struct http_connection *connection)
         buf_free(&connection->out);
     }
     connection->out_sent = 0;
+    drop_tail(connection);
 }
 
 void http_output_notify(struct http_connection *connection)

@@ -73,9 +73,12 @@ static void unlink_connection(struct server_connection *connection)
 }
 
 /* Gives how much the socket took, or -1 if it is broken. */
-static ssize_t send_some(const struct server_connection *connection, struct slice bytes)
+static ssize_t send_some(const struct server_connection *connection, struct slice bytes,
+                         struct slice more)
 {
-    ssize_t count = send(connection->fd, bytes.data, bytes.len, MSG_NOSIGNAL);
+    struct iovec parts[] = {{(void *)bytes.data, bytes.len}, {(void *)more.data, more.len}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = more.len > 0 ? 2 : 1};
+    ssize_t count = sendmsg(connection->fd, &message, MSG_NOSIGNAL);
     return count < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : count;
 }
 
@@ -86,7 +89,7 @@ static void end_tls(struct server_connection *connection)
         tls_session_close(connection->tls);
         struct slice last = tls_session_output(connection->tls);
         if (last.len > 0) {
-            send_some(connection, last);
+            send_some(connection, last, (struct slice){0});
         }
     }
 }
@@ -148,12 +151,13 @@ static enum flow send_plain(struct server_connection *connection, nanos now)
         if (output.len == 0) {
             return FLOW_DONE;
         }
-        ssize_t count = send_some(connection, output);
+        struct slice more = http_connection_more_output(connection->http);
+        ssize_t count = send_some(connection, output, more);
         if (count < 0) {
             return FLOW_BROKEN;
         }
         http_connection_sent(connection->http, (size_t)count);
-        if ((size_t)count < output.len) {
+        if ((size_t)count < output.len + more.len) {
             break;
         }
     }
@@ -175,7 +179,7 @@ static enum flow send_encrypted(struct server_connection *connection, nanos now)
         if (output.len == 0) {
             return FLOW_DONE;
         }
-        ssize_t count = send_some(connection, output);
+        ssize_t count = send_some(connection, output, (struct slice){0});
         if (count < 0) {
             return FLOW_BROKEN;
         }

@@ -1,6 +1,7 @@
 """TLS and mutual TLS on the main port, and their files changing under load."""
 
 import dataclasses
+import json
 import socket
 import ssl
 
@@ -11,9 +12,11 @@ from cryptography.hazmat.primitives import serialization
 
 from harness import DEADLINE, SAMPLE_SCORES, Volume, wait_equal, wait_for, web, wire
 from harness.crowd import Crowd
+from harness.files import replace_file
 from harness.pki import Authority, client_context
 from harness.proxy import KEY
 from harness.rpc import candidates, failure, open_channel, scores, stub
+from harness.watchers import labelled_fleet
 
 NAMES = list(SAMPLE_SCORES)
 
@@ -66,6 +69,18 @@ def test_a_caller_that_reads_late_gets_every_answer(start_proxy, authority):
         bodies = {wire.read_response(reader).body for _ in range(12)}
     assert len(bodies) == 1
     assert b"cluster-299" in bodies.pop()
+
+
+@pytest.mark.parametrize("has_tls", [True, False])
+def test_a_caller_that_reads_late_gets_every_listing(start_proxy, authority, tmp_path, has_tls):
+    fleet = replace_file(tmp_path / "c.yaml", labelled_fleet(300, 64))
+    proxy = start_proxy(tls=authority.issue() if has_tls else None, capacity_file=fleet)
+    request = f"GET /api/v1/clusters HTTP/1.1\r\nHost: x\r\nX-API-Key: {KEY}\r\n\r\n".encode()
+    with wire.dial(proxy, receive_buffer=1 << 14) as sock, sock.makefile("rb") as reader:
+        sock.sendall(request * 12)
+        listings = [json.loads(wire.read_response(reader).body)["clusters"] for _ in range(12)]
+    assert len(listings[0]) == 300
+    assert listings == [listings[0]] * 12
 
 
 def test_cleartext_weak_ciphers_and_other_protocols_are_refused(start_proxy, authority):

@@ -156,6 +156,54 @@ TEST(a_slow_reader_gets_every_byte)
     assert_in_range(rig.output.len, RIG_BIG + 100, RIG_BIG + 200);
 }
 
+/* Answers a held request with "[" and numbers that are shared, then retired. */
+static void answer_with_shared(struct rig *rig, struct buf *body)
+{
+    struct buf bytes = {0};
+    while (bytes.len < RIG_BIG) {
+        buf_printf(&bytes, "%zu,", bytes.len);
+    }
+    buf_printf(body, "\r\n\r\n[%s", buf_text(&bytes));
+    struct http_shared *shared = http_shared_new(&bytes);
+    rig_feed(rig, SLICE(REQUEST("/later")));
+    http_respond_shared(rig->held[0], &(struct http_response){.status = 200, .body = SLICE("[")},
+                        shared);
+    http_shared_retire(shared);
+}
+
+TEST(shared_bytes_come_whole_whenever_the_next_request_arrives)
+{
+    for (size_t read = 0; read < RIG_BIG + 20000; read += 9001) {
+        OPEN_RIG(rig);
+        AUTO_BUF struct buf expected = {0};
+        answer_with_shared(&rig, &expected);
+        struct slice output;
+        while (rig.output.len < read &&
+               (output = http_connection_output(rig.connection, rig.now)).len > 0) {
+            struct slice more = http_connection_more_output(rig.connection);
+            size_t before = rig.output.len;
+            buf_add_slice(&rig.output, slice_take(&output, 7001));
+            buf_add_slice(&rig.output, slice_take(&more, 7001 - (rig.output.len - before)));
+            http_connection_sent(rig.connection, rig.output.len - before);
+        }
+        rig_feed(&rig, SLICE(REQUEST("/echo")));
+        buf_add_text(&expected, "HTTP/1.1 200");
+        assert_non_null(strstr(buf_text(&rig.output), buf_text(&expected)));
+        assert_int_equal(count(&rig, "HTTP/1.1 200"), 2);
+    }
+}
+
+TEST(unread_shared_bytes_count_as_held_until_the_caller_is_dropped)
+{
+    OPEN_RIG(rig);
+    AUTO_BUF struct buf body = {0};
+    answer_with_shared(&rig, &body);
+    http_connection_sent(rig.connection, http_connection_output(rig.connection, rig.now).len);
+    assert_in_range(rig_status(&rig).stalled, RIG_BIG, 2 * RIG_BIG);
+    rig_wait(&rig, RIG_REQUEST_TIMEOUT, false);
+    assert_int_equal(rig_hits(&rig, HTTP_LIMIT_UNREAD_ANSWER), 1);
+}
+
 TEST(head_gets_the_length_but_no_body)
 {
     OPEN_RIG(rig);
@@ -406,6 +454,8 @@ int main(void)
         cmocka_unit_test(pipelined_requests_wait_for_a_slow_answer),
         cmocka_unit_test(a_caller_that_does_not_read_is_not_read_and_is_dropped),
         cmocka_unit_test(a_slow_reader_gets_every_byte),
+        cmocka_unit_test(shared_bytes_come_whole_whenever_the_next_request_arrives),
+        cmocka_unit_test(unread_shared_bytes_count_as_held_until_the_caller_is_dropped),
         cmocka_unit_test(head_gets_the_length_but_no_body),
         cmocka_unit_test(http_1_0_closes_unless_it_asks_to_stay),
         cmocka_unit_test(a_field_cannot_split_the_answer),
