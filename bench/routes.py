@@ -71,6 +71,8 @@ def _calls(bench: Bench, proxy: Proxy, names: list[str]) -> dict[str, _Call]:
         ),
         "List the cache": _Call("ListRankings", "GET /api/v1/rankings", "list", before=rank),
         "Invalidate": _Call("Invalidate", None, "invalidate", before=rank),
+        # Before any row whose holds would lapse meanwhile.
+        "List the placements": _Call(*held, before=lambda: proxy.http("GET", _PLACEMENTS)),
         "List the fleet": _Call(*listing, before=lambda: proxy.http("GET", "/api/v1/clusters")),
         "List the fleet, just changed": _Call(*listing, before=change),
         "Watch the fleet, to its first message": _Call("WatchClusters", None, "clusters --watch"),
@@ -97,7 +99,6 @@ def _calls(bench: Bench, proxy: Proxy, names: list[str]) -> dict[str, _Call]:
             "SetHold", f"PATCH {_PLACEMENTS}/ID", "hold ID 1s", {"id": "ID", "hold": "1s"}
         ),
         "Release": _Call("Release", f"DELETE {_PLACEMENTS}/ID", "release ID", {"id": "ID"}),
-        "List the placements": _Call(*held, before=lambda: proxy.http("GET", _PLACEMENTS)),
         "List the placements, just changed": _Call(*held, before=change),
         "Report": _Call("Report", "POST /api/v1/reports", None, report),
         "Filter victims": _Call(
